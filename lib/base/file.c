@@ -1,0 +1,99 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static void close_keeping_errno(int fd)
+{
+    int error = errno;
+
+    close(fd);
+    errno = error;
+}
+
+ssize_t sg_file_read(const char *path, char *text, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    size_t used = 0;
+    ssize_t got = 0;
+
+    if (fd < 0)
+        return -1;
+    while (used < size - 1 && (got = read(fd, text + used, size - 1 - used)) > 0)
+        used += (size_t)got;
+    text[used] = '\0';
+    close_keeping_errno(fd);
+    return got < 0 ? -1 : (ssize_t)used;
+}
+
+bool sg_file_replace(const char *path, const char *text, mode_t mode)
+{
+    char draft[PATH_MAX];
+
+    SG_FORMAT(draft, "%s.XXXXXX", path);
+
+    int fd = mkostemp(draft, O_CLOEXEC);
+
+    if (fd < 0)
+        return false;
+
+    bool done = dprintf(fd, "%s", text) >= 0 && fchmod(fd, mode) == 0 && rename(draft, path) == 0;
+    int error = errno;
+
+    if (!done)
+        unlink(draft);
+    close(fd);
+    errno = error;
+    return done;
+}
+
+bool sg_file_remove(const char *path)
+{
+    return unlink(path) == 0 || errno == ENOENT;
+}
+
+bool sg_folder_make(const char *path, mode_t mode)
+{
+    return mkdir(path, mode) == 0 || errno == EEXIST;
+}
+
+int sg_file_lock(const char *path, sg_usec patience)
+{
+    int fd = open(path, O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    sg_usec deadline = sg_now() + patience;
+
+    if (fd < 0)
+        return -1;
+    for (uint64_t tries = 0; flock(fd, LOCK_EX | LOCK_NB) < 0; tries++) {
+        if (errno != EWOULDBLOCK || sg_now() >= deadline) {
+            close_keeping_errno(fd);
+            return -1;
+        }
+        sg_sleep(sg_back_off(SG_MSEC / 4, 20 * SG_MSEC, tries));
+    }
+    return fd;
+}
+
+int sg_file_writer(int fd, off_t start, off_t length, pid_t *holder, off_t *end)
+{
+    /* Only a write lock conflicts with a read lock, and only a file's writers can take one. */
+    struct flock lock = {.l_type = F_RDLCK, .l_start = start, .l_len = length};
+
+    if (fcntl(fd, F_OFD_GETLK, &lock) < 0)
+        return -1;
+    if (lock.l_type == F_UNLCK)
+        return 0;
+    *holder = lock.l_pid > 0 ? lock.l_pid : 0;
+    if (end)
+        *end = lock.l_len ? lock.l_start + lock.l_len : INT64_MAX;
+    return 1;
+}

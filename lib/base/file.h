@@ -1,0 +1,27 @@
+/* Small files, folders and locks. On failure these set errno and no message. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "base/clock.h"
+
+/* Reads at most `size` - 1 bytes and adds a NUL. Returns their number, or -1. */
+ssize_t sg_file_read(const char *path, char *text, size_t size);
+
+/* A reader sees the old content or the new, whole. */
+bool sg_file_replace(const char *path, const char *text, mode_t mode);
+
+/* These succeed if there was nothing to do. */
+bool sg_file_remove(const char *path);
+bool sg_folder_make(const char *path, mode_t mode);
+
+/* Returns a descriptor that holds the lock until it is closed, or -1 (EWOULDBLOCK: still taken). */
+int sg_file_lock(const char *path, sg_usec patience);
+
+/*
+ * Who holds a write lock on any of these bytes (`length` 0: to the end), without taking one.
+ * Returns 1 with the holder (0 if unknown) and its lock's end, 0 for nobody, or -1.
+ */
+int sg_file_writer(int fd, off_t start, off_t length, pid_t *holder, off_t *end);

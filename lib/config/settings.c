@@ -1,0 +1,288 @@
+#include "config/settings.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "config/duration.h"
+
+#define FILE_MAX 65536
+#define VALUE_MAX 256
+#define UNITS_MAX 16
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define BAD_LINE "expected [section] or key = value"
+
+/* Sets `*index` to the place of `value` in `words`, which ends with NULL. */
+static bool choose(const char *value, const char *const *words, unsigned *index)
+{
+    for (unsigned i = 0; words[i]; i++) {
+        if (strcasecmp(value, words[i]) == 0) {
+            *index = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool either(const char *value, const char *no, const char *yes, bool *flag)
+{
+    unsigned index;
+
+    if (!choose(value, (const char *[]){no, yes, NULL}, &index))
+        return false;
+    *flag = index == 1;
+    return true;
+}
+
+static bool set_when_busy(struct sg_settings *settings, char *value)
+{
+    return either(value, "defer", "refuse", &settings->refuse_when_busy);
+}
+
+static bool set_fence(struct sg_settings *settings, char *value)
+{
+    return either(value, "none", "reservation", &settings->fence);
+}
+
+static bool set_units(struct sg_settings *settings, char *value)
+{
+    char name[SG_NAME_MAX];
+
+    for (char *word; (word = strtok_r(value, " \t,\"'", &value));)
+        if (settings->units.count == UNITS_MAX || !sg_service_name(word, name) ||
+            !sg_names_add(&settings->units, name))
+            return false;
+    return true;
+}
+
+static bool set_window(struct sg_settings *settings, char *value)
+{
+    return sg_window_parse(value, &settings->window);
+}
+
+static bool set_stagger(struct sg_settings *settings, char *value)
+{
+    return sg_duration_parse(value, &settings->stagger);
+}
+
+static bool set_overdue_after(struct sg_settings *settings, char *value)
+{
+    return sg_duration_parse(value, &settings->overdue_after);
+}
+
+static bool set_overdue_action(struct sg_settings *settings, char *value)
+{
+    unsigned index;
+
+    if (!choose(value, (const char *[]){"warn", "reserve", "reload", NULL}, &index))
+        return false;
+    settings->overdue_action = (enum sg_overdue_action)index;
+    return true;
+}
+
+static bool set_max_concurrent(struct sg_settings *settings, char *value)
+{
+    const char *end = value;
+
+    return sg_take_number(&end, 100000, &settings->max_concurrent) && !*end;
+}
+
+static bool set_notify(struct sg_settings *settings, char *value)
+{
+    return *value == '/' && SG_COPY(settings->notify, value);
+}
+
+static bool set_metrics_file(struct sg_settings *settings, char *value)
+{
+    return *value == '/' && SG_COPY(settings->metrics_file, value);
+}
+
+static const struct key {
+    const char *section, *name;
+    bool (*set)(struct sg_settings *settings, char *value);
+    const char *expected;
+} keys[] = {
+    {"restart", "when_busy", set_when_busy, "defer or refuse"},
+    {"restart", "fence", set_fence, "reservation or none"},
+    {"restart", "units", set_units, "at most 16 names of services"},
+    {"restart", "window", set_window, SG_WINDOW_HINT},
+    {"restart", "stagger", set_stagger, SG_DURATION_HINT},
+    {"restart", "overdue_after", set_overdue_after, SG_DURATION_HINT},
+    {"restart", "overdue_action", set_overdue_action, "warn, reserve or reload"},
+    {"restart", "max_concurrent", set_max_concurrent, "a number from 0 to 100000"},
+    {"report", "notify", set_notify, "the absolute path of a program"},
+    {"report", "metrics_file", set_metrics_file, "an absolute path"},
+};
+
+struct reading {
+    struct slurmguard *guard;
+    struct sg_settings *settings;
+    const char *rest;
+    int line;
+    int first_mistake; /* its line */
+    struct {
+        int line;
+        char value[VALUE_MAX];
+    } seen[SG_COUNT(keys)];
+};
+
+/* Keeps the first mistake's message. */
+static void mistake(struct reading *reading, int line, const char *key, const char *what)
+{
+    if (reading->first_mistake && reading->first_mistake <= line)
+        return;
+    reading->first_mistake = line;
+    sg_say(reading->guard, "%s:%d: %s%s%s", reading->guard->config_file, line, key,
+           *key ? ": " : "", what);
+}
+
+static bool has_comment(const char *line)
+{
+    for (const char *at = line; (at = strpbrk(at, "#;")); at++)
+        if (at == line || strchr(" \t", at[-1]))
+            return true;
+    return false;
+}
+
+/* inih would pass over it in silence. */
+static bool has_text_after_section(const char *line)
+{
+    const char *end = *line == '[' ? strchr(line, ']') : NULL;
+
+    return end && !strchr("#;", end[1 + strspn(end + 1, " \t")]);
+}
+
+/* Hands inih a line without its indentation, which it would take for a continued value. */
+static char *next_line(char *out, int size, void *data)
+{
+    struct reading *reading = data;
+
+    if (!*reading->rest)
+        return NULL;
+
+    const char *line = reading->rest + strspn(reading->rest, " \t");
+    size_t length = strcspn(line, "\r\n");
+
+    reading->line++;
+    reading->rest = line + length;
+    reading->rest += *reading->rest == '\r';
+    reading->rest += *reading->rest == '\n';
+    if (!sg_format(out, (size_t)size - 1, "%.*s", (int)length, line) && !has_comment(out)) {
+        char what[64];
+
+        SG_FORMAT(what, "the line is longer than %d bytes", size - 2);
+        mistake(reading, reading->line, "", what);
+        *out = '\0';
+    }
+    if (has_text_after_section(out))
+        mistake(reading, reading->line, "", BAD_LINE);
+    /* Without it inih would wait for the rest of the line. */
+    sg_append(out, (size_t)size, "\n");
+    return out;
+}
+
+/* inih has cut a comment that starts with ';'. This cuts one with '#', and the quotes. */
+static char *bare_value(char *value)
+{
+    char *end = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+
+    if (end && strchr("#", end[1 + strspn(end + 1, " \t")])) {
+        *end = '\0';
+        return value + 1;
+    }
+    for (end = value; *end && !(*end == '#' && (end == value || strchr(" \t", end[-1])));)
+        end++;
+    while (end > value && strchr(" \t", end[-1]))
+        end--;
+    *end = '\0';
+    return value;
+}
+
+static const struct key *find_key(const char *name)
+{
+    for (size_t i = 0; i < SG_COUNT(keys); i++)
+        if (strcasecmp(name, keys[i].name) == 0)
+            return &keys[i];
+    return NULL;
+}
+
+static bool in_section(const char *typed, const char *section)
+{
+    typed += strspn(typed, " \t");
+    if (strncasecmp(typed, section, strlen(section)) != 0)
+        return false;
+    typed += strlen(section);
+    return !typed[strspn(typed, " \t")];
+}
+
+static int take_setting(void *data, const char *section, const char *name, const char *typed)
+{
+    struct reading *reading = data;
+    const struct key *key = find_key(name);
+    char copy[VALUE_MAX], what[SG_TEXT_MAX] = "";
+
+    SG_COPY(copy, typed ? typed : "");
+
+    char *value = bare_value(copy);
+
+    if (!key) {
+        SG_COPY(what, "unknown key");
+    } else if (!in_section(section, key->section)) {
+        SG_FORMAT(what, "this key belongs under [%s]", key->section);
+    } else if (reading->seen[key - keys].line) {
+        if (!sg_equal(value, reading->seen[key - keys].value))
+            SG_FORMAT(what, "line %d gives it another value", reading->seen[key - keys].line);
+    } else if (*value) {
+        reading->seen[key - keys].line = reading->line;
+        SG_COPY(reading->seen[key - keys].value, value);
+        if (!key->set(reading->settings, value))
+            SG_FORMAT(what, "expected %s, not \"%s\"", key->expected,
+                      reading->seen[key - keys].value);
+    }
+    if (*what)
+        mistake(reading, reading->line, name, what);
+    return 1;
+}
+
+static void needs_reservations(struct reading *reading, const char *name, bool used)
+{
+    if (used && !reading->settings->fence)
+        mistake(reading, reading->seen[find_key(name) - keys].line, name,
+                "this value needs fence = reservation");
+}
+
+bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings)
+{
+    char text[FILE_MAX + 2];
+    struct reading reading = {.guard = guard, .settings = settings, .rest = text};
+    ssize_t length = sg_file_read(guard->config_file, text, sizeof(text));
+
+    *settings =
+        (struct sg_settings){.fence = true, .stagger = SG_MINUTE, .overdue_after = 7 * SG_DAY};
+    /* A link to a file that is away is no wish for the defaults. */
+    if (length < 0 && errno == ENOENT && lstat(guard->config_file, &(struct stat){0}) < 0)
+        return true;
+    if (length < 0)
+        return sg_fail(guard, "cannot read %s: %s", guard->config_file, strerror(errno));
+    if (length > FILE_MAX)
+        return sg_fail(guard, "%s is larger than %d bytes", guard->config_file, FILE_MAX);
+    if (strlen(text) != (size_t)length)
+        return sg_fail(guard, "%s holds NUL bytes; save it as UTF-8", guard->config_file);
+    if (sg_starts_with(text, BYTE_ORDER_MARK))
+        reading.rest += strlen(BYTE_ORDER_MARK);
+    /* They come with text that is copied from a web page, and no editor shows them. */
+    for (char *at = text; (at = strstr(at, NO_BREAK_SPACE));)
+        at[0] = at[1] = ' ';
+
+    int bad_line = ini_parse_stream(next_line, &reading, take_setting, &reading);
+
+    if (bad_line)
+        mistake(&reading, bad_line, "", BAD_LINE);
+    needs_reservations(&reading, "max_concurrent", settings->max_concurrent > 0);
+    needs_reservations(&reading, "overdue_action", settings->overdue_action == SG_OVERDUE_RESERVE);
+    return !reading.first_mistake;
+}

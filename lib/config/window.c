@@ -1,0 +1,134 @@
+#include "config/window.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+#include <time.h>
+
+#include "base/text.h"
+
+#define DAY_MINUTES (24 * 60)
+#define EVERY_DAY 0x7fU
+
+static bool take_dash(const char **cursor)
+{
+    const char *at = *cursor + strspn(*cursor, " \t");
+    size_t length = *at == '-' ? 1 : sg_starts_with(at, "..") ? 2 : 0;
+
+    if (length)
+        *cursor = at + length + strspn(at + length, " \t");
+    return length > 0;
+}
+
+static bool take_day(const char **cursor, unsigned *day)
+{
+    static const char *const names[] = {"monday", "tuesday",  "wednesday", "thursday",
+                                        "friday", "saturday", "sunday"};
+    size_t length = 0;
+
+    while (isalpha((unsigned char)(*cursor)[length]))
+        length++;
+    for (*day = 0; length >= 2 && *day < 7; ++*day) {
+        if (strncasecmp(*cursor, names[*day], length) == 0) {
+            *cursor += length;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_days(const char **cursor, unsigned *days)
+{
+    unsigned day, last;
+
+    if (!take_day(cursor, &day))
+        return false;
+    last = day;
+    if (take_dash(cursor) && !take_day(cursor, &last))
+        return false;
+    for (*days |= 1U << day; day != last; *days |= 1U << day)
+        day = (day + 1) % 7;
+    return true;
+}
+
+static bool take_time(const char **cursor, unsigned *minute_of_day)
+{
+    uint64_t hour, minute;
+
+    if (!sg_take_number(cursor, 24, &hour) || **cursor != ':')
+        return false;
+
+    const char *minutes = ++*cursor;
+
+    if (!sg_take_number(cursor, hour == 24 ? 0 : 59, &minute) || *cursor - minutes != 2)
+        return false;
+    *minute_of_day = (unsigned)(hour * 60 + minute);
+    return true;
+}
+
+static void open_on(struct sg_window *window, unsigned days, unsigned from, unsigned to)
+{
+    if (to < from)
+        to += DAY_MINUTES;
+    for (unsigned day = 0; day < 7; day++) {
+        for (unsigned at = from; days & 1U << day && at < to; at++) {
+            unsigned minute = (day * DAY_MINUTES + at) % SG_WEEK_MINUTES;
+
+            window->closed[minute / 8] &= (uint8_t) ~(1U << minute % 8);
+        }
+    }
+}
+
+bool sg_window_parse(const char *text, struct sg_window *window)
+{
+    unsigned days = 0, from, to;
+    bool has_times = false;
+
+    memset(window->closed, 0xff, sizeof(window->closed));
+    while (*(text += strspn(text, " \t,"))) {
+        if (isdigit((unsigned char)*text)) {
+            /* 02:00-02:00 could mean never or always. */
+            if (!take_time(&text, &from) || !take_dash(&text) || !take_time(&text, &to) ||
+                from == to || from == DAY_MINUTES)
+                return false;
+            open_on(window, days ? days : EVERY_DAY, from, to);
+            has_times = true;
+            continue;
+        }
+        /* "22:00-06:00 Sat" reads as Saturday night, and would mean every night. */
+        if (has_times && !days)
+            return false;
+        if (has_times)
+            days = 0;
+        has_times = false;
+        if (!take_days(&text, &days))
+            return false;
+    }
+    if (!has_times)
+        open_on(window, days ? days : EVERY_DAY, 0, DAY_MINUTES);
+    return true;
+}
+
+static bool is_open(const struct sg_window *window, int64_t time)
+{
+    struct tm local;
+
+    if (!localtime_r(&(time_t){time}, &local))
+        return false;
+
+    int minute = (local.tm_wday + 6) % 7 * DAY_MINUTES + local.tm_hour * 60 + local.tm_min;
+
+    return !(window->closed[minute / 8] & 1U << minute % 8);
+}
+
+/*
+ * Walks real minutes, so a change to or from daylight saving needs no arithmetic. It can skip a
+ * whole window, hence a second week.
+ */
+int64_t sg_window_next(const struct sg_window *window, int64_t time)
+{
+    tzset();
+    for (int step = 0; step <= 2 * SG_WEEK_MINUTES + DAY_MINUTES && !is_open(window, time); step++)
+        time += 60 - time % 60;
+    return time;
+}

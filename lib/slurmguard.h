@@ -1,0 +1,183 @@
+/*
+ * libslurmguard: restart slurmd without losing jobs.
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ *
+ *     struct slurmguard *guard = slurmguard_new();
+ *
+ *     if (slurmguard_check(guard) == SLURMGUARD_BUSY)
+ *         slurmguard_request(guard, NULL, SLURMGUARD_IF_STALE);
+ *     puts(slurmguard_message(guard));
+ *     slurmguard_free(guard);
+ *
+ * The library never prints or exits. Every call that takes a guard needs root. A guard serves one
+ * thread at a time. All text that comes back is valid UTF-8. Structures are allocated by the
+ * library; later releases may add members at their end and values to enumerations.
+ */
+#ifndef SLURMGUARD_H
+#define SLURMGUARD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The values of both enumerations are the command's exit statuses. */
+enum slurmguard_verdict {
+    SLURMGUARD_IDLE = 0,
+    SLURMGUARD_BUSY = 1,
+    SLURMGUARD_UNKNOWN = 3,
+};
+
+enum slurmguard_result {
+    SLURMGUARD_OK = 0,
+    SLURMGUARD_REFUSED = 1,
+    SLURMGUARD_INVALID = 2, /* a bad argument or configuration */
+    SLURMGUARD_CANNOT_TELL = 3,
+    SLURMGUARD_FAILED = 4,
+};
+
+/* The library's release, such as "1.0.0". */
+const char *slurmguard_version(void);
+
+/* Returns NULL if memory ran out. Opens nothing. */
+struct slurmguard *slurmguard_new(void);
+void slurmguard_free(struct slurmguard *guard);
+
+/* One line on what the last call found or did, or why it failed. Valid until the next call. */
+const char *slurmguard_message(const struct slurmguard *guard);
+
+/*
+ * Has `listener` told, as it happens, of what a call does on the way: a risk that a forced restart
+ * takes, a line that the site must add. `priority` is as in syslog(3).
+ */
+typedef void slurmguard_listener(void *data, int priority, const char *text);
+void slurmguard_listen(struct slurmguard *guard, slurmguard_listener *listener, void *data);
+
+/* Looking */
+
+/*
+ * Whether there is work on this node, at the least cost. A script that slurmd runs does not count
+ * itself. Idle is no permission to restart: a job may arrive the next moment.
+ */
+enum slurmguard_verdict slurmguard_check(struct slurmguard *guard);
+
+/* "idle", "busy" or "unknown". */
+const char *slurmguard_verdict_name(enum slurmguard_verdict verdict);
+
+/* Times are seconds since the epoch. */
+struct slurmguard_step {
+    uint32_t job_id;
+    const char *step; /* "batch", "extern", "interactive" or a number */
+    uid_t uid;        /* (uid_t)-1 if the plugin did not record the step */
+    const char *name; /* the job's, or ""; the user's text, control characters included */
+    int64_t started;
+    bool recorded;
+};
+
+struct slurmguard_pending {
+    const char *unit;
+    bool if_stale;
+    int64_t since;
+    bool overdue;
+    const char *waits_for; /* one word, listed in slurmguard(8) */
+    const char *detail;
+};
+
+struct slurmguard_hold {
+    const char *who;
+    const char *reason;
+    int64_t since;
+    int64_t until; /* 0: until released */
+};
+
+struct slurmguard_last_restart {
+    const char *unit;
+    const char *result; /* "restarted", "reloaded" or "failed" */
+    const char *detail;
+    int64_t time;
+};
+
+struct slurmguard_status {
+    enum slurmguard_verdict verdict;
+    const char *reason;
+    size_t step_count;
+    const struct slurmguard_step *const *steps; /* by job, then step */
+    size_t pending_count;
+    const struct slurmguard_pending *const *pending;
+    const struct slurmguard_hold *hold;                 /* or NULL */
+    const struct slurmguard_last_restart *last_restart; /* or NULL */
+    const char *config_error;                           /* or NULL */
+};
+
+/* Returns NULL, with a message, if it cannot look at all. */
+struct slurmguard_status *slurmguard_status(struct slurmguard *guard);
+void slurmguard_status_free(struct slurmguard_status *status);
+
+/* Prometheus text, for free(), or NULL with a message. */
+char *slurmguard_metrics(struct slurmguard *guard);
+
+struct slurmguard_finding {
+    const char *id;  /* one word, listed in slurmguard(8) */
+    bool is_problem; /* otherwise a note */
+    const char *file;
+    const char *effect;
+    const char *remedy;
+};
+
+struct slurmguard_diagnosis {
+    size_t problem_count;
+    size_t finding_count;
+    const struct slurmguard_finding *const *findings;
+};
+
+/* Checks all that protection rests on. Returns NULL, with a message, if it cannot look at all. */
+struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard);
+void slurmguard_diagnosis_free(struct slurmguard_diagnosis *diagnosis);
+
+/* Restarting. `unit` is a guarded service, with or without ".service"; NULL is the running slurmd.
+ */
+
+enum {
+    SLURMGUARD_IF_STALE = 1 << 0,   /* request: only if the unit maps a replaced file */
+    SLURMGUARD_DRY_RUN = 1 << 1,    /* restart: stop before the fence */
+    SLURMGUARD_FORCE = 1 << 2,      /* restart: go on whatever stands in the way */
+    SLURMGUARD_NO_SCAN = 1 << 3,    /* enable: leave the hourly scan off */
+    SLURMGUARD_HOOKS_ONLY = 1 << 4, /* enable: only bring needrestart's hooks up to date */
+};
+
+/* Files a restart for the runner to make once it is safe, and returns at once. */
+enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *unit,
+                                          unsigned flags);
+
+/* Withdraws a request. Here NULL is every pending request of a slurmd unit. */
+enum slurmguard_result slurmguard_cancel(struct slurmguard *guard, const char *unit);
+
+/* Restarts now if that is safe, and returns when the new process is verified. */
+enum slurmguard_result slurmguard_restart(struct slurmguard *guard, const char *unit,
+                                          unsigned flags);
+
+/* Files a request for slurmd and each of `units =` that is stale; rewrites the metrics file. */
+enum slurmguard_result slurmguard_scan(struct slurmguard *guard);
+
+/* The runner: serves requests, and returns when none is left. It may be killed at any point. */
+enum slurmguard_result slurmguard_run(struct slurmguard *guard);
+
+/* Pauses automatic restarts for `duration` ("90m", "7d"; NULL: until released). */
+enum slurmguard_result slurmguard_hold(struct slurmguard *guard, const char *who,
+                                       const char *reason, const char *duration);
+enum slurmguard_result slurmguard_release(struct slurmguard *guard);
+
+/* Setting up. Both calls can be repeated, and neither touches slurmd. */
+
+enum slurmguard_result slurmguard_enable(struct slurmguard *guard, unsigned flags);
+enum slurmguard_result slurmguard_disable(struct slurmguard *guard);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,44 @@
+#include "state/folders.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "state/requests.h"
+
+static bool make(struct slurmguard *guard, const char *path)
+{
+    return sg_folder_make(path, 0700) ||
+           sg_fail(guard, "cannot make %s: %s", path, strerror(errno));
+}
+
+bool sg_folders_make(struct slurmguard *guard)
+{
+    char requests[PATH_MAX];
+
+    SG_FORMAT(requests, "%s/" SG_REQUESTS_FOLDER, guard->run_dir);
+    /* A request does not need this one; whatever does will say so. */
+    sg_folder_make(guard->state_dir, 0700);
+    return make(guard, guard->run_dir) && make(guard, requests);
+}
+
+int sg_lock(struct slurmguard *guard, const char *name, sg_usec patience)
+{
+    char path[PATH_MAX];
+
+    SG_FORMAT(path, "%s/%s", guard->run_dir, name);
+
+    int held = sg_file_lock(path, patience);
+
+    if (held < 0 && errno == EWOULDBLOCK)
+        sg_say(guard, "another slurmguard process is at work and holds %s", path);
+    else if (held < 0)
+        sg_say(guard, "cannot lock %s: %s", path, strerror(errno));
+    return held;
+}
+
+int sg_take_turn(struct slurmguard *guard, sg_usec patience)
+{
+    return sg_folders_make(guard) ? sg_lock(guard, "turn.lock", patience) : -1;
+}

@@ -1,0 +1,191 @@
+#include "state/requests.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/schema.h"
+#include "state/folders.h"
+
+/* Padded to one size, a request is rewritten in one call that needs no new space. */
+#define REQUEST_SIZE 512
+/* In the file's mode, which a full /run still keeps. */
+#define WARNED S_IXUSR
+
+static const struct sg_schema schema = SG_SCHEMA(
+    sg_request, SG_MEMBER(sg_request, SG_BOOL, if_stale),
+    SG_MEMBER(sg_request, SG_NUMBER, first_at), SG_MEMBER(sg_request, SG_NUMBER, last_at));
+
+void sg_request_parse(const char *text, sg_usec written, struct sg_request *request)
+{
+    if (!sg_decode(&schema, text, request) || request->first_at > request->last_at ||
+        request->last_at > sg_now())
+        *request = (struct sg_request){.first_at = written, .last_at = written};
+}
+
+static void locate(const struct slurmguard *guard, const char *unit, char path[PATH_MAX])
+{
+    sg_format(path, PATH_MAX, "%s/" SG_REQUESTS_FOLDER "/%s", guard->run_dir, unit);
+}
+
+/* Held for microseconds. The hook waits for it, so the wait is short. */
+static int lock(struct slurmguard *guard)
+{
+    return sg_lock(guard, "requests.lock", 2 * SG_SEC);
+}
+
+/* When the file was written, on the monotonic clock; 0 if the wall clock has been stepped. */
+static sg_usec written_at(const struct stat *file)
+{
+    struct timespec wall;
+
+    clock_gettime(CLOCK_REALTIME, &wall);
+
+    sg_usec now = sg_now();
+    int64_t age = (wall.tv_sec - file->st_mtim.tv_sec) * 1000000 +
+                  (wall.tv_nsec - file->st_mtim.tv_nsec) / 1000;
+
+    return age >= 0 && (sg_usec)age < now ? now - (sg_usec)age : 0;
+}
+
+static bool load(struct slurmguard *guard, const char *unit, struct sg_request *request)
+{
+    char path[PATH_MAX], text[REQUEST_SIZE + 1];
+    struct stat file;
+
+    locate(guard, unit, path);
+    if (lstat(path, &file) < 0)
+        return false;
+    if (sg_file_read(path, text, sizeof(text)) < 0)
+        text[0] = '\0';
+    sg_request_parse(text, written_at(&file), request);
+    request->warned = file.st_mode & WARNED;
+    return SG_COPY(request->unit, unit);
+}
+
+static bool save(struct slurmguard *guard, const struct sg_request *request, bool is_news)
+{
+    char path[PATH_MAX], json[REQUEST_SIZE], padded[REQUEST_SIZE + 1];
+
+    locate(guard, request->unit, path);
+    if (!sg_encode(&schema, request, json, sizeof(json)))
+        return sg_fail(guard, "cannot write %s: %s", path, strerror(errno));
+    SG_FORMAT(padded, "%-*s\n", REQUEST_SIZE - 1, json);
+
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+
+    if (fd < 0)
+        return sg_fail(guard, "cannot write %s: %s", path, strerror(errno));
+
+    struct stat before;
+    bool keeps_date = !is_news && fstat(fd, &before) == 0;
+
+    /* With no room for the text the empty file must do, and its date, which "overdue" goes by. */
+    if (write(fd, padded, REQUEST_SIZE) < 0)
+        futimens(fd, keeps_date ? (struct timespec[]){before.st_atim, before.st_mtim} : NULL);
+    close(fd);
+    return true;
+}
+
+/* Anything else in the folder would have systemd start the runner over and over. */
+static bool is_request(const char *folder, const char *name)
+{
+    char unit[SG_NAME_MAX], path[PATH_MAX];
+
+    if (sg_service_name(name, unit) && sg_equal(unit, name))
+        return true;
+    if (name[0] != '.' && SG_FORMAT(path, "%s/%s", folder, name))
+        unlink(path);
+    return false;
+}
+
+bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests)
+{
+    char folder[PATH_MAX];
+    struct dirent **entries;
+
+    requests->count = 0;
+    locate(guard, "", folder);
+    if (access(folder, F_OK) < 0 && errno == ENOENT)
+        return true;
+
+    int held = lock(guard);
+
+    if (held < 0)
+        return false;
+
+    int count = scandir(folder, &entries, NULL, alphasort);
+
+    if (count < 0)
+        sg_say(guard, "cannot read %s: %s", folder, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        if (requests->count < SG_NAMES_MAX && is_request(folder, entries[i]->d_name) &&
+            load(guard, entries[i]->d_name, &requests->at[requests->count]))
+            requests->count++;
+        free(entries[i]);
+    }
+    if (count >= 0)
+        free(entries);
+    close(held);
+    return count >= 0;
+}
+
+bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale)
+{
+    struct sg_request request;
+    int held = sg_folders_make(guard) ? lock(guard) : -1;
+
+    if (held < 0)
+        return false;
+    if (!load(guard, unit, &request)) {
+        request = (struct sg_request){.if_stale = true, .first_at = sg_now()};
+        SG_COPY(request.unit, unit);
+    }
+    request.if_stale = request.if_stale && if_stale;
+    request.last_at = sg_now();
+
+    bool saved = save(guard, &request, !if_stale);
+
+    close(held);
+    return saved;
+}
+
+bool sg_request_mark_warned(struct slurmguard *guard, const char *unit)
+{
+    char path[PATH_MAX];
+
+    locate(guard, unit, path);
+    return chmod(path, 0600 | WARNED) == 0;
+}
+
+bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until)
+{
+    struct sg_request request;
+    char path[PATH_MAX];
+    int held = lock(guard);
+
+    if (held < 0)
+        return false;
+    locate(guard, unit, path);
+
+    bool ended = !load(guard, unit, &request) || request.last_at > until || sg_file_remove(path) ||
+                 sg_fail(guard, "cannot remove %s: %s", path, strerror(errno));
+
+    close(held);
+    return ended;
+}
+
+void sg_requests_poke(struct slurmguard *guard)
+{
+    char folder[PATH_MAX];
+
+    locate(guard, "", folder);
+    utimensat(AT_FDCWD, folder, NULL, 0);
+}
