@@ -1,0 +1,167 @@
+/*
+ * The steps that have no record. Each slurmstepd listens on SlurmdSpoolDir/NODE_JOB.STEP, and the
+ * kernel lists what listens, so this needs neither Slurm's configuration nor a running slurmd.
+ */
+#include "witness/witness.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/proc.h"
+#include "base/socket_owner.h"
+
+#define SOCKET_LIST "/proc/net/unix"
+#define LISTENING "00010000 "
+
+static const char *next_column(const char *at)
+{
+    at += strcspn(at, " ");
+    return at + strspn(at, " ");
+}
+
+/* The columns: Num RefCount Protocol Flags Type St Inode Path. */
+const char *sg_listening_path(const char *line)
+{
+    for (int column = 0; column < 7; column++, line = next_column(line))
+        if (column == 3 && !sg_starts_with(line, LISTENING))
+            return NULL;
+    return *line == '/' ? line : NULL;
+}
+
+/* Opening a user's path could hang us, on a dead network mount for one. */
+static bool is_a_users(const char *line)
+{
+    uint64_t inode;
+    uid_t owner;
+
+    for (int column = 0; column < 6; column++)
+        line = next_column(line);
+    return sg_take_number(&line, UINT32_MAX, &inode) && sg_socket_owner((uint32_t)inode, &owner) &&
+           owner != 0;
+}
+
+static bool take_id(const char **cursor, char before, uint32_t *id)
+{
+    uint64_t number;
+
+    if (**cursor != before)
+        return false;
+    ++*cursor;
+    if (!sg_take_number(cursor, UINT32_MAX, &number))
+        return false;
+    *id = (uint32_t)number;
+    return true;
+}
+
+bool sg_socket_name_parse(const char *path, uint32_t *job_id, uint32_t *step_id)
+{
+    const char *name = sg_basename(path), *at = strrchr(name, '_');
+    uint32_t component;
+
+    return at && at != name && take_id(&at, '_', job_id) && take_id(&at, '.', step_id) &&
+           (!*at || (take_id(&at, '.', &component) && !*at));
+}
+
+/* Returns 1 if a slurmstepd of root's listens behind the descriptor, 0 if not, or -errno. */
+static int knock(int file, pid_t *pid)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    struct ucred peer;
+    struct sg_process process;
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), found = 0;
+
+    if (fd < 0)
+        return -errno;
+    SG_FORMAT(address.sun_path, "/proc/self/fd/%d", file);
+    if (connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0) {
+        /* A full queue means that it listens, and is slow or stopped. */
+        found = errno == EAGAIN ? 1 : errno == ECONNREFUSED || errno == EPROTOTYPE ? 0 : -errno;
+    } else if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) < 0) {
+        found = -errno;
+    } else if (peer.pid == 0) {
+        found = 1; /* in a PID namespace that we cannot see into */
+    } else if (sg_process_read(peer.pid, &process) && sg_starts_with(process.name, "slurmstepd")) {
+        found = 1;
+        *pid = peer.pid;
+    }
+    close(fd);
+    return found;
+}
+
+/*
+ * Any user can put any path on the list. Only root can own the file, and going through one
+ * descriptor keeps it from being swapped after we looked.
+ */
+static int examine(const char *path, struct sg_step *step, pid_t *pid)
+{
+    int file = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC), found = 0;
+    struct stat info;
+
+    if (file < 0)
+        return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? -errno : 0;
+    if (fstat(file, &info) == 0 && S_ISSOCK(info.st_mode) && info.st_uid == 0) {
+        step->record.started = info.st_mtime;
+        found = knock(file, pid);
+    }
+    close(file);
+    return found;
+}
+
+static bool is_known(const struct sg_steps *steps, size_t sorted, const struct sg_step *step)
+{
+    for (size_t i = sorted; i < steps->count; i++)
+        if (sg_step_compare(&steps->at[i], step) == 0)
+            return true;
+    return sorted && bsearch(step, steps->at, sorted, sizeof(*step), sg_step_compare);
+}
+
+void sg_witness_sockets(struct sg_inquiry *inquiry, struct sg_report *report)
+{
+    struct sg_steps *steps = &inquiry->steps;
+    size_t recorded = steps->count;
+    FILE *list = fopen(SOCKET_LIST, "re");
+    char line[512];
+
+    if (!list) {
+        sg_report_doubt(report, SOCKET_LIST, errno);
+        return;
+    }
+    while (fgets(line, sizeof(line), list)) {
+        struct sg_step step = {.record.uid = UINT32_MAX};
+
+        line[strcspn(line, "\n")] = '\0';
+
+        const char *path = sg_listening_path(line);
+
+        if (!path || !sg_socket_name_parse(path, &step.record.job_id, &step.record.step_id) ||
+            is_known(steps, recorded, &step) || is_a_users(line))
+            continue;
+
+        int found = examine(path, &step, &report->pid);
+
+        if (found > 0 && !sg_steps_add(steps, &step))
+            found = -ENOMEM;
+        if (found < 0)
+            sg_report_doubt(report, path, -found);
+        if (found > 0 && inquiry->flags & SG_LOOK_BRIEFLY)
+            break;
+    }
+    if (ferror(list))
+        sg_report_doubt(report, SOCKET_LIST, EIO);
+    fclose(list);
+
+    if (steps->count == recorded)
+        return;
+    sg_steps_describe(steps, recorded, report);
+    if (inquiry->flags & SG_LOOK_BRIEFLY)
+        SG_COPY(report->reason, "a step is running");
+    SG_APPEND(report->reason, " without a record");
+    qsort(steps->at, steps->count, sizeof(*steps->at), sg_step_compare);
+}
