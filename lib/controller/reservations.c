@@ -1,0 +1,250 @@
+/*
+ * The only changes that slurmguard asks of the controller. Each reservation covers this node alone:
+ *
+ *     slurmguard-node-NODE  the fence
+ *     slurmguard-slot-N     the fence, when it is also one of max_concurrent slots
+ *     slurmguard-gap-N      an overdue node's gap in the schedule
+ *
+ * The controller refuses a name twice, which makes the numbered ones leases. A lease is ours if it
+ * covers our node, so every operation can be repeated, and none frees another node's lease.
+ * Lengths go by the controller's clock.
+ */
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "controller/operations.h"
+
+#define PREFIX "slurmguard-"
+#define FENCE PREFIX "node-"
+#define SLOT PREFIX "slot-"
+#define GAP PREFIX "gap-"
+
+#define SLOT_MINUTES 60
+#define GAP_MINUTES 10
+#define LEASE_TRIES 3
+
+static int refusal(void)
+{
+    if (errno == ESLURM_NODES_BUSY)
+        return complain(SG_ANSWER_BUSY, "the controller has a job on this node");
+    if (errno == ESLURM_RESERVATION_NAME_DUP)
+        return SG_ANSWER_TAKEN;
+    return slurm_failed("the controller granted no reservation");
+}
+
+static resv_desc_msg_t new_reservation(char *node, uint32_t minutes, bool over_jobs)
+{
+    resv_desc_msg_t wanted;
+
+    slurm_init_resv_desc_msg(&wanted);
+    wanted.node_list = node;
+    wanted.duration = minutes;
+    /* One must be named, and root has an association wherever there is accounting. */
+    wanted.users = "root";
+    wanted.flags = RESERVE_FLAG_OVERLAP | (over_jobs ? RESERVE_FLAG_IGN_JOBS : 0);
+    return wanted;
+}
+
+static int create(resv_desc_msg_t *wanted, char *name)
+{
+    wanted->name = name;
+    return slurm_create_reservation(wanted) ? SG_ANSWER_DONE : refusal();
+}
+
+/* A `start` of 0 stays as it is. */
+static int reschedule(const reserve_info_t *reservation, time_t start, time_t end, bool over_jobs)
+{
+    resv_desc_msg_t change;
+
+    slurm_init_resv_desc_msg(&change);
+    change.name = reservation->name;
+    change.end_time = end;
+    if (start)
+        change.start_time = start;
+    if (over_jobs)
+        change.flags = RESERVE_FLAG_IGN_JOBS;
+    return slurm_update_reservation(&change) == SLURM_SUCCESS ? SG_ANSWER_DONE : refusal();
+}
+
+static int lift(const reserve_info_t *reservation)
+{
+    reservation_name_msg_t name = {.name = reservation->name};
+
+    if (slurm_delete_reservation(&name) == SLURM_SUCCESS || errno == ESLURM_RESERVATION_INVALID)
+        return SG_ANSWER_DONE;
+    return slurm_failed("the controller did not remove the reservation");
+}
+
+/* Its last_update is the controller's present time. */
+static reserve_info_msg_t *list_reservations(void)
+{
+    reserve_info_msg_t *all = NULL;
+
+    if (slurm_load_reservations(0, &all) != SLURM_SUCCESS)
+        exit(slurm_failed("cannot ask the controller"));
+    return all;
+}
+
+static bool is_ours(const reserve_info_t *reservation, const char *kind, const char *node)
+{
+    return sg_starts_with(reservation->name, kind) && reservation->node_list &&
+           sg_equal(reservation->node_list, node);
+}
+
+static const reserve_info_t *find_ours(const reserve_info_msg_t *all, const char *kind,
+                                       const char *node)
+{
+    for (uint32_t i = 0; i < all->record_count; i++)
+        if (is_ours(&all->reservation_array[i], kind, node))
+            return &all->reservation_array[i];
+    return NULL;
+}
+
+static bool is_taken(const reserve_info_msg_t *all, const char *name)
+{
+    for (uint32_t i = 0; i < all->record_count; i++)
+        if (sg_equal(all->reservation_array[i].name, name))
+            return true;
+    return false;
+}
+
+static int all_taken(const char *kind, uint32_t leases)
+{
+    return leases == 1 ? complain(SG_ANSWER_TAKEN, "another node holds %s1", kind)
+                       : complain(SG_ANSWER_TAKEN, "other nodes hold %s1 to %u", kind, leases);
+}
+
+static int take_lease(const reserve_info_msg_t *all, const char *kind, uint32_t leases,
+                      resv_desc_msg_t *wanted)
+{
+    /* Nodes that look at the same moment should not all try the same name. */
+    uint64_t first = sg_random(leases);
+    int status;
+    char name[SG_NAME_MAX];
+
+    for (uint32_t i = 0, tries = 0; i < leases && tries < LEASE_TRIES; i++) {
+        SG_FORMAT(name, "%s%u", kind, (unsigned)((first + i) % leases) + 1);
+        if (is_taken(all, name))
+            continue;
+        tries++;
+        if ((status = create(wanted, name)) != SG_ANSWER_TAKEN)
+            return status;
+    }
+    return all_taken(kind, leases);
+}
+
+static int take_slot(char *node, uint32_t seconds, uint32_t slots, bool over_jobs)
+{
+    const reserve_info_msg_t *all = list_reservations();
+    const reserve_info_t *ours = find_ours(all, SLOT, node);
+    resv_desc_msg_t wanted = new_reservation(node, SLOT_MINUTES, over_jobs);
+
+    if (!ours)
+        return take_lease(all, SLOT, slots, &wanted);
+    if (ours->end_time >= all->last_update + (time_t)seconds)
+        return SG_ANSWER_DONE;
+    return reschedule(ours, 0, all->last_update + (time_t)seconds, over_jobs);
+}
+
+int raise_fence(char *node, char **arguments)
+{
+    uint32_t seconds = number_argument(arguments[0]), slots = number_argument(arguments[1]);
+    bool over_jobs = number_argument(arguments[2]);
+    char name[SG_NAME_MAX];
+
+    if (slots)
+        return take_slot(node, seconds, slots, over_jobs);
+
+    /* The name reaches the accounting database unquoted. */
+    SG_FORMAT(name, FENCE "%s", node);
+    for (char *at = name; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("_.-", *at))
+            *at = '_';
+
+    resv_desc_msg_t wanted = new_reservation(node, (seconds + 59) / 60, over_jobs);
+    int status = create(&wanted, name);
+
+    if (status != SG_ANSWER_TAKEN)
+        return status;
+
+    const reserve_info_msg_t *all = list_reservations();
+    const reserve_info_t *ours = find_ours(all, FENCE, node);
+
+    return ours ? reschedule(ours, 0, all->last_update + (time_t)seconds, over_jobs)
+                : complain(EXIT_FAILURE, "the reservation %s exists and is not this node's", name);
+}
+
+int find_gap_lease(char *node, char **arguments)
+{
+    uint32_t leases = number_argument(arguments[0]);
+    const reserve_info_msg_t *all = list_reservations();
+    char name[SG_NAME_MAX];
+
+    for (uint32_t i = 0; i < leases; i++) {
+        SG_FORMAT(name, GAP "%u", i + 1);
+        if (!is_taken(all, name))
+            return SG_ANSWER_DONE;
+    }
+    return find_ours(all, GAP, node) ? SG_ANSWER_DONE : all_taken(GAP, leases);
+}
+
+int reserve_gap(char *node, char **arguments)
+{
+    const time_t length = (time_t)GAP_MINUTES * 60;
+    time_t start = number_argument(arguments[0]);
+    uint32_t leases = number_argument(arguments[1]);
+    const reserve_info_msg_t *all = list_reservations();
+    const reserve_info_t *ours = find_ours(all, GAP, node);
+    time_t now = all->last_update;
+    resv_desc_msg_t wanted = new_reservation(node, GAP_MINUTES, false);
+
+    wanted.start_time = start > now ? start : now;
+    if (!ours)
+        return take_lease(all, GAP, leases, &wanted);
+    if (ours->start_time > now)
+        return ours->start_time == start
+                   ? SG_ANSWER_DONE
+                   : reschedule(ours, wanted.start_time, wanted.start_time + length, false);
+    /* It has begun, and a job is slow to end. */
+    if (start <= now)
+        return ours->end_time > now + length / 2 ? SG_ANSWER_DONE
+                                                 : reschedule(ours, 0, now + length, true);
+
+    /* It has begun, and a time limit was raised. The start of a running one cannot be moved. */
+    int status = lift(ours);
+
+    return status ? status : take_lease(list_reservations(), GAP, leases, &wanted);
+}
+
+int lift_reservations(char *node, char **arguments)
+{
+    bool gap_too = number_argument(arguments[0]);
+    const reserve_info_msg_t *all = list_reservations();
+    int status = SG_ANSWER_DONE;
+
+    for (uint32_t i = 0; !status && i < all->record_count; i++) {
+        const reserve_info_t *one = &all->reservation_array[i];
+
+        if (is_ours(one, FENCE, node) || is_ours(one, SLOT, node) ||
+            (gap_too && is_ours(one, GAP, node)))
+            status = lift(one);
+    }
+    return status;
+}
+
+/* Asks to change a reservation that cannot exist: the controller checks the caller first. */
+int check_right(char *node, char **arguments)
+{
+    resv_desc_msg_t change;
+
+    (void)node;
+    (void)arguments;
+    slurm_init_resv_desc_msg(&change);
+    change.name = PREFIX "none";
+    if (slurm_update_reservation(&change) == SLURM_SUCCESS || errno == ESLURM_RESERVATION_INVALID)
+        return SG_ANSWER_DONE;
+    return refusal();
+}

@@ -1,0 +1,26 @@
+/* Calls to systemd. On failure these return false with a message. */
+#pragma once
+
+#include <systemd/sd-bus.h>
+
+#include "base/context.h"
+
+#define SG_BUS_UNIT "org.freedesktop.systemd1.Unit"
+#define SG_BUS_SERVICE "org.freedesktop.systemd1.Service"
+
+/* Calls a method of the manager. `reply` may be NULL. */
+bool sg_bus_call(struct slurmguard *guard, const char *method, sd_bus_message **reply,
+                 const char *types, ...);
+
+/* Leaves `reply` inside the property's value. */
+bool sg_bus_property(struct slurmguard *guard, const char *unit, const char *interface,
+                     const char *property, sd_bus_message **reply);
+
+/* Leaves `reply` at the a{sv} of all the unit's properties. */
+bool sg_bus_properties(struct slurmguard *guard, const char *unit, sd_bus_message **reply);
+
+/* Leaves `reply` at the a(sus) of the service's processes. */
+bool sg_bus_processes(struct slurmguard *guard, const char *unit, sd_bus_message **reply);
+
+/* A connection that is not read from must not stay open while we sleep. */
+void sg_bus_close(struct slurmguard *guard);

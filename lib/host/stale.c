@@ -1,0 +1,110 @@
+#include "host/stale.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/proc.h"
+#include "host/units.h"
+
+static char *next_column(char *at)
+{
+    at += strcspn(at, " ");
+    return at + strspn(at, " ");
+}
+
+/* The columns: addresses, permissions, offset, device, inode, path. */
+bool sg_mapping_parse(char *line, struct sg_mapping *mapping)
+{
+    static const char *const not_files[] = {"/memfd:", "/SYSV", "/dev/", "/[aio]"};
+
+    line[strcspn(line, "\n")] = '\0';
+
+    char *permissions = next_column(line);
+    char *inode = next_column(next_column(next_column(permissions))), *path = next_column(inode);
+
+    /* Code is executable and private. Caches and shared memory are not both. */
+    if (strcspn(permissions, " ") != 4 || permissions[2] != 'x' || permissions[3] != 'p' ||
+        *path != '/' || !sg_take_number(&(const char *){inode}, UINT64_MAX, &mapping->inode))
+        return false;
+    for (size_t i = 0; i < SG_COUNT(not_files); i++)
+        if (sg_starts_with(path, not_files[i]))
+            return false;
+    mapping->deleted = sg_cut_deleted(path);
+    mapping->path = path;
+    return true;
+}
+
+/*
+ * The kernel does not mark a file that another host replaced on a network file system, or that a
+ * mount now hides. Device numbers mislead on btrfs, and on overlayfs inode numbers do too.
+ */
+static bool is_another_file(pid_t pid, const struct sg_mapping *mapping)
+{
+    char path[PATH_MAX];
+    struct statfs filesystem;
+    struct stat file;
+
+    /* NFS renames a file that is deleted while in use. */
+    if (sg_starts_with(sg_basename(mapping->path), ".nfs"))
+        return true;
+    return SG_FORMAT(path, "/proc/%d/root%s", pid, mapping->path) && stat(path, &file) == 0 &&
+           file.st_ino != mapping->inode && statfs(path, &filesystem) == 0 &&
+           filesystem.f_type != OVERLAYFS_SUPER_MAGIC;
+}
+
+static bool add_process(struct slurmguard *guard, pid_t pid, struct sg_staleness *staleness)
+{
+    char path[64], line[PATH_MAX + 256];
+    struct sg_mapping mapping;
+
+    SG_FORMAT(path, "/proc/%d/maps", pid);
+
+    FILE *maps = fopen(path, "re");
+
+    if (!maps)
+        return sg_fail(guard, "cannot read %s: %s", path, strerror(errno));
+    while (fgets(line, sizeof(line), maps)) {
+        if (!sg_mapping_parse(line, &mapping) ||
+            !(mapping.deleted || is_another_file(pid, &mapping)))
+            continue;
+        /* Odd, so never 0, and small enough for JSON. */
+        staleness->fingerprint =
+            ((staleness->fingerprint * 31 + mapping.inode * 2) | 1) & INT64_MAX;
+        SG_COPY(staleness->file, mapping.path);
+    }
+
+    bool whole = !ferror(maps);
+
+    fclose(maps);
+    return whole || sg_fail(guard, "cannot read %s", path);
+}
+
+/* Not slurmd's steps, and not what KillMode lets outlive the main process. */
+static bool renews_all(const struct sg_unit *unit)
+{
+    return !sg_is_slurmd_name(unit->name) && (!unit->pid || sg_unit_would_kill(unit, 0));
+}
+
+bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
+                   struct sg_staleness *staleness)
+{
+    pid_t slurmd = sg_is_slurmd_name(unit->name) ? sg_slurmd_process(unit->pid) : 0;
+    struct sg_processes processes = {0};
+
+    staleness->fingerprint = 0;
+    staleness->file[0] = '\0';
+    if (unit->pid && !add_process(guard, slurmd > 0 ? slurmd : unit->pid, staleness))
+        return false;
+    if (unit->state == SG_UNIT_RUNNING && renews_all(unit) &&
+        !sg_unit_processes(guard, unit->name, &processes))
+        return false;
+    for (size_t i = 0; i < processes.count; i++)
+        if (processes.at[i] != unit->pid && !add_process(guard, processes.at[i], staleness) &&
+            sg_process_read(processes.at[i], &(struct sg_process){0}))
+            return false;
+    return true;
+}

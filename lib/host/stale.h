@@ -1,0 +1,24 @@
+/* Whether a unit runs code that has been deleted or replaced on disk. */
+#pragma once
+
+#include <limits.h>
+
+#include "host/unit.h"
+
+struct sg_staleness {
+    uint64_t fingerprint; /* 0: nothing is stale; else the same for the same files */
+    char file[PATH_MAX];  /* one of them */
+};
+
+/* Looks at the processes that a restart would renew. No process is not stale. */
+bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
+                   struct sg_staleness *staleness);
+
+struct sg_mapping {
+    const char *path;
+    uint64_t inode;
+    bool deleted;
+};
+
+/* Parses, and cuts up, a line of /proc/PID/maps. False unless it maps a program or a library. */
+bool sg_mapping_parse(char *line, struct sg_mapping *mapping);

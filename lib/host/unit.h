@@ -1,0 +1,52 @@
+/* One systemd service: reading its state, and acting on it. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/clock.h"
+#include "base/context.h"
+
+#define SG_RUNNER_UNIT "slurmguard.service"
+#define SG_PATH_UNIT "slurmguard.path"
+#define SG_TIMER_UNIT "slurmguard-scan.timer"
+
+enum sg_unit_state {
+    SG_UNIT_STOPPED,
+    SG_UNIT_FAILED, /* also between automatic restarts, or kept down by a condition or dependency */
+    SG_UNIT_CHANGING,
+    SG_UNIT_RUNNING,
+};
+
+struct sg_unit {
+    char name[SG_NAME_MAX]; /* its own, where we asked by an alias */
+    enum sg_unit_state state;
+    pid_t pid;          /* the main process, or 0 */
+    sg_usec started_at; /* when that process started */
+    sg_usec active_at;  /* when the unit last came up */
+    sg_usec stop_timeout;
+    sg_usec start_interval;
+    uint32_t start_burst;
+    bool refuses_restart;
+    char load_state[32];
+    char kill_mode[32];
+    char result[32];
+    char file[PATH_MAX];
+    char program[PATH_MAX];      /* of ExecStart= */
+    char missing_file[PATH_MAX]; /* one that a setting or condition needs for a start, or "" */
+};
+
+/* A unit that does not exist reads as stopped. */
+bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *unit);
+
+/* For any kind of unit. False also if systemd does not answer. */
+bool sg_unit_is_active(struct slurmguard *guard, const char *name);
+
+/* Whether stopping the unit would kill that process. */
+bool sg_unit_would_kill(const struct sg_unit *unit, pid_t pid);
+
+/* These queue the act and return. A unit that is not running is started. */
+bool sg_unit_restart(struct slurmguard *guard, const struct sg_unit *unit);
+bool sg_unit_hang_up(struct slurmguard *guard, const struct sg_unit *unit);
+
+/* Clears systemd's count of the unit's starts. */
+bool sg_unit_forget_starts(struct slurmguard *guard, const struct sg_unit *unit);
