@@ -1,0 +1,99 @@
+#include "report/announce.h"
+
+#define SD_JOURNAL_SUPPRESS_LOCATION
+#include <systemd/sd-journal.h>
+#include <unistd.h>
+
+#include "base/spawn.h"
+#include "state/store.h"
+
+#define NOTIFY_PATIENCE (10 * SG_SEC)
+
+static const struct {
+    const char *name;
+    int priority;
+} events[] = {
+    [SG_EVENT_REQUESTED] = {"requested", LOG_INFO},
+    [SG_EVENT_WAITING] = {"waiting", LOG_INFO},
+    [SG_EVENT_BLOCKED] = {"blocked", LOG_WARNING},
+    [SG_EVENT_ENDED] = {"ended", LOG_INFO},
+    [SG_EVENT_HELD] = {"held", LOG_NOTICE},
+    [SG_EVENT_RELEASED] = {"released", LOG_NOTICE},
+    [SG_EVENT_FORCED] = {"forced", LOG_WARNING},
+    [SG_EVENT_RESERVED] = {"reserved", LOG_NOTICE},
+    [SG_EVENT_OVERDUE] = {"overdue", LOG_WARNING},
+    [SG_EVENT_RESTARTED] = {"restarted", LOG_NOTICE},
+    [SG_EVENT_RELOADED] = {"reloaded", LOG_NOTICE},
+    [SG_EVENT_FAILED] = {"failed", LOG_ERR},
+    [SG_EVENT_TROUBLE] = {"trouble", LOG_WARNING},
+};
+
+static void write_journal(enum sg_event event, const char *unit, const char *text)
+{
+    sd_journal_send("MESSAGE=%s", text, "PRIORITY=%d", events[event].priority,
+                    "SYSLOG_IDENTIFIER=slurmguard", "SLURMGUARD_EVENT=%s", events[event].name,
+                    "SLURMGUARD_UNIT=%s", unit, NULL);
+}
+
+static void write_history(struct slurmguard *guard, enum sg_event event, const char *unit,
+                          const char *text)
+{
+    struct sg_history history;
+
+    sg_history_load(guard, &history);
+    history.restarts += event == SG_EVENT_RESTARTED;
+    history.reloads += event == SG_EVENT_RELOADED;
+    history.failures += event == SG_EVENT_FAILED;
+    history.time = sg_wall_seconds();
+    SG_COPY(history.unit, unit);
+    SG_COPY(history.result, events[event].name);
+    SG_COPY(history.detail, text);
+    if (!sg_history_save(guard, &history))
+        write_journal(SG_EVENT_TROUBLE, unit, guard->message);
+}
+
+void sg_record(struct slurmguard *guard, enum sg_event event, const char *unit, const char *text)
+{
+    char line[SG_TEXT_MAX];
+
+    SG_COPY(line, text);
+    sg_make_line(line);
+    write_journal(event, unit, line);
+    if (event == SG_EVENT_RESTARTED || event == SG_EVENT_RELOADED || event == SG_EVENT_FAILED)
+        write_history(guard, event, unit, line);
+}
+
+void sg_announce(struct slurmguard *guard, enum sg_event event, const char *unit, const char *text)
+{
+    sg_tell(guard, events[event].priority, "%s", text);
+    sg_record(guard, event, unit, text);
+}
+
+void sg_notify(struct slurmguard *guard, const struct sg_settings *settings, enum sg_event event,
+               const char *unit, const char *text)
+{
+    char host[HOST_NAME_MAX + 1] = "", variables[4][SG_TEXT_MAX + 32];
+
+    if (!*settings->notify)
+        return;
+    gethostname(host, sizeof(host) - 1);
+    /* To whoever is told, both mean "patched". */
+    SG_FORMAT(variables[0], "SLURMGUARD_EVENT=%s",
+              events[event == SG_EVENT_RELOADED ? SG_EVENT_RESTARTED : event].name);
+    SG_FORMAT(variables[1], "SLURMGUARD_UNIT=%s", unit);
+    SG_FORMAT(variables[2], "SLURMGUARD_HOST=%s", host);
+    SG_FORMAT(variables[3], "SLURMGUARD_MESSAGE=%s", text);
+    sg_make_line(variables[3]);
+
+    struct sg_command command = {
+        .argv = (const char *[]){settings->notify, NULL},
+        .environment = (const char *[]){SG_SAFE_PATH, variables[0], variables[1], variables[2],
+                                        variables[3], NULL},
+        .patience = NOTIFY_PATIENCE,
+    };
+
+    if (sg_spawn(guard, &command) != 0) {
+        sg_say(guard, "the notify program failed: %s", guard->message);
+        sg_announce(guard, SG_EVENT_TROUBLE, unit, guard->message);
+    }
+}

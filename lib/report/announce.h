@@ -1,0 +1,28 @@
+/* Telling people: the journal, the caller's listener, the history and the notify program. */
+#pragma once
+
+#include "config/settings.h"
+
+enum sg_event {
+    SG_EVENT_REQUESTED,
+    SG_EVENT_WAITING,
+    SG_EVENT_BLOCKED, /* waiting, for something that needs a person */
+    SG_EVENT_ENDED,   /* without a restart of ours */
+    SG_EVENT_HELD,
+    SG_EVENT_RELEASED,
+    SG_EVENT_FORCED,
+    SG_EVENT_RESERVED,
+    SG_EVENT_OVERDUE,
+    SG_EVENT_RESTARTED,
+    SG_EVENT_RELOADED,
+    SG_EVENT_FAILED,
+    SG_EVENT_TROUBLE, /* in reporting itself */
+};
+
+/* Writes the journal, and the history for the outcome of a restart. `unit` may be "". */
+void sg_record(struct slurmguard *guard, enum sg_event event, const char *unit, const char *text);
+/* Likewise, and tells the listener. */
+void sg_announce(struct slurmguard *guard, enum sg_event event, const char *unit, const char *text);
+
+void sg_notify(struct slurmguard *guard, const struct sg_settings *settings, enum sg_event event,
+               const char *unit, const char *text);
