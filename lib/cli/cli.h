@@ -1,0 +1,46 @@
+#pragma once
+
+#include <json.h>
+#include <stdio.h>
+
+#include "slurmguard.h"
+
+struct arguments {
+    unsigned flags; /* the library's */
+    bool json;
+    const char *duration;
+    char **words; /* what is left after the options; ends with NULL */
+};
+
+/* Returns the exit status. */
+typedef int verb(struct slurmguard *guard, const struct arguments *arguments);
+
+/* verbs.c */
+verb do_check, do_restart, do_request, do_cancel, do_hold, do_release, do_run, do_scan, do_enable,
+    do_disable, do_metrics;
+/* Prints the library's message, if it left one, and returns `status`. */
+int conclude(struct slurmguard *guard, int status);
+void print_line(void *data, int priority, const char *text);
+
+/* status.c, status_json.c */
+verb do_status;
+json_object *status_as_json(const struct slurmguard_status *status);
+/* Valid until the next call. NULL for a step that the plugin did not record. */
+const char *user_name(uid_t uid);
+
+/* doctor.c */
+verb do_doctor;
+
+/* json.c. NULL text and an unknown number become null. */
+void add_text(json_object *object, const char *key, const char *text);
+void add_number(json_object *object, const char *key, int64_t number, bool is_known);
+void add_flag(json_object *object, const char *key, bool flag);
+/* Prints and frees. */
+void print_json(json_object *root);
+
+/* privileges.c */
+enum {
+    WRITES_ANYWHERE = 1 << 0, /* into other owners' folders */
+    TRIES_SLURMD = 1 << 1,    /* runs preflight */
+};
+bool drop_privileges(unsigned needs);

@@ -1,0 +1,163 @@
+/* The command line. */
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+
+#include "cli.h"
+
+static const struct option options[] = {
+    {"json", no_argument, NULL, 'j'},
+    {"dry-run", no_argument, NULL, 'n'},
+    {"force", no_argument, NULL, 'F'},
+    {"if-stale", no_argument, NULL, 's'},
+    {"for", required_argument, NULL, 'f'},
+    {"no-scan", no_argument, NULL, 'S'},
+    {"hooks-only", no_argument, NULL, 'H'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+static const struct command {
+    const char *name;
+    verb *run;
+    const char *options; /* the letters, from the table above, of those that it takes */
+    int max_words;
+    unsigned needs;
+    const char *usage, *summary;
+} commands[] = {
+    {"status", do_status, "j", 0, 0, "[--json]", "show the work and what is pending"},
+    {"check", do_check, "", 0, 0, "", "exit 0 if idle, 1 if busy, 3 if unknown"},
+    {"restart", do_restart, "nF", 1, WRITES_ANYWHERE | TRIES_SLURMD, "[--dry-run] [--force] [UNIT]",
+     "restart now, or refuse if that is unsafe"},
+    {"request", do_request, "s", 1, 0, "[--if-stale] [UNIT]", "restart as soon as that is safe"},
+    {"cancel", do_cancel, "", 1, 0, "[UNIT]", "withdraw a request"},
+    {"hold", do_hold, "f", INT_MAX, 0, "[--for TIME] [REASON]", "pause automatic restarts"},
+    {"release", do_release, "", 0, 0, "", "resume them"},
+    {"enable", do_enable, "SH", 0, WRITES_ANYWHERE, "[--no-scan] [--hooks-only]",
+     "protect this node"},
+    {"disable", do_disable, "", 0, WRITES_ANYWHERE, "", "undo that"},
+    {"doctor", do_doctor, "j", 0, TRIES_SLURMD, "[--json]", "check that this node is protected"},
+    {"metrics", do_metrics, "", 0, 0, "", "print Prometheus text"},
+    {"scan", do_scan, "", 0, WRITES_ANYWHERE, "", "request a restart of each stale unit"},
+    {"run", do_run, "", 0, WRITES_ANYWHERE | TRIES_SLURMD, "",
+     "serve requests; systemd starts this"},
+    {0},
+};
+
+static int print_help(FILE *stream, int status)
+{
+    fputs("Usage: slurmguard COMMAND [OPTION...]\n"
+          "Restart slurmd without losing jobs.\n\n",
+          stream);
+    for (const struct command *command = commands; command->name; command++)
+        fprintf(stream, "  %s %-*s  %s\n", command->name, 35 - (int)strlen(command->name),
+                command->usage, command->summary);
+    fputs("  --help, --version\n\n"
+          "UNIT defaults to the slurmd unit that is running.\n"
+          "Exit status: 0 idle, done or sound; 1 busy, refused or a problem; 2 bad usage or\n"
+          "configuration; 3 cannot tell; 4 the action failed. See slurmguard(8).\n",
+          stream);
+    return status;
+}
+
+static int misuse(const struct command *command, const char *what, const char *word)
+{
+    fprintf(stderr, "slurmguard: %s: %s\n", what, word);
+    if (command)
+        fprintf(stderr, "Usage: slurmguard %s %s\n", command->name, command->usage);
+    else
+        fputs("Try: slurmguard --help\n", stderr);
+    return SLURMGUARD_INVALID;
+}
+
+static unsigned flag_of(int letter)
+{
+    switch (letter) {
+    case 'n':
+        return SLURMGUARD_DRY_RUN;
+    case 'F':
+        return SLURMGUARD_FORCE;
+    case 's':
+        return SLURMGUARD_IF_STALE;
+    case 'S':
+        return SLURMGUARD_NO_SCAN;
+    case 'H':
+        return SLURMGUARD_HOOKS_ONLY;
+    default:
+        return 0;
+    }
+}
+
+static int carry_out(const struct command *command, const struct arguments *arguments)
+{
+    struct slurmguard *guard = drop_privileges(command->needs) ? slurmguard_new() : NULL;
+
+    if (!guard) {
+        fprintf(stderr, "slurmguard: cannot start: %s\n", strerror(errno));
+        return SLURMGUARD_FAILED;
+    }
+    /* A caller that ignores it would leave us no exit status of the programs that we run. */
+    signal(SIGCHLD, SIG_DFL);
+    slurmguard_listen(guard, print_line, NULL);
+
+    int status = command->run(guard, arguments);
+
+    slurmguard_free(guard);
+    return status;
+}
+
+/* `argv` starts with the command's name. */
+static int parse_and_run(const struct command *command, int argc, char **argv)
+{
+    struct arguments arguments = {0};
+
+    opterr = 0;
+    for (int letter, index = -1; (letter = getopt_long(argc, argv, ":h", options, &index)) != -1;) {
+        if (letter == 'h')
+            return print_help(stdout, SLURMGUARD_OK);
+        if (letter == ':')
+            return misuse(command, "this option needs a value", argv[optind - 1]);
+        if (letter == '?')
+            return misuse(command, "unknown option",
+                          optopt ? (char[]){'-', (char)optopt, '\0'} : argv[optind - 1]);
+        if (!strchr(command->options, letter))
+            return misuse(command, "this command has no such option", options[index].name);
+        arguments.flags |= flag_of(letter);
+        arguments.json |= letter == 'j';
+        if (letter == 'f')
+            arguments.duration = optarg;
+    }
+    arguments.words = argv + optind;
+    if (argc - optind > command->max_words)
+        return misuse(command, "unexpected argument", arguments.words[command->max_words]);
+    return carry_out(command, &arguments);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2)
+        return print_help(stderr, SLURMGUARD_INVALID);
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
+        return print_help(stdout, SLURMGUARD_OK);
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("slurmguard %s\n", slurmguard_version());
+        return SLURMGUARD_OK;
+    }
+    for (const struct command *command = commands; command->name; command++)
+        if (strcmp(argv[1], command->name) == 0)
+            return parse_and_run(command, argc - 1, argv + 1);
+    return misuse(NULL, "unknown command", argv[1]);
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+
+    if (fflush(stdout) != 0 && status == SLURMGUARD_OK) {
+        fprintf(stderr, "slurmguard: cannot write the output: %s\n", strerror(errno));
+        return SLURMGUARD_FAILED;
+    }
+    return status;
+}

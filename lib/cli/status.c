@@ -1,0 +1,132 @@
+/* status, for people. */
+#include <inttypes.h>
+#include <libsmartcols.h>
+#include <locale.h>
+#include <pwd.h>
+#include <time.h>
+
+#include "cli.h"
+
+const char *user_name(uid_t uid)
+{
+    /* A lookup may cross the network, and a job's steps stand together. */
+    static uid_t known = (uid_t)-1;
+    static char name[256];
+
+    if (uid == (uid_t)-1)
+        return NULL;
+    if (uid != known) {
+        const struct passwd *user = getpwuid(uid);
+
+        if (user)
+            snprintf(name, sizeof(name), "%s", user->pw_name);
+        else
+            snprintf(name, sizeof(name), "%u", uid);
+        known = uid;
+    }
+    return name;
+}
+
+static const char *age(int64_t since, char text[32])
+{
+    int64_t seconds = time(NULL) - since, minutes = seconds / 60, hours = minutes / 60;
+
+    if (hours >= 24)
+        snprintf(text, 32, "%" PRId64 "d %dh", hours / 24, (int)(hours % 24));
+    else if (hours > 0)
+        snprintf(text, 32, "%dh %dmin", (int)hours, (int)(minutes % 60));
+    else if (minutes > 0)
+        snprintf(text, 32, "%dmin %ds", (int)minutes, (int)(seconds % 60));
+    else
+        snprintf(text, 32, "%ds", seconds > 0 ? (int)seconds : 0);
+    return text;
+}
+
+static const char *date(int64_t when, char text[48])
+{
+    const struct tm *local = localtime(&(time_t){when});
+
+    return local && strftime(text, 48, "%Y-%m-%d %H:%M:%S %Z", local) ? text : "?";
+}
+
+static bool add_row(struct libscols_table *table, const struct slurmguard_step *step)
+{
+    struct libscols_line *line = scols_table_new_line(table, NULL);
+    const char *user = user_name(step->uid);
+    char job[16], elapsed[32];
+    const char *cells[] = {job, step->step, user ? user : "-", *step->name ? step->name : "-",
+                           age(step->started, elapsed)};
+
+    snprintf(job, sizeof(job), "%u", step->job_id);
+    for (size_t i = 0; line && i < sizeof(cells) / sizeof(cells[0]); i++)
+        if (scols_line_set_data(line, i, cells[i]) != 0)
+            return false;
+    return line != NULL;
+}
+
+/* libsmartcols writes what is not printable in a job's name as \xNN. */
+static bool print_steps(const struct slurmguard_status *status)
+{
+    struct libscols_table *table = scols_new_table();
+    bool done = table && scols_table_new_column(table, "JOB", 0, SCOLS_FL_RIGHT) &&
+                scols_table_new_column(table, "STEP", 0, 0) &&
+                scols_table_new_column(table, "USER", 0, 0) &&
+                scols_table_new_column(table, "NAME", 0, SCOLS_FL_TRUNC) &&
+                scols_table_new_column(table, "AGE", 0, SCOLS_FL_RIGHT) &&
+                scols_table_set_column_separator(table, "  ") == 0;
+
+    for (size_t i = 0; done && i < status->step_count; i++)
+        done = add_row(table, status->steps[i]);
+    putchar('\n');
+    done = done && scols_print_table(table) == 0;
+    scols_unref_table(table);
+    return done;
+}
+
+static void print_state(const struct slurmguard_status *status)
+{
+    const struct slurmguard_hold *hold = status->hold;
+    char when[48], until[48], elapsed[32];
+
+    printf("Verdict: %s (%s)\n", slurmguard_verdict_name(status->verdict), status->reason);
+    if (status->config_error)
+        printf("Config:  %s\n", status->config_error);
+    if (hold)
+        printf("Hold:    by %s since %s, until %s%s%s\n", hold->who, date(hold->since, when),
+               hold->until ? date(hold->until, until) : "released", *hold->reason ? ": " : "",
+               hold->reason);
+    if (status->pending_count == 0)
+        puts("Pending: nothing");
+    for (size_t i = 0; i < status->pending_count; i++) {
+        const struct slurmguard_pending *pending = status->pending[i];
+
+        printf("Pending: restart of %s since %s (%s%s)\n         waiting: %s\n", pending->unit,
+               date(pending->since, when), age(pending->since, elapsed),
+               pending->overdue ? ", overdue" : "", pending->detail);
+    }
+    if (status->last_restart)
+        printf("Last:    %s, %s\n", date(status->last_restart->time, when),
+               status->last_restart->detail);
+}
+
+int do_status(struct slurmguard *guard, const struct arguments *arguments)
+{
+    struct slurmguard_status *status = slurmguard_status(guard);
+
+    if (!status)
+        return conclude(guard, SLURMGUARD_CANNOT_TELL);
+
+    /* Busy is an answer here, not a failure: `check` is the one for exit statuses. */
+    int result = status->verdict == SLURMGUARD_UNKNOWN ? SLURMGUARD_CANNOT_TELL : SLURMGUARD_OK;
+
+    if (arguments->json) {
+        print_json(status_as_json(status));
+    } else {
+        setlocale(LC_CTYPE, "");
+        print_state(status);
+        if (status->step_count && !print_steps(status))
+            result = SLURMGUARD_FAILED;
+    }
+    slurmguard_status_free(status);
+    return result;
+}

@@ -1,0 +1,108 @@
+/* The verbs that are one library call and one line. */
+#include <stdlib.h>
+#include <string.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+void print_line(void *data, int priority, const char *text)
+{
+    FILE *stream = priority <= LOG_WARNING ? stderr : stdout;
+
+    (void)data;
+    fprintf(stream, "slurmguard: %s\n", text);
+    fflush(stream);
+}
+
+int conclude(struct slurmguard *guard, int status)
+{
+    if (*slurmguard_message(guard))
+        print_line(NULL, status <= SLURMGUARD_REFUSED ? LOG_INFO : LOG_ERR,
+                   slurmguard_message(guard));
+    return status;
+}
+
+int do_check(struct slurmguard *guard, const struct arguments *arguments)
+{
+    enum slurmguard_verdict verdict = slurmguard_check(guard);
+
+    (void)arguments;
+    if (verdict == SLURMGUARD_UNKNOWN)
+        return conclude(guard, (int)verdict);
+    printf("%s: %s\n", slurmguard_verdict_name(verdict), slurmguard_message(guard));
+    return (int)verdict;
+}
+
+int do_restart(struct slurmguard *guard, const struct arguments *arguments)
+{
+    return conclude(guard, (int)slurmguard_restart(guard, arguments->words[0], arguments->flags));
+}
+
+int do_request(struct slurmguard *guard, const struct arguments *arguments)
+{
+    return conclude(guard, (int)slurmguard_request(guard, arguments->words[0], arguments->flags));
+}
+
+int do_cancel(struct slurmguard *guard, const struct arguments *arguments)
+{
+    return conclude(guard, (int)slurmguard_cancel(guard, arguments->words[0]));
+}
+
+int do_hold(struct slurmguard *guard, const struct arguments *arguments)
+{
+    const char *who = getenv("SUDO_USER");
+    char reason[4096] = "";
+
+    for (char **word = arguments->words; *word; word++) {
+        size_t used = strlen(reason);
+
+        snprintf(reason + used, sizeof(reason) - used, "%s%s", used ? " " : "", *word);
+    }
+    return conclude(
+        guard, (int)slurmguard_hold(guard, who ? who : getlogin(), reason, arguments->duration));
+}
+
+int do_release(struct slurmguard *guard, const struct arguments *arguments)
+{
+    (void)arguments;
+    return conclude(guard, (int)slurmguard_release(guard));
+}
+
+int do_run(struct slurmguard *guard, const struct arguments *arguments)
+{
+    (void)arguments;
+    /* Under systemd the journal has all of it already. */
+    if (getenv("JOURNAL_STREAM") && !isatty(STDERR_FILENO))
+        slurmguard_listen(guard, NULL, NULL);
+    return conclude(guard, (int)slurmguard_run(guard));
+}
+
+int do_scan(struct slurmguard *guard, const struct arguments *arguments)
+{
+    (void)arguments;
+    return conclude(guard, (int)slurmguard_scan(guard));
+}
+
+int do_enable(struct slurmguard *guard, const struct arguments *arguments)
+{
+    return conclude(guard, (int)slurmguard_enable(guard, arguments->flags));
+}
+
+int do_disable(struct slurmguard *guard, const struct arguments *arguments)
+{
+    (void)arguments;
+    return conclude(guard, (int)slurmguard_disable(guard));
+}
+
+int do_metrics(struct slurmguard *guard, const struct arguments *arguments)
+{
+    char *text = slurmguard_metrics(guard);
+
+    (void)arguments;
+    if (!text)
+        return conclude(guard, SLURMGUARD_CANNOT_TELL);
+    fputs(text, stdout);
+    free(text);
+    return SLURMGUARD_OK;
+}

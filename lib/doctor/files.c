@@ -1,0 +1,144 @@
+/* Our own folders, and the files that the configuration names. */
+#include "doctor/doctor.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "state/requests.h"
+#include "witness/witness.h"
+
+#define WRITING (S_IWGRP | S_IWOTH)
+#define OPENING (WRITING | S_IRGRP | S_IROTH)
+
+/* A missing file is safe. */
+static void check_owner(struct sg_checkup *checkup, const char *id, const char *path,
+                        mode_t forbidden, const char *effect)
+{
+    char remedy[SG_TEXT_MAX];
+    struct stat file;
+
+    if (stat(path, &file) < 0 || (file.st_uid == 0 && !(file.st_mode & forbidden)))
+        return;
+    SG_FORMAT(remedy, "run: chown root '%s' && chmod go-%s '%s'", path,
+              forbidden == OPENING ? "rw" : "w", path);
+    sg_problem(checkup, id, path, remedy, "with owner %u and mode %04o, %s", file.st_uid,
+               file.st_mode & 07777, effect);
+}
+
+/* Why root could make no file in the folder, or 0. Modes do not stop those who write there. */
+static int write_error(const char *folder)
+{
+    struct statvfs filesystem;
+
+    if (statvfs(folder, &filesystem) < 0)
+        return errno;
+    if (filesystem.f_flag & ST_RDONLY)
+        return EROFS;
+    if ((filesystem.f_blocks && !filesystem.f_bfree) || (filesystem.f_files && !filesystem.f_ffree))
+        return ENOSPC;
+    return 0;
+}
+
+static const char *folder_of(const char *path, char folder[PATH_MAX])
+{
+    int length = (int)(sg_basename(path) - path);
+
+    sg_format(folder, PATH_MAX, "%.*s", length > 1 ? length - 1 : length, path);
+    return folder;
+}
+
+static void check_writable(struct sg_checkup *checkup, const char *folder, int error,
+                           const char *effect)
+{
+    if (error)
+        sg_problem(checkup, "state-unwritable", folder,
+                   error == ENOENT   ? SG_RUN_ENABLE
+                   : error == ENOSPC ? "make room on its file system"
+                                     : "make it writable",
+                   "%s: %s", effect, strerror(error));
+}
+
+static void check_state(struct sg_checkup *checkup)
+{
+    const struct slurmguard *guard = checkup->guard;
+    int error = write_error(guard->state_dir);
+    char path[PATH_MAX];
+
+    check_writable(checkup, guard->run_dir, write_error(guard->run_dir), "steps are not recorded");
+    /* This one is made when it is needed. */
+    check_writable(checkup, guard->state_dir, error == ENOENT ? 0 : error,
+                   "no restart is made, as none could be recorded");
+    check_owner(checkup, "state-unsafe", guard->run_dir, WRITING,
+                "others than root can fake work, or ask for and withdraw restarts");
+    check_owner(checkup, "state-unsafe", guard->state_dir, WRITING,
+                "others than root can hold restarts, or fake an unfinished one");
+    SG_FORMAT(path, "%s/" SG_REQUESTS_FOLDER, guard->run_dir);
+    check_owner(checkup, "state-unsafe", path, WRITING,
+                "others than root can ask for and withdraw restarts");
+    SG_FORMAT(path, "%s/" SG_TABLE_NAME, guard->run_dir);
+    check_owner(checkup, "state-unsafe", path, OPENING, "others than root can lock the step table");
+}
+
+static void check_notify(struct sg_checkup *checkup, const char *program)
+{
+    char folder[PATH_MAX];
+    struct stat file;
+    int error = stat(program, &file) < 0                       ? errno
+                : S_ISREG(file.st_mode) && file.st_mode & 0111 ? 0
+                                                               : EACCES;
+
+    if (error)
+        sg_problem(checkup, "notify", program, "put a program there, or change the key notify",
+                   "no notice is sent: %s", strerror(error));
+    else
+        check_owner(checkup, "config-unsafe", program, WRITING,
+                    "others than root can change a program that root runs");
+
+    /* In a sticky folder others cannot replace a file of root's. */
+    if (stat(folder_of(program, folder), &file) == 0)
+        check_owner(checkup, "config-unsafe", folder,
+                    file.st_mode & S_ISVTX && !error ? 0 : WRITING,
+                    "others than root can replace a program that root runs");
+}
+
+static void check_metrics_file(struct sg_checkup *checkup, const char *path)
+{
+    char folder[PATH_MAX];
+    int error = write_error(folder_of(path, folder));
+
+    if (error)
+        sg_problem(checkup, "metrics-file", folder,
+                   "make this a writable folder, or change the key metrics_file",
+                   "no metrics are written: %s", strerror(error));
+    else if (sg_sandbox_protects(checkup->guard, SG_RUNNER_UNIT, folder) ||
+             sg_sandbox_protects(checkup->guard, SG_SCAN_UNIT, folder))
+        sg_problem(checkup, "metrics-file", folder,
+                   "use a folder under /var, or add this one to ReadWritePaths= of " SG_RUNNER_UNIT
+                   " and " SG_SCAN_UNIT,
+                   "the metrics are not kept current: ProtectSystem= makes the folder read-only");
+    if (!sg_unit_is_active(checkup->guard, SG_TIMER_UNIT))
+        sg_note(checkup, "metrics-without-scan", path, SG_RUN_ENABLE,
+                "the scan is off, so the file grows old while no restart is pending");
+}
+
+void sg_check_files(struct sg_checkup *checkup)
+{
+    struct slurmguard *guard = checkup->guard;
+    struct sg_report verdict;
+
+    check_state(checkup);
+    check_owner(checkup, "config-unsafe", guard->config_file, WRITING,
+                "others than root can name a program for root to run");
+    if (*checkup->settings.notify)
+        check_notify(checkup, checkup->settings.notify);
+    if (*checkup->settings.metrics_file)
+        check_metrics_file(checkup, checkup->settings.metrics_file);
+    sg_look(guard, 0, &verdict, NULL);
+    if (verdict.verdict == SLURMGUARD_UNKNOWN)
+        sg_problem(checkup, "witness", guard->run_dir, "remove the cause",
+                   "no restart is made, as there is no telling whether work runs: %s",
+                   verdict.reason);
+}

@@ -1,0 +1,82 @@
+/* Whether systemd starts the runner and the scan, now and after a reboot, and in what sandbox. */
+#include "doctor/doctor.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "host/bus.h"
+#include "setup/setup.h"
+
+static void read_text(struct slurmguard *guard, const char *unit, const char *interface,
+                      const char *property, char text[PATH_MAX])
+{
+    sd_bus_message *reply = NULL;
+    const char *value = "";
+
+    if (sg_bus_property(guard, unit, interface, property, &reply))
+        sd_bus_message_read(reply, "s", &value);
+    sg_format(text, PATH_MAX, "%s", value);
+    sd_bus_message_unref(reply);
+}
+
+static bool is_within(const char *path, const char *folder)
+{
+    return sg_starts_with(path, folder) && strchr("/", path[strlen(folder)]);
+}
+
+bool sg_sandbox_protects(struct slurmguard *guard, const char *service, const char *folder)
+{
+    sd_bus_message *reply = NULL;
+    const char *writable;
+    char level[PATH_MAX];
+
+    read_text(guard, service, SG_BUS_SERVICE, "ProtectSystem", level);
+
+    bool protects =
+        sg_equal(level, "full") && (is_within(folder, "/usr") || is_within(folder, "/etc"));
+
+    if (protects && sg_bus_property(guard, service, SG_BUS_SERVICE, "ReadWritePaths", &reply) &&
+        sd_bus_message_enter_container(reply, 'a', "s") > 0)
+        while (protects && sd_bus_message_read(reply, "s", &writable) > 0)
+            protects = !is_within(folder, writable + strspn(writable, "-+"));
+    sd_bus_message_unref(reply);
+    return protects;
+}
+
+static bool check_loaded(struct sg_checkup *checkup, const char *unit, const char *effect)
+{
+    char state[PATH_MAX], file[PATH_MAX], remedy[SG_TEXT_MAX] = "reinstall slurmguard";
+
+    read_text(checkup->guard, unit, SG_BUS_UNIT, "LoadState", state);
+    if (sg_equal(state, "loaded"))
+        return true;
+    read_text(checkup->guard, unit, SG_BUS_UNIT, "FragmentPath", file);
+    if (!*file)
+        SG_FORMAT(file, UNIT_DIR "/%s", unit);
+    if (sg_equal(state, "masked"))
+        SG_FORMAT(remedy, "run: systemctl unmask %s && slurmguard enable", unit);
+    sg_problem(checkup, "unit-off", file, remedy, "%s is %s, so %s", unit,
+               *state ? state : "unreadable", effect);
+    return false;
+}
+
+static void check_starter(struct sg_checkup *checkup, const struct sg_our_unit *starter,
+                          const char *service, const char *effect)
+{
+    if (!check_loaded(checkup, starter->name, effect) || !check_loaded(checkup, service, effect))
+        return;
+    if (!sg_unit_is_active(checkup->guard, starter->name))
+        sg_problem(checkup, "unit-off", starter->file, SG_RUN_ENABLE, "%s is not active, so %s",
+                   starter->name, effect);
+    else if (access(starter->link, F_OK) < 0)
+        sg_problem(checkup, "unit-off", starter->link, SG_RUN_ENABLE,
+                   "%s is not enabled, so after a reboot %s", starter->name, effect);
+}
+
+void sg_check_our_units(struct sg_checkup *checkup)
+{
+    check_starter(checkup, &sg_path_unit, SG_RUNNER_UNIT, "no request is served");
+    /* A scan that is wholly off is the site's choice. */
+    if (access(sg_timer_unit.link, F_OK) == 0 || sg_unit_is_active(checkup->guard, SG_TIMER_UNIT))
+        check_starter(checkup, &sg_timer_unit, SG_SCAN_UNIT, "no scan is made");
+}

@@ -1,0 +1,183 @@
+/* Listing the plugin, in a file of our own inside a folder that plugstack.conf includes. */
+#include "setup/setup.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "host/plugstack.h"
+#include "host/slurmd.h"
+
+#define OUR_FILE "slurmguard.conf"
+#define MARK "# Written by slurmguard enable, removed by slurmguard disable.\n"
+
+struct survey {
+    bool is_guess; /* Slurm's configuration could not be read */
+    char plugstack[PATH_MAX];
+    char hindrance[SG_TEXT_MAX]; /* why there is no place */
+    char place[PATH_MAX];        /* where a file of ours would be read, or "" */
+    char listed_in[PATH_MAX];    /* a file that lists the plugin, or "" */
+};
+
+/* One node's file there would be read by every node, also those without the plugin. */
+static bool is_shared(const char *path)
+{
+    static const uint32_t network_file_systems[] = {
+        0x6969,     /* NFS */
+        0xff534d42, /* CIFS */
+        0xfe534d42, /* SMB2 */
+        0x0bd00bd0, /* Lustre */
+        0x47504653, /* GPFS */
+        0x19830326, /* BeeGFS */
+        0x00c36400, /* Ceph */
+        0x18031977, /* Weka */
+        0xaad7aaea, /* PanFS */
+        0x5346414f, /* OpenAFS */
+        0x6b414653, /* kAFS */
+        0x01021997, /* 9P */
+        0x01161970, /* GFS2 */
+        0x7461636f, /* OCFS2 */
+        0x65735546, /* FUSE: GlusterFS, CephFS, sshfs and others */
+    };
+    struct statfs filesystem;
+    char nearest[PATH_MAX];
+
+    SG_COPY(nearest, path);
+    while (statfs(nearest, &filesystem) < 0) {
+        char *slash = strrchr(nearest, '/');
+
+        if (!slash)
+            return false;
+        *slash = '\0';
+    }
+    for (size_t i = 0; i < SG_COUNT(network_file_systems); i++)
+        if ((uint32_t)filesystem.f_type == network_file_systems[i])
+            return true;
+    return false;
+}
+
+/* A configless slurmd writes these afresh whenever it starts. */
+static bool is_fetched(const char *path)
+{
+    return strstr(path, "/conf-cache/") || sg_starts_with(path, "/run/slurm/conf/");
+}
+
+static bool take_line(struct slurmguard *guard, const struct sg_plugstack_line *line, void *data)
+{
+    struct survey *survey = data;
+    const char *name = sg_basename(line->path);
+    char folder[PATH_MAX];
+
+    (void)guard;
+    SG_FORMAT(folder, "%.*s", (int)(name - line->path), line->path);
+    if (line->kind != SG_PLUGSTACK_INCLUDE) {
+        if (sg_equal(name, sg_basename(PLUGIN_FILE)))
+            SG_COPY(survey->listed_in, line->file);
+    } else if (!*survey->place && fnmatch(name, OUR_FILE, 0) == 0 && !strpbrk(folder, "*?[") &&
+               !is_shared(folder) && !is_fetched(folder)) {
+        SG_FORMAT(survey->place, "%s" OUR_FILE, folder);
+    }
+    return true;
+}
+
+static void survey_plugstack(struct slurmguard *guard, struct survey *survey)
+{
+    struct sg_slurmd slurmd;
+    struct sg_site site;
+
+    /* An image may have no slurm.conf yet. */
+    *survey = (struct survey){.is_guess = !sg_slurmd_describe(guard, NULL, &slurmd, &site)};
+    SG_COPY(survey->plugstack, survey->is_guess ? "/etc/slurm/plugstack.conf" : site.plugstack);
+    SG_COPY(survey->hindrance, survey->is_guess ? guard->message
+                               : is_fetched(survey->plugstack)
+                                   ? "Slurm's configuration comes from the controller"
+                                   : "plugstack.conf includes no folder of this node's own");
+    sg_plugstack_walk(guard, survey->plugstack, take_line, survey);
+    if (!survey->is_guess && is_shared(survey->plugstack)) {
+        *survey->place = '\0';
+        SG_COPY(survey->hindrance, "Slurm's configuration is on a network file system");
+    }
+}
+
+static bool is_ours(const char *path)
+{
+    char text[sizeof(MARK)];
+
+    return sg_file_read(path, text, sizeof(text)) >= 0 && sg_equal(text, MARK);
+}
+
+/* By the time of `disable`, Slurm's configuration may no longer lead to our file. */
+static void locate_memo(const struct slurmguard *guard, char memo[PATH_MAX])
+{
+    sg_format(memo, PATH_MAX, "%s/plugstack-file", guard->state_dir);
+}
+
+static bool write_our_file(struct slurmguard *guard, const char *path)
+{
+    char folder[PATH_MAX], memo[PATH_MAX];
+
+    SG_FORMAT(folder, "%.*s", (int)(sg_basename(path) - path), path);
+    if (access(path, F_OK) == 0 && !is_ours(path))
+        return sg_fail(guard, "%s is the site's own", path);
+    /* Users' srun reads it too, whatever our umask. */
+    if (mkdir(folder, 0755) == 0)
+        chmod(folder, 0755);
+    if (!sg_file_replace(path, MARK SG_PLUGIN_LINE "\n", 0644))
+        return sg_fail(guard, "%s cannot be written: %s", path, strerror(errno));
+    locate_memo(guard, memo);
+    sg_file_replace(memo, path, 0600);
+    return true;
+}
+
+void sg_plugin_line_add(struct slurmguard *guard)
+{
+    struct survey survey;
+
+    survey_plugstack(guard, &survey);
+    if (*survey.listed_in && !(sg_equal(survey.listed_in, survey.place) && is_ours(survey.place)))
+        return;
+    if (*survey.place) {
+        if (write_our_file(guard, survey.place) || *survey.listed_in)
+            return;
+        SG_COPY(survey.hindrance, guard->message);
+    }
+    sg_tell(guard, LOG_NOTICE,
+            "the plugin is not listed, so jobs are guarded but have no user or name in status: %s",
+            survey.hindrance);
+    if (survey.is_guess)
+        sg_tell(guard, LOG_NOTICE, "run slurmguard enable again once slurmd runs");
+    else
+        sg_tell(guard, LOG_NOTICE, "add this line to %s: " SG_PLUGIN_LINE,
+                is_fetched(survey.plugstack) ? "the controller's plugstack.conf"
+                                             : survey.plugstack);
+}
+
+static bool remove_our_file(struct slurmguard *guard, const char *path)
+{
+    return !is_ours(path) || is_shared(path) || sg_file_remove(path) ||
+           sg_fail(guard, "cannot remove %s: %s", path, strerror(errno));
+}
+
+bool sg_plugin_line_remove(struct slurmguard *guard)
+{
+    char memo[PATH_MAX], path[PATH_MAX];
+    struct survey survey;
+
+    locate_memo(guard, memo);
+    if (sg_file_read(memo, path, sizeof(path)) > 0 && !remove_our_file(guard, path))
+        return false;
+    sg_file_remove(memo);
+    survey_plugstack(guard, &survey);
+    if (!remove_our_file(guard, survey.listed_in))
+        return false;
+    if (access(survey.listed_in, F_OK) == 0)
+        sg_tell(
+            guard, LOG_NOTICE, "once no node needs it, remove this line from %s: " SG_PLUGIN_LINE,
+            is_fetched(survey.listed_in) ? "the controller's plugstack.conf" : survey.listed_in);
+    return true;
+}

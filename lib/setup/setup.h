@@ -1,0 +1,37 @@
+/* What `enable` adds to a node and `disable` takes away. Neither edits a file of the site's. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/context.h"
+
+/* Other programs fix these, wherever we are installed. */
+#define SG_NEEDRESTART_DIR "/etc/needrestart"
+#define SG_HOOK_DIR SG_NEEDRESTART_DIR "/restart.d"
+#define SG_NEEDRESTART_DROP_IN SG_NEEDRESTART_DIR "/conf.d/slurmguard.conf"
+#define SG_DROP_IN_FILE DATA_DIR "/needrestart.conf"
+#define SG_HOOK LIBEXEC_DIR "/needrestart-hook"
+#define SG_PLUGIN_LINE "optional " PLUGIN_FILE
+
+/* links.c. A path that holds something else than our link is the site's, and is left alone. */
+bool sg_is_link_to(const char *path, const char *target);
+bool sg_link_add(struct slurmguard *guard, const char *path, const char *target);
+bool sg_link_remove(struct slurmguard *guard, const char *path, const char *target);
+
+/* hooks.c. The units that need a hook; false if the list may lack some. */
+bool sg_hooks_wanted(struct slurmguard *guard, struct sg_names *units);
+bool sg_hooks_add(struct slurmguard *guard);
+bool sg_hooks_remove(struct slurmguard *guard);
+
+/* plugin_line.c. Where they cannot act, these tell the listener what the site must do. */
+void sg_plugin_line_add(struct slurmguard *guard);
+bool sg_plugin_line_remove(struct slurmguard *guard);
+
+/* our_units.c. `link` is where the unit is enabled. */
+struct sg_our_unit {
+    const char *name, *link, *file;
+};
+extern const struct sg_our_unit sg_path_unit, sg_timer_unit;
+bool sg_our_unit_enable(struct slurmguard *guard, const struct sg_our_unit *unit);
+bool sg_our_unit_disable(struct slurmguard *guard, const struct sg_our_unit *unit);
+bool sg_our_unit_stop(struct slurmguard *guard, const char *name);

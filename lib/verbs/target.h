@@ -1,0 +1,12 @@
+/* From the UNIT that a caller gave to the unit that is meant. */
+#pragma once
+
+#include "config/settings.h"
+#include "host/unit.h"
+
+/*
+ * Puts in `name` a guarded service, running or not. NULL, and the bare "slurmd" that needrestart
+ * makes of any slurmstepd, mean the slurmd that is running, or else slurmd.service.
+ */
+enum slurmguard_result sg_find_target(struct slurmguard *guard, const struct sg_settings *settings,
+                                      const char *given, char name[SG_NAME_MAX]);

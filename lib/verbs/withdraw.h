@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/context.h"
+
+/*
+ * Ends every request, gives up an unfinished restart and removes this node's reservations, for
+ * `disable`. Its caller has stopped the runner. A restart that systemd is still making keeps its
+ * fence.
+ */
+bool sg_withdraw_all(struct slurmguard *guard);
