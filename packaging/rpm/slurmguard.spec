@@ -1,0 +1,129 @@
+# Slurm loads only plugins of its own release.
+%global slurm_release %(n=$(awk '$2 == "SLURM_VERSION_NUMBER" { print $3 }' %{_includedir}/slurm/slurm_version.h 2>/dev/null); printf '%%d.%%02d' $((n >> 16)) $((n >> 8 & 255)))
+%global plugindir %{_libdir}/slurm
+%global __provides_exclude_from ^%{plugindir}/
+%global _hardened_build 1
+%global _build_id_links none
+%bcond_without check
+
+Name:           slurmguard
+Version:        1.0.0
+Release:        1.slurm%{slurm_release}%{?dist}
+Summary:        Restart slurmd without losing jobs
+License:        GPL-2.0-or-later
+Group:          System/Daemons
+Source0:        %{name}-%{version}.tar.gz
+
+BuildRequires:  gcc
+BuildRequires:  make
+BuildRequires:  pkgconfig(inih)
+BuildRequires:  pkgconfig(json-c)
+BuildRequires:  pkgconfig(libcap)
+BuildRequires:  pkgconfig(libsystemd)
+BuildRequires:  pkgconfig(smartcols)
+BuildRequires:  slurm-devel
+%if %{with check}
+BuildRequires:  pkgconfig(check)
+%endif
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+Requires:       (slurm >= %{slurm_release} with slurm < %{slurm_release}.99)
+Requires:       dbus
+Requires:       systemd
+
+%description
+After a library is upgraded, slurmd has to be restarted, and that can kill
+running Slurm jobs. slurmguard finds a slurmd that is out of date, and restarts
+it as soon as the node is idle and closed to new jobs.
+
+%package libs
+Summary:        Library of slurmguard
+Group:          System/Libraries
+
+%description libs
+The library tells whether a Slurm node has work, and defers or makes restarts
+of slurmd. Restarts need the slurmguard package too.
+
+%package devel
+Summary:        Development files of slurmguard
+Group:          Development/Libraries
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description devel
+The header, manual page and pkg-config file of libslurmguard.
+
+%prep
+%setup -q
+
+%build
+# Unless it is told that the loader searches there, libtool adds an RPATH.
+%configure --disable-silent-rules --runstatedir=/run --with-plugindir=%{plugindir} \
+    --docdir=%{_docdir}/%{name} lt_cv_sys_lib_dlsearch_path_spec=%{_libdir}
+%make_build
+
+%install
+%make_install
+find %{buildroot} -name '*.la' -delete
+install -D -m 644 packaging/slurmguard.conf %{buildroot}%{_sysconfdir}/slurmguard.conf
+install -d %{buildroot}%{_localstatedir}/lib/slurmguard
+
+%check
+%if %{with check}
+%make_build check
+%endif
+
+# Not systemd's macros: they bring a daemon-reload, which can take GPUs from
+# running jobs. An upgrade leaves the node enabled or not, as it was.
+%post
+if [ "$1" -eq 1 ]; then
+    %{_sbindir}/slurmguard enable || :
+elif [ -d /run/systemd/system ]; then
+    systemctl --quiet --no-block try-restart slurmguard.service || :
+fi
+
+%preun
+if [ "$1" -eq 0 ]; then
+    %{_sbindir}/slurmguard disable || :
+    %{_libexecdir}/slurmguard/retire-plugin || :
+fi
+
+%postun
+if [ "$1" -eq 0 ]; then
+    # These are still there if the command could not run.
+    find /etc/needrestart /etc/systemd/system -xtype l -lname '/usr/*/slurmguard*' -delete 2>/dev/null
+    listing=$(cat %{_localstatedir}/lib/slurmguard/plugstack-file 2>/dev/null)
+    grep -qs '^# Written by slurmguard enable' "$listing" && rm -f "$listing"
+    find %{_localstatedir}/lib/slurmguard /run/slurmguard -delete 2>/dev/null || :
+fi
+
+%post libs -p /sbin/ldconfig
+
+%postun libs -p /sbin/ldconfig
+
+%files
+%doc %{_docdir}/%{name}
+%config(noreplace) %{_sysconfdir}/slurmguard.conf
+%{_sbindir}/slurmguard
+%{_libexecdir}/slurmguard
+%{plugindir}/spank_slurmguard.so
+%{_prefix}/lib/systemd/system/slurmguard*
+%{_prefix}/lib/tmpfiles.d/slurmguard.conf
+%{_datadir}/slurmguard
+%{_datadir}/bash-completion/completions/slurmguard
+%{_mandir}/man[58]/*
+%dir %attr(0700,root,root) %{_localstatedir}/lib/slurmguard
+%ghost %dir %attr(0700,root,root) /run/slurmguard
+
+%files libs
+%license COPYING
+%{_libdir}/libslurmguard.so.1
+%attr(0755,root,root) %{_libdir}/libslurmguard.so.1.*
+
+%files devel
+%{_includedir}/slurmguard.h
+%{_libdir}/libslurmguard.so
+%{_libdir}/pkgconfig/slurmguard.pc
+%{_mandir}/man3/*
+
+%changelog
+* Fri Dec 25 2026 slurmguard <packages@slurmguard.invalid> - 1.0.0-1
+- First release.
