@@ -1,0 +1,97 @@
+/* What /proc says of a process, and how slurmd was started. */
+#include "harness.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/proc.h"
+#include "host/slurmd.h"
+
+TEST(status_gives_name_parent_and_real_user)
+{
+    struct sg_process process;
+
+    ck_assert(sg_process_parse("Name:\tslurm stepd\nUmask:\t0022\nState:\tS (sleeping)\nPid:\t90\n"
+                               "PPid:\t17\nTracerPid:\t0\nUid:\t1000\t0\t0\t0\n",
+                               &process));
+    ck_assert_str_eq(process.name, "slurm stepd");
+    ck_assert(process.parent == 17 && process.uid == 1000 && !process.zombie);
+}
+
+TEST(a_status_that_is_incomplete_is_an_error)
+{
+    static const char *const texts[] = {"", "Name:\tx\nPPid:\t1\n", "PPid:\t1\nUid:\t0\n",
+                                        "Name:\tx\nPPid:\t2147483648\nUid:\t0\n"};
+
+    EACH (text, texts)
+        ck_assert_msg(!sg_process_parse(*text, &(struct sg_process){0}) && errno == EBADMSG, "%s",
+                      *text);
+}
+
+TEST(a_name_cannot_forge_the_lines_below_it)
+{
+    struct sg_process process;
+
+    prctl(PR_SET_NAME, "x\nPPid:\t1");
+    ck_assert(sg_process_read(getpid(), &process));
+    ck_assert_int_eq(process.parent, getppid());
+    prctl(PR_SET_NAME, "x\nState:\tZ");
+    ck_assert(sg_process_read(getpid(), &process) && !process.zombie);
+}
+
+static bool any_child(pid_t pid, const struct sg_process *process, const void *data)
+{
+    (void)pid;
+    (void)process;
+    (void)data;
+    return true;
+}
+
+TEST(a_child_counts_until_it_ends_though_nobody_reaps_it)
+{
+    pid_t child = fork();
+
+    if (child == 0)
+        _exit(pause());
+    ck_assert_int_gt(child, 0);
+    ck_assert_int_eq(sg_process_find_child(getpid(), any_child, NULL), child);
+    kill(child, SIGKILL);
+    ck_assert_int_eq(waitid(P_PID, (id_t)child, &(siginfo_t){0}, WEXITED | WNOWAIT), 0);
+    ck_assert_int_eq(sg_process_find_child(getpid(), any_child, NULL), 0);
+}
+
+#define PARSE(arguments, environment, slurmd)                                                      \
+    sg_slurmd_parse(arguments, sizeof(arguments), environment, sizeof(environment), slurmd)
+
+TEST(slurmd_s_options_are_read_as_getopt_reads_them)
+{
+    struct sg_slurmd slurmd = {0};
+
+    PARSE("slurmd\0-Dcb\0-N\0n1\0-f/etc/s.conf\0-d\0/opt/stepd\0--systemd",
+          "SLURM_CONF=/other\0LD_LIBRARY_PATH=/opt/lib", &slurmd);
+    ck_assert(slurmd.cleans && slurmd.reports_reboot && slurmd.notifies_systemd && !slurmd.dynamic);
+    ck_assert_str_eq(slurmd.address.node, "n1");
+    ck_assert_str_eq(slurmd.address.conf, "/etc/s.conf");
+    ck_assert_str_eq(slurmd.address.library_path, "/opt/lib");
+    ck_assert_str_eq(slurmd.stepd, "/opt/stepd");
+}
+
+TEST(letters_in_an_option_s_value_are_no_options)
+{
+    struct sg_slurmd slurmd = {0};
+
+    PARSE("slurmd\0-Nbc1\0-L\0-c\0-Fbig-cpu\0-f", "", &slurmd);
+    ck_assert(!slurmd.cleans && !slurmd.reports_reboot && slurmd.dynamic);
+    ck_assert_str_eq(slurmd.address.node, "bc1");
+}
+
+TEST(a_version_gives_its_release)
+{
+    ck_assert_uint_eq(sg_slurm_release("slurm-wlm 22.05.8\n"), 2205);
+    ck_assert_uint_eq(sg_slurm_release("25.11.0-0rc1"), 2511);
+    ck_assert_uint_eq(sg_slurm_release("slurm 24"), 0);
+    ck_assert_uint_eq(sg_slurm_release(""), 0);
+}

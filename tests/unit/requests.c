@@ -1,0 +1,143 @@
+#include "harness.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "state/folders.h"
+#include "state/requests.h"
+
+#define SLURMD "slurmd.service"
+#define FOLDER "run/" SG_REQUESTS_FOLDER "/"
+
+static struct sg_requests requests;
+
+static size_t count_requests(void)
+{
+    ck_assert_msg(sg_requests_list(guard, &requests), "%s", guard->message);
+    return requests.count;
+}
+
+static struct sg_request only_request(void)
+{
+    ck_assert_uint_eq(count_requests(), 1);
+    return requests.at[0];
+}
+
+static struct sg_request file(bool if_stale)
+{
+    /* So that no two are filed in the same microsecond. */
+    sg_sleep(2);
+    ck_assert_msg(sg_request_file(guard, SLURMD, if_stale), "%s", guard->message);
+    return only_request();
+}
+
+TEST(repeats_merge_and_keep_the_first_date)
+{
+    ck_assert_uint_eq(count_requests(), 0);
+
+    struct sg_request first = file(true), second = file(true);
+
+    ck_assert_str_eq(second.unit, SLURMD);
+    ck_assert(second.if_stale && second.first_at == first.first_at);
+    ck_assert_uint_gt(second.last_at, first.last_at);
+}
+
+TEST(an_unconditional_request_stays_unconditional)
+{
+    ck_assert(file(true).if_stale);
+    ck_assert(!file(false).if_stale);
+    ck_assert(!file(true).if_stale);
+}
+
+TEST(a_request_that_was_repeated_since_does_not_end)
+{
+    sg_usec first = file(false).last_at, second = file(false).last_at;
+
+    ck_assert(sg_request_end(guard, SLURMD, first) && count_requests() == 1);
+    ck_assert(sg_request_end(guard, SLURMD, second) && count_requests() == 0);
+    ck_assert(sg_request_end(guard, SLURMD, second));
+}
+
+TEST(a_warning_is_remembered_and_files_no_request)
+{
+    file(true);
+    ck_assert(sg_request_mark_warned(guard, SLURMD) && file(true).warned);
+    ck_assert(!sg_request_mark_warned(guard, "munge.service") && count_requests() == 1);
+}
+
+TEST(requests_filed_at_once_lose_nothing)
+{
+    int status;
+
+    for (int i = 0; i < 8; i++)
+        if (fork() == 0)
+            _exit(!sg_request_file(guard, SLURMD, i != 3));
+    for (int i = 0; i < 8; i++)
+        ck_assert(wait(&status) > 0 && status == 0);
+    ck_assert(!only_request().if_stale);
+}
+
+/* A request outlives an upgrade of slurmguard. Never change this text. */
+TEST(a_request_of_format_1_is_still_read)
+{
+    ck_assert(sg_folders_make(guard));
+    write_text(FOLDER SLURMD, "{\"format\":1,\"if_stale\":true,"
+                              "\"first_at\":1000,\"last_at\":2000}\n        \n");
+
+    struct sg_request request = only_request();
+
+    ck_assert(request.if_stale);
+    ck_assert(request.first_at == 1000 && request.last_at == 2000);
+}
+
+TEST(a_request_that_cannot_be_read_is_unconditional)
+{
+    static const char *const texts[] = {
+        "",
+        "{\"format\":1,\"if_stale\":true,\"first_",
+        "{\"format\":2,\"if_stale\":true}",
+        "{\"format\":1,\"if_stale\":true,\"first_at\":2,\"last_at\":1}",
+        "{\"format\":1,\"if_stale\":true,\"last_at\":9000000000000000000}",
+    };
+    struct sg_request request;
+
+    EACH (text, texts) {
+        sg_request_parse(*text, 77, &request);
+        ck_assert_msg(!request.if_stale && request.first_at == 77 && request.last_at == 77, "%s",
+                      *text);
+    }
+    ck_assert(sg_folders_make(guard));
+    write_text(FOLDER SLURMD, "");
+    ck_assert(!only_request().if_stale);
+}
+
+TEST(a_stray_file_is_cleared_away)
+{
+    file(true);
+    write_text(FOLDER "slurmd.service~", "");
+    ck_assert(count_requests() == 1 && access(FOLDER "slurmd.service~", F_OK) < 0);
+}
+
+TEST(requests_beyond_one_list_come_up_as_others_end)
+{
+    char unit[32];
+
+    for (int i = 0; i <= SG_NAMES_MAX; i++) {
+        SG_FORMAT(unit, "unit%02d.service", i);
+        ck_assert(sg_request_file(guard, unit, true));
+    }
+    ck_assert_uint_eq(count_requests(), SG_NAMES_MAX);
+    ck_assert(sg_request_end(guard, "unit00.service", SG_FOREVER));
+    ck_assert_uint_eq(count_requests(), SG_NAMES_MAX);
+    ck_assert_str_eq(requests.at[SG_NAMES_MAX - 1].unit, unit);
+}
+
+TEST(one_process_has_the_turn_at_a_time)
+{
+    int turn = sg_take_turn(guard, 0);
+
+    ck_assert(turn >= 0 && sg_take_turn(guard, SG_MSEC) < 0);
+    assert_contains(guard->message, "another slurmguard process is at work");
+    close(turn);
+    ck_assert_int_ge(sg_take_turn(guard, 0), 0);
+}

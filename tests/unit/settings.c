@@ -1,0 +1,198 @@
+#include "harness.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "config/settings.h"
+
+static struct sg_settings settings;
+
+static bool load(const char *text)
+{
+    write_text(guard->config_file, text);
+    return sg_settings_load(guard, &settings);
+}
+
+static void expect_defaults(void)
+{
+    ck_assert(!settings.refuse_when_busy && settings.fence && settings.units.count == 0);
+    ck_assert(settings.stagger == SG_MINUTE && settings.overdue_after == 7 * SG_DAY);
+    ck_assert(settings.overdue_action == SG_OVERDUE_WARN && settings.max_concurrent == 0);
+    ck_assert_mem_eq(&settings.window, &(struct sg_window){0}, sizeof(settings.window));
+    ck_assert(!*settings.notify && !*settings.metrics_file);
+}
+
+TEST(no_file_an_empty_one_and_empty_values_give_the_defaults)
+{
+    ck_assert(sg_settings_load(guard, &settings));
+    expect_defaults();
+    ck_assert(load(""));
+    expect_defaults();
+    ck_assert(load("[restart]\nfence =\nunits =   ; none\nwindow = \"\"\nstagger = # none\n"));
+    expect_defaults();
+}
+
+/* How a file is typed. Each part is put around the clean file's own. */
+struct style {
+    const char *start, *indent, *equals, *quote, *after, *line_end;
+    bool capitals, unfinished;
+};
+
+static const char *or_else(const char *text, const char *usual)
+{
+    return text ? text : usual;
+}
+
+static void type_file(const struct style *style, char *text, size_t size)
+{
+    static const char *const lines[][4] = {
+        {"[restart]", NULL, "[Restart]"},
+        {"when_busy", "refuse", "When_Busy", "Refuse"},
+        {"fence", "reservation", "FENCE", "RESERVATION"},
+        {"units", "munge, nv-Fabric.service", "UNITS", "munge, nv-Fabric.service"},
+        {"window", "Sat 22:00-06:00", "WINDOW", "SAT 22:00-06:00"},
+        {"stagger", "5s", "STAGGER", "5S"},
+        {"overdue_after", "2d 12h", "OVERDUE_AFTER", "2D 12H"},
+        {"overdue_action", "reserve", "OVERDUE_ACTION", "Reserve"},
+        {"max_concurrent", "4", "MAX_CONCURRENT", "4"},
+        {"[report]", NULL, "[ REPORT ]"},
+        {"notify", "/opt/Tell me#1", "NOTIFY", "/opt/Tell me#1"},
+        {"metrics_file", "/var/a;b.prom", "METRICS_FILE", "/var/a;b.prom"},
+    };
+    const char *quote = or_else(style->quote, "");
+
+    sg_format(text, size, "%s", or_else(style->start, ""));
+    EACH (line, lines) {
+        const char *const *words = *line + (style->capitals ? 2 : 0);
+
+        sg_append(text, size, "%s%s", or_else(style->indent, ""), words[0]);
+        if (words[1])
+            sg_append(text, size, "%s%s%s%s", or_else(style->equals, " = "), quote, words[1],
+                      quote);
+        sg_append(text, size, "%s%s", or_else(style->after, ""), or_else(style->line_end, "\n"));
+    }
+    if (style->unfinished)
+        text[strlen(text) - strlen(or_else(style->line_end, "\n"))] = '\0';
+}
+
+static void expect_typed_values(void)
+{
+    struct sg_window window;
+
+    ck_assert(settings.refuse_when_busy && settings.fence && settings.units.count == 2);
+    ck_assert_str_eq(settings.units.at[0], "munge.service");
+    ck_assert_str_eq(settings.units.at[1], "nv-Fabric.service");
+    ck_assert(sg_window_parse("Sat 22:00-06:00", &window));
+    ck_assert_mem_eq(&settings.window, &window, sizeof(window));
+    ck_assert(settings.stagger == 5 * SG_SEC && settings.overdue_after == 60 * SG_HOUR);
+    ck_assert(settings.overdue_action == SG_OVERDUE_RESERVE && settings.max_concurrent == 4);
+    ck_assert_str_eq(settings.notify, "/opt/Tell me#1");
+    ck_assert_str_eq(settings.metrics_file, "/var/a;b.prom");
+}
+
+#define BOM "\xef\xbb\xbf"
+#define NBSP "\xc2\xa0"
+
+TEST(a_file_as_people_type_it_reads_as_a_clean_one)
+{
+    static const struct style styles[] = {
+        {0},
+        {.line_end = "\r\n"},
+        {.line_end = "\r"},
+        {.line_end = "\n\n \t\n"},
+        {.start = BOM},
+        {.start = BOM "  # caf\xc3\xa9\n; fence = none\n"},
+        {.start = "# caf\xe9, in Latin-1\n"},
+        {.capitals = true},
+        {.indent = "    "},
+        {.indent = "\t"},
+        {.equals = "="},
+        {.equals = "\t=\t"},
+        {.equals = ": "},
+        {.indent = NBSP, .equals = NBSP "=" NBSP, .after = NBSP "; why"},
+        {.quote = "\""},
+        {.quote = "'"},
+        {.after = " \t"},
+        {.after = " ; it's \"so\""},
+        {.after = "\t# it's \"so\"; fence = none"},
+        {.unfinished = true},
+        {BOM, "  ", "=", "\"", "  # why", "\r\n", true, true},
+        {BOM, "\t", " = ", "'", " ; why", "\r\n", true, true},
+    };
+    char text[4096];
+
+    EACH (style, styles) {
+        type_file(style, text, sizeof(text));
+        ck_assert_msg(load(text), "style %td: %s", style - styles, guard->message);
+        expect_typed_values();
+    }
+}
+
+TEST(a_mistake_names_file_line_and_key)
+{
+    static const char *const mistakes[][2] = {
+        {"[restart]\nwhen_bussy = defer", "2: when_bussy: unknown key"},
+        {"[restart]\r\n\r\nfence = no", "3: fence: expected reservation or none, not \"no\""},
+        {"fence = none", "1: fence: this key belongs under [restart]"},
+        {"[restart]\nnotify = /bin/true", "2: notify: this key belongs under [report]"},
+        {"[restart]\nstagger = 1s\nstagger = 2s", "3: stagger: line 2 gives it another value"},
+        {"[restart]\nfence none", "2: expected [section] or key = value"},
+        {"[restart\nfence = none", "1: expected [section] or key = value"},
+        {"[restart] fence = none", "1: expected [section] or key = value"},
+        {BOM "[restart]fence=none", "1: expected [section] or key = value"},
+        {"[restart]\nunits = a\n  b", "3: expected [section] or key = value"},
+        {"[restart]\nfence = \"none", "2: fence: expected"},
+        {"[restart]\nunits = home.mount", "2: units: expected"},
+        {"[restart]\nunits = ../etc/passwd", "2: units: expected"},
+        {"[restart]\nunits = a b c d e f g h i j k l m n o p q", "2: units: expected at most 16"},
+        {"[restart]\nwindow = nights", "2: window: expected days and times"},
+        {"[restart]\noverdue_after = 90M", "2: overdue_after: expected a duration"},
+        {"[restart]\nmax_concurrent = -1", "2: max_concurrent: expected a number"},
+        {"[restart]\nmax_concurrent = 10%", "2: max_concurrent: expected a number"},
+        {"[restart]\nmax_concurrent = 1\nfence = none", "2: max_concurrent: this value needs"},
+        {"[restart]\nfence = none\noverdue_action = reserve", "3: overdue_action: this value"},
+        {"[report]\nnotify = mail", "2: notify: expected the absolute path"},
+        {"[restart]\nnonsense\nfence = no", "2: expected [section] or key = value"},
+        {"[restart]\n\x1b[2J = 1", "2: ?[2J: unknown key"},
+    };
+    char expected[128];
+
+    EACH (mistake, mistakes) {
+        SG_FORMAT(expected, "slurmguard.conf:%s", (*mistake)[1]);
+        ck_assert_msg(!load((*mistake)[0]), "accepted: %s", (*mistake)[0]);
+        assert_contains(guard->message, expected);
+    }
+}
+
+TEST(the_other_lines_still_hold_after_a_mistake)
+{
+    ck_assert(!load("[restart]\nfence = no\n[report]\nnotify = /bin/tell\n"));
+    ck_assert_str_eq(settings.notify, "/bin/tell");
+}
+
+TEST(a_long_comment_is_fine_and_a_long_value_is_never_cut)
+{
+    char text[1024];
+
+    SG_FORMAT(text, BOM "# %0300d\n[report]\nnotify = /bin/tell ; %0300d\n", 0, 0);
+    ck_assert_msg(load(text), "%s", guard->message);
+    ck_assert_str_eq(settings.notify, "/bin/tell");
+    SG_FORMAT(text, "[report]\nnotify = /%0300d\n", 0);
+    ck_assert(!load(text) && !*settings.notify);
+    assert_contains(guard->message, "slurmguard.conf:2: the line is longer than");
+}
+
+TEST(a_file_that_cannot_be_read_is_no_missing_file)
+{
+    write_bytes(guard->config_file, "\xff\xfe[\0r\0", 6);
+    ck_assert(!sg_settings_load(guard, &settings));
+    assert_contains(guard->message, "save it as UTF-8");
+
+    ck_assert(unlink(guard->config_file) == 0 && symlink("unmounted", guard->config_file) == 0);
+    ck_assert(!sg_settings_load(guard, &settings));
+    assert_contains(guard->message, "cannot read slurmguard.conf");
+
+    ck_assert(unlink(guard->config_file) == 0 && mkdir(guard->config_file, 0700) == 0);
+    ck_assert(!sg_settings_load(guard, &settings));
+    assert_contains(guard->message, "cannot read slurmguard.conf");
+}

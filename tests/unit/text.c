@@ -1,0 +1,78 @@
+#include "harness.h"
+
+TEST(other_people_s_bytes_become_one_harmless_line)
+{
+    static const struct {
+        const char *given, *utf8, *line;
+    } texts[] = {
+        {"%n $(x) \"a\\b\"", NULL, NULL},
+        {"caf\xc3\xa9 \xe6\x97\xa5 \xf0\x9f\x98\x80", NULL, NULL},
+        {"a\nb\tc\x7f", NULL, "a?b?c?"},
+        {"\x1b[2J", NULL, "?[2J"},
+        {"a\xc2\x9b.", NULL, "a??."}, /* the same escape, as one character */
+        {"caf\xe9!", "caf?!", "caf?!"},
+        {"cut \xe6\x97", "cut ??", "cut ??"},
+        {"\xc0\x8a", "??", "??"},             /* a line end, written too long */
+        {"\xed\xa0\x80", "???", "???"},       /* a surrogate */
+        {"\xf4\x90\x80\x80", "????", "????"}, /* beyond Unicode */
+    };
+    char copy[64];
+
+    EACH (text, texts) {
+        SG_COPY(copy, text->given);
+        sg_make_utf8(copy);
+        ck_assert_str_eq(copy, text->utf8 ? text->utf8 : text->given);
+        SG_COPY(copy, text->given);
+        sg_make_line(copy);
+        ck_assert_str_eq(copy, text->line ? text->line : text->given);
+    }
+}
+
+TEST(a_message_may_quote_itself_and_is_cut_to_valid_text)
+{
+    sg_say(guard, "a\nb");
+    sg_say(guard, "why: %s", guard->message);
+    ck_assert_str_eq(guard->message, "why: a?b");
+    sg_say(guard, "%*s\xc3\xa9", SG_TEXT_MAX - 2, "");
+    ck_assert(sg_ends_with(guard->message, " ?"));
+}
+
+TEST(text_that_does_not_fit_is_reported)
+{
+    char text[4];
+
+    ck_assert(SG_COPY(text, "ab") && SG_APPEND(text, "c"));
+    ck_assert(!SG_APPEND(text, "d") && sg_equal(text, "abc"));
+}
+
+TEST(a_number_has_digits_only_and_a_limit)
+{
+    static const char *const wrong[] = {"", " 1", "+1", "-1", "101", "18446744073709551617"};
+    const char *cursor = "0100x";
+    uint64_t number;
+
+    ck_assert(sg_take_number(&cursor, 100, &number) && number == 100 && *cursor == 'x');
+    EACH (text, wrong)
+        ck_assert_msg(!sg_take_number(&(const char *){*text}, 100, &number), "%s", *text);
+}
+
+/* It becomes the name of a file in three folders. */
+TEST(a_service_s_name_is_never_a_path_or_another_kind_of_unit)
+{
+    static const char *const wrong[] = {"", "..", "../x", "a/b", "-x", "a b", "a*", "home.mount"};
+    char name[SG_NAME_MAX], long_name[SG_NAME_MAX];
+
+    ck_assert(sg_service_name("slurmd-25.11", name) && sg_equal(name, "slurmd-25.11.service"));
+    ck_assert(sg_service_name("a@b\\x2d.service", name) && sg_equal(name, "a@b\\x2d.service"));
+    EACH (given, wrong)
+        ck_assert_msg(!sg_service_name(*given, name), "%s", *given);
+    SG_FORMAT(long_name, "%0250d", 0);
+    ck_assert(!sg_service_name(long_name, name));
+}
+
+TEST(slurmdbd_is_no_slurmd)
+{
+    ck_assert(sg_is_slurmd_name("slurmd.service") && sg_is_slurmd_name("slurmd-25.11.service"));
+    ck_assert(sg_is_slurmd_name("slurmd@n1.service"));
+    ck_assert(!sg_is_slurmd_name("slurmdbd.service") && !sg_is_slurmd_name("slurmd-x.socket"));
+}
