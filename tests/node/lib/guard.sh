@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Configuring slurmguard and reading what it says.
+
+# write_config [LINE...]: replaces /etc/slurmguard.conf. Lines begin in [restart],
+# on line 2. The random wait of an idle node is off unless a line sets "stagger".
+write_config() {
+    {
+        printf '%s\n' '[restart]' "$@"
+        [[ $* == *stagger* ]] || printf '%s\n' '[restart]' 'stagger = 0'
+    } >/etc/slurmguard.conf.new
+    mv /etc/slurmguard.conf.new /etc/slurmguard.conf
+}
+
+# guard_status JQ_FILTER: whatever the verdict, and so the exit status, may be.
+guard_status() { { slurmguard status --json || true; } | jq --raw-output "$1"; }
+
+verdict_is() { prints "$1" guard_status .verdict; }
+request_is_pending() { prints true guard_status '.pending | length > 0'; }
+nothing_is_pending() { prints 0 guard_status '.pending | length'; }
+
+# status_says REGEX
+status_says() { grep -Eq -- "$1" <<<"$(slurmguard status 2>&1 || true)"; }
+
+runner_pid() { unit_pid slurmguard.service; }
+runner_is_gone() { prints 0 runner_pid; }
+
+# The runner has looked at its requests and sleeps on events. After this, "it
+# did not restart slurmd" means something.
+runner_is_waiting() {
+    local pid
+    pid=$(runner_pid) && [[ $(cat "/proc/$pid/comm" 2>/dev/null) == slurmguard ]] &&
+        [[ $(readlink "/proc/$pid/fd/"*) != *turn.lock* ]] && grep -qs poll "/proc/$pid/wchan"
+}
+
+guard_journal() {
+    journalctl --sync
+    journalctl --quiet --no-pager --output=cat --identifier=slurmguard "$@"
+}
+
+# journal_says REGEX
+journal_says() { grep -Eq -- "$1" <<<"$(guard_journal --all)"; }
+
+# Waits for the whole of a restart: slurmd is current and the request is closed.
+await_patched() {
+    wait_until is_current "${1:-slurmd}"
+    wait_until nothing_is_pending
+}
