@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -64,6 +65,19 @@ bool sg_file_remove(const char *path)
 bool sg_folder_make(const char *path, mode_t mode)
 {
     return mkdir(path, mode) == 0 || errno == EEXIST;
+}
+
+int sg_folder_write_error(const char *folder)
+{
+    struct statvfs filesystem;
+
+    if (statvfs(folder, &filesystem) < 0)
+        return errno;
+    if (filesystem.f_flag & ST_RDONLY)
+        return EROFS;
+    if ((filesystem.f_blocks && !filesystem.f_bfree) || (filesystem.f_files && !filesystem.f_ffree))
+        return ENOSPC;
+    return 0;
 }
 
 int sg_file_lock(const char *path, sg_usec patience)

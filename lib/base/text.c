@@ -61,6 +61,15 @@ const char *sg_basename(const char *path)
     return slash ? slash + 1 : path;
 }
 
+char *sg_column(const char *line, unsigned index)
+{
+    for (; index > 0; index--) {
+        line += strcspn(line, " ");
+        line += strspn(line, " ");
+    }
+    return (char *)line;
+}
+
 bool sg_take_number(const char **cursor, uint64_t max, uint64_t *number)
 {
     const char *at = *cursor;

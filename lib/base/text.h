@@ -23,6 +23,8 @@ bool sg_equal(const char *a, const char *b);
 bool sg_starts_with(const char *text, const char *prefix);
 bool sg_ends_with(const char *text, const char *suffix);
 const char *sg_basename(const char *path);
+/* The line from that column on, counted from 0 and set apart by spaces; "" if it has fewer. */
+char *sg_column(const char *line, unsigned index);
 
 /* Reads decimal digits at `*cursor` and moves past them. False if there are none, or over `max`. */
 bool sg_take_number(const char **cursor, uint64_t max, uint64_t *number);

@@ -6,14 +6,15 @@
 
 #include "controller/operations.h"
 
+// clang-format off
 static const struct {
     const char *name;
     operation *run;
     int arguments; /* at least */
 } operations[] = {
     {"site", describe_site, 0},
-    {"check-site", check_site, 1},       /* DYNAMIC */
-    {"check-plugins", check_plugins, 0}, /* FILE... */
+    {"check-site", check_site, 1},     /* DYNAMIC */
+    {"check-plugin", check_plugin, 1}, /* FILE */
     {"node", describe_node, 0},
     {"greet", greet_slurmd, 2}, /* PORT ON_LOCALHOST */
     {"count-nodes", count_nodes, 0},
@@ -24,6 +25,7 @@ static const struct {
     {"lift", lift_reservations, 1},   /* GAP_TOO */
     {"check-right", check_right, 0},
 };
+// clang-format on
 
 int answer(const struct sg_schema *schema, const void *object)
 {

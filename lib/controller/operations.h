@@ -9,7 +9,7 @@
  */
 typedef int operation(char *node, char **arguments);
 
-operation describe_site, check_site, check_plugins;
+operation describe_site, check_site, check_plugin;
 operation describe_node, greet_slurmd, count_nodes, find_jobs_end;
 operation raise_fence, find_gap_lease, reserve_gap, lift_reservations, check_right;
 

@@ -13,6 +13,9 @@
 
 #include "base/schema.h"
 
+/* How long one of the max_concurrent slots lasts, unless it is lifted. */
+#define SG_SLOT_SECONDS 3600
+
 /* The exit status. Any other is a failure, which leaves open whether the controller acted. */
 enum sg_answer {
     SG_ANSWER_FAILED = -1,

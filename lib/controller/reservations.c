@@ -22,7 +22,6 @@
 #define SLOT PREFIX "slot-"
 #define GAP PREFIX "gap-"
 
-#define SLOT_MINUTES 60
 #define GAP_MINUTES 10
 #define LEASE_TRIES 3
 
@@ -140,7 +139,7 @@ static int take_slot(char *node, uint32_t seconds, uint32_t slots, bool over_job
 {
     const reserve_info_msg_t *all = list_reservations();
     const reserve_info_t *ours = find_ours(all, SLOT, node);
-    resv_desc_msg_t wanted = new_reservation(node, SLOT_MINUTES, over_jobs);
+    resv_desc_msg_t wanted = new_reservation(node, SG_SLOT_SECONDS / 60, over_jobs);
 
     if (!ours)
         return take_lease(all, SLOT, slots, &wanted);

@@ -141,17 +141,14 @@ int check_site(char *node, char **arguments)
     return status ? status : check_devices(node);
 }
 
-int check_plugins(char *node, char **arguments)
+int check_plugin(char *node, char **arguments)
 {
+    const char *file = arguments[0];
     char path[PATH_MAX];
-    int status = SG_ANSWER_DONE;
 
     (void)node;
     /* It has the spank_* functions, without which a plugin's release could not be read. */
     if (find_in_plugin_dirs("libslurmfull.so", path))
         dlopen(path, RTLD_LAZY | RTLD_GLOBAL);
-    for (; !status && *arguments; arguments++)
-        status = check_loads(
-            **arguments != '/' && find_in_plugin_dirs(*arguments, path) ? path : *arguments);
-    return status;
+    return check_loads(*file != '/' && find_in_plugin_dirs(file, path) ? path : file);
 }

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "state/requests.h"
 #include "witness/witness.h"
 
@@ -26,20 +26,6 @@ static void check_owner(struct sg_checkup *checkup, const char *id, const char *
               forbidden == OPENING ? "rw" : "w", path);
     sg_problem(checkup, id, path, remedy, "with owner %u and mode %04o, %s", file.st_uid,
                file.st_mode & 07777, effect);
-}
-
-/* Why root could make no file in the folder, or 0. Modes do not stop those who write there. */
-static int write_error(const char *folder)
-{
-    struct statvfs filesystem;
-
-    if (statvfs(folder, &filesystem) < 0)
-        return errno;
-    if (filesystem.f_flag & ST_RDONLY)
-        return EROFS;
-    if ((filesystem.f_blocks && !filesystem.f_bfree) || (filesystem.f_files && !filesystem.f_ffree))
-        return ENOSPC;
-    return 0;
 }
 
 static const char *folder_of(const char *path, char folder[PATH_MAX])
@@ -64,10 +50,11 @@ static void check_writable(struct sg_checkup *checkup, const char *folder, int e
 static void check_state(struct sg_checkup *checkup)
 {
     const struct slurmguard *guard = checkup->guard;
-    int error = write_error(guard->state_dir);
+    int error = sg_folder_write_error(guard->state_dir);
     char path[PATH_MAX];
 
-    check_writable(checkup, guard->run_dir, write_error(guard->run_dir), "steps are not recorded");
+    check_writable(checkup, guard->run_dir, sg_folder_write_error(guard->run_dir),
+                   "steps are not recorded");
     /* This one is made when it is needed. */
     check_writable(checkup, guard->state_dir, error == ENOENT ? 0 : error,
                    "no restart is made, as none could be recorded");
@@ -107,7 +94,7 @@ static void check_notify(struct sg_checkup *checkup, const char *program)
 static void check_metrics_file(struct sg_checkup *checkup, const char *path)
 {
     char folder[PATH_MAX];
-    int error = write_error(folder_of(path, folder));
+    int error = sg_folder_write_error(folder_of(path, folder));
 
     if (error)
         sg_problem(checkup, "metrics-file", folder,

@@ -47,12 +47,14 @@ static bool run_probe(struct slurmguard *guard, const struct sg_daemons *slurmds
 
 static void check_hook(struct sg_checkup *checkup, const char *path, bool will_be_added)
 {
-    if (sg_is_link_to(path, SG_HOOK) && access(path, X_OK) == 0)
+    bool is_ours = sg_is_link_to(path, SG_HOOK);
+
+    if (is_ours && access(path, X_OK) == 0)
         return;
-    if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0 && !sg_is_link_to(path, SG_HOOK))
+    if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0 && !is_ours)
         sg_problem(checkup, "hook-missing", path, "move it away, then " SG_RUN_ENABLE,
                    "this is not slurmguard's hook, so needrestart files no request");
-    else if (sg_is_link_to(path, SG_HOOK))
+    else if (is_ours)
         sg_problem(checkup, "hook-missing", path, "reinstall slurmguard",
                    SG_HOOK " cannot be run, so needrestart can restart the unit under jobs");
     else

@@ -7,18 +7,6 @@
 #include "host/bus.h"
 #include "setup/setup.h"
 
-static void read_text(struct slurmguard *guard, const char *unit, const char *interface,
-                      const char *property, char text[PATH_MAX])
-{
-    sd_bus_message *reply = NULL;
-    const char *value = "";
-
-    if (sg_bus_property(guard, unit, interface, property, &reply))
-        sd_bus_message_read(reply, "s", &value);
-    sg_format(text, PATH_MAX, "%s", value);
-    sd_bus_message_unref(reply);
-}
-
 static bool is_within(const char *path, const char *folder)
 {
     return sg_starts_with(path, folder) && strchr("/", path[strlen(folder)]);
@@ -30,7 +18,7 @@ bool sg_sandbox_protects(struct slurmguard *guard, const char *service, const ch
     const char *writable;
     char level[PATH_MAX];
 
-    read_text(guard, service, SG_BUS_SERVICE, "ProtectSystem", level);
+    sg_bus_text(guard, service, SG_BUS_SERVICE, "ProtectSystem", level);
 
     bool protects =
         sg_equal(level, "full") && (is_within(folder, "/usr") || is_within(folder, "/etc"));
@@ -47,10 +35,10 @@ static bool check_loaded(struct sg_checkup *checkup, const char *unit, const cha
 {
     char state[PATH_MAX], file[PATH_MAX], remedy[SG_TEXT_MAX] = "reinstall slurmguard";
 
-    read_text(checkup->guard, unit, SG_BUS_UNIT, "LoadState", state);
+    sg_bus_text(checkup->guard, unit, SG_BUS_UNIT, "LoadState", state);
     if (sg_equal(state, "loaded"))
         return true;
-    read_text(checkup->guard, unit, SG_BUS_UNIT, "FragmentPath", file);
+    sg_bus_text(checkup->guard, unit, SG_BUS_UNIT, "FragmentPath", file);
     if (!*file)
         SG_FORMAT(file, UNIT_DIR "/%s", unit);
     if (sg_equal(state, "masked"))

@@ -80,6 +80,18 @@ bool sg_bus_property(struct slurmguard *guard, const char *unit, const char *int
     return true;
 }
 
+void sg_bus_text(struct slurmguard *guard, const char *unit, const char *interface,
+                 const char *property, char text[PATH_MAX])
+{
+    sd_bus_message *reply = NULL;
+    const char *value = "";
+
+    if (sg_bus_property(guard, unit, interface, property, &reply))
+        sd_bus_message_read(reply, "s", &value);
+    sg_format(text, PATH_MAX, "%s", value);
+    sd_bus_message_unref(reply);
+}
+
 bool sg_bus_properties(struct slurmguard *guard, const char *unit, sd_bus_message **reply)
 {
     return ask_unit(guard, unit, PROPERTIES, "GetAll", reply, "s", "");

@@ -1,6 +1,7 @@
 /* Calls to systemd. On failure these return false with a message. */
 #pragma once
 
+#include <limits.h>
 #include <systemd/sd-bus.h>
 
 #include "base/context.h"
@@ -15,6 +16,10 @@ bool sg_bus_call(struct slurmguard *guard, const char *method, sd_bus_message **
 /* Leaves `reply` inside the property's value. */
 bool sg_bus_property(struct slurmguard *guard, const char *unit, const char *interface,
                      const char *property, sd_bus_message **reply);
+
+/* A property that is a string; "" if it cannot be read. */
+void sg_bus_text(struct slurmguard *guard, const char *unit, const char *interface,
+                 const char *property, char text[PATH_MAX]);
 
 /* Leaves `reply` at the a{sv} of all the unit's properties. */
 bool sg_bus_properties(struct slurmguard *guard, const char *unit, sd_bus_message **reply);

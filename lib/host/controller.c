@@ -74,7 +74,7 @@ bool sg_check_site(struct slurmguard *guard, const struct sg_address *address, b
 
 bool sg_check_plugin(struct slurmguard *guard, const struct sg_address *address, const char *file)
 {
-    return ASK("check-plugins", LOCAL_PATIENCE, .text = file) == SG_ANSWER_DONE;
+    return ASK("check-plugin", LOCAL_PATIENCE, .text = file) == SG_ANSWER_DONE;
 }
 
 bool sg_greet_slurmd(struct slurmguard *guard, const struct sg_address *address,

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/proc.h"
 #include "base/spawn.h"
 #include "host/controller.h"
@@ -83,17 +83,17 @@ static bool has_stepd(struct slurmguard *guard, const struct sg_unit *unit,
 static bool can_write(struct slurmguard *guard, const struct sg_slurmd *slurmd, const char *folder)
 {
     char path[PATH_MAX + 32];
-    struct statvfs filesystem;
 
     /* As slurmd sees it: our own sandbox makes some folders read-only. */
     SG_FORMAT(path, "/proc/%d/root%s", slurmd->pid, folder);
-    /* slurmd makes a folder that is missing. */
-    if (statvfs(path, &filesystem) < 0)
-        return true;
-    if (filesystem.f_flag & ST_RDONLY)
+
+    int error = sg_folder_write_error(path);
+
+    if (error == EROFS)
         return sg_fail(guard, "the file system of %s is read-only", folder);
-    if ((filesystem.f_blocks && !filesystem.f_bfree) || (filesystem.f_files && !filesystem.f_ffree))
+    if (error == ENOSPC)
         return sg_fail(guard, "the file system of %s is full", folder);
+    /* slurmd makes a folder that is missing. */
     return true;
 }
 

@@ -10,12 +10,6 @@
 #include "base/proc.h"
 #include "host/units.h"
 
-static char *next_column(char *at)
-{
-    at += strcspn(at, " ");
-    return at + strspn(at, " ");
-}
-
 /* The columns: addresses, permissions, offset, device, inode, path. */
 bool sg_mapping_parse(char *line, struct sg_mapping *mapping)
 {
@@ -23,12 +17,12 @@ bool sg_mapping_parse(char *line, struct sg_mapping *mapping)
 
     line[strcspn(line, "\n")] = '\0';
 
-    char *permissions = next_column(line);
-    char *inode = next_column(next_column(next_column(permissions))), *path = next_column(inode);
+    const char *permissions = sg_column(line, 1), *inode = sg_column(line, 4);
+    char *path = sg_column(line, 5);
 
     /* Code is executable and private. Caches and shared memory are not both. */
     if (strcspn(permissions, " ") != 4 || permissions[2] != 'x' || permissions[3] != 'p' ||
-        *path != '/' || !sg_take_number(&(const char *){inode}, UINT64_MAX, &mapping->inode))
+        *path != '/' || !sg_take_number(&inode, UINT64_MAX, &mapping->inode))
         return false;
     for (size_t i = 0; i < SG_COUNT(not_files); i++)
         if (sg_starts_with(path, not_files[i]))

@@ -160,16 +160,10 @@ static bool read_properties(sd_bus_message *reply, struct properties *all)
 
 static bool has_active_state(struct slurmguard *guard, const char *name, const char *wanted)
 {
-    sd_bus_message *reply = NULL;
-    const char *state = "";
+    char state[PATH_MAX];
 
-    if (sg_bus_property(guard, name, SG_BUS_UNIT, "ActiveState", &reply))
-        sd_bus_message_read(reply, "s", &state);
-
-    bool has = sg_equal(state, wanted);
-
-    sd_bus_message_unref(reply);
-    return has;
+    sg_bus_text(guard, name, SG_BUS_UNIT, "ActiveState", state);
+    return sg_equal(state, wanted);
 }
 
 bool sg_unit_is_active(struct slurmguard *guard, const char *name)

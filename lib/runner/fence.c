@@ -8,7 +8,6 @@
 /* Beyond this, too little of the fence is left. */
 #define TOO_SLOW (45 * SG_SEC)
 #define RENEWAL_RETRY (10 * SG_SEC)
-#define SLOT_SECONDS 3600
 
 static bool has_node(const struct sg_run *run)
 {
@@ -23,7 +22,7 @@ static enum sg_obstacle raise_fence(struct sg_run *run, bool over_jobs, uint64_t
     progress->fenced = true;
     progress->renew_at = sg_now() + progress->fence_length / 2;
     if (!was_fenced)
-        progress->slot_until = slots ? sg_wall_seconds() + SLOT_SECONDS : 0;
+        progress->slot_until = slots ? sg_wall_seconds() + SG_SLOT_SECONDS : 0;
     if (!sg_progress_save(run->guard, progress) && !was_fenced) {
         progress->fenced = false;
         return sg_blocked(run, SG_NO_STORAGE);

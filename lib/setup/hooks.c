@@ -10,7 +10,8 @@
 #include "config/settings.h"
 #include "host/units.h"
 
-bool sg_hooks_wanted(struct slurmguard *guard, struct sg_names *units)
+/* The units that need a hook; false if the list may lack some. */
+static bool list_wanted(struct slurmguard *guard, struct sg_names *units)
 {
     struct sg_settings settings;
     bool settings_are_sound = sg_settings_load(guard, &settings);
@@ -42,7 +43,7 @@ bool sg_hooks_add(struct slurmguard *guard)
 {
     struct sg_names units;
     char path[PATH_MAX];
-    bool done = !sg_hooks_wanted(guard, &units) || remove_all_but(guard, &units);
+    bool done = !list_wanted(guard, &units) || remove_all_but(guard, &units);
 
     for (size_t i = 0; i < units.count; i++) {
         SG_FORMAT(path, SG_HOOK_DIR "/%s", units.at[i]);

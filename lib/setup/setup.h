@@ -18,8 +18,7 @@ bool sg_is_link_to(const char *path, const char *target);
 bool sg_link_add(struct slurmguard *guard, const char *path, const char *target);
 bool sg_link_remove(struct slurmguard *guard, const char *path, const char *target);
 
-/* hooks.c. The units that need a hook; false if the list may lack some. */
-bool sg_hooks_wanted(struct slurmguard *guard, struct sg_names *units);
+/* hooks.c */
 bool sg_hooks_add(struct slurmguard *guard);
 bool sg_hooks_remove(struct slurmguard *guard);
 

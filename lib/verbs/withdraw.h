@@ -4,7 +4,6 @@
 
 /*
  * Ends every request, gives up an unfinished restart and removes this node's reservations, for
- * `disable`. Its caller has stopped the runner. A restart that systemd is still making keeps its
- * fence.
+ * `disable`. A restart that systemd is still making keeps its fence.
  */
 bool sg_withdraw_all(struct slurmguard *guard);

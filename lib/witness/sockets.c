@@ -20,31 +20,26 @@
 #define SOCKET_LIST "/proc/net/unix"
 #define LISTENING "00010000 "
 
-static const char *next_column(const char *at)
-{
-    at += strcspn(at, " ");
-    return at + strspn(at, " ");
-}
-
 /* The columns: Num RefCount Protocol Flags Type St Inode Path. */
 const char *sg_listening_path(const char *line)
 {
-    for (int column = 0; column < 7; column++, line = next_column(line))
-        if (column == 3 && !sg_starts_with(line, LISTENING))
-            return NULL;
-    return *line == '/' ? line : NULL;
+    if (!sg_starts_with(sg_column(line, 3), LISTENING))
+        return NULL;
+
+    const char *path = sg_column(line, 7);
+
+    return *path == '/' ? path : NULL;
 }
 
 /* Opening a user's path could hang us, on a dead network mount for one. */
 static bool is_a_users(const char *line)
 {
+    const char *column = sg_column(line, 6);
     uint64_t inode;
     uid_t owner;
 
-    for (int column = 0; column < 6; column++)
-        line = next_column(line);
-    return sg_take_number(&line, UINT32_MAX, &inode) && sg_socket_owner((uint32_t)inode, &owner) &&
-           owner != 0;
+    return sg_take_number(&column, UINT32_MAX, &inode) &&
+           sg_socket_owner((uint32_t)inode, &owner) && owner != 0;
 }
 
 static bool take_id(const char **cursor, char before, uint32_t *id)
