@@ -44,7 +44,7 @@ static enum sg_obstacle attempt(struct sg_run *run, uint64_t slots)
 static bool patch_node(unsigned number, uint64_t slots, const char *folder)
 {
     char state_dir[PATH_MAX];
-    struct slurmguard guard = {.state_dir = state_dir};
+    struct slurmguard guard = {.run_dir = state_dir, .state_dir = state_dir};
     struct sg_run run = {
         .guard = &guard,
         .settings.fence = true,
