@@ -221,7 +221,7 @@ time_after_step() {
 scenario_from_the_last_step_to_a_patched_slurmd() {
     local round began
     build stamp
-    drop_in slurmd '[Unit]' StartLimitIntervalSec=0
+    allow_endless_starts
     for ((round = 0; round < 15; round++)); do
         began=$(stamp)
         systemctl restart slurmd

@@ -15,6 +15,8 @@ drop_in() {
     systemctl daemon-reload
 }
 
+daemon_reloads() { journalctl --sync && { journalctl _PID=1 --output=cat | grep -c '^Reloading' || true; }; }
+
 # With control-group, a restart of slurmd kills the jobs of a container node.
 set_kill_mode() { drop_in slurmd "KillMode=$1"; }
 
@@ -37,12 +39,14 @@ replace_file() {
     mv "$1.new" "$1"
 }
 
+# mapped_file NAME [UNIT]: the path of the first file that it maps whose name begins so.
+mapped_file() { awk -v name="/$1" 'index($6, name) { print $6; exit }' "/proc/$(unit_pid "${2:-slurmd}")/maps"; }
+
 # make_stale [UNIT [LIBRARY]]: the cheap way. By default it replaces Slurm's own
 # library, which no other service but the controller maps.
 make_stale() {
     local unit=${1:-slurmd} library
-    library=$(awk -v name="/${2:-libslurmfull}" 'index($6, name) { print $6; exit }' \
-        "/proc/$(unit_pid "$unit")/maps")
+    library=$(mapped_file "${2:-libslurmfull}" "$unit")
     replace_file "$library"
     expect is_stale "$unit"
 }

@@ -8,9 +8,9 @@ STEP_TABLE=/run/slurmguard/steps
 # The slurmstepd of a job from start_job.
 stepd_of() { awk '$1 == "PPid:" { print $2 }' "/proc/$(payload_pid "$1")/status"; }
 
-# Prints the id of a job of alice's that has the node and no step.
+# allocate_without_step [SALLOC_OPTION...]: prints the id of a job of alice's that has the node and no step.
 allocate_without_step() {
-    as_alice salloc --no-shell 2>&1 | sed -n 's/.*Granted job allocation //p'
+    as_alice salloc --no-shell "$@" 2>&1 | sed -n 's/.*Granted job allocation //p'
 }
 
 # gated_script NAME: prints the path of a prolog or epilog that, while
@@ -62,3 +62,5 @@ fences_made() { grep -c 'Created reservation=slurmguard-' /var/log/slurm/slurmct
 
 # events_logged EVENT: how many such entries the journal has.
 events_logged() { guard_journal "SLURMGUARD_EVENT=$1" | wc -l; }
+
+has_failed_at_least() { (($(events_logged failed) >= $1)); }

@@ -14,7 +14,7 @@ drain_reason() { sinfo --noheader --nodes=n1 --format='%E %u %H'; }
 
 scenario_the_fence_fits_any_node() {
     needs suites=all
-    drop_in slurmd '[Unit]' StartLimitIntervalSec=0
+    allow_endless_starts
 
     scontrol update NodeName=n1 State=DRAIN Reason='bad disk'
     reason=$(drain_reason)
@@ -54,9 +54,6 @@ submit_during_restart() {
     job=$(submit_job)
 }
 
-job_reason() { squeue --noheader --jobs="$1" --format=%r; }
-job_was_considered() { ! job_is "$1" PENDING || ! prints None job_reason "$1"; }
-
 scenario_the_fence_keeps_jobs_from_a_slurmd_that_is_down() {
     close_start_gate
     job=$(start_job)
@@ -71,8 +68,7 @@ scenario_the_fence_keeps_jobs_from_a_slurmd_that_is_down() {
     submit_during_restart
     expect_match "$(scontrol --oneliner show reservation slurmguard-node-n1)" 'Duration=00:0.* Nodes=n1 .*OVERLAP'
     expect not grep MAINT <<<"$(scontrol show reservations)"
-    wait_until job_was_considered "$job"
-    expect job_is "$job" PENDING
+    expect_job_is_kept_waiting "$job"
     open_start_gate
     expect_job_survives "$(await_payload "$job")"
     expect_equal "$(fences_made)" 1

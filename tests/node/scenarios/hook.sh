@@ -63,8 +63,6 @@ etc_listing() {
     find /etc -type f -print0 | sort -z | xargs -0 md5sum
 }
 
-daemon_reloads() { journalctl --sync && { journalctl _PID=1 --output=cat | grep -c '^Reloading' || true; }; }
-
 scenario_enable_and_disable_repeat_and_leave_the_site_alone() {
     needs product=installed suites=all
     systemctl daemon-reload

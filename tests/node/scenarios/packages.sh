@@ -27,8 +27,6 @@ make_tarball() {
 # Whatever has our name, or is a link to it.
 traces() { find /etc /run /usr /var -xdev \( -path '*slurmguard*' -o -lname '*slurmguard*' \) ! -path '/run/systemd/*'; }
 
-reloads() { journalctl --sync && { journalctl _PID=1 --output=cat | grep -c '^Reloading' || true; }; }
-
 # without_a_gap COMMAND...: both hooks can be run at every moment of it.
 without_a_gap() {
     until [[ -e /run/upgraded ]]; do
@@ -56,7 +54,7 @@ expect_hardened() {
 live_under_jobs() {
     local job slurmd runner reloads
     set_kill_mode control-group
-    reloads=$(reloads) slurmd=$(slurmd_pid)
+    reloads=$(daemon_reloads) slurmd=$(slurmd_pid)
     job=$(start_job_with_step)
 
     "$1_install"
@@ -91,7 +89,7 @@ live_under_jobs() {
     expect_equal "$(slurmd_pid)" "$slurmd"
     expect_job_survives "$job"
     expect_equal "$(as_alice srun hostname 2>&1)" n1
-    expect_equal "$(reloads)" "$reloads"
+    expect_equal "$(daemon_reloads)" "$reloads"
 }
 
 deb_install() { apt-get --yes install ./slurmguard_*.deb ./libslurmguard1_*.deb; }

@@ -55,8 +55,6 @@ mask() {
     remedy systemctl unmask slurmd
 }
 
-mapped_file() { awk -v name="/$1" 'index($6, name) { print $6; exit }' "/proc/$(slurmd_pid)/maps"; }
-
 slurmd_has_settled() { slurmd_answers || ! unit_is_active slurmd; }
 
 # expect_guarded CAUSE FAULT...: the old slurmd is kept, status gives the cause,

@@ -134,7 +134,7 @@ scenario_notices_and_journal_entries_carry_the_event_and_keep_text_as_text() {
     wait_until runner_is_waiting
     drop_in slurmd 'ExecStartPre=/bin/test -e /run/mended'
     expect_job_survives "$job"
-    wait_until failed_twice
+    wait_until has_failed_at_least 2
     expect notified_of overdue failed
     expect notice_says 'the restart of slurmd failed'
     touch /run/mended
@@ -150,8 +150,6 @@ scenario_notices_and_journal_entries_carry_the_event_and_keep_text_as_text() {
     expect_equal "$(events_logged forged)" 0
     expect not test -e /srv/ran
 }
-
-failed_twice() { (($(events_logged failed) >= 2)); }
 
 scenario_a_notify_program_that_hangs_or_fails_harms_nothing() {
     install /dev/stdin /usr/local/sbin/notify <<END

@@ -1,7 +1,6 @@
 # shellcheck shell=bash
 # overdue_action = reserve, and the warning that it falls back to.
 
-was_passed_over() { job_is "$1" PENDING && not prints None squeue --noheader --jobs="$1" --format=%r; }
 overdue_metric() { slurmguard metrics | sed -n 's/^slurmguard_overdue{.*} //p'; }
 
 # requests_of_kind KIND: how many the controller has served.
@@ -42,7 +41,7 @@ scenario_a_warning_changes_nothing_and_a_gap_gets_the_node_patched() {
     wait_until status_says "the node is reserved from $(date --date="$(gap_field StartTime)" '+%F %R')"
     # Longer than the running job: with the same limit, in the same second, it would just fit.
     next=$(submit_job --time=90)
-    wait_until was_passed_over "$next"
+    expect_job_is_kept_waiting "$next"
     short=$(start_job --time=5)
     expect_job_survives "$long"
     expect is_stale
@@ -64,7 +63,7 @@ scenario_the_gap_follows_time_limits() {
     scontrol update JobId="$job" TimeLimit=120
     wait_until gap_follows "$job"
     expect_equal "$(requests_of_kind JOB_INFO)" 0
-    allocation=$(as_alice salloc --no-shell --time=90 2>&1 | sed -n 's/.*Granted job allocation //p')
+    allocation=$(allocate_without_step --time=90)
     scontrol update JobId="$job" TimeLimit=30
     systemctl restart slurmguard
     wait_until gap_follows "$allocation"
@@ -90,7 +89,7 @@ scenario_a_job_may_outstay_the_gap() {
     go_overdue reserve
     wait_until gap_has_begun
     short=$(submit_job --time=1)
-    wait_until was_passed_over "$short"
+    expect_job_is_kept_waiting "$short"
     systemctl restart slurmguard
     wait_until status_says 'the node is reserved from'
     expect gap_has_begun

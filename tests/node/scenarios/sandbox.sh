@@ -31,7 +31,7 @@ scenario_the_sandbox_confines_the_runner_and_hides_no_work() {
 
     # The new library is mounted over the old one, which is not marked deleted.
     slurmd=$(slurmd_pid)
-    library=$(awk '/libslurmfull/ { print $6; exit }' "/proc/$slurmd/maps")
+    library=$(mapped_file libslurmfull)
     cp "$library" /run/library
     mount --bind /run/library "$library"
     systemctl start slurmguard-scan

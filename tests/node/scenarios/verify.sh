@@ -5,8 +5,6 @@
 doom_the_next_slurmd() { echo Bogus=1 >/etc/slurm/acct_gather.conf; }
 spare_the_next_slurmd() { rm /etc/slurm/acct_gather.conf; }
 
-has_failed_at_least() { (($(events_logged failed) >= $1)); }
-
 scenario_a_failed_slurmd_stays_fenced_and_is_retried() {
     needs suites=all
     make_stale
