@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 #define YEAR (31557600 * SG_SEC)
-#define LONGEST (100 * YEAR)
+#define LONGEST SG_DURATION_ENDLESS
 
 static const struct {
     sg_usec length;
@@ -69,21 +69,67 @@ static bool take_term(const char **cursor, sg_usec *term)
     return true;
 }
 
+static bool take_terms(const char **cursor, sg_usec *total)
+{
+    sg_usec term;
+
+    do {
+        if (!take_term(cursor, &term) || term > LONGEST - *total)
+            return false;
+        *total += term;
+        *cursor += strspn(*cursor, " \t");
+    } while (**cursor);
+    return true;
+}
+
+/* M:S, H:M:S, D-H, D-H:M or D-H:M:S. As in Slurm, a field may run over: 0-48, 90:00. */
+static bool take_slurm_time(const char **cursor, sg_usec *total)
+{
+    bool has_days = strchr(*cursor, '-');
+    uint64_t days = 0, seconds = 0, field;
+    unsigned fields = 0;
+
+    if (has_days && (!sg_take_number(cursor, LONGEST / SG_DAY, &days) || *(*cursor)++ != '-'))
+        return false;
+    for (;; ++*cursor) {
+        if (++fields > 3 || !sg_take_number(cursor, UINT32_MAX, &field))
+            return false;
+        seconds = seconds * 60 + field;
+        if (**cursor != ':')
+            break;
+    }
+    for (; has_days && fields < 3; fields++)
+        seconds *= 60;
+    *total = days * SG_DAY + seconds * SG_SEC;
+    return seconds <= LONGEST / SG_SEC && *total <= LONGEST;
+}
+
+static bool take_endless(const char **cursor, sg_usec *total)
+{
+    static const char *const words[] = {"infinity", "infinite", "unlimited"};
+
+    for (size_t i = 0; i < SG_COUNT(words); i++) {
+        if (strncasecmp(*cursor, words[i], strlen(words[i])) == 0) {
+            *cursor += strlen(words[i]);
+            *total = SG_DURATION_ENDLESS;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool sg_duration_parse(const char *text, sg_usec *duration)
 {
-    sg_usec total = 0, term;
+    sg_usec total = 0;
 
-    if (strcasecmp(text, "infinity") == 0) {
-        *duration = LONGEST;
-        return true;
-    }
     text += strspn(text, " \t");
-    do {
-        if (!take_term(&text, &term) || term > LONGEST - total)
-            return false;
-        total += term;
-        text += strspn(text, " \t");
-    } while (*text);
+
+    /* The notations do not mix: "1d 12:00" could end in hours or in minutes. */
+    bool taken = take_endless(&text, &total) ||
+                 (strpbrk(text, ":-") ? take_slurm_time : take_terms)(&text, &total);
+
+    if (!taken || text[strspn(text, " \t")])
+        return false;
     *duration = total;
     return true;
 }

@@ -4,7 +4,14 @@
 
 #include "base/clock.h"
 
-/* Parses a time span as systemd writes it: "0", "90m", "1.5h", "2d 12h". At most 100 years. */
+/* What "infinity" gives, and the longest duration: 100 years, so that sums do not overflow. */
+#define SG_DURATION_ENDLESS (36525 * SG_DAY)
+
+/*
+ * Parses a time span as systemd writes it ("90m", "1.5h", "2d 12h", "infinity") or as Slurm does
+ * ("30:00", "24:00:00", "1-12", "UNLIMITED"). A bare number is seconds, as in systemd.
+ */
 bool sg_duration_parse(const char *text, sg_usec *duration);
 
-#define SG_DURATION_HINT "a duration such as 5s, 90m or 7d (write M as min or month)"
+#define SG_DURATION_HINT                                                                           \
+    "a duration such as 90m, 7d, 24:00:00 or 1-12:00:00 (one notation; write M as min or month)"

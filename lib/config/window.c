@@ -53,17 +53,38 @@ static bool take_days(const char **cursor, unsigned *days)
 
 static bool take_time(const char **cursor, unsigned *minute_of_day)
 {
-    uint64_t hour, minute;
+    const char *hours = *cursor;
+    uint64_t hour, minute = 0;
 
-    if (!sg_take_number(cursor, 24, &hour) || **cursor != ':')
+    if (!sg_take_number(cursor, 24, &hour))
         return false;
+    if (**cursor == ':') {
+        const char *minutes = ++*cursor;
 
-    const char *minutes = ++*cursor;
-
-    if (!sg_take_number(cursor, hour == 24 ? 0 : 59, &minute) || *cursor - minutes != 2)
-        return false;
+        if (!sg_take_number(cursor, hour == 24 ? 0 : 59, &minute) || *cursor - minutes != 2)
+            return false;
+    } else if (*cursor - hours > 2) {
+        return false; /* 0015 is no 15:00 */
+    }
     *minute_of_day = (unsigned)(hour * 60 + minute);
     return true;
+}
+
+static bool take_times(const char **cursor, unsigned *from, unsigned *to)
+{
+    if (!take_time(cursor, from) || !take_dash(cursor))
+        return false;
+
+    const char *end = *cursor;
+
+    if (!take_time(cursor, to))
+        return false;
+
+    /* 9-5 could end in the afternoon or the next morning, and 2-2 could mean never or always. */
+    bool is_bare_hour = *cursor - end <= 2;
+    bool may_be_afternoon = is_bare_hour && *to > 0 && *to < *from && *from < 13 * 60;
+
+    return !may_be_afternoon && *from != *to && *from != DAY_MINUTES;
 }
 
 static void open_on(struct sg_window *window, unsigned days, unsigned from, unsigned to)
@@ -87,9 +108,7 @@ bool sg_window_parse(const char *text, struct sg_window *window)
     memset(window->closed, 0xff, sizeof(window->closed));
     while (*(text += strspn(text, " \t,"))) {
         if (isdigit((unsigned char)*text)) {
-            /* 02:00-02:00 could mean never or always. */
-            if (!take_time(&text, &from) || !take_dash(&text) || !take_time(&text, &to) ||
-                from == to || from == DAY_MINUTES)
+            if (!take_times(&text, &from, &to))
                 return false;
             open_on(window, days ? days : EVERY_DAY, from, to);
             has_times = true;

@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 #define SG_WEEK_MINUTES (7 * 24 * 60)
-#define SG_WINDOW_HINT "days and times such as Mon..Fri 22:00-06:00, Sat,Sun"
+#define SG_WINDOW_HINT                                                                             \
+    "days and times such as Mon-Fri 9-17 or Mon..Fri 22:00-06:00, Sat,Sun (24-hour clock)"
 
 /* A bit for each minute from Monday 00:00. All zero is always open. */
 struct sg_window {

@@ -31,6 +31,29 @@ TEST(durations_mean_what_they_mean_to_systemd)
     }
 }
 
+TEST(slurm_s_forms_mean_what_they_mean_to_slurm)
+{
+    static const struct {
+        const char *text;
+        uint64_t seconds;
+    } durations[] = {
+        {"24:00", 1440},          {"90:05", 5405},
+        {"24:00:00", 86400},      {" 1:02:03 ", 3723},
+        {"1-12", 129600},         {"0-48", 172800},
+        {"2-03:04", 183840},      {"1-00:00:00", 86400},
+        {"2-03:04:05", 183845},   {"0:00", 0},
+        {"36525-0", 3155760000},  {"UNLIMITED", 3155760000},
+        {"INFINITE", 3155760000},
+    };
+
+    EACH (duration, durations) {
+        sg_usec length = 1;
+
+        ck_assert_msg(sg_duration_parse(duration->text, &length), "%s", duration->text);
+        ck_assert_uint_eq(length, duration->seconds * SG_SEC);
+    }
+}
+
 TEST(letter_case_does_not_matter)
 {
     sg_usec length;
@@ -42,8 +65,36 @@ TEST(letter_case_does_not_matter)
 TEST(what_is_wrong_ambiguous_or_too_long_is_refused)
 {
     static const char *const texts[] = {
-        "",    " ",    "d",       "-5s",     "5x",   "1,5h",     "1.h",     "1.2.3s",
-        "90M", "1e3s", "1:30:00", "7-00:00", "101y", "100y 1us", "5s junk", "18446744073709551616",
+        "",
+        " ",
+        "d",
+        "-5s",
+        "5x",
+        "1,5h",
+        "1.h",
+        "1.2.3s",
+        "90M",
+        "1e3s",
+        "1d 12:00",
+        "1:30h",
+        "1:2:3:4",
+        "1-2:3:4:5",
+        "1-",
+        "1:",
+        ":30",
+        "1::2",
+        "1:2-3",
+        "-1",
+        "2026-12-31",
+        "1-2 3",
+        "1:30.5",
+        "36525-0:0:1",
+        "4294967295:00:00",
+        "infinite loop",
+        "101y",
+        "100y 1us",
+        "5s junk",
+        "18446744073709551616",
     };
 
     EACH (text, texts) {

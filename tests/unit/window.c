@@ -55,6 +55,19 @@ TEST(a_window_may_end_at_midnight)
     expect_opening("Mon 22:00-00:00", "03 00:00", "09 22:00");
 }
 
+TEST(an_hour_needs_no_minutes)
+{
+    expect_opening("Mon-Fri 9-17", "02 08:59", "02 09:00");
+    expect_opening("Mon-Fri 9-17", "06 16:59", "06 16:59");
+    expect_opening("Mon-Fri 9-17", "06 17:00", "09 09:00");
+    expect_opening("22-6", "03 05:59", "03 05:59");
+    expect_opening("22-06", "03 06:00", "03 22:00");
+    expect_opening("9-17:30", "02 17:29", "02 17:29");
+    expect_opening("Tue 0-24", "02 12:00", "03 00:00");
+    expect_opening("9-0", "02 23:59", "02 23:59");
+    expect_opening("09:00-05:00", "03 04:59", "03 04:59");
+}
+
 TEST(days_alone_are_open_all_day)
 {
     expect_opening("Sat,Sun", "02 12:00", "07 00:00");
@@ -93,10 +106,29 @@ TEST(an_hour_that_is_repeated_opens_twice)
 TEST(what_is_wrong_or_ambiguous_is_refused)
 {
     static const char *const texts[] = {
-        "22:00",           "22-06",           "22:00-",      "25:00-26:00",
-        "22:60-23:00",     "22:0-23:00",      "24:00-02:00", "22:00-24:30",
-        "02:00-02:00",     "10:00pm-11:00pm", "T",           "Mon..",
-        "22:00-06:00 Sat", "weekend",         "Mondays",     "22:00:00-23:00:00",
+        "22:00",
+        "9-5",
+        "12:30-1",
+        "9",
+        "9-9",
+        "9-25",
+        "9:-17",
+        "0015-0020",
+        "9am-5pm",
+        "22:00-",
+        "25:00-26:00",
+        "22:60-23:00",
+        "22:0-23:00",
+        "24:00-02:00",
+        "22:00-24:30",
+        "02:00-02:00",
+        "10:00pm-11:00pm",
+        "T",
+        "Mon..",
+        "22:00-06:00 Sat",
+        "weekend",
+        "Mondays",
+        "22:00:00-23:00:00",
         "22:00-06:00 UTC",
     };
 
