@@ -1,6 +1,9 @@
 /* cancel, hold and release. The first two wait for their turn, so no restart follows their word. */
 #include "verbs/withdraw.h"
 
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -149,20 +152,54 @@ enum slurmguard_result slurmguard_cancel(struct slurmguard *guard, const char *u
     return withdraw(guard, &(struct choice){.unit = is_named ? name : NULL}, SG_TURN_PATIENCE);
 }
 
+/* The length of the time in "2d vendor" or "2 days, vendor"; 0 in "3 disks" or "1-4 are down". */
+static int leading_time(const char *text)
+{
+    char words[64];
+    int found = 0;
+
+    for (int end = 1; text[end - 1] && SG_FORMAT(words, "%.*s", end, text); end++) {
+        bool ends_word = strchr(" ,;:", text[end]);
+        bool has_unit = isalpha((unsigned char)text[end - 1]) || strchr(words, ':');
+        sg_usec length;
+
+        if (ends_word && has_unit && sg_duration_parse(words, &length) && length >= SG_SEC &&
+            length < SG_DURATION_ENDLESS)
+            found = end;
+    }
+    return found;
+}
+
+/* Taking the time would be a guess too: "5s timeouts on the fabric" must not end in 5 s. */
+static bool is_only_a_reason(struct slurmguard *guard, const char *reason)
+{
+    const char *time = reason + (strncasecmp(reason, "for ", 4) == 0 ? 4 : 0);
+    int length = leading_time(time);
+
+    return length == 0 ||
+           sg_fail(guard,
+                   "no hold is made: the reason starts with a time; give --for '%.*s' to end the "
+                   "hold then, or --for infinity to hold until released",
+                   length, time);
+}
+
 static bool make_hold(struct slurmguard *guard, const char *who, const char *reason,
                       const char *duration, struct sg_hold *hold)
 {
-    sg_usec length = 0;
+    sg_usec length = SG_DURATION_ENDLESS;
 
     *hold = (struct sg_hold){.since = sg_wall_seconds()};
     if (duration && (!sg_duration_parse(duration, &length) || length < SG_SEC))
         return sg_fail(guard, "expected " SG_DURATION_HINT ", of 1s or more, not \"%s\"", duration);
     if (!SG_COPY(hold->reason, reason ? reason : ""))
         return sg_fail(guard, "the reason is longer than %zu bytes", sizeof(hold->reason) - 1);
+    if (!duration && !is_only_a_reason(guard, hold->reason))
+        return false;
     SG_COPY(hold->who, who ? who : "root");
     sg_make_line(hold->who);
     sg_make_line(hold->reason);
-    hold->until = length ? hold->since + (int64_t)(length / SG_SEC) : 0;
+    if (length < SG_DURATION_ENDLESS)
+        hold->until = hold->since + (int64_t)(length / SG_SEC);
     return true;
 }
 

@@ -140,3 +140,26 @@ scenario_a_restart_that_systemd_is_still_making_keeps_its_fence() {
     expect_job_survives "$(await_payload "$job")"
     await_patched
 }
+
+scenario_a_hold_ends_when_it_was_meant_to() {
+    for words in 2d/vendor '2 days/vendor' '1h 30min/' 1-00:00:00/vendor; do
+        read -ra reason <<<"${words/\// }"
+        expect_status 2 slurmguard hold "${reason[@]}"
+        expect_output "give --for '${words%/*}' "
+    done
+    expect_status 2 slurmguard hold for 2d, vendor
+    expect_output "give --for '2d' "
+    expect_equal "$(guard_status .hold)" null
+
+    for words in '3 disks failed' '1-4 are down' '10G link' 'infinite loop' 'for the vendor'; do
+        slurmguard hold "$words"
+        expect_equal "$(guard_status '.hold | "\(.until) \(.reason)"')" "null $words"
+    done
+    for time in infinity UNLIMITED; do
+        expect_status 0 slurmguard hold --for "$time" 5s timeouts
+        expect_output 'until released: 5s timeouts'
+        expect_equal "$(guard_status .hold.until)" null
+    done
+    slurmguard hold --for 1-12:00:00 2d vendor
+    expect_equal "$(guard_status '.hold | .until - .since')" 129600
+}
