@@ -101,7 +101,9 @@ static void mask(char *text, bool controls_too)
         wchar_t c = 0;
         size_t length = mbrtowc(&c, text, (size_t)(end - text), &(mbstate_t){0});
         bool valid = length <= 4 && c <= 0x10ffff;
-        bool control = c < 0x20 || (c >= 0x7f && c < 0xa0);
+        /* Unicode's line ends and bidirectional controls rearrange the text around them. */
+        bool control = c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x61c || c == 0x200e ||
+                       c == 0x200f || (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 
         if (!valid)
             length = 1;

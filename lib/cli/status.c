@@ -3,9 +3,14 @@
 #include <libsmartcols.h>
 #include <locale.h>
 #include <pwd.h>
+#include <string.h>
 #include <time.h>
+#include <wchar.h>
 
 #include "cli.h"
+
+#define NAME_COLUMNS 40
+#define NAME_BYTES 256
 
 const char *user_name(uid_t uid)
 {
@@ -49,12 +54,49 @@ static const char *date(int64_t when, char text[48])
     return local && strftime(text, 48, "%Y-%m-%d %H:%M:%S %Z", local) ? text : "?";
 }
 
+/* The C library calls these printable, yet they would reorder the rest of the row. */
+static bool is_bidirectional_control(wchar_t c)
+{
+    return c == 0x61c || c == 0x200e || c == 0x200f || (c >= 0x202a && c <= 0x202e) ||
+           (c >= 0x2066 && c <= 0x2069);
+}
+
+/* Cut to fit, since the widest name sets the width of every row. */
+static const char *shown_name(const char *name, char text[NAME_BYTES])
+{
+    size_t used = 0, columns = 0, cut = 0;
+
+    for (size_t length; *name; name += length) {
+        wchar_t c = 0;
+
+        length = mbrtowc(&c, name, strlen(name), &(mbstate_t){0});
+
+        bool is_valid = length <= strlen(name), is_masked = is_bidirectional_control(c);
+        int width = is_masked ? 1 : is_valid && strncmp(name, "\\x", 2) != 0 ? wcwidth(c) : -1;
+
+        if (!is_valid)
+            length = 1;
+        /* libsmartcols writes what is not printable, and the backslash of a \x, as \xNN. */
+        columns += width < 0 ? length * strlen("\\xNN") : (size_t)width;
+        if (columns > NAME_COLUMNS || used + length + sizeof("...") > NAME_BYTES) {
+            memcpy(text + cut, "...", sizeof("..."));
+            return text;
+        }
+        memcpy(text + used, is_masked ? "?" : name, is_masked ? 1 : length);
+        used += is_masked ? 1 : length;
+        if (columns + strlen("...") <= NAME_COLUMNS)
+            cut = used;
+    }
+    text[used] = '\0';
+    return used ? text : "-";
+}
+
 static bool add_row(struct libscols_table *table, const struct slurmguard_step *step)
 {
     struct libscols_line *line = scols_table_new_line(table, NULL);
     const char *user = user_name(step->uid);
-    char job[16], elapsed[32];
-    const char *cells[] = {job, step->step, user ? user : "-", *step->name ? step->name : "-",
+    char job[16], name[NAME_BYTES], elapsed[32];
+    const char *cells[] = {job, step->step, user ? user : "-", shown_name(step->name, name),
                            age(step->started, elapsed)};
 
     snprintf(job, sizeof(job), "%u", step->job_id);
@@ -64,7 +106,6 @@ static bool add_row(struct libscols_table *table, const struct slurmguard_step *
     return line != NULL;
 }
 
-/* libsmartcols writes what is not printable in a job's name as \xNN. */
 static bool print_steps(const struct slurmguard_status *status)
 {
     struct libscols_table *table = scols_new_table();

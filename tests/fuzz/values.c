@@ -52,6 +52,8 @@ static bool is_printable_utf8(const unsigned char *at)
         }
         if (code < least[more] || code == 0x7f || code > 0x10ffff || code >> 11 == 0xd800 >> 11)
             return false;
+        if (code == 0x61c || code >> 1 == 0x200e >> 1 || code - 0x2028 < 7 || code - 0x2066 < 4)
+            return false;
     }
     return true;
 }

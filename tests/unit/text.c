@@ -9,7 +9,11 @@ TEST(other_people_s_bytes_become_one_harmless_line)
         {"caf\xc3\xa9 \xe6\x97\xa5 \xf0\x9f\x98\x80", NULL, NULL},
         {"a\nb\tc\x7f", NULL, "a?b?c?"},
         {"\x1b[2J", NULL, "?[2J"},
-        {"a\xc2\x9b.", NULL, "a??."}, /* the same escape, as one character */
+        {"a\xc2\x9b.", NULL, "a??."},                     /* the same escape, as one character */
+        {"a\xe2\x80\xaez\xe2\x80\xac", NULL, "a???z???"}, /* right-to-left override */
+        {"\xe2\x81\xa7z\xe2\x81\xa9", NULL, "???z???"},   /* and isolate */
+        {"\xd8\x9c \xe2\x80\x8f \xe2\x80\xa8", NULL, "?? ??? ???"}, /* marks, a line end */
+        {"\xd7\x90 \xe2\x80\x8d \xe2\x80\xaf", NULL, NULL},         /* Hebrew, a joiner, a space */
         {"caf\xe9!", "caf?!", "caf?!"},
         {"cut \xe6\x97", "cut ??", "cut ??"},
         {"\xc0\x8a", "??", "??"},             /* a line end, written too long */

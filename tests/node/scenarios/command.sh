@@ -70,3 +70,22 @@ scenario_dry_run_changes_nothing_and_force_names_the_risk() {
     expect_equal "$(fences_made)" 1
     expect has_no_reservation
 }
+
+scenario_a_job_s_name_neither_reorders_nor_widens_the_table() {
+    turned=$'a\xe2\x80\xaeb\xe2\x81\xa7c'
+    long=$(printf 'x%.0s' {1..200})
+    wide=$(printf '\xe6\x97\xa5%.0s' {1..60})
+    for name in "$turned" "$long" "$wide"; do
+        job=$(start_job --job-name="$name")
+        expect_equal "$(guard_status '.steps[0].name')" "$name"
+        for locale in C C.UTF-8; do
+            LC_ALL=$locale slurmguard status | sed -n '/^JOB/,$p' | tee -a /tmp/rows >/tmp/table
+            expect test "$(LC_ALL=C.UTF-8 wc --max-line-length </tmp/table)" -le 72
+        done
+        end_job "$job"
+        await_idle
+    done
+    expect grep -F ' a?b?c ' /tmp/rows
+    expect grep -E ' x{37}\.\.\. ' /tmp/rows
+    expect grep -E $' (\xe6\x97\xa5){18}\\.\\.\\. ' /tmp/rows
+}
