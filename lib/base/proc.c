@@ -92,48 +92,96 @@ static bool has_ended(void)
     return errno == ENOENT || errno == ESRCH;
 }
 
-static pid_t find_among(const char *list, sg_child_filter *wanted, const void *data)
+static int is_numbered(const struct dirent *entry)
 {
-    for (uint64_t child; sg_take_number(&list, INT_MAX, &child); list += strspn(list, " ")) {
-        struct sg_process process;
-
-        if (!sg_process_read((pid_t)child, &process)) {
-            if (!has_ended())
-                return -1;
-        } else if (!process.zombie && wanted((pid_t)child, &process, data)) {
-            return (pid_t)child;
-        }
-    }
-    return 0;
+    return entry->d_name[0] >= '0' && entry->d_name[0] <= '9';
 }
 
-/* The kernel lists children by thread. This costs the same however many other processes run. */
-pid_t sg_process_find_child(pid_t pid, sg_child_filter *wanted, const void *data)
+/* Returns `pid` if it lives and is wanted, 0 if not, or -1. */
+static pid_t try_process(pid_t pid, pid_t parent, sg_child_filter *wanted, const void *data)
 {
-    char path[PATH_MAX], list[4096];
+    struct sg_process process;
+
+    if (!sg_process_read(pid, &process))
+        return -1;
+    if (process.zombie || (parent && process.parent != parent))
+        return 0;
+    return wanted(pid, &process, data) ? pid : 0;
+}
+
+/* /proc goes on from the last PID, not from a count, so it skips nothing. `parent` 0: any. */
+static pid_t find_among_all(pid_t parent, sg_child_filter *wanted, const void *data)
+{
+    DIR *all = opendir("/proc");
     pid_t found = 0;
 
-    if (access("/proc/thread-self/children", F_OK) < 0) {
-        errno = ENOTSUP; /* a kernel without CONFIG_PROC_CHILDREN */
+    if (!all)
         return -1;
+    for (struct dirent *entry; found == 0 && (entry = readdir(all));) {
+        if (is_numbered(entry))
+            found = try_process((pid_t)strtol(entry->d_name, NULL, 10), parent, wanted, data);
+        if (found < 0 && has_ended())
+            found = 0;
     }
+    closedir(all);
+    return found;
+}
+
+pid_t sg_process_find(sg_child_filter *wanted, const void *data)
+{
+    return find_among_all(0, wanted, data);
+}
+
+/* Fails if the thread or a listed child is gone, once the whole list is read. */
+static pid_t find_under_thread(const char *threads, const char *thread, sg_child_filter *wanted,
+                               const void *data)
+{
+    char path[PATH_MAX], *list = NULL;
+    pid_t found = 0;
+
+    SG_FORMAT(path, "%s/%s/children", threads, thread);
+
+    FILE *file = fopen(path, "re");
+
+    if (!file)
+        return -1;
+
+    const char *at = getline(&list, &(size_t){0}, file) > 0 ? list : "";
+
+    if (!feof(file))
+        found = -1;
+    for (uint64_t child; found == 0 && sg_take_number(&at, INT_MAX, &child); at += strspn(at, " "))
+        found = try_process((pid_t)child, 0, wanted, data);
+    free(list);
+    fclose(file);
+    return found;
+}
+
+/*
+ * The kernel's lists of threads and of their children cost the same however many other processes
+ * run. But when an entry ends while a list is read, the list may skip another; only then, or
+ * without CONFIG_PROC_CHILDREN, are all processes read.
+ */
+pid_t sg_process_find_child(pid_t pid, sg_child_filter *wanted, const void *data)
+{
+    char path[64];
+    struct dirent **threads;
+    pid_t found = 0;
+
     SG_FORMAT(path, "/proc/%d/task", pid);
 
-    DIR *threads = opendir(path);
+    int count = scandir(path, &threads, is_numbered, NULL);
 
-    if (!threads)
+    if (count < 0)
         return has_ended() ? 0 : -1;
-    for (struct dirent *thread; found == 0 && (thread = readdir(threads));) {
-        if (thread->d_name[0] == '.')
-            continue;
-        SG_FORMAT(path, "task/%s/children", thread->d_name);
-        if (sg_process_file(pid, path, list, sizeof(list)) >= 0)
-            found = find_among(list, wanted, data);
-        else if (!has_ended())
-            found = -1;
+    /* Backwards, as a thread that ends leaves its children to the first. */
+    while (count-- > 0) {
+        if (found == 0)
+            found = find_under_thread(path, threads[count]->d_name, wanted, data);
+        free(threads[count]);
     }
-    closedir(threads);
-    return found;
+    free((void *)threads);
+    return found < 0 ? find_among_all(pid, wanted, data) : found;
 }
 
 int sg_process_watch(pid_t pid)

@@ -22,9 +22,14 @@ ssize_t sg_process_file(pid_t pid, const char *name, char *text, size_t size);
 /* The path that the executable had, even if it was replaced since. */
 bool sg_process_program(pid_t pid, char path[PATH_MAX]);
 
-/* Returns the first living child that `wanted` accepts, 0 if there is none, or -1. */
+/*
+ * Returns a living child that `wanted` accepts, 0 if there is none, or -1. None is missed that
+ * lives throughout, and `wanted` may be asked twice about one.
+ */
 typedef bool sg_child_filter(pid_t pid, const struct sg_process *process, const void *data);
 pid_t sg_process_find_child(pid_t pid, sg_child_filter *wanted, const void *data);
+/* Likewise among all processes, which takes a read for each. */
+pid_t sg_process_find(sg_child_filter *wanted, const void *data);
 
 /* A descriptor that becomes readable when the process ends, or -1 (ENOSYS before Linux 5.3). */
 int sg_process_watch(pid_t pid);

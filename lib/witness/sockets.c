@@ -4,6 +4,7 @@
  */
 #include "witness/witness.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -18,6 +19,7 @@
 #include "base/socket_owner.h"
 
 #define SOCKET_LIST "/proc/net/unix"
+#define READINGS 3
 #define LISTENING "00010000 "
 
 /* The columns: Num RefCount Protocol Flags Type St Inode Path. */
@@ -29,17 +31,6 @@ const char *sg_listening_path(const char *line)
     const char *path = sg_column(line, 7);
 
     return *path == '/' ? path : NULL;
-}
-
-/* Opening a user's path could hang us, on a dead network mount for one. */
-static bool is_a_users(const char *line)
-{
-    const char *column = sg_column(line, 6);
-    uint64_t inode;
-    uid_t owner;
-
-    return sg_take_number(&column, UINT32_MAX, &inode) &&
-           sg_socket_owner((uint32_t)inode, &owner) && owner != 0;
 }
 
 static bool take_id(const char **cursor, char before, uint32_t *id)
@@ -117,41 +108,117 @@ static bool is_known(const struct sg_steps *steps, size_t sorted, const struct s
     return sorted && bsearch(step, steps->at, sorted, sizeof(*step), sg_step_compare);
 }
 
-void sg_witness_sockets(struct sg_inquiry *inquiry, struct sg_report *report)
+struct search {
+    struct sg_inquiry *inquiry;
+    struct sg_report *report;
+    size_t recorded;
+};
+
+static bool has_seen_enough(const struct search *search)
 {
-    struct sg_steps *steps = &inquiry->steps;
-    size_t recorded = steps->count;
+    return search->inquiry->flags & SG_LOOK_BRIEFLY &&
+           search->inquiry->steps.count > search->recorded;
+}
+
+static void add_if_step(const char *path, bool is_a_users, void *data)
+{
+    const struct search *search = data;
+    struct sg_steps *steps = &search->inquiry->steps;
+    struct sg_step step = {.record.uid = UINT32_MAX};
+
+    /* Opening a user's path could hang us, on a dead network mount for one. */
+    if (is_a_users || has_seen_enough(search) ||
+        !sg_socket_name_parse(path, &step.record.job_id, &step.record.step_id) ||
+        is_known(steps, search->recorded, &step))
+        return;
+
+    int found = examine(path, &step, &search->report->pid);
+
+    if (found > 0 && !sg_steps_add(steps, &step))
+        found = -ENOMEM;
+    if (found < 0)
+        sg_report_doubt(search->report, path, -found);
+}
+
+/* Looks up each socket of a slurmstepd's. Returns whether the search is over. */
+static bool search_process(pid_t pid, const struct sg_process *process, const void *data)
+{
+    struct search search = *(const struct search *)data;
+    char path[64];
+
+    if (process->uid != 0 || !sg_starts_with(process->name, "slurmstepd"))
+        return false;
+    SG_FORMAT(path, "/proc/%d/fd", pid);
+
+    DIR *files = opendir(path);
+
+    if (!files) {
+        if (errno != ENOENT && errno != ESRCH)
+            sg_report_doubt(search.report, path, errno);
+        return false;
+    }
+    for (struct dirent *file; (file = readdir(files));) {
+        char link[32] = "";
+        const char *number = link + strlen("socket:[");
+        uint64_t inode;
+
+        if (readlinkat(dirfd(files), file->d_name, link, sizeof(link) - 1) > 0 &&
+            sg_starts_with(link, "socket:[") && sg_take_number(&number, UINT32_MAX, &inode) &&
+            !sg_listener_look_up((uint32_t)inode, add_if_step, &search))
+            sg_report_doubt(search.report, "a socket of slurmstepd's", errno);
+    }
+    closedir(files);
+    return has_seen_enough(&search);
+}
+
+static bool read_socket_list(struct search *search)
+{
     FILE *list = fopen(SOCKET_LIST, "re");
     char line[512];
 
-    if (!list) {
-        sg_report_doubt(report, SOCKET_LIST, errno);
-        return;
-    }
+    if (!list)
+        return false;
     while (fgets(line, sizeof(line), list)) {
-        struct sg_step step = {.record.uid = UINT32_MAX};
-
         line[strcspn(line, "\n")] = '\0';
 
         const char *path = sg_listening_path(line);
 
-        if (!path || !sg_socket_name_parse(path, &step.record.job_id, &step.record.step_id) ||
-            is_known(steps, recorded, &step) || is_a_users(line))
-            continue;
-
-        int found = examine(path, &step, &report->pid);
-
-        if (found > 0 && !sg_steps_add(steps, &step))
-            found = -ENOMEM;
-        if (found < 0)
-            sg_report_doubt(report, path, -found);
-        if (found > 0 && inquiry->flags & SG_LOOK_BRIEFLY)
-            break;
+        if (path)
+            add_if_step(path, false, search);
     }
-    if (ferror(list))
-        sg_report_doubt(report, SOCKET_LIST, EIO);
-    fclose(list);
 
+    bool was_read = !ferror(list);
+
+    fclose(list);
+    return was_read;
+}
+
+/*
+ * A list that comes in parts can skip a socket. Reading it until it holds still would let any user
+ * block restarts, so the slurmstepds' own descriptors settle it, at the cost of a walk of /proc.
+ */
+static void search_sockets(struct search *search)
+{
+    enum sg_listing listing = sg_listeners_visit(add_if_step, search);
+
+    if (listing == SG_LISTING_IN_PARTS && !has_seen_enough(search) &&
+        sg_process_find(search_process, search) < 0)
+        sg_report_doubt(search->report, "the list of processes", errno);
+    /* This list always comes in parts, and nothing can check it; each reading skips at random. */
+    for (int i = 0; listing == SG_LISTING_FAILED && i < READINGS; i++) {
+        if (!read_socket_list(search)) {
+            sg_report_doubt(search->report, SOCKET_LIST, errno);
+            return;
+        }
+    }
+}
+
+void sg_witness_sockets(struct sg_inquiry *inquiry, struct sg_report *report)
+{
+    struct sg_steps *steps = &inquiry->steps;
+    size_t recorded = steps->count;
+
+    search_sockets(&(struct search){inquiry, report, recorded});
     if (steps->count == recorded)
         return;
     sg_steps_describe(steps, recorded, report);

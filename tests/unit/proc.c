@@ -63,6 +63,75 @@ TEST(a_child_counts_until_it_ends_though_nobody_reaps_it)
     ck_assert_int_eq(sg_process_find_child(getpid(), any_child, NULL), 0);
 }
 
+static pid_t start_child(void)
+{
+    pid_t child = fork();
+
+    if (child == 0)
+        _exit(prctl(PR_SET_PDEATHSIG, SIGKILL) || pause());
+    ck_assert_int_gt(child, 0);
+    return child;
+}
+
+static void end_child(pid_t child)
+{
+    kill(child, SIGKILL);
+    ck_assert_int_eq(waitpid(child, NULL, 0), child);
+}
+
+static bool is_this_one(pid_t pid, const struct sg_process *process, const void *data)
+{
+    (void)process;
+    return pid == *(const pid_t *)data;
+}
+
+TEST(the_last_of_more_children_than_one_page_lists_is_found)
+{
+    size_t count = 0;
+
+    /* Zombies are listed too, and take no memory. */
+    for (; count < 1200; count++)
+        if (fork() == 0)
+            _exit(0);
+
+    pid_t last = start_child();
+
+    ck_assert_int_eq(sg_process_find_child(getpid(), is_this_one, &last), last);
+    ck_assert_int_eq(sg_process_find(is_this_one, &last), last);
+    end_child(last);
+    while (wait(NULL) > 0)
+        count--;
+    ck_assert_uint_eq(count, 0);
+}
+
+static struct {
+    pid_t first, second, late;
+} family;
+
+/* Leaves a list as the kernel's is after a skip: with a child that is gone, and lacking another. */
+static bool disturb(pid_t pid, const struct sg_process *process, const void *data)
+{
+    (void)process;
+    (void)data;
+    if (pid == family.first && !family.late) {
+        end_child(family.second);
+        family.late = start_child();
+    }
+    return pid == family.late;
+}
+
+TEST(a_list_of_children_in_which_one_has_ended_is_not_trusted)
+{
+    family.first = start_child();
+    family.second = start_child();
+
+    pid_t found = sg_process_find_child(getpid(), disturb, NULL);
+
+    ck_assert(family.late > 0 && found == family.late);
+    end_child(family.first);
+    end_child(family.late);
+}
+
 #define PARSE(arguments, environment, slurmd)                                                      \
     sg_slurmd_parse(arguments, sizeof(arguments), environment, sizeof(environment), slurmd)
 

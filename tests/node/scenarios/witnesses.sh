@@ -107,9 +107,50 @@ END
     expect pgrep --exact --uid root slurmstepd
     expect_status 0 strace -o /tmp/trace -e trace=openat slurmguard check
     # Her paths could lead to a dead mount, so they are not even opened.
-    expect grep -q /proc/net/unix /tmp/trace
+    expect grep -q "$STEP_TABLE" /tmp/trace
     expect not grep "$JOBS" /tmp/trace
     expect_restart
+}
+
+# expect_steady_count STEPS CALLS
+expect_steady_count() {
+    local i
+    for ((i = 0; i < $2; i++)); do slurmguard status --json; done >/tmp/answers
+    expect_equal "$(jq '.steps | length' /tmp/answers | sort | uniq -c | xargs)" "$2 $1"
+}
+
+scenario_no_step_is_missed_while_sockets_come_and_go() {
+    mkdir /run/steps
+    steps=()
+    # Root's impostors pass for steps that have no record.
+    for job in {1..100}; do
+        /tests/node/fixtures/impostor "/run/steps/n1_$job.0" &
+        steps+=($!)
+    done
+    wait_until prints 100 guard_status '.steps | length'
+    # They never accept, so their queues fill, which counts as listening too.
+    as_alice /tests/node/fixtures/churn "$JOBS" 50 &
+    wait_until test -S "$JOBS/churn49"
+    expect_steady_count 100 300
+
+    # More than the kernel lists in one part.
+    as_alice mkdir many
+    as_alice /tests/node/fixtures/churn "$JOBS/many" 900 &
+    wait_until test -S "$JOBS/many/churn899"
+    expect_steady_count 100 200
+
+    kill "${steps[@]}"
+    wait "${steps[@]}" || true
+    expect_status 0 slurmguard check
+    expect_restart
+}
+
+scenario_steps_are_seen_on_a_kernel_without_sock_diag() {
+    needs product=installed
+    job=$(start_job)
+    expect_status 1 systemd-run --quiet --pipe --wait -p RestrictAddressFamilies=AF_UNIX slurmguard check
+    expect_output 'a step is running without a record'
+    expect_job_survives "$job"
 }
 
 scenario_a_failing_witness_means_cannot_tell() {
