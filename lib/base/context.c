@@ -29,7 +29,7 @@ void slurmguard_free(struct slurmguard *guard)
 
 const char *slurmguard_message(const struct slurmguard *guard)
 {
-    return guard->message;
+    return guard->message.text;
 }
 
 void slurmguard_listen(struct slurmguard *guard, slurmguard_listener *listener, void *data)
@@ -38,36 +38,19 @@ void slurmguard_listen(struct slurmguard *guard, slurmguard_listener *listener, 
     guard->listener_data = data;
 }
 
-SG_PRINTF(2, 0) static void format_line(char text[SG_TEXT_MAX], const char *format, va_list list)
-{
-    vsnprintf(text, SG_TEXT_MAX, format, list);
-    sg_make_line(text);
-}
-
-void sg_say(struct slurmguard *guard, const char *format, ...)
-{
-    char text[SG_TEXT_MAX];
-    va_list list;
-
-    va_start(list, format);
-    format_line(text, format, list);
-    va_end(list);
-    SG_COPY(guard->message, text);
-}
-
 void sg_tell(struct slurmguard *guard, int priority, const char *format, ...)
 {
-    char text[SG_TEXT_MAX];
+    struct sg_error line;
     va_list list;
 
     va_start(list, format);
-    format_line(text, format, list);
+    sg_explain_list(&line, format, list);
     va_end(list);
     if (guard->listener)
-        guard->listener(guard->listener_data, priority, text);
+        guard->listener(guard->listener_data, priority, line.text);
 }
 
 bool sg_need_root(struct slurmguard *guard)
 {
-    return geteuid() == 0 || sg_fail(guard, "this needs root");
+    return geteuid() == 0 || sg_fail(&guard->message, "this needs root");
 }

@@ -1,7 +1,7 @@
 /* What every call carries: where the state is, and the message for the caller. */
 #pragma once
 
-#include "base/text.h"
+#include "base/error.h"
 #include "slurmguard.h"
 
 struct slurmguard {
@@ -12,16 +12,10 @@ struct slurmguard {
     void (*close_bus)(struct slurmguard *guard);
     slurmguard_listener *listener;
     void *listener_data;
-    char message[SG_TEXT_MAX];
+    struct sg_error message; /* for slurmguard_message() alone */
 };
 
-/* Sets the message, which may itself be an argument. */
-void sg_say(struct slurmguard *guard, const char *format, ...) SG_PRINTF(2, 3);
-
-/* The library's one way to fail: `return sg_fail(guard, "cannot ...")`. */
-#define sg_fail(guard, ...) (sg_say(guard, __VA_ARGS__), false)
-
-/* Tells the listener, and leaves the message as it is. */
+/* Tells the listener. */
 void sg_tell(struct slurmguard *guard, int priority, const char *format, ...) SG_PRINTF(3, 4);
 
 bool sg_need_root(struct slurmguard *guard);

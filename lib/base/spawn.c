@@ -47,7 +47,7 @@ static void read_back(int fd, char *text, size_t size)
 }
 
 /* The first line mostly has the cause, and the last the consequence. */
-static bool quote_complaint(struct slurmguard *guard, int err)
+static bool quote_complaint(int err, struct sg_error *error)
 {
     char text[8192], *rest = NULL;
 
@@ -60,13 +60,13 @@ static bool quote_complaint(struct slurmguard *guard, int err)
     for (const char *line; (line = strtok_r(NULL, "\n", &rest));)
         last = line;
     if (sg_equal(first, last))
-        sg_say(guard, "%.600s", first);
+        sg_explain(error, "%.600s", first);
     else
-        sg_say(guard, "%.300s; %.300s", first, last);
+        sg_explain(error, "%.300s; %.300s", first, last);
     return true;
 }
 
-static int supervise(struct slurmguard *guard, const struct sg_command *command, pid_t pid, int err)
+static int supervise(const struct sg_command *command, pid_t pid, int err, struct sg_error *error)
 {
     const char *name = sg_basename(command->argv[0]);
     int status = 0;
@@ -75,22 +75,22 @@ static int supervise(struct slurmguard *guard, const struct sg_command *command,
         kill(-pid, SIGKILL);
         /* A process stuck on a dead file system may not even die. */
         reap(pid, SG_SEC, &status);
-        if (!quote_complaint(guard, err))
-            sg_say(guard, "%s", name);
-        sg_say(guard, "%s: no answer within %d s", guard->message,
-               (int)(command->patience / SG_SEC));
+        if (!quote_complaint(err, error))
+            sg_explain(error, "%s", name);
+        sg_explain(error, "%s: no answer within %d s", error->text,
+                   (int)(command->patience / SG_SEC));
         return -1;
     }
     if (WIFSIGNALED(status)) {
-        sg_say(guard, "%s was killed: %s", name, strsignal(WTERMSIG(status)));
+        sg_explain(error, "%s was killed: %s", name, strsignal(WTERMSIG(status)));
         return -1;
     }
-    if (WEXITSTATUS(status) != 0 && !quote_complaint(guard, err))
-        sg_say(guard, "%s ended with status %d", name, WEXITSTATUS(status));
+    if (WEXITSTATUS(status) != 0 && !quote_complaint(err, error))
+        sg_explain(error, "%s ended with status %d", name, WEXITSTATUS(status));
     return WEXITSTATUS(status);
 }
 
-int sg_spawn(struct slurmguard *guard, const struct sg_command *command)
+int sg_spawn(const struct sg_command *command, struct sg_error *error)
 {
     /* Files, not pipes: neither a talkative program nor a daemon that it leaves can hold us up. */
     int out = memfd_create("stdout", MFD_CLOEXEC), err = memfd_create("stderr", MFD_CLOEXEC);
@@ -101,9 +101,9 @@ int sg_spawn(struct slurmguard *guard, const struct sg_command *command)
     if (pid == 0)
         become(command, parent, out, err);
     if (pid < 0)
-        sg_say(guard, "cannot run %s: %s", command->argv[0], strerror(errno));
+        sg_explain(error, "cannot run %s: %s", command->argv[0], strerror(errno));
     else
-        status = supervise(guard, command, pid, err);
+        status = supervise(command, pid, err, error);
     if (command->output)
         read_back(out, command->output, command->output_size);
     if (out >= 0)

@@ -18,4 +18,4 @@ struct sg_command {
  * Returns the exit status, or -1 if the program did not get that far; at the deadline it is killed
  * with its process group. Unless the result is 0, the message is its complaint or its fate.
  */
-int sg_spawn(struct slurmguard *guard, const struct sg_command *command);
+int sg_spawn(const struct sg_command *command, struct sg_error *error);

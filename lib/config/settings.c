@@ -119,7 +119,8 @@ static const struct key {
 };
 
 struct reading {
-    struct slurmguard *guard;
+    const char *file;
+    struct sg_error *error;
     struct sg_settings *settings;
     const char *rest;
     int line;
@@ -136,8 +137,7 @@ static void mistake(struct reading *reading, int line, const char *key, const ch
     if (reading->first_mistake && reading->first_mistake <= line)
         return;
     reading->first_mistake = line;
-    sg_say(reading->guard, "%s:%d: %s%s%s", reading->guard->config_file, line, key,
-           *key ? ": " : "", what);
+    sg_explain(reading->error, "%s:%d: %s%s%s", reading->file, line, key, *key ? ": " : "", what);
 }
 
 static bool has_comment(const char *line)
@@ -255,10 +255,12 @@ static void needs_reservations(struct reading *reading, const char *name, bool u
                 "this value needs fence = reservation");
 }
 
-bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings)
+bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,
+                      struct sg_error *error)
 {
     char text[FILE_MAX + 2];
-    struct reading reading = {.guard = guard, .settings = settings, .rest = text};
+    struct reading reading = {
+        .file = guard->config_file, .error = error, .settings = settings, .rest = text};
     ssize_t length = sg_file_read(guard->config_file, text, sizeof(text));
 
     *settings =
@@ -267,11 +269,11 @@ bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings)
     if (length < 0 && errno == ENOENT && lstat(guard->config_file, &(struct stat){0}) < 0)
         return true;
     if (length < 0)
-        return sg_fail(guard, "cannot read %s: %s", guard->config_file, strerror(errno));
+        return sg_fail(error, "cannot read %s: %s", guard->config_file, strerror(errno));
     if (length > FILE_MAX)
-        return sg_fail(guard, "%s is larger than %d bytes", guard->config_file, FILE_MAX);
+        return sg_fail(error, "%s is larger than %d bytes", guard->config_file, FILE_MAX);
     if (strlen(text) != (size_t)length)
-        return sg_fail(guard, "%s holds NUL bytes; save it as UTF-8", guard->config_file);
+        return sg_fail(error, "%s holds NUL bytes; save it as UTF-8", guard->config_file);
     if (sg_starts_with(text, BYTE_ORDER_MARK))
         reading.rest += strlen(BYTE_ORDER_MARK);
     /* They come with text that is copied from a web page, and no editor shows them. */

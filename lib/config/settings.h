@@ -28,4 +28,5 @@ struct sg_settings {
  * A missing file gives the defaults. After a mistake the message names file, line and key, and
  * `settings` has what the other lines say, so that the mistake can still be reported.
  */
-bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings);
+bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,
+                      struct sg_error *error);

@@ -49,23 +49,25 @@ void sg_note(struct sg_checkup *checkup, const char *id, const char *file, const
 
 struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard)
 {
+    struct sg_error error = {""};
     if (!sg_need_root(guard))
         return NULL;
 
     struct sg_checkup *checkup = calloc(1, sizeof(*checkup));
 
     if (!checkup) {
-        sg_say(guard, "out of memory");
+        sg_explain(&guard->message, "out of memory");
         return NULL;
     }
     checkup->guard = guard;
     checkup->shown.findings = checkup->list;
-    if (!sg_settings_load(guard, &checkup->settings))
+    if (!sg_settings_load(guard, &checkup->settings, &error))
         sg_problem(checkup, "config", guard->config_file, "mend it; see slurmguard.conf(5)",
-                   "no restart is made: %s", guard->message);
-    if (!sg_running_slurmds(guard, &checkup->slurmds) ||
-        !sg_guarded_units(guard, &checkup->settings.units, &checkup->guarded)) {
+                   "no restart is made: %s", error.text);
+    if (!sg_running_slurmds(guard, &checkup->slurmds, &error) ||
+        !sg_guarded_units(guard, &checkup->settings.units, &checkup->guarded, &error)) {
         free(checkup);
+        guard->message = error;
         return NULL;
     }
     sg_check_files(checkup);
@@ -78,9 +80,9 @@ struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard)
     size_t problems = checkup->shown.problem_count;
 
     if (problems)
-        sg_say(guard, "%zu problem%s found", problems, problems == 1 ? "" : "s");
+        sg_explain(&guard->message, "%zu problem%s found", problems, problems == 1 ? "" : "s");
     else
-        sg_say(guard, "no problem found");
+        sg_explain(&guard->message, "no problem found");
     return &checkup->shown;
 }
 

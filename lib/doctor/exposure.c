@@ -25,13 +25,13 @@ static void note_dependency(struct sg_checkup *checkup, const char *dependent, c
     char pattern[SG_TEXT_MAX], origin[PATH_MAX];
     struct sg_unit unit;
 
-    if (!sg_unit_read(checkup->guard, dependent, &unit))
+    if (!sg_unit_read(checkup->guard, dependent, &unit, NULL))
         return;
     SG_FORMAT(pattern, DEPENDENCY_LINE "%s", needed);
     sg_find_origin(checkup->guard, &unit, pattern, origin);
     sg_note(checkup, "dependency", origin, "use Wants= and After= instead, if you can",
             "a restart of %s carries over to %s, so it is guarded too", needed, slurmd->name);
-    if (kills && sg_unit_read(checkup->guard, needed, &unit))
+    if (kills && sg_unit_read(checkup->guard, needed, &unit, NULL))
         note_packages(checkup, &unit);
 }
 
@@ -43,7 +43,7 @@ static void note_dependencies(struct sg_checkup *checkup, const struct sg_unit *
     for (size_t i = 0; i < reached.count; i++) {
         size_t known = reached.count;
 
-        sg_units_needed_by(checkup->guard, reached.at[i], &reached);
+        sg_units_needed_by(checkup->guard, reached.at[i], &reached, NULL);
         for (size_t j = known; j < reached.count; j++)
             if (sg_names_has(&checkup->guarded, reached.at[j]))
                 note_dependency(checkup, reached.at[i], reached.at[j], slurmd, kills);
@@ -62,7 +62,7 @@ static void note_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit)
                 "with KillMode=%s a restart of %s kills the steps that are in its cgroup",
                 unit->kill_mode, unit->name);
     }
-    sg_slurmd_describe(checkup->guard, unit->name, &slurmd, &(struct sg_site){0});
+    sg_slurmd_describe(checkup->guard, unit->name, &slurmd, &(struct sg_site){0}, NULL);
     if (slurmd.cleans) {
         sg_find_origin(checkup->guard, unit, CLEAN_START_LINE, origin);
         sg_note(checkup, "clean-start", origin, "take -c out of slurmd's options",
@@ -79,7 +79,7 @@ void sg_check_exposure(struct sg_checkup *checkup)
     struct sg_unit unit;
 
     for (size_t i = 0; i < checkup->slurmds.units.count; i++)
-        if (sg_unit_read(guard, checkup->slurmds.units.at[i], &unit))
+        if (sg_unit_read(guard, checkup->slurmds.units.at[i], &unit, NULL))
             note_slurmd(checkup, &unit);
     if (!checkup->settings.fence)
         sg_note(checkup, "no-fence", guard->config_file, "set fence = reservation",

@@ -27,8 +27,7 @@ static const struct sg_schema probe_schema =
     SG_SCHEMA(probe, WITH_FILE(error), WITH_FILE(mode), WITH_FILE(hook_dir), WITH_FILE(hidden),
               WITH_FILE(wiped), SG_MEMBER(probe, SG_BOOL, reads_us));
 
-static bool run_probe(struct slurmguard *guard, const struct sg_daemons *slurmds,
-                      struct probe *probe)
+static bool run_probe(const struct sg_daemons *slurmds, struct probe *probe, struct sg_error *error)
 {
     /* The first slurmd that runs takes the place of the stock one. */
     const char *argv[2 * SG_NAMES_MAX + 2] = {LIBEXEC_DIR "/needrestart-probe", "slurmd.service",
@@ -41,8 +40,8 @@ static bool run_probe(struct slurmguard *guard, const struct sg_daemons *slurmds
         argv[2 * i + 1] = slurmds->units.at[i];
         argv[2 * i + 2] = sg_process_program(slurmds->pid[i], programs[i]) ? programs[i] : "";
     }
-    return sg_spawn(guard, &command) == 0 &&
-           (sg_decode(&probe_schema, json, probe) || sg_fail(guard, "its answer is damaged"));
+    return sg_spawn(&command, error) == 0 &&
+           (sg_decode(&probe_schema, json, probe) || sg_fail(error, "its answer is damaged"));
 }
 
 static void check_hook(struct sg_checkup *checkup, const char *path, bool will_be_added)
@@ -132,6 +131,7 @@ static void check_trigger(struct sg_checkup *checkup, const char *file, const ch
 void sg_check_needrestart(struct sg_checkup *checkup)
 {
     struct sg_names units = checkup->guarded;
+    struct sg_error error;
     struct probe probe;
 
     if (access(NEEDRESTART, X_OK) < 0) {
@@ -140,9 +140,9 @@ void sg_check_needrestart(struct sg_checkup *checkup)
     }
     sg_names_add(&units, "slurmd.service");
     check_hooks(checkup, &units);
-    if (!run_probe(checkup->guard, &checkup->slurmds, &probe)) {
+    if (!run_probe(&checkup->slurmds, &probe, &error)) {
         sg_problem(checkup, "needrestart-broken", MAIN_FILE, "run needrestart -r l to see why",
-                   "cannot read needrestart's settings: %s", checkup->guard->message);
+                   "cannot read needrestart's settings: %s", error.text);
         return;
     }
     check_rules(checkup, &probe);

@@ -24,11 +24,12 @@ void sg_find_origin(struct slurmguard *guard, const struct sg_unit *unit, const 
     sg_format(origin, PATH_MAX, "%s", unit->file);
     if (regcomp(&line, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB) != 0)
         return;
-    if (sg_bus_property(guard, unit->name, SG_BUS_UNIT, "DropInPaths", &drop_ins) &&
+    if (sg_bus_property(guard, unit->name, SG_BUS_UNIT, "DropInPaths", &drop_ins, NULL) &&
         sd_bus_message_enter_container(drop_ins, 'a', "s") > 0)
         while (sd_bus_message_read(drop_ins, "s", &path) > 0)
             take_if_matching(&line, path, origin);
-    if (sg_bus_property(guard, unit->name, SG_BUS_SERVICE, "EnvironmentFiles", &environments) &&
+    if (sg_bus_property(guard, unit->name, SG_BUS_SERVICE, "EnvironmentFiles", &environments,
+                        NULL) &&
         sd_bus_message_enter_container(environments, 'a', "(sb)") > 0)
         while (sd_bus_message_read(environments, "(sb)", &path, NULL) > 0)
             take_if_matching(&line, path, origin);

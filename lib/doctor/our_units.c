@@ -23,7 +23,8 @@ bool sg_sandbox_protects(struct slurmguard *guard, const char *service, const ch
     bool protects =
         sg_equal(level, "full") && (is_within(folder, "/usr") || is_within(folder, "/etc"));
 
-    if (protects && sg_bus_property(guard, service, SG_BUS_SERVICE, "ReadWritePaths", &reply) &&
+    if (protects &&
+        sg_bus_property(guard, service, SG_BUS_SERVICE, "ReadWritePaths", &reply, NULL) &&
         sd_bus_message_enter_container(reply, 'a', "s") > 0)
         while (protects && sd_bus_message_read(reply, "s", &writable) > 0)
             protects = !is_within(folder, writable + strspn(writable, "-+"));

@@ -32,7 +32,7 @@ static void note_staleness(struct sg_checkup *checkup, const struct sg_unit *uni
 {
     struct sg_staleness staleness;
 
-    if (!sg_stale_read(checkup->guard, unit, &staleness) || !staleness.fingerprint)
+    if (!sg_stale_read(checkup->guard, unit, &staleness, NULL) || !staleness.fingerprint)
         return;
     if (pending)
         sg_note(checkup, "stale", staleness.file,
@@ -62,6 +62,7 @@ static const struct slurmguard_pending *find_pending(const struct slurmguard_sta
 
 void sg_check_progress(struct sg_checkup *checkup)
 {
+    struct sg_error error = {""};
     struct slurmguard *guard = checkup->guard;
     char text[SG_TEXT_MAX], path[PATH_MAX];
     struct sg_hold hold;
@@ -75,14 +76,14 @@ void sg_check_progress(struct sg_checkup *checkup)
 
     if (!status) {
         sg_problem(checkup, "restart-blocked", guard->run_dir, "remove the cause",
-                   "there is no telling what is pending: %s", guard->message);
+                   "there is no telling what is pending: %s", error.text);
         return;
     }
     for (size_t i = 0; i < checkup->guarded.count; i++) {
         const struct slurmguard_pending *pending = find_pending(status, checkup->guarded.at[i]);
         struct sg_unit unit;
 
-        if (!sg_unit_read(guard, checkup->guarded.at[i], &unit))
+        if (!sg_unit_read(guard, checkup->guarded.at[i], &unit, &error))
             continue;
         if (pending)
             check_pending(checkup, &unit, pending);

@@ -23,7 +23,7 @@ struct search {
     bool is_listed;
 };
 
-static bool check_line(struct slurmguard *guard, const struct sg_plugstack_line *line, void *data)
+static bool check_line(const struct sg_plugstack_line *line, void *data, struct sg_error *error)
 {
     struct search *search = data;
 
@@ -35,12 +35,12 @@ static bool check_line(struct slurmguard *guard, const struct sg_plugstack_line 
         sg_problem(search->checkup, "plugin-required", line->file, "change required to optional",
                    "the plugin is required, so jobs fail and slurmd does not start whenever it is "
                    "missing or of another release");
-    if (!sg_check_plugin(guard, search->address, line->path))
+    if (!sg_check_plugin(search->checkup->guard, search->address, line->path, error))
         sg_problem(search->checkup, "plugin-unusable", line->path, REBUILD, "%s: %s",
                    line->kind == SG_PLUGSTACK_REQUIRED
                        ? "every job fails"
                        : "Slurm skips the plugin, and steps are seen only by their sockets",
-                   guard->message);
+                   error->text);
     return true;
 }
 
@@ -48,11 +48,11 @@ static void check_plugin(struct sg_checkup *checkup, const struct sg_address *ad
                          const char *plugstack)
 {
     struct search search = {checkup, address, false};
+    struct sg_error error;
     bool is_configless = strstr(plugstack, "/conf-cache/") || sg_starts_with(plugstack, "/run/");
 
-    if (!sg_plugstack_walk(checkup->guard, plugstack, check_line, &search))
-        sg_problem(checkup, "plugin-unlisted", plugstack, "mend the file", "%s",
-                   checkup->guard->message);
+    if (!sg_plugstack_walk(plugstack, check_line, &search, &error))
+        sg_problem(checkup, "plugin-unlisted", plugstack, "mend the file", "%s", error.text);
     else if (!search.is_listed)
         sg_problem(checkup, "plugin-unlisted", plugstack,
                    is_configless ? "add this line to the controller's copy: " SG_PLUGIN_LINE
@@ -63,17 +63,18 @@ static void check_plugin(struct sg_checkup *checkup, const struct sg_address *ad
 
 static void check_controller(struct sg_checkup *checkup, struct sg_address *address)
 {
+    struct sg_error error = {""};
     struct slurmguard *guard = checkup->guard;
     struct sg_node node = {0};
 
-    if (!sg_ask_node(guard, address, &node))
+    if (!sg_ask_node(guard, address, &node, &error))
         sg_problem(checkup, "no-controller", address->conf,
                    "see that slurmctld and munge run, and that scontrol ping works here",
-                   "no restart is made: %s", guard->message);
-    else if (checkup->settings.fence && !sg_check_right(guard, address))
+                   "no restart is made: %s", error.text);
+    else if (checkup->settings.fence && !sg_check_right(guard, address, &error))
         sg_problem(checkup, "no-right-to-reserve", guard->config_file,
                    "make this node's root an operator in Slurm, or set fence = none",
-                   "no restart is made: %s", guard->message);
+                   "no restart is made: %s", error.text);
     address->port = node.port;
 }
 
@@ -83,10 +84,10 @@ static void check_releases(struct sg_checkup *checkup, const struct sg_unit *uni
     struct sg_greeting greeting = {0};
     unsigned on_disk;
 
-    if (!sg_release_on_disk(checkup->guard, unit, slurmd, &on_disk))
+    if (!sg_release_on_disk(checkup->guard, unit, slurmd, &on_disk, NULL))
         return;
     if (can_greet)
-        sg_greet_slurmd(checkup->guard, &slurmd->address, &greeting);
+        sg_greet_slurmd(checkup->guard, &slurmd->address, &greeting, NULL);
 
     unsigned running = sg_slurm_release(greeting.version);
 
@@ -121,10 +122,11 @@ static const char *likely_conf(const struct sg_address *address)
 /* `unit` is NULL if no slurmd runs. */
 static void check_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit)
 {
+    struct sg_error error = {""};
     struct slurmguard *guard = checkup->guard;
     struct sg_readiness ready;
     bool is_described =
-        sg_slurmd_describe(guard, unit ? unit->name : NULL, &ready.slurmd, &ready.site);
+        sg_slurmd_describe(guard, unit ? unit->name : NULL, &ready.slurmd, &ready.site, &error);
 
     if (is_described) {
         check_plugin(checkup, &ready.slurmd.address, ready.site.plugstack);
@@ -132,7 +134,7 @@ static void check_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit)
     } else {
         sg_problem(checkup, "slurm-config", likely_conf(&ready.slurmd.address),
                    "mend Slurm's configuration or installation", "no restart is made: %s",
-                   guard->message);
+                   error.text);
     }
     if (!unit)
         return;
@@ -144,33 +146,35 @@ static void check_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit)
     check_releases(checkup, unit, &ready.slurmd, is_described);
     /* Preflight would only meet the same again. */
     if (is_described && problems == checkup->shown.problem_count &&
-        !(sg_preflight_unit(guard, unit) && sg_preflight_slurmd(guard, unit, &ready)))
+        !(sg_preflight_unit(unit, &error) && sg_preflight_slurmd(guard, unit, &ready, &error)))
         sg_problem(checkup, "preflight", unit->file, "remove the cause",
-                   "no restart is made, as slurmd might not come back: %s", guard->message);
+                   "no restart is made, as slurmd might not come back: %s", error.text);
 }
 
 static void check_other_units(struct sg_checkup *checkup)
 {
+    struct sg_error error = {""};
     struct sg_unit unit;
 
     for (size_t i = 0; i < checkup->guarded.count; i++) {
         const char *name = checkup->guarded.at[i];
 
         if (sg_names_has(&checkup->slurmds.units, name) ||
-            !sg_unit_read(checkup->guard, name, &unit))
+            !sg_unit_read(checkup->guard, name, &unit, &error))
             continue;
         if (sg_equal(unit.load_state, "not-found") && sg_names_has(&checkup->settings.units, name))
             sg_note(checkup, "unknown-unit", checkup->guard->config_file,
                     "check the spelling, if this node should have it",
                     "the key units names %s, which this node does not have", name);
-        else if (unit.state == SG_UNIT_RUNNING && !sg_preflight_unit(checkup->guard, &unit))
+        else if (unit.state == SG_UNIT_RUNNING && !sg_preflight_unit(&unit, &error))
             sg_problem(checkup, "preflight", unit.file, "remove the cause",
-                       "%s is not restarted: %s", name, checkup->guard->message);
+                       "%s is not restarted: %s", name, error.text);
     }
 }
 
 void sg_check_slurm(struct sg_checkup *checkup)
 {
+    struct sg_error error = {""};
     struct sg_unit unit;
 
     if (checkup->slurmds.units.count == 0) {
@@ -180,10 +184,10 @@ void sg_check_slurm(struct sg_checkup *checkup)
         check_slurmd(checkup, NULL);
     }
     for (size_t i = 0; i < checkup->slurmds.units.count; i++)
-        if (sg_unit_read(checkup->guard, checkup->slurmds.units.at[i], &unit))
+        if (sg_unit_read(checkup->guard, checkup->slurmds.units.at[i], &unit, &error))
             check_slurmd(checkup, &unit);
         else
             sg_problem(checkup, "preflight", checkup->slurmds.units.at[i], "run doctor again", "%s",
-                       checkup->guard->message);
+                       error.text);
     check_other_units(checkup);
 }

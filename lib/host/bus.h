@@ -10,22 +10,24 @@
 #define SG_BUS_SERVICE "org.freedesktop.systemd1.Service"
 
 /* Calls a method of the manager. `reply` may be NULL. */
-bool sg_bus_call(struct slurmguard *guard, const char *method, sd_bus_message **reply,
-                 const char *types, ...);
+bool sg_bus_call(struct slurmguard *guard, struct sg_error *error, const char *method,
+                 sd_bus_message **reply, const char *types, ...);
 
 /* Leaves `reply` inside the property's value. */
 bool sg_bus_property(struct slurmguard *guard, const char *unit, const char *interface,
-                     const char *property, sd_bus_message **reply);
+                     const char *property, sd_bus_message **reply, struct sg_error *error);
 
 /* A property that is a string; "" if it cannot be read. */
 void sg_bus_text(struct slurmguard *guard, const char *unit, const char *interface,
                  const char *property, char text[PATH_MAX]);
 
 /* Leaves `reply` at the a{sv} of all the unit's properties. */
-bool sg_bus_properties(struct slurmguard *guard, const char *unit, sd_bus_message **reply);
+bool sg_bus_properties(struct slurmguard *guard, const char *unit, sd_bus_message **reply,
+                       struct sg_error *error);
 
 /* Leaves `reply` at the a(sus) of the service's processes. */
-bool sg_bus_processes(struct slurmguard *guard, const char *unit, sd_bus_message **reply);
+bool sg_bus_processes(struct slurmguard *guard, const char *unit, sd_bus_message **reply,
+                      struct sg_error *error);
 
 /* A connection that is not read from must not stay open while we sleep. */
 void sg_bus_close(struct slurmguard *guard);

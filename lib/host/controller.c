@@ -24,15 +24,16 @@ struct question {
 };
 
 static enum sg_answer ask(struct slurmguard *guard, const struct sg_address *address,
-                          const struct question *question)
+                          const struct question *question, struct sg_error *error)
 {
+    (void)guard;
     char numbers[NUMBERS_MAX][24], conf[PATH_MAX + 16], libraries[PATH_MAX + 16], json[SG_JSON_MAX];
     const char *argv[NUMBERS_MAX + 5] = {HELPER, question->operation, address->node};
     const char *environment[] = {SG_SAFE_PATH, libraries, *address->conf ? conf : NULL, NULL};
 
     /* libslurm would wait a minute for the file to appear. */
     if (*address->conf && access(address->conf, R_OK) < 0) {
-        sg_say(guard, "cannot read %s: %s", address->conf, strerror(errno));
+        sg_explain(error, "cannot read %s: %s", address->conf, strerror(errno));
         return SG_ANSWER_FAILED;
     }
     SG_FORMAT(conf, "SLURM_CONF=%s", address->conf);
@@ -43,16 +44,18 @@ static enum sg_answer ask(struct slurmguard *guard, const struct sg_address *add
     }
     argv[3 + question->count] = question->text;
 
-    int status = sg_spawn(guard, &(struct sg_command){
-                                     .argv = argv,
-                                     .environment = environment,
-                                     .patience = question->patience ? question->patience : PATIENCE,
-                                     .output = json,
-                                     .output_size = sizeof(json),
-                                 });
+    int status = sg_spawn(
+        &(struct sg_command){
+            .argv = argv,
+            .environment = environment,
+            .patience = question->patience ? question->patience : PATIENCE,
+            .output = json,
+            .output_size = sizeof(json),
+        },
+        error);
 
     if (status == 0 && question->schema && !sg_decode(question->schema, json, question->reply)) {
-        sg_say(guard, "cannot read the answer of " HELPER);
+        sg_explain(error, "cannot read the answer of " HELPER);
         return SG_ANSWER_FAILED;
     }
     return status == 0 || (status >= SG_ANSWER_BUSY && status <= SG_ANSWER_ENDLESS)
@@ -60,36 +63,41 @@ static enum sg_answer ask(struct slurmguard *guard, const struct sg_address *add
                : SG_ANSWER_FAILED;
 }
 
-#define ASK(...) ask(guard, address, &(struct question){.operation = __VA_ARGS__})
+#define ASK(...) ask(guard, address, &(struct question){.operation = __VA_ARGS__}, error)
 
-bool sg_ask_site(struct slurmguard *guard, const struct sg_address *address, struct sg_site *site)
+bool sg_ask_site(struct slurmguard *guard, const struct sg_address *address, struct sg_site *site,
+                 struct sg_error *error)
 {
     return ASK("site", LOCAL_PATIENCE, .schema = &sg_site_schema, .reply = site) == SG_ANSWER_DONE;
 }
 
-bool sg_check_site(struct slurmguard *guard, const struct sg_address *address, bool dynamic)
+bool sg_check_site(struct slurmguard *guard, const struct sg_address *address, bool dynamic,
+                   struct sg_error *error)
 {
     return ASK("check-site", LOCAL_PATIENCE, {dynamic}, 1) == SG_ANSWER_DONE;
 }
 
-bool sg_check_plugin(struct slurmguard *guard, const struct sg_address *address, const char *file)
+bool sg_check_plugin(struct slurmguard *guard, const struct sg_address *address, const char *file,
+                     struct sg_error *error)
 {
     return ASK("check-plugin", LOCAL_PATIENCE, .text = file) == SG_ANSWER_DONE;
 }
 
 bool sg_greet_slurmd(struct slurmguard *guard, const struct sg_address *address,
-                     struct sg_greeting *greeting)
+                     struct sg_greeting *greeting, struct sg_error *error)
 {
     return ASK("greet", LOCAL_PATIENCE, {address->port, address->is_assigned}, 2,
                .schema = &sg_greeting_schema, .reply = greeting) == SG_ANSWER_DONE;
 }
 
-bool sg_ask_node(struct slurmguard *guard, const struct sg_address *address, struct sg_node *node)
+bool sg_ask_node(struct slurmguard *guard, const struct sg_address *address, struct sg_node *node,
+                 struct sg_error *error)
 {
     return ASK("node", .schema = &sg_node_schema, .reply = node) == SG_ANSWER_DONE;
 }
 
-bool sg_count_nodes(struct slurmguard *guard, const struct sg_address *address, uint64_t *count)
+bool sg_count_nodes(struct slurmguard *guard, const struct sg_address *address, uint64_t *count,
+                    struct sg_error *error)
 {
     struct sg_number reply = {0};
     enum sg_answer answer = ASK("count-nodes", .schema = &sg_number_schema, .reply = &reply);
@@ -98,13 +106,14 @@ bool sg_count_nodes(struct slurmguard *guard, const struct sg_address *address, 
     return answer == SG_ANSWER_DONE;
 }
 
-bool sg_check_right(struct slurmguard *guard, const struct sg_address *address)
+bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
+                    struct sg_error *error)
 {
     return ASK("check-right") == SG_ANSWER_DONE;
 }
 
 enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address *address,
-                               const struct sg_jobs *jobs, int64_t *end)
+                               const struct sg_jobs *jobs, int64_t *end, struct sg_error *error)
 {
     struct sg_number reply = {0};
     struct question question = {"jobs-end", .schema = &sg_number_schema, .reply = &reply};
@@ -112,31 +121,33 @@ enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address
     for (; jobs && question.count < jobs->count; question.count++)
         question.numbers[question.count] = jobs->ids[question.count];
 
-    enum sg_answer answer = ask(guard, address, &question);
+    enum sg_answer answer = ask(guard, address, &question, error);
 
     *end = (int64_t)reply.value;
     return answer;
 }
 
 enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,
-                                uint64_t leases)
+                                uint64_t leases, struct sg_error *error)
 {
     return ASK("gap-lease", .numbers = {leases}, .count = 1);
 }
 
 enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
-                              sg_usec length, uint64_t slots, bool over_jobs)
+                              sg_usec length, uint64_t slots, bool over_jobs,
+                              struct sg_error *error)
 {
     return ASK("fence", .numbers = {length / SG_SEC, slots, over_jobs}, .count = 3);
 }
 
 enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
-                              int64_t start, uint64_t leases)
+                              int64_t start, uint64_t leases, struct sg_error *error)
 {
     return ASK("gap", .numbers = {(uint64_t)start, leases}, .count = 2);
 }
 
-bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too)
+bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too,
+             struct sg_error *error)
 {
     return ASK("lift", .numbers = {gap_too}, .count = 1) == SG_ANSWER_DONE;
 }

@@ -9,7 +9,7 @@
 #define DEPTH_MAX 8
 
 struct walk {
-    struct slurmguard *guard;
+    struct sg_error *error;
     sg_plugstack_visitor *visit;
     void *data;
     int depth;
@@ -25,10 +25,10 @@ static bool walk_include(struct walk *walk, const char *file, const char *writte
 
     SG_FORMAT(pattern, "%.*s%s", folder_length, file, written);
     if (walk->depth == DEPTH_MAX)
-        return sg_fail(walk->guard, "%s: includes are nested more than %d deep", file, DEPTH_MAX);
+        return sg_fail(walk->error, "%s: includes are nested more than %d deep", file, DEPTH_MAX);
 
-    bool going = walk->visit(
-        walk->guard, &(struct sg_plugstack_line){SG_PLUGSTACK_INCLUDE, pattern, file}, walk->data);
+    bool going = walk->visit(&(struct sg_plugstack_line){SG_PLUGSTACK_INCLUDE, pattern, file},
+                             walk->data, walk->error);
 
     walk->depth++;
     if (glob(pattern, 0, NULL, &matches) == 0)
@@ -55,7 +55,7 @@ static bool walk_line(struct walk *walk, const char *file, char *text)
         line.kind = SG_PLUGSTACK_REQUIRED;
     else if (!sg_starts_with(word, "optional"))
         return true;
-    return walk->visit(walk->guard, &line, walk->data);
+    return walk->visit(&line, walk->data, walk->error);
 }
 
 static bool walk_file(struct walk *walk, const char *file)
@@ -65,15 +65,15 @@ static bool walk_file(struct walk *walk, const char *file)
     bool going = true;
 
     if (!stream)
-        return errno == ENOENT || sg_fail(walk->guard, "cannot read %s: %s", file, strerror(errno));
+        return errno == ENOENT || sg_fail(walk->error, "cannot read %s: %s", file, strerror(errno));
     while (going && fgets(text, sizeof(text), stream))
         going = walk_line(walk, file, text);
     fclose(stream);
     return going;
 }
 
-bool sg_plugstack_walk(struct slurmguard *guard, const char *file, sg_plugstack_visitor *visit,
-                       void *data)
+bool sg_plugstack_walk(const char *file, sg_plugstack_visitor *visit, void *data,
+                       struct sg_error *error)
 {
-    return walk_file(&(struct walk){guard, visit, data, 0}, file);
+    return walk_file(&(struct walk){error, visit, data, 0}, file);
 }

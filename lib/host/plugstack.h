@@ -15,10 +15,10 @@ struct sg_plugstack_line {
     const char *file; /* where the line stands */
 };
 
-/* Returns false, with a message, to end the walk. */
-typedef bool sg_plugstack_visitor(struct slurmguard *guard, const struct sg_plugstack_line *line,
-                                  void *data);
+/* Returns false, with an error, to end the walk. */
+typedef bool sg_plugstack_visitor(const struct sg_plugstack_line *line, void *data,
+                                  struct sg_error *error);
 
 /* A missing file has no lines. */
-bool sg_plugstack_walk(struct slurmguard *guard, const char *file, sg_plugstack_visitor *visit,
-                       void *data);
+bool sg_plugstack_walk(const char *file, sg_plugstack_visitor *visit, void *data,
+                       struct sg_error *error);

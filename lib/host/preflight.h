@@ -12,12 +12,12 @@ struct sg_readiness {
 };
 
 /* For any service: systemd would accept the restart, and finds its files. */
-bool sg_preflight_unit(struct slurmguard *guard, const struct sg_unit *unit);
+bool sg_preflight_unit(const struct sg_unit *unit, struct sg_error *error);
 
 /* For the one that runs slurmd. After a failure `ready` has what was learnt up to there. */
 bool sg_preflight_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
-                         struct sg_readiness *ready);
+                         struct sg_readiness *ready, struct sg_error *error);
 
 /* Runs the slurmd on disk with -V, which shows that its libraries load, and its release. */
 bool sg_release_on_disk(struct slurmguard *guard, const struct sg_unit *unit,
-                        const struct sg_slurmd *slurmd, unsigned *release);
+                        const struct sg_slurmd *slurmd, unsigned *release, struct sg_error *error);

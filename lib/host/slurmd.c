@@ -78,7 +78,7 @@ void sg_slurmd_parse(const char *arguments, size_t arguments_size, const char *e
         SG_COPY(slurmd->address.conf, CONFIGLESS_CONF);
 }
 
-static bool read_process(struct slurmguard *guard, struct sg_slurmd *slurmd)
+static bool read_process(struct sg_slurmd *slurmd, struct sg_error *error)
 {
     char arguments[16384], environment[65536];
     ssize_t arguments_size = sg_process_file(slurmd->pid, "cmdline", arguments, sizeof(arguments));
@@ -86,27 +86,27 @@ static bool read_process(struct slurmguard *guard, struct sg_slurmd *slurmd)
         sg_process_file(slurmd->pid, "environ", environment, sizeof(environment));
 
     if (arguments_size < 0 || environment_size < 0)
-        return sg_fail(guard, "cannot read /proc/%d: %s", slurmd->pid, strerror(errno));
+        return sg_fail(error, "cannot read /proc/%d: %s", slurmd->pid, strerror(errno));
     sg_slurmd_parse(arguments, (size_t)arguments_size, environment, (size_t)environment_size,
                     slurmd);
     return true;
 }
 
 bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_slurmd *slurmd,
-                        struct sg_site *site)
+                        struct sg_site *site, struct sg_error *error)
 {
     struct sg_daemons running;
 
     *slurmd = (struct sg_slurmd){0};
-    if (!sg_running_slurmds(guard, &running) && unit)
+    if (!sg_running_slurmds(guard, &running, error) && unit)
         return false;
     for (size_t i = 0; i < running.units.count; i++)
         if (!unit || sg_equal(unit, running.units.at[i]))
             slurmd->pid = running.pid[i];
     if (unit && !slurmd->pid)
-        return sg_fail(guard, "%s runs no slurmd", unit);
-    if ((slurmd->pid && !read_process(guard, slurmd)) ||
-        !sg_ask_site(guard, &slurmd->address, site))
+        return sg_fail(error, "%s runs no slurmd", unit);
+    if ((slurmd->pid && !read_process(slurmd, error)) ||
+        !sg_ask_site(guard, &slurmd->address, site, error))
         return false;
 
     /* A dynamic node that no line names goes by its whole host name. */

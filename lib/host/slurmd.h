@@ -23,7 +23,7 @@ void sg_slurmd_parse(const char *arguments, size_t arguments_size, const char *e
  * `unit` any running slurmd will do, or none. `slurmd->address` is complete but for the port.
  */
 bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_slurmd *slurmd,
-                        struct sg_site *site);
+                        struct sg_site *site, struct sg_error *error);
 
 /* The release in "slurm-wlm 24.11.5" as 2411; 0 if there is none. */
 unsigned sg_slurm_release(const char *version);

@@ -50,7 +50,7 @@ static bool is_another_file(pid_t pid, const struct sg_mapping *mapping)
            filesystem.f_type != OVERLAYFS_SUPER_MAGIC;
 }
 
-static bool add_process(struct slurmguard *guard, pid_t pid, struct sg_staleness *staleness)
+static bool add_process(pid_t pid, struct sg_staleness *staleness, struct sg_error *error)
 {
     char path[64], line[PATH_MAX + 256];
     struct sg_mapping mapping;
@@ -60,7 +60,7 @@ static bool add_process(struct slurmguard *guard, pid_t pid, struct sg_staleness
     FILE *maps = fopen(path, "re");
 
     if (!maps)
-        return sg_fail(guard, "cannot read %s: %s", path, strerror(errno));
+        return sg_fail(error, "cannot read %s: %s", path, strerror(errno));
     while (fgets(line, sizeof(line), maps)) {
         if (!sg_mapping_parse(line, &mapping) ||
             !(mapping.deleted || is_another_file(pid, &mapping)))
@@ -74,7 +74,7 @@ static bool add_process(struct slurmguard *guard, pid_t pid, struct sg_staleness
     bool whole = !ferror(maps);
 
     fclose(maps);
-    return whole || sg_fail(guard, "cannot read %s", path);
+    return whole || sg_fail(error, "cannot read %s", path);
 }
 
 /* Not slurmd's steps, and not what KillMode lets outlive the main process. */
@@ -84,20 +84,20 @@ static bool renews_all(const struct sg_unit *unit)
 }
 
 bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
-                   struct sg_staleness *staleness)
+                   struct sg_staleness *staleness, struct sg_error *error)
 {
     pid_t slurmd = sg_is_slurmd_name(unit->name) ? sg_slurmd_process(unit->pid) : 0;
     struct sg_processes processes = {0};
 
     staleness->fingerprint = 0;
     staleness->file[0] = '\0';
-    if (unit->pid && !add_process(guard, slurmd > 0 ? slurmd : unit->pid, staleness))
+    if (unit->pid && !add_process(slurmd > 0 ? slurmd : unit->pid, staleness, error))
         return false;
     if (unit->state == SG_UNIT_RUNNING && renews_all(unit) &&
-        !sg_unit_processes(guard, unit->name, &processes))
+        !sg_unit_processes(guard, unit->name, &processes, error))
         return false;
     for (size_t i = 0; i < processes.count; i++)
-        if (processes.at[i] != unit->pid && !add_process(guard, processes.at[i], staleness) &&
+        if (processes.at[i] != unit->pid && !add_process(processes.at[i], staleness, error) &&
             sg_process_read(processes.at[i], &(struct sg_process){0}))
             return false;
     return true;

@@ -12,7 +12,7 @@ struct sg_staleness {
 
 /* Looks at the processes that a restart would renew. No process is not stale. */
 bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
-                   struct sg_staleness *staleness);
+                   struct sg_staleness *staleness, struct sg_error *error);
 
 struct sg_mapping {
     const char *path;

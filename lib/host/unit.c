@@ -175,13 +175,13 @@ static bool needs_a_failed_unit(struct slurmguard *guard, const char *name)
 {
     struct sg_names needed = {0};
 
-    sg_units_needed_by(guard, name, &needed);
+    sg_units_needed_by(guard, name, &needed, NULL);
     /* The list grows as it is walked: a failure keeps a whole chain of units down. */
     for (size_t i = 0; i < needed.count; i++) {
         if (has_active_state(guard, needed.at[i], "failed"))
             return true;
         if (!sg_unit_is_active(guard, needed.at[i]))
-            sg_units_needed_by(guard, needed.at[i], &needed);
+            sg_units_needed_by(guard, needed.at[i], &needed, NULL);
     }
     return false;
 }
@@ -204,7 +204,8 @@ static enum sg_unit_state state_of(struct slurmguard *guard, const struct proper
     return SG_UNIT_STOPPED;
 }
 
-bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *unit)
+bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *unit,
+                  struct sg_error *error)
 {
     struct properties all = {.id = "",
                              .load_state = "",
@@ -217,9 +218,9 @@ bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *un
                              .program = "",
                              .missing_file = ""};
     sd_bus_message *reply = NULL;
-    bool known = sg_bus_properties(guard, name, &reply) &&
+    bool known = sg_bus_properties(guard, name, &reply, error) &&
                  (read_properties(reply, &all) ||
-                  sg_fail(guard, "cannot read what systemd says of %s", name));
+                  sg_fail(error, "cannot read what systemd says of %s", name));
 
     if (known) {
         /* One that may be missing begins with "!". */
@@ -260,21 +261,22 @@ bool sg_unit_would_kill(const struct sg_unit *unit, pid_t pid)
     return would;
 }
 
-bool sg_unit_restart(struct slurmguard *guard, const struct sg_unit *unit)
+bool sg_unit_restart(struct slurmguard *guard, const struct sg_unit *unit, struct sg_error *error)
 {
     bool running = unit->state == SG_UNIT_RUNNING;
 
     /* "Try" and "fail", so that a stop that someone else made a moment ago stands. */
-    return sg_bus_call(guard, running ? "TryRestartUnit" : "StartUnit", NULL, "ss", unit->name,
-                       "fail");
+    return sg_bus_call(guard, error, running ? "TryRestartUnit" : "StartUnit", NULL, "ss",
+                       unit->name, "fail");
 }
 
-bool sg_unit_hang_up(struct slurmguard *guard, const struct sg_unit *unit)
+bool sg_unit_hang_up(struct slurmguard *guard, const struct sg_unit *unit, struct sg_error *error)
 {
-    return sg_bus_call(guard, "KillUnit", NULL, "ssi", unit->name, "main", SIGHUP);
+    return sg_bus_call(guard, error, "KillUnit", NULL, "ssi", unit->name, "main", SIGHUP);
 }
 
-bool sg_unit_forget_starts(struct slurmguard *guard, const struct sg_unit *unit)
+bool sg_unit_forget_starts(struct slurmguard *guard, const struct sg_unit *unit,
+                           struct sg_error *error)
 {
-    return sg_bus_call(guard, "ResetFailedUnit", NULL, "s", unit->name);
+    return sg_bus_call(guard, error, "ResetFailedUnit", NULL, "s", unit->name);
 }

@@ -36,7 +36,8 @@ struct sg_unit {
 };
 
 /* A unit that does not exist reads as stopped. */
-bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *unit);
+bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *unit,
+                  struct sg_error *error);
 
 /* For any kind of unit. False also if systemd does not answer. */
 bool sg_unit_is_active(struct slurmguard *guard, const char *name);
@@ -45,8 +46,9 @@ bool sg_unit_is_active(struct slurmguard *guard, const char *name);
 bool sg_unit_would_kill(const struct sg_unit *unit, pid_t pid);
 
 /* These queue the act and return. A unit that is not running is started. */
-bool sg_unit_restart(struct slurmguard *guard, const struct sg_unit *unit);
-bool sg_unit_hang_up(struct slurmguard *guard, const struct sg_unit *unit);
+bool sg_unit_restart(struct slurmguard *guard, const struct sg_unit *unit, struct sg_error *error);
+bool sg_unit_hang_up(struct slurmguard *guard, const struct sg_unit *unit, struct sg_error *error);
 
 /* Clears systemd's count of the unit's starts. */
-bool sg_unit_forget_starts(struct slurmguard *guard, const struct sg_unit *unit);
+bool sg_unit_forget_starts(struct slurmguard *guard, const struct sg_unit *unit,
+                           struct sg_error *error);

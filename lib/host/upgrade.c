@@ -17,7 +17,7 @@ static const char *const package_locks[] = {
 };
 
 /* Taking the lock, however briefly, could make apt fail. */
-static bool is_locked(struct slurmguard *guard, const char *path, pid_t *pid)
+static bool is_locked(const char *path, pid_t *pid, struct sg_error *error)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
@@ -27,9 +27,9 @@ static bool is_locked(struct slurmguard *guard, const char *path, pid_t *pid)
     int locked = fd < 0 ? -1 : sg_file_writer(fd, 0, 0, pid, NULL);
 
     if (locked < 0)
-        sg_say(guard, "cannot query the lock on %s: %s", path, strerror(errno));
+        sg_explain(error, "cannot query the lock on %s: %s", path, strerror(errno));
     else if (locked)
-        sg_say(guard, "an upgrade is under way: %s is locked", path);
+        sg_explain(error, "an upgrade is under way: %s is locked", path);
     if (fd >= 0)
         close(fd);
     return locked != 0;
@@ -46,17 +46,17 @@ static bool is_needrestart(pid_t pid)
            sg_process_program(pid, program) && sg_starts_with(sg_basename(program), "perl");
 }
 
-bool sg_upgrade_under_way(struct slurmguard *guard, pid_t *pid)
+bool sg_upgrade_under_way(pid_t *pid, struct sg_error *error)
 {
     *pid = 0;
     for (size_t i = 0; i < SG_COUNT(package_locks); i++)
-        if (is_locked(guard, package_locks[i], pid))
+        if (is_locked(package_locks[i], pid, error))
             return true;
 
     DIR *processes = opendir("/proc");
 
     if (!processes)
-        return !sg_fail(guard, "cannot read /proc: %s", strerror(errno));
+        return !sg_fail(error, "cannot read /proc: %s", strerror(errno));
     for (struct dirent *entry; !*pid && (entry = readdir(processes));) {
         uint64_t number;
 
@@ -66,6 +66,6 @@ bool sg_upgrade_under_way(struct slurmguard *guard, pid_t *pid)
     }
     closedir(processes);
     if (*pid)
-        sg_say(guard, "an upgrade is under way: needrestart is running");
+        sg_explain(error, "an upgrade is under way: needrestart is running");
     return *pid != 0;
 }

@@ -38,6 +38,7 @@ static void write_journal(enum sg_event event, const char *unit, const char *tex
 static void write_history(struct slurmguard *guard, enum sg_event event, const char *unit,
                           const char *text)
 {
+    struct sg_error error = {""};
     struct sg_history history;
 
     sg_history_load(guard, &history);
@@ -48,8 +49,8 @@ static void write_history(struct slurmguard *guard, enum sg_event event, const c
     SG_COPY(history.unit, unit);
     SG_COPY(history.result, events[event].name);
     SG_COPY(history.detail, text);
-    if (!sg_history_save(guard, &history))
-        write_journal(SG_EVENT_TROUBLE, unit, guard->message);
+    if (!sg_history_save(guard, &history, &error))
+        write_journal(SG_EVENT_TROUBLE, unit, error.text);
 }
 
 void sg_record(struct slurmguard *guard, enum sg_event event, const char *unit, const char *text)
@@ -72,6 +73,7 @@ void sg_announce(struct slurmguard *guard, enum sg_event event, const char *unit
 void sg_notify(struct slurmguard *guard, const struct sg_settings *settings, enum sg_event event,
                const char *unit, const char *text)
 {
+    struct sg_error error = {""};
     char host[HOST_NAME_MAX + 1] = "", variables[4][SG_TEXT_MAX + 32];
 
     if (!*settings->notify)
@@ -92,8 +94,8 @@ void sg_notify(struct slurmguard *guard, const struct sg_settings *settings, enu
         .patience = NOTIFY_PATIENCE,
     };
 
-    if (sg_spawn(guard, &command) != 0) {
-        sg_say(guard, "the notify program failed: %s", guard->message);
-        sg_announce(guard, SG_EVENT_TROUBLE, unit, guard->message);
+    if (sg_spawn(&command, &error) != 0) {
+        sg_explain(&error, "the notify program failed: %s", error.text);
+        sg_announce(guard, SG_EVENT_TROUBLE, unit, error.text);
     }
 }

@@ -44,17 +44,18 @@ static void write_staleness(FILE *out, struct slurmguard *guard)
     struct sg_settings settings;
     struct sg_names guarded;
 
-    sg_settings_load(guard, &settings);
+    sg_settings_load(guard, &settings, &guard->message);
     family(out, "stale", "Whether the running unit maps a deleted or replaced file.");
     /* What cannot be told gets no sample, rather than a comforting 0. */
-    if (!sg_guarded_units(guard, &settings.units, &guarded))
+    if (!sg_guarded_units(guard, &settings.units, &guarded, &guard->message))
         return;
     for (size_t i = 0; i < guarded.count; i++) {
         struct sg_staleness staleness;
         struct sg_unit unit;
 
-        if (sg_unit_read(guard, guarded.at[i], &unit) && unit.state == SG_UNIT_RUNNING &&
-            sg_stale_read(guard, &unit, &staleness))
+        if (sg_unit_read(guard, guarded.at[i], &unit, &guard->message) &&
+            unit.state == SG_UNIT_RUNNING &&
+            sg_stale_read(guard, &unit, &staleness, &guard->message))
             by_unit(out, "stale", guarded.at[i], NULL, staleness.fingerprint != 0);
     }
 }
@@ -108,7 +109,7 @@ char *slurmguard_metrics(struct slurmguard *guard)
     if (out && fclose(out) == 0)
         return text;
     free(text);
-    sg_say(guard, "out of memory");
+    sg_explain(&guard->message, "out of memory");
     return NULL;
 }
 
@@ -118,13 +119,13 @@ bool sg_metrics_rewrite(struct slurmguard *guard, const struct sg_settings *sett
         return true;
 
     char *text = slurmguard_metrics(guard);
-    bool written =
-        text && (sg_file_replace(settings->metrics_file, text, 0644) ||
-                 sg_fail(guard, "cannot write %s: %s", settings->metrics_file, strerror(errno)));
+    bool written = text && (sg_file_replace(settings->metrics_file, text, 0644) ||
+                            sg_fail(&guard->message, "cannot write %s: %s", settings->metrics_file,
+                                    strerror(errno)));
 
     free(text);
     if (!written)
-        sg_record(guard, SG_EVENT_TROUBLE, "", guard->message);
+        sg_record(guard, SG_EVENT_TROUBLE, "", guard->message.text);
     return written;
 }
 
@@ -133,10 +134,10 @@ void sg_metrics_refresh(struct slurmguard *guard)
     char message[SG_TEXT_MAX];
     struct sg_settings settings;
 
-    SG_COPY(message, guard->message);
-    sg_settings_load(guard, &settings);
+    SG_COPY(message, guard->message.text);
+    sg_settings_load(guard, &settings, &guard->message);
     /* With nothing pending the runner makes one pass, writes the file and exits. */
     if (*settings.metrics_file && sg_unit_is_active(guard, SG_PATH_UNIT))
-        sg_bus_call(guard, "StartUnit", NULL, "ss", SG_RUNNER_UNIT, "fail");
-    sg_say(guard, "%s", message);
+        sg_bus_call(guard, &guard->message, "StartUnit", NULL, "ss", SG_RUNNER_UNIT, "fail");
+    sg_explain(&guard->message, "%s", message);
 }

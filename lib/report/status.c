@@ -69,7 +69,7 @@ static bool gather_steps(struct slurmguard *guard, struct snapshot *all)
     all->steps = calloc(all->seen.count + 1, sizeof(*all->steps));
     all->step_list = calloc(all->seen.count + 1, sizeof(struct slurmguard_step *));
     if (!all->steps || !all->step_list)
-        return sg_fail(guard, "out of memory");
+        return sg_fail(&guard->message, "out of memory");
     for (size_t i = 0; i < all->seen.count; i++) {
         struct sg_record *record = &all->seen.at[i].record;
 
@@ -159,11 +159,11 @@ static bool gather_pending(struct slurmguard *guard, struct snapshot *all)
     struct sg_settings settings;
     struct sg_progress progress;
 
-    if (!sg_settings_load(guard, &settings)) {
-        SG_COPY(all->config_error, guard->message);
+    if (!sg_settings_load(guard, &settings, &guard->message)) {
+        SG_COPY(all->config_error, guard->message.text);
         all->shown.config_error = all->config_error;
     }
-    if (!sg_requests_list(guard, &all->requests))
+    if (!sg_requests_list(guard, &all->requests, &guard->message))
         return false;
     sg_progress_load(guard, &progress);
     if (!sg_waiting_load(guard, &all->waiting))
@@ -218,7 +218,7 @@ struct slurmguard_status *slurmguard_status(struct slurmguard *guard)
     struct snapshot *all = calloc(1, sizeof(*all));
 
     if (!all) {
-        sg_say(guard, "out of memory");
+        sg_explain(&guard->message, "out of memory");
         return NULL;
     }
     gather_past(guard, all);
@@ -226,7 +226,7 @@ struct slurmguard_status *slurmguard_status(struct slurmguard *guard)
         slurmguard_status_free(&all->shown);
         return NULL;
     }
-    sg_say(guard, "%s", all->verdict.reason);
+    sg_explain(&guard->message, "%s", all->verdict.reason);
     return &all->shown;
 }
 

@@ -21,11 +21,12 @@ static enum sg_obstacle unless_forced(struct sg_run *run, enum sg_obstacle obsta
             ? "the new process may not come up"
             : "jobs may be lost";
 
-    sg_say(run->guard, "forcing puts this at risk: %s, as %s", risk, run->wait.detail);
+    sg_explain(&run->guard->message, "forcing puts this at risk: %s, as %s", risk,
+               run->wait.detail);
     if (run->flags & SLURMGUARD_DRY_RUN)
-        sg_tell(run->guard, LOG_WARNING, "%s", run->guard->message);
+        sg_tell(run->guard, LOG_WARNING, "%s", run->guard->message.text);
     else
-        sg_announce(run->guard, SG_EVENT_FORCED, "", run->guard->message);
+        sg_announce(run->guard, SG_EVENT_FORCED, "", run->guard->message.text);
     return SG_CLEAR;
 }
 
@@ -36,7 +37,7 @@ static enum sg_obstacle await_witnesses(struct sg_run *run, bool reload)
     sg_look(run->guard, reload ? SG_LOOK_FOR_SCRIPTS : 0, &verdict, NULL);
     if (verdict.verdict == SLURMGUARD_IDLE)
         return SG_CLEAR;
-    sg_say(run->guard, "%s", verdict.reason);
+    sg_explain(&run->guard->message, "%s", verdict.reason);
     sg_blocked(run, verdict.verdict == SLURMGUARD_BUSY ? SG_WORK : SG_DOUBT);
     run->wait.pid = verdict.pid;
     return run->wait.obstacle;
@@ -46,7 +47,7 @@ enum sg_obstacle sg_await_upgrade(struct sg_run *run)
 {
     pid_t pid;
 
-    if (!sg_upgrade_under_way(run->guard, &pid))
+    if (!sg_upgrade_under_way(&pid, &run->guard->message))
         return SG_CLEAR;
     sg_blocked(run, SG_UPGRADE);
     run->wait.pid = pid;
@@ -85,14 +86,14 @@ enum sg_obstacle sg_preflight(struct sg_run *run, const struct sg_plan *plan,
     for (size_t i = 0; i < affected.count; i++) {
         struct sg_unit unit;
 
-        if (!sg_unit_read(run->guard, affected.at[i], &unit))
+        if (!sg_unit_read(run->guard, affected.at[i], &unit, &run->guard->message))
             return sg_blocked(run, SG_DOUBT);
         /* It comes along if it can, and must not keep slurmd stale. */
         if (!sg_equal(unit.name, plan->slurmd) && !sg_names_has(&plan->units, affected.at[i]))
             continue;
-        if (checked(run, sg_preflight_unit(run->guard, &unit)) ||
+        if (checked(run, sg_preflight_unit(&unit, &run->guard->message)) ||
             (sg_equal(unit.name, plan->slurmd) &&
-             checked(run, sg_preflight_slurmd(run->guard, &unit, ready))))
+             checked(run, sg_preflight_slurmd(run->guard, &unit, ready, &run->guard->message))))
             return run->wait.obstacle;
     }
     return SG_CLEAR;
@@ -109,7 +110,7 @@ static enum sg_obstacle await_start_limits(struct sg_run *run, const struct sg_p
     for (size_t i = 0; !plan->reload && i < affected.count; i++) {
         struct sg_unit unit;
 
-        if (!sg_unit_read(run->guard, affected.at[i], &unit))
+        if (!sg_unit_read(run->guard, affected.at[i], &unit, &run->guard->message))
             return sg_blocked(run, SG_DOUBT);
         if (unless_forced(run, sg_await_start_limit(run, &unit)))
             return run->wait.obstacle;
@@ -141,7 +142,7 @@ static enum sg_obstacle record_intent(struct sg_run *run, const struct sg_plan *
     progress->reloaded_pid = plan->reload ? (uint64_t)ready->slurmd.pid : 0;
     progress->began_at = progress->tried_at = sg_now();
     progress->failures = progress->down.count = 0;
-    if (sg_progress_save(run->guard, progress))
+    if (sg_progress_save(run->guard, progress, &run->guard->message))
         return SG_CLEAR;
     progress->units.count = 0;
     return sg_blocked(run, SG_NO_STORAGE);
@@ -155,7 +156,7 @@ static bool can_go_on(struct sg_run *run)
 
     for (size_t i = 0; i < units->count; i++)
         if (sg_settle(run, units->at[i], &unit) || unit.state != SG_UNIT_RUNNING ||
-            !sg_unit_forget_starts(run->guard, &unit))
+            !sg_unit_forget_starts(run->guard, &unit, &run->guard->message))
             return false;
     return true;
 }
@@ -167,14 +168,15 @@ static enum sg_obstacle restart_units(struct sg_run *run, const struct sg_plan *
     struct sg_unit unit;
 
     for (size_t i = 0; !plan->reload && i < progress->units.count; i++)
-        if (sg_unit_read(run->guard, progress->units.at[i], &unit))
+        if (sg_unit_read(run->guard, progress->units.at[i], &unit, &run->guard->message))
             sg_count_start(run, &unit);
     for (size_t i = 0; i < plan->units.count && (i == 0 || can_go_on(run)); i++) {
         if (sg_settle(run, plan->units.at[i], &unit))
             return run->wait.obstacle;
         if (unit.state != SG_UNIT_RUNNING || unit.started_at > progress->began_at)
             continue;
-        if (!(plan->reload ? sg_unit_hang_up : sg_unit_restart)(run->guard, &unit))
+        if (!(plan->reload ? sg_unit_hang_up : sg_unit_restart)(run->guard, &unit,
+                                                                &run->guard->message))
             return sg_blocked(run, SG_PREFLIGHT);
     }
     return SG_CLEAR;

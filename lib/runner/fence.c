@@ -23,19 +23,20 @@ static enum sg_obstacle raise_fence(struct sg_run *run, bool over_jobs, uint64_t
     progress->renew_at = sg_now() + progress->fence_length / 2;
     if (!was_fenced)
         progress->slot_until = slots ? sg_wall_seconds() + SG_SLOT_SECONDS : 0;
-    if (!sg_progress_save(run->guard, progress) && !was_fenced) {
+    if (!sg_progress_save(run->guard, progress, &run->guard->message) && !was_fenced) {
         progress->fenced = false;
         return sg_blocked(run, SG_NO_STORAGE);
     }
 
-    enum sg_answer answer =
-        sg_raise_fence(run->guard, &progress->address, progress->fence_length, slots, over_jobs);
+    enum sg_answer answer = sg_raise_fence(run->guard, &progress->address, progress->fence_length,
+                                           slots, over_jobs, &run->guard->message);
 
     if (answer == SG_ANSWER_DONE)
         return SG_CLEAR;
     progress->renew_at = sg_now() + RENEWAL_RETRY;
     if (answer == SG_ANSWER_FAILED) {
-        sg_say(run->guard, "%s (fence = none does without one)", run->guard->message);
+        sg_explain(&run->guard->message, "%s (fence = none does without one)",
+                   run->guard->message.text);
         return sg_blocked(run, SG_NO_FENCE);
     }
     /* A plain no has left nothing to remove. */
@@ -47,8 +48,8 @@ enum sg_obstacle sg_await_controller(struct sg_run *run, const struct sg_node *n
 {
     if (!node->allocated && !node->completing)
         return SG_CLEAR;
-    sg_say(run->guard, "the controller has a job %s on this node",
-           node->allocated ? "allocated" : "completing");
+    sg_explain(&run->guard->message, "the controller has a job %s on this node",
+               node->allocated ? "allocated" : "completing");
     return sg_blocked(run, SG_CONTROLLER_JOB);
 }
 
@@ -58,7 +59,8 @@ static enum sg_obstacle look_again(struct sg_run *run, bool reload)
 {
     struct sg_node node = {0};
 
-    if (!reload && has_node(run) && !sg_ask_node(run->guard, &run->progress.address, &node))
+    if (!reload && has_node(run) &&
+        !sg_ask_node(run->guard, &run->progress.address, &node, &run->guard->message))
         return sg_blocked(run, SG_DOUBT);
     if (sg_await_controller(run, &node))
         return run->wait.obstacle;
@@ -81,7 +83,8 @@ enum sg_obstacle sg_close_node(struct sg_run *run, bool reload, uint64_t slots)
         if (sg_now() - began < (round == 0 ? PROMPT : TOO_SLOW))
             return SG_CLEAR;
     }
-    sg_say(run->guard, "the controller answers too slowly for the fence to be relied on");
+    sg_explain(&run->guard->message,
+               "the controller answers too slowly for the fence to be relied on");
     return sg_blocked(run, SG_NO_FENCE);
 }
 
@@ -93,7 +96,7 @@ void sg_keep_fence(struct sg_run *run)
     if (!run->progress.fenced)
         return;
     if (sg_now() >= run->progress.renew_at && raise_fence(run, true, 0))
-        sg_progress_save(run->guard, &run->progress);
+        sg_progress_save(run->guard, &run->progress, &run->guard->message);
     sg_wake_at(run, run->progress.renew_at);
     run->wait = wait;
 }
@@ -104,7 +107,8 @@ static bool must_keep_slot(struct sg_run *run)
     const struct sg_progress *progress = &run->progress;
 
     return progress->fenced && progress->failures && sg_wall_seconds() < progress->slot_until &&
-           !sg_greet_slurmd(run->guard, &progress->address, &(struct sg_greeting){0});
+           !sg_greet_slurmd(run->guard, &progress->address, &(struct sg_greeting){0},
+                            &run->guard->message);
 }
 
 /* Slurm's files may have moved since the reservation was made. */
@@ -114,15 +118,15 @@ static bool lift(struct sg_run *run, bool gap_too)
     char failure[SG_TEXT_MAX];
     struct sg_readiness now;
 
-    if (sg_lift(run->guard, saved, gap_too))
+    if (sg_lift(run->guard, saved, gap_too, &run->guard->message))
         return true;
-    SG_COPY(failure, run->guard->message);
-    if (!sg_slurmd_describe(run->guard, NULL, &now.slurmd, &now.site) ||
+    SG_COPY(failure, run->guard->message.text);
+    if (!sg_slurmd_describe(run->guard, NULL, &now.slurmd, &now.site, &run->guard->message) ||
         (sg_equal(now.slurmd.address.conf, saved->conf) &&
          sg_equal(now.slurmd.address.library_path, saved->library_path)))
-        return sg_fail(run->guard, "%s", failure);
+        return sg_fail(&run->guard->message, "%s", failure);
     SG_COPY(now.slurmd.address.node, saved->node);
-    return sg_lift(run->guard, &now.slurmd.address, gap_too);
+    return sg_lift(run->guard, &now.slurmd.address, gap_too, &run->guard->message);
 }
 
 enum sg_obstacle sg_unfence(struct sg_run *run, bool gap_too)
@@ -130,17 +134,20 @@ enum sg_obstacle sg_unfence(struct sg_run *run, bool gap_too)
     struct sg_progress *progress = &run->progress;
 
     if (must_keep_slot(run)) {
-        sg_say(run->guard,
-               "the failed restart keeps its slot until slurmd answers, or for an hour");
+        sg_explain(&run->guard->message,
+                   "the failed restart keeps its slot until slurmd answers, or for an hour");
         return sg_blocked(run, SG_FENCE_STAYS);
     }
     if ((progress->fenced || (gap_too && progress->gap)) && !lift(run, gap_too)) {
-        sg_say(run->guard, "a reservation may be left, and would expire by itself: %s",
-               run->guard->message);
+        sg_explain(&run->guard->message,
+                   "a reservation may be left, and would expire by itself: %s",
+                   run->guard->message.text);
         return sg_blocked(run, SG_FENCE_STAYS);
     }
     progress->fenced = false;
     progress->gap = progress->gap && !gap_too;
     /* Also when nothing changed, to be rid of a file that cannot be read. */
-    return sg_progress_save(run->guard, progress) ? SG_CLEAR : sg_blocked(run, SG_NO_STORAGE);
+    return sg_progress_save(run->guard, progress, &run->guard->message)
+               ? SG_CLEAR
+               : sg_blocked(run, SG_NO_STORAGE);
 }

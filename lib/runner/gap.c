@@ -26,7 +26,8 @@ static bool count_leases(struct sg_run *run, uint64_t *leases)
     if (*leases)
         return true;
     if (!run->overdue.cluster_size &&
-        !sg_count_nodes(run->guard, &run->progress.address, &run->overdue.cluster_size))
+        !sg_count_nodes(run->guard, &run->progress.address, &run->overdue.cluster_size,
+                        &run->guard->message))
         return false;
     *leases = run->overdue.cluster_size < 10 ? 1 : run->overdue.cluster_size / 10;
     return true;
@@ -59,7 +60,8 @@ static enum sg_answer place_gap(struct sg_run *run, const struct sg_jobs *jobs, 
     gap->start = 0;
     gap->was_costly = !jobs || jobs->count > FEW_JOBS;
     if (!jobs || jobs->count) {
-        enum sg_answer answer = sg_ask_jobs_end(run->guard, &progress->address, jobs, &jobs_end);
+        enum sg_answer answer =
+            sg_ask_jobs_end(run->guard, &progress->address, jobs, &jobs_end, &run->guard->message);
 
         if (answer != SG_ANSWER_DONE)
             return answer;
@@ -72,9 +74,10 @@ static enum sg_answer place_gap(struct sg_run *run, const struct sg_jobs *jobs, 
         return SG_ANSWER_DONE;
     gap->start = opening;
     progress->gap = true;
-    if (!sg_progress_save(run->guard, progress))
+    if (!sg_progress_save(run->guard, progress, &run->guard->message))
         return SG_ANSWER_FAILED;
-    return sg_reserve_gap(run->guard, &progress->address, gap->start, gap->leases);
+    return sg_reserve_gap(run->guard, &progress->address, gap->start, gap->leases,
+                          &run->guard->message);
 }
 
 /* The cheapest questions first: most of a fleet gets no further than the lease. */
@@ -85,9 +88,9 @@ static enum sg_answer plan_gap(struct sg_run *run, bool is_allocated, struct gap
     if (!count_leases(run, &gap->leases))
         return SG_ANSWER_FAILED;
 
-    enum sg_answer answer = run->progress.gap
-                                ? SG_ANSWER_DONE
-                                : sg_ask_gap_lease(run->guard, &run->progress.address, gap->leases);
+    enum sg_answer answer = run->progress.gap ? SG_ANSWER_DONE
+                                              : sg_ask_gap_lease(run->guard, &run->progress.address,
+                                                                 gap->leases, &run->guard->message);
 
     if (answer != SG_ANSWER_DONE)
         return answer;
@@ -154,17 +157,17 @@ static void reserve(struct sg_run *run, const struct sg_plan *plan)
         decline(run, NO_NEW_GAP, "the controller has no running job here to plan around");
         try_later(run, SG_SEC, REPLAN);
     } else if (answer == SG_ANSWER_ENDLESS) {
-        give_up_gap(run, run->guard->message);
+        give_up_gap(run, run->guard->message.text);
         if (gap.was_costly)
             try_later(run, 4 * SG_SEC, COSTLY_REPLAN);
     } else if (answer == SG_ANSWER_TAKEN) {
         /* Most of a fleet may be waiting here, and each try lists every reservation. */
-        decline(run, NO_GAP, run->guard->message);
+        decline(run, NO_GAP, run->guard->message.text);
         run->progress.gap = false;
-        sg_progress_save(run->guard, &run->progress);
+        sg_progress_save(run->guard, &run->progress, &run->guard->message);
         try_later(run, 30 * SG_SEC, 10 * SG_MINUTE);
     } else {
-        decline(run, NO_NEW_GAP, run->guard->message);
+        decline(run, NO_NEW_GAP, run->guard->message.text);
         try_later(run, SG_SEC, REPLAN);
     }
 }

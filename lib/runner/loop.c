@@ -57,7 +57,8 @@ static void sleep_until_change(struct sg_run *run, int inotify, uint64_t repeats
         struct sg_unit unit;
 
         /* Someone else may stop or restart the unit. */
-        if (sg_unit_read(run->guard, run->requests.at[i].unit, &unit) && unit.pid)
+        if (sg_unit_read(run->guard, run->requests.at[i].unit, &unit, &run->guard->message) &&
+            unit.pid)
             watch_process(&watches, unit.pid);
     }
     sg_bus_close(run->guard);
@@ -90,16 +91,16 @@ static void publish(struct sg_run *run, const struct sg_wait *before)
     if (!sg_waiting_save(run->guard, &waiting))
         sg_waiting_save(run->guard, NULL);
     if (is_news(&run->wait, before)) {
-        sg_say(run->guard, "waiting: %s", run->wait.detail);
+        sg_explain(&run->guard->message, "waiting: %s", run->wait.detail);
         sg_announce(run->guard, kind->is_fault ? SG_EVENT_BLOCKED : SG_EVENT_WAITING,
-                    run->requests.count ? run->requests.at[0].unit : "", run->guard->message);
+                    run->requests.count ? run->requests.at[0].unit : "", run->guard->message.text);
     }
     sg_metrics_rewrite(run->guard, &run->settings);
 }
 
 static enum sg_obstacle pass_in_turn(struct sg_run *run, bool *is_done)
 {
-    int turn = sg_take_turn(run->guard, SG_MINUTE);
+    int turn = sg_take_turn(run->guard, SG_MINUTE, &run->guard->message);
 
     *is_done = false;
     if (turn < 0)
@@ -112,7 +113,8 @@ static enum sg_obstacle pass_in_turn(struct sg_run *run, bool *is_done)
         run->wait = (struct sg_wait){0};
         sg_waiting_save(run->guard, NULL);
         *is_done = !progress->fenced && !progress->gap && !progress->units.count &&
-                   sg_requests_list(run->guard, &run->requests) && run->requests.count == 0;
+                   sg_requests_list(run->guard, &run->requests, &run->guard->message) &&
+                   run->requests.count == 0;
     }
     close(turn);
     return obstacle;
@@ -124,7 +126,7 @@ enum slurmguard_result slurmguard_run(struct slurmguard *guard)
     uint64_t repeats = 0;
     bool is_done = false;
 
-    if (!sg_need_root(guard) || !sg_folders_make(guard))
+    if (!sg_need_root(guard) || !sg_folders_make(guard, &guard->message))
         return SLURMGUARD_FAILED;
 
     /* If this fails, the backstop alone wakes us for a new request or a release. */
@@ -149,6 +151,6 @@ enum slurmguard_result slurmguard_run(struct slurmguard *guard)
     if (inotify >= 0)
         close(inotify);
     sg_metrics_rewrite(guard, &run.settings);
-    sg_say(guard, "no request is left");
+    sg_explain(&guard->message, "no request is left");
     return SLURMGUARD_OK;
 }

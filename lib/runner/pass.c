@@ -10,11 +10,12 @@ static bool answers(struct slurmguard *guard, const struct sg_unit *unit)
     struct sg_daemons running;
     struct sg_readiness ready;
 
-    if (!sg_running_slurmds(guard, &running))
+    if (!sg_running_slurmds(guard, &running, &guard->message))
         return false;
     return !sg_names_has(&running.units, unit->name) ||
-           (sg_slurmd_describe(guard, unit->name, &ready.slurmd, &ready.site) &&
-            sg_greet_slurmd(guard, &ready.slurmd.address, &(struct sg_greeting){0}));
+           (sg_slurmd_describe(guard, unit->name, &ready.slurmd, &ready.site, &guard->message) &&
+            sg_greet_slurmd(guard, &ready.slurmd.address, &(struct sg_greeting){0},
+                            &guard->message));
 }
 
 /* Sets `why` if the request needs no restart of ours. */
@@ -25,17 +26,17 @@ static enum sg_obstacle judge(struct sg_run *run, const struct sg_request *reque
     struct sg_staleness staleness;
     struct sg_unit unit;
 
-    if (!sg_unit_read(guard, request->unit, &unit))
+    if (!sg_unit_read(guard, request->unit, &unit, &run->guard->message))
         return sg_blocked(run, SG_DOUBT);
     if (unit.state == SG_UNIT_CHANGING) {
-        sg_say(guard, "systemd is starting or stopping %s", unit.name);
+        sg_explain(&guard->message, "systemd is starting or stopping %s", unit.name);
         return sg_blocked(run, SG_UNIT_BUSY);
     }
     if (unit.state != SG_UNIT_RUNNING) {
         *why = "it is not running";
         return SG_CLEAR;
     }
-    if (!sg_stale_read(guard, &unit, &staleness))
+    if (!sg_stale_read(guard, &unit, &staleness, &run->guard->message))
         return sg_blocked(run, SG_DOUBT);
 
     bool has_started = unit.started_at > request->last_at;
@@ -51,11 +52,11 @@ static enum sg_obstacle judge(struct sg_run *run, const struct sg_request *reque
 
 static bool end_request(struct sg_run *run, const char *unit, sg_usec until, const char *why)
 {
-    if (!sg_request_end(run->guard, unit, until))
+    if (!sg_request_end(run->guard, unit, until, &run->guard->message))
         return false;
-    sg_say(run->guard, "the request to restart " SG_UNIT_FORMAT " has ended: %s",
-           SG_UNIT_LABEL(unit), why);
-    sg_announce(run->guard, SG_EVENT_ENDED, unit, run->guard->message);
+    sg_explain(&run->guard->message, "the request to restart " SG_UNIT_FORMAT " has ended: %s",
+               SG_UNIT_LABEL(unit), why);
+    sg_announce(run->guard, SG_EVENT_ENDED, unit, run->guard->message.text);
     return true;
 }
 
@@ -83,15 +84,16 @@ static bool choose_units(struct sg_run *run, const struct sg_names *wanted, stru
     struct sg_unit unit;
 
     for (size_t i = 0; wanted->count > 1 && i < wanted->count; i++) {
-        if (!sg_unit_read(run->guard, wanted->at[i], &unit))
+        if (!sg_unit_read(run->guard, wanted->at[i], &unit, &run->guard->message))
             return false;
-        if (sg_equal(unit.name, plan->slurmd) || sg_preflight_unit(run->guard, &unit))
+        if (sg_equal(unit.name, plan->slurmd) || sg_preflight_unit(&unit, &run->guard->message))
             sg_names_add(&plan->units, wanted->at[i]);
     }
     if (plan->units.count == 0)
         plan->units = *wanted;
-    return sg_units_sort(run->guard, &plan->units) &&
-           sg_units_carried_along(run->guard, &plan->units, &run->settings.units, &plan->carried);
+    return sg_units_sort(run->guard, &plan->units, &run->guard->message) &&
+           sg_units_carried_along(run->guard, &plan->units, &run->settings.units, &plan->carried,
+                                  &run->guard->message);
 }
 
 enum sg_obstacle sg_make_plan(struct sg_run *run, const struct sg_names *wanted,
@@ -100,7 +102,7 @@ enum sg_obstacle sg_make_plan(struct sg_run *run, const struct sg_names *wanted,
     struct sg_daemons running;
 
     *plan = (struct sg_plan){0};
-    if (!sg_running_slurmds(run->guard, &running))
+    if (!sg_running_slurmds(run->guard, &running, &run->guard->message))
         return sg_blocked(run, SG_DOUBT);
     if (running.units.count <= 1) {
         SG_COPY(plan->slurmd, running.units.count ? running.units.at[0] : "");
@@ -114,8 +116,8 @@ enum sg_obstacle sg_make_plan(struct sg_run *run, const struct sg_names *wanted,
             return SG_CLEAR;
         }
     }
-    sg_say(run->guard, "%s serves several slurmd units, and one fence cannot cover them",
-           wanted->at[0]);
+    sg_explain(&run->guard->message,
+               "%s serves several slurmd units, and one fence cannot cover them", wanted->at[0]);
     return sg_blocked(run, SG_PREFLIGHT);
 }
 
@@ -126,13 +128,13 @@ static enum sg_obstacle await_permission(struct sg_run *run)
     struct sg_hold hold;
 
     if (sg_hold_load(run->guard, &hold)) {
-        sg_hold_describe(&hold, run->guard->message);
+        sg_hold_describe(&hold, run->guard->message.text);
         if (hold.until)
             sg_wake_at(run, sg_now() + (sg_usec)(hold.until - now) * SG_SEC);
         return sg_blocked(run, SG_HOLD);
     }
     if (opens > now) {
-        sg_say(run->guard, "the window opens at %s", sg_date(opens, date));
+        sg_explain(&run->guard->message, "the window opens at %s", sg_date(opens, date));
         sg_wake_at(run, sg_now() + (sg_usec)(opens - now) * SG_SEC);
         return sg_blocked(run, SG_WINDOW);
     }
@@ -149,7 +151,7 @@ static enum sg_obstacle await_stagger(struct sg_run *run)
     if (sg_now() >= run->staggered_until)
         return SG_CLEAR;
     sg_wake_at(run, run->staggered_until);
-    sg_say(run->guard, "a random delay spreads the restarts of idle nodes");
+    sg_explain(&run->guard->message, "a random delay spreads the restarts of idle nodes");
     return sg_blocked(run, SG_STAGGER);
 }
 
@@ -201,7 +203,7 @@ enum sg_obstacle sg_pass(struct sg_run *run)
     struct sg_wait bad_config = {0};
 
     run->wake_at = 0;
-    if (!sg_settings_load(run->guard, &run->settings)) {
+    if (!sg_settings_load(run->guard, &run->settings, &run->guard->message)) {
         sg_blocked(run, SG_BAD_CONFIG);
         bad_config = run->wait;
     }
@@ -216,7 +218,7 @@ enum sg_obstacle sg_pass(struct sg_run *run)
     /* Before the list, so that a request that is repeated meanwhile does not end unseen. */
     sg_usec listed_at = sg_now();
 
-    if (!sg_requests_list(run->guard, &run->requests))
+    if (!sg_requests_list(run->guard, &run->requests, &run->guard->message))
         return sg_blocked(run, SG_NO_STORAGE);
     if (sift_requests(run, listed_at, &wanted))
         return sg_handle_overdue(run, NULL);

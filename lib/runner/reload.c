@@ -6,16 +6,18 @@ static enum sg_obstacle check_reload_hazards(struct sg_run *run, const struct sg
 {
     struct sg_unit unit;
 
-    if (!sg_unit_read(run->guard, plan->slurmd, &unit))
+    if (!sg_unit_read(run->guard, plan->slurmd, &unit, &run->guard->message))
         return sg_blocked(run, SG_DOUBT);
     if (ready->release < 2311)
-        sg_say(run->guard, "Slurm %u.%02u does not execute itself again; that came with 23.11",
-               ready->release / 100, ready->release % 100);
+        sg_explain(&run->guard->message,
+                   "Slurm %u.%02u does not execute itself again; that came with 23.11",
+                   ready->release / 100, ready->release % 100);
     else if (!ready->slurmd.notifies_systemd || ready->slurmd.pid != unit.pid)
-        sg_say(run->guard, "slurmd is not the unit's main process, started with --systemd");
+        sg_explain(&run->guard->message,
+                   "slurmd is not the unit's main process, started with --systemd");
     else if (ready->release < 2511 && (ready->slurmd.cleans || sg_unit_would_kill(&unit, step)))
-        sg_say(
-            run->guard,
+        sg_explain(
+            &run->guard->message,
             "before Slurm 25.11 systemd can lose track of a reloading slurmd, "
             "which with %s%s would kill the jobs",
             ready->slurmd.cleans ? "-c" : "KillMode=", ready->slurmd.cleans ? "" : unit.kill_mode);

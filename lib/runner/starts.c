@@ -32,8 +32,8 @@ enum sg_obstacle sg_await_start_limit(struct sg_run *run, const struct sg_unit *
     if (!is_limited(unit) || notes.starts < unit->start_burst)
         return SG_CLEAR;
     sg_wake_at(run, notes.counted_since + sg_min(unit->start_interval, SG_DAY) + 1);
-    sg_say(run->guard, "%s has used up the starts that its StartLimitBurst= allows for now",
-           unit->name);
+    sg_explain(&run->guard->message,
+               "%s has used up the starts that its StartLimitBurst= allows for now", unit->name);
     return sg_blocked(run, SG_START_LIMIT);
 }
 
@@ -45,6 +45,6 @@ void sg_count_start(struct sg_run *run, const struct sg_unit *unit)
         return;
     load_count(run, unit, &notes);
     notes.starts++;
-    sg_unit_notes_save(run->guard, unit->name, &notes);
-    sg_unit_forget_starts(run->guard, unit);
+    sg_unit_notes_save(run->guard, unit->name, &notes, &run->guard->message);
+    sg_unit_forget_starts(run->guard, unit, &run->guard->message);
 }

@@ -22,12 +22,12 @@ static void pause_briefly(struct sg_run *run, sg_usec since)
 enum sg_obstacle sg_settle(struct sg_run *run, const char *name, struct sg_unit *unit)
 {
     for (sg_usec since = sg_now();; pause_briefly(run, since)) {
-        if (!sg_unit_read(run->guard, name, unit))
+        if (!sg_unit_read(run->guard, name, unit, &run->guard->message))
             return sg_blocked(run, SG_DOUBT);
         if (unit->state != SG_UNIT_CHANGING)
             return SG_CLEAR;
         if (sg_now() - since > SETTLE_PATIENCE) {
-            sg_say(run->guard, "systemd is starting or stopping %s", unit->name);
+            sg_explain(&run->guard->message, "systemd is starting or stopping %s", unit->name);
             return sg_blocked(run, SG_UNIT_BUSY);
         }
     }
@@ -52,7 +52,7 @@ static bool note_who_is_down(struct sg_run *run)
     struct sg_unit unit;
 
     for (size_t i = 0; i < progress->units.count; i++) {
-        if (!sg_unit_read(run->guard, progress->units.at[i], &unit))
+        if (!sg_unit_read(run->guard, progress->units.at[i], &unit, &run->guard->message))
             return false;
         if (is_left_down(progress, &unit))
             sg_names_add(&down, unit.name);
@@ -78,11 +78,13 @@ static bool is_awaited(struct sg_run *run, const struct sg_unit *unit)
     if (!sg_equal(unit->name, progress->slurmd) || unit->state != SG_UNIT_RUNNING)
         return false;
     if (!is_new(progress, unit)) {
-        sg_say(run->guard, "it has not executed itself again, and PID %d carries on", unit->pid);
+        sg_explain(&run->guard->message, "it has not executed itself again, and PID %d carries on",
+                   unit->pid);
         return progress->reloaded_pid;
     }
     return *progress->address.node &&
-           !sg_greet_slurmd(run->guard, &progress->address, &(struct sg_greeting){0});
+           !sg_greet_slurmd(run->guard, &progress->address, &(struct sg_greeting){0},
+                            &run->guard->message);
 }
 
 static enum sg_obstacle examine(struct sg_run *run, const char *name, struct sg_unit *unit)
@@ -93,14 +95,15 @@ static enum sg_obstacle examine(struct sg_run *run, const char *name, struct sg_
         sg_usec began = unit->active_at > progress->tried_at ? unit->active_at : progress->tried_at;
 
         if (is_left_down(progress, unit))
-            sg_say(run->guard, "it is not running (systemd's result: %s)", unit->result);
+            sg_explain(&run->guard->message, "it is not running (systemd's result: %s)",
+                       unit->result);
         else if (!is_awaited(run, unit))
             return SG_CLEAR;
         else if (sg_now() < began + ANSWER_PATIENCE)
             continue;
-        sg_say(run->guard, "the %s of " SG_UNIT_FORMAT " failed: %s",
-               progress->reloaded_pid ? "reload" : "restart", SG_UNIT_LABEL(unit->name),
-               run->guard->message);
+        sg_explain(&run->guard->message, "the %s of " SG_UNIT_FORMAT " failed: %s",
+                   progress->reloaded_pid ? "reload" : "restart", SG_UNIT_LABEL(unit->name),
+                   run->guard->message.text);
         return sg_blocked(run, SG_RESTART_FAILED);
     }
     return run->wait.obstacle;
@@ -122,7 +125,7 @@ static void report_failure(struct sg_run *run, const struct sg_unit *unit)
 
     progress->retry_at = sg_now() + sg_back_off(SG_SEC, SG_MINUTE, progress->failures++);
     note_who_is_down(run);
-    sg_progress_save(run->guard, progress);
+    sg_progress_save(run->guard, progress, &run->guard->message);
     sg_announce(run->guard, SG_EVENT_FAILED, unit->name, run->wait.detail);
     if (is_first)
         sg_notify(run->guard, &run->settings, SG_EVENT_FAILED, unit->name, run->wait.detail);
@@ -151,9 +154,9 @@ static bool try_again(struct sg_run *run, const struct sg_unit *unit)
     if (allowed) {
         progress->tried_at = sg_now();
         progress->reloaded_pid = 0;
-        sg_progress_save(run->guard, progress);
+        sg_progress_save(run->guard, progress, &run->guard->message);
         sg_count_start(run, unit);
-        sg_unit_restart(run->guard, unit);
+        sg_unit_restart(run->guard, unit, &run->guard->message);
     }
     return allowed;
 }
@@ -180,7 +183,7 @@ static bool is_requested_anew(struct sg_run *run, const struct sg_unit *unit)
 {
     struct sg_requests requests;
 
-    if (!sg_requests_list(run->guard, &requests))
+    if (!sg_requests_list(run->guard, &requests, &run->guard->message))
         return true;
     for (size_t i = 0; i < requests.count; i++)
         if (sg_equal(requests.at[i].unit, unit->name))
@@ -209,7 +212,7 @@ static void judge_new_process(struct sg_run *run, const struct sg_unit *unit,
             SG_APPEND(outcome->text, "PID %d maps nothing stale", unit->pid);
         else
             SG_APPEND(outcome->text, "it maps nothing stale");
-        sg_request_end(run->guard, unit->name, unit->started_at);
+        sg_request_end(run->guard, unit->name, unit->started_at, &run->guard->message);
     } else if (sg_await_upgrade(run) || is_requested_anew(run, unit)) {
         /* The request stays, for when this upgrade is over. */
         SG_APPEND(outcome->text, "an upgrade has since replaced %s", staleness->file);
@@ -222,9 +225,9 @@ static void judge_new_process(struct sg_run *run, const struct sg_unit *unit,
                   staleness->file);
         notes.incurable = staleness->fingerprint;
         notes.incurable_start = unit->started_at;
-        sg_request_end(run->guard, unit->name, unit->started_at);
+        sg_request_end(run->guard, unit->name, unit->started_at, &run->guard->message);
     }
-    sg_unit_notes_save(run->guard, unit->name, &notes);
+    sg_unit_notes_save(run->guard, unit->name, &notes, &run->guard->message);
     run->wait = wait;
 }
 
@@ -234,10 +237,11 @@ static enum sg_obstacle find_outcome(struct sg_run *run, const char *name, struc
     struct sg_unit unit;
 
     *outcome = (struct outcome){.event = SG_EVENT_ENDED};
-    if (!sg_unit_read(run->guard, name, &unit) || !sg_stale_read(run->guard, &unit, &staleness))
+    if (!sg_unit_read(run->guard, name, &unit, &run->guard->message) ||
+        !sg_stale_read(run->guard, &unit, &staleness, &run->guard->message))
         return sg_blocked(run, SG_DOUBT);
     if (unit.state == SG_UNIT_CHANGING || is_left_down(&run->progress, &unit)) {
-        sg_say(run->guard, "%s has just changed its state", unit.name);
+        sg_explain(&run->guard->message, "%s has just changed its state", unit.name);
         return sg_blocked(run, SG_UNIT_BUSY);
     }
     if (unit.state == SG_UNIT_STOPPED)
@@ -265,7 +269,7 @@ static enum sg_obstacle conclude(struct sg_run *run)
             run->result = outcomes[i].event == SG_EVENT_FAILED ? SLURMGUARD_FAILED : SLURMGUARD_OK;
     }
     run->progress.units.count = 0;
-    sg_progress_save(run->guard, &run->progress);
+    sg_progress_save(run->guard, &run->progress, &run->guard->message);
 
     /* The notify program may be slow, so the node opens first. */
     enum sg_obstacle obstacle = sg_unfence(run, run->result != SLURMGUARD_REFUSED);

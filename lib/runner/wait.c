@@ -4,7 +4,7 @@
 enum sg_obstacle sg_blocked(struct sg_run *run, enum sg_obstacle obstacle)
 {
     run->wait = (struct sg_wait){.obstacle = obstacle};
-    SG_COPY(run->wait.detail, run->guard->message);
+    SG_COPY(run->wait.detail, run->guard->message.text);
     return obstacle;
 }
 

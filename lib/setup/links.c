@@ -28,18 +28,18 @@ static bool make_parents(const char *path)
     return true;
 }
 
-bool sg_link_add(struct slurmguard *guard, const char *path, const char *target)
+bool sg_link_add(const char *path, const char *target, struct sg_error *error)
 {
     if (sg_is_link_to(path, target) || (make_parents(path) && symlink(target, path) == 0))
         return true;
     if (errno != EEXIST)
-        return sg_fail(guard, "cannot make %s: %s", path, strerror(errno));
+        return sg_fail(error, "cannot make %s: %s", path, strerror(errno));
     return sg_is_link_to(path, target) ||
-           sg_fail(guard, "%s is the site's own, and stays; move it away and enable again", path);
+           sg_fail(error, "%s is the site's own, and stays; move it away and enable again", path);
 }
 
-bool sg_link_remove(struct slurmguard *guard, const char *path, const char *target)
+bool sg_link_remove(const char *path, const char *target, struct sg_error *error)
 {
     return !sg_is_link_to(path, target) || sg_file_remove(path) ||
-           sg_fail(guard, "cannot remove %s: %s", path, strerror(errno));
+           sg_fail(error, "cannot remove %s: %s", path, strerror(errno));
 }

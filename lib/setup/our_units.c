@@ -24,30 +24,33 @@ static void give_a_moment(struct slurmguard *guard, const char *name, bool activ
         sg_sleep(sg_back_off(SG_MSEC, SG_SEC, tries));
 }
 
-bool sg_our_unit_enable(struct slurmguard *guard, const struct sg_our_unit *unit)
+bool sg_our_unit_enable(struct slurmguard *guard, const struct sg_our_unit *unit,
+                        struct sg_error *error)
 {
-    if (!sg_link_add(guard, unit->link, unit->file))
+    if (!sg_link_add(unit->link, unit->file, error))
         return false;
     if (sd_booted() <= 0)
         return true;
-    if (!sg_bus_call(guard, "StartUnit", NULL, "ss", unit->name, "replace"))
+    if (!sg_bus_call(guard, error, "StartUnit", NULL, "ss", unit->name, "replace"))
         return false;
     give_a_moment(guard, unit->name, true);
     return true;
 }
 
-bool sg_our_unit_stop(struct slurmguard *guard, const char *name)
+bool sg_our_unit_stop(struct slurmguard *guard, const char *name, struct sg_error *error)
 {
     if (sd_booted() <= 0)
         return true;
     /* systemd refuses to stop a unit that it has not loaded. */
-    if (!sg_bus_call(guard, "StopUnit", NULL, "ss", name, "replace"))
+    if (!sg_bus_call(guard, error, "StopUnit", NULL, "ss", name, "replace"))
         return !sg_unit_is_active(guard, name);
     give_a_moment(guard, name, false);
     return true;
 }
 
-bool sg_our_unit_disable(struct slurmguard *guard, const struct sg_our_unit *unit)
+bool sg_our_unit_disable(struct slurmguard *guard, const struct sg_our_unit *unit,
+                         struct sg_error *error)
 {
-    return sg_link_remove(guard, unit->link, unit->file) && sg_our_unit_stop(guard, unit->name);
+    return sg_link_remove(unit->link, unit->file, error) &&
+           sg_our_unit_stop(guard, unit->name, error);
 }

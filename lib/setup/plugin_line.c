@@ -67,13 +67,13 @@ static bool is_fetched(const char *path)
     return strstr(path, "/conf-cache/") || sg_starts_with(path, "/run/slurm/conf/");
 }
 
-static bool take_line(struct slurmguard *guard, const struct sg_plugstack_line *line, void *data)
+static bool take_line(const struct sg_plugstack_line *line, void *data, struct sg_error *error)
 {
     struct survey *survey = data;
     const char *name = sg_basename(line->path);
     char folder[PATH_MAX];
 
-    (void)guard;
+    (void)error;
     SG_FORMAT(folder, "%.*s", (int)(name - line->path), line->path);
     if (line->kind != SG_PLUGSTACK_INCLUDE) {
         if (sg_equal(name, sg_basename(PLUGIN_FILE)))
@@ -87,17 +87,18 @@ static bool take_line(struct slurmguard *guard, const struct sg_plugstack_line *
 
 static void survey_plugstack(struct slurmguard *guard, struct survey *survey)
 {
+    struct sg_error error = {""};
     struct sg_slurmd slurmd;
     struct sg_site site;
 
     /* An image may have no slurm.conf yet. */
-    *survey = (struct survey){.is_guess = !sg_slurmd_describe(guard, NULL, &slurmd, &site)};
+    *survey = (struct survey){.is_guess = !sg_slurmd_describe(guard, NULL, &slurmd, &site, &error)};
     SG_COPY(survey->plugstack, survey->is_guess ? "/etc/slurm/plugstack.conf" : site.plugstack);
-    SG_COPY(survey->hindrance, survey->is_guess ? guard->message
+    SG_COPY(survey->hindrance, survey->is_guess ? error.text
                                : is_fetched(survey->plugstack)
                                    ? "Slurm's configuration comes from the controller"
                                    : "plugstack.conf includes no folder of this node's own");
-    sg_plugstack_walk(guard, survey->plugstack, take_line, survey);
+    sg_plugstack_walk(survey->plugstack, take_line, survey, NULL);
     if (!survey->is_guess && is_shared(survey->plugstack)) {
         *survey->place = '\0';
         SG_COPY(survey->hindrance, "Slurm's configuration is on a network file system");
@@ -117,18 +118,18 @@ static void locate_memo(const struct slurmguard *guard, char memo[PATH_MAX])
     sg_format(memo, PATH_MAX, "%s/plugstack-file", guard->state_dir);
 }
 
-static bool write_our_file(struct slurmguard *guard, const char *path)
+static bool write_our_file(struct slurmguard *guard, const char *path, struct sg_error *error)
 {
     char folder[PATH_MAX], memo[PATH_MAX];
 
     SG_FORMAT(folder, "%.*s", (int)(sg_basename(path) - path), path);
     if (access(path, F_OK) == 0 && !is_ours(path))
-        return sg_fail(guard, "%s is the site's own", path);
+        return sg_fail(error, "%s is the site's own", path);
     /* Users' srun reads it too, whatever our umask. */
     if (mkdir(folder, 0755) == 0)
         chmod(folder, 0755);
     if (!sg_file_replace(path, MARK SG_PLUGIN_LINE "\n", 0644))
-        return sg_fail(guard, "%s cannot be written: %s", path, strerror(errno));
+        return sg_fail(error, "%s cannot be written: %s", path, strerror(errno));
     locate_memo(guard, memo);
     sg_file_replace(memo, path, 0600);
     return true;
@@ -136,15 +137,16 @@ static bool write_our_file(struct slurmguard *guard, const char *path)
 
 void sg_plugin_line_add(struct slurmguard *guard)
 {
+    struct sg_error error = {""};
     struct survey survey;
 
     survey_plugstack(guard, &survey);
     if (*survey.listed_in && !(sg_equal(survey.listed_in, survey.place) && is_ours(survey.place)))
         return;
     if (*survey.place) {
-        if (write_our_file(guard, survey.place) || *survey.listed_in)
+        if (write_our_file(guard, survey.place, &error) || *survey.listed_in)
             return;
-        SG_COPY(survey.hindrance, guard->message);
+        SG_COPY(survey.hindrance, error.text);
     }
     sg_tell(guard, LOG_NOTICE,
             "the plugin is not listed, so jobs are guarded but have no user or name in status: %s",
@@ -157,23 +159,23 @@ void sg_plugin_line_add(struct slurmguard *guard)
                                              : survey.plugstack);
 }
 
-static bool remove_our_file(struct slurmguard *guard, const char *path)
+static bool remove_our_file(const char *path, struct sg_error *error)
 {
     return !is_ours(path) || is_shared(path) || sg_file_remove(path) ||
-           sg_fail(guard, "cannot remove %s: %s", path, strerror(errno));
+           sg_fail(error, "cannot remove %s: %s", path, strerror(errno));
 }
 
-bool sg_plugin_line_remove(struct slurmguard *guard)
+bool sg_plugin_line_remove(struct slurmguard *guard, struct sg_error *error)
 {
     char memo[PATH_MAX], path[PATH_MAX];
     struct survey survey;
 
     locate_memo(guard, memo);
-    if (sg_file_read(memo, path, sizeof(path)) > 0 && !remove_our_file(guard, path))
+    if (sg_file_read(memo, path, sizeof(path)) > 0 && !remove_our_file(path, error))
         return false;
     sg_file_remove(memo);
     survey_plugstack(guard, &survey);
-    if (!remove_our_file(guard, survey.listed_in))
+    if (!remove_our_file(survey.listed_in, error))
         return false;
     if (access(survey.listed_in, F_OK) == 0)
         sg_tell(

@@ -15,22 +15,24 @@
 
 /* links.c. A path that holds something else than our link is the site's, and is left alone. */
 bool sg_is_link_to(const char *path, const char *target);
-bool sg_link_add(struct slurmguard *guard, const char *path, const char *target);
-bool sg_link_remove(struct slurmguard *guard, const char *path, const char *target);
+bool sg_link_add(const char *path, const char *target, struct sg_error *error);
+bool sg_link_remove(const char *path, const char *target, struct sg_error *error);
 
 /* hooks.c */
-bool sg_hooks_add(struct slurmguard *guard);
-bool sg_hooks_remove(struct slurmguard *guard);
+bool sg_hooks_add(struct slurmguard *guard, struct sg_error *error);
+bool sg_hooks_remove(struct sg_error *error);
 
 /* plugin_line.c. Where they cannot act, these tell the listener what the site must do. */
 void sg_plugin_line_add(struct slurmguard *guard);
-bool sg_plugin_line_remove(struct slurmguard *guard);
+bool sg_plugin_line_remove(struct slurmguard *guard, struct sg_error *error);
 
 /* our_units.c. `link` is where the unit is enabled. */
 struct sg_our_unit {
     const char *name, *link, *file;
 };
 extern const struct sg_our_unit sg_path_unit, sg_timer_unit;
-bool sg_our_unit_enable(struct slurmguard *guard, const struct sg_our_unit *unit);
-bool sg_our_unit_disable(struct slurmguard *guard, const struct sg_our_unit *unit);
-bool sg_our_unit_stop(struct slurmguard *guard, const char *name);
+bool sg_our_unit_enable(struct slurmguard *guard, const struct sg_our_unit *unit,
+                        struct sg_error *error);
+bool sg_our_unit_disable(struct slurmguard *guard, const struct sg_our_unit *unit,
+                         struct sg_error *error);
+bool sg_our_unit_stop(struct slurmguard *guard, const char *name, struct sg_error *error);

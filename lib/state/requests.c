@@ -36,9 +36,9 @@ static void locate(const struct slurmguard *guard, const char *unit, char path[P
 }
 
 /* Held for microseconds. The hook waits for it, so the wait is short. */
-static int lock(struct slurmguard *guard)
+static int lock(struct slurmguard *guard, struct sg_error *error)
 {
-    return sg_lock(guard, "requests.lock", 2 * SG_SEC);
+    return sg_lock(guard, "requests.lock", 2 * SG_SEC, error);
 }
 
 /* When the file was written, on the monotonic clock; 0 if the wall clock has been stepped. */
@@ -70,19 +70,20 @@ static bool load(struct slurmguard *guard, const char *unit, struct sg_request *
     return SG_COPY(request->unit, unit);
 }
 
-static bool save(struct slurmguard *guard, const struct sg_request *request, bool is_news)
+static bool save(struct slurmguard *guard, const struct sg_request *request, bool is_news,
+                 struct sg_error *error)
 {
     char path[PATH_MAX], json[REQUEST_SIZE], padded[REQUEST_SIZE + 1];
 
     locate(guard, request->unit, path);
     if (!sg_encode(&schema, request, json, sizeof(json)))
-        return sg_fail(guard, "cannot write %s: %s", path, strerror(errno));
+        return sg_fail(error, "cannot write %s: %s", path, strerror(errno));
     SG_FORMAT(padded, "%-*s\n", REQUEST_SIZE - 1, json);
 
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
 
     if (fd < 0)
-        return sg_fail(guard, "cannot write %s: %s", path, strerror(errno));
+        return sg_fail(error, "cannot write %s: %s", path, strerror(errno));
 
     struct stat before;
     bool keeps_date = !is_news && fstat(fd, &before) == 0;
@@ -106,7 +107,8 @@ static bool is_request(const char *folder, const char *name)
     return false;
 }
 
-bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests)
+bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
+                      struct sg_error *error)
 {
     char folder[PATH_MAX];
     struct dirent **entries;
@@ -116,7 +118,7 @@ bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests)
     if (access(folder, F_OK) < 0 && errno == ENOENT)
         return true;
 
-    int held = lock(guard);
+    int held = lock(guard, error);
 
     if (held < 0)
         return false;
@@ -124,7 +126,7 @@ bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests)
     int count = scandir(folder, &entries, NULL, alphasort);
 
     if (count < 0)
-        sg_say(guard, "cannot read %s: %s", folder, strerror(errno));
+        sg_explain(error, "cannot read %s: %s", folder, strerror(errno));
     for (int i = 0; i < count; i++) {
         if (requests->count < SG_NAMES_MAX && is_request(folder, entries[i]->d_name) &&
             load(guard, entries[i]->d_name, &requests->at[requests->count]))
@@ -137,10 +139,11 @@ bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests)
     return count >= 0;
 }
 
-bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale)
+bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale,
+                     struct sg_error *error)
 {
     struct sg_request request;
-    int held = sg_folders_make(guard) ? lock(guard) : -1;
+    int held = sg_folders_make(guard, error) ? lock(guard, error) : -1;
 
     if (held < 0)
         return false;
@@ -151,7 +154,7 @@ bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale)
     request.if_stale = request.if_stale && if_stale;
     request.last_at = sg_now();
 
-    bool saved = save(guard, &request, !if_stale);
+    bool saved = save(guard, &request, !if_stale, error);
 
     close(held);
     return saved;
@@ -165,18 +168,19 @@ bool sg_request_mark_warned(struct slurmguard *guard, const char *unit)
     return chmod(path, 0600 | WARNED) == 0;
 }
 
-bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until)
+bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until,
+                    struct sg_error *error)
 {
     struct sg_request request;
     char path[PATH_MAX];
-    int held = lock(guard);
+    int held = lock(guard, error);
 
     if (held < 0)
         return false;
     locate(guard, unit, path);
 
     bool ended = !load(guard, unit, &request) || request.last_at > until || sg_file_remove(path) ||
-                 sg_fail(guard, "cannot remove %s: %s", path, strerror(errno));
+                 sg_fail(error, "cannot remove %s: %s", path, strerror(errno));
 
     close(held);
     return ended;

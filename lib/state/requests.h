@@ -30,12 +30,15 @@ static inline bool sg_is_overdue(const struct sg_request *request, sg_usec overd
  */
 void sg_request_parse(const char *text, sg_usec written, struct sg_request *request);
 
-bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests);
+bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
+                      struct sg_error *error);
 /* Merges with a request that is already there. */
-bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale);
+bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale,
+                     struct sg_error *error);
 bool sg_request_mark_warned(struct slurmguard *guard, const char *unit);
 /* Ends the unit's request, unless it was repeated after `until`. */
-bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until);
+bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until,
+                    struct sg_error *error);
 
 /* Has a waiting runner look again now. */
 void sg_requests_poke(struct slurmguard *guard);

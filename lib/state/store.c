@@ -83,17 +83,17 @@ static enum content load(const char *folder, const char *name, const struct sg_s
     return sg_decode(schema, json, object) ? SOUND : UNREADABLE;
 }
 
-static bool save(struct slurmguard *guard, const char *folder, const char *name,
-                 const struct sg_schema *schema, const void *object)
+static bool save(const char *folder, const char *name, const struct sg_schema *schema,
+                 const void *object, struct sg_error *error)
 {
     char path[PATH_MAX], json[SG_JSON_MAX];
 
     SG_FORMAT(path, "%s/%s", folder, name);
     if (!object)
         return sg_file_remove(path) ||
-               sg_fail(guard, "cannot remove %s: %s", path, strerror(errno));
+               sg_fail(error, "cannot remove %s: %s", path, strerror(errno));
     return (sg_encode(schema, object, json, sizeof(json)) && sg_file_replace(path, json, 0600)) ||
-           sg_fail(guard, "cannot write %s: %s", path, strerror(errno));
+           sg_fail(error, "cannot write %s: %s", path, strerror(errno));
 }
 
 void sg_progress_load(struct slurmguard *guard, struct sg_progress *progress)
@@ -106,15 +106,16 @@ void sg_progress_load(struct slurmguard *guard, struct sg_progress *progress)
         progress->units.count = 0;
 }
 
-bool sg_progress_save(struct slurmguard *guard, const struct sg_progress *progress)
+bool sg_progress_save(struct slurmguard *guard, const struct sg_progress *progress,
+                      struct sg_error *error)
 {
     bool needed = progress->fenced || progress->gap || progress->units.count;
     char mark[PATH_MAX];
 
     SG_FORMAT(mark, "%s/" THIS_BOOT, guard->run_dir);
-    return save(guard, guard->state_dir, "progress", &progress_schema, needed ? progress : NULL) &&
+    return save(guard->state_dir, "progress", &progress_schema, needed ? progress : NULL, error) &&
            (!progress->units.count || sg_file_replace(mark, "", 0600) ||
-            sg_fail(guard, "cannot write %s: %s", mark, strerror(errno)));
+            sg_fail(error, "cannot write %s: %s", mark, strerror(errno)));
 }
 
 void sg_history_load(struct slurmguard *guard, struct sg_history *history)
@@ -122,9 +123,10 @@ void sg_history_load(struct slurmguard *guard, struct sg_history *history)
     load(guard->state_dir, "history", &history_schema, history);
 }
 
-bool sg_history_save(struct slurmguard *guard, const struct sg_history *history)
+bool sg_history_save(struct slurmguard *guard, const struct sg_history *history,
+                     struct sg_error *error)
 {
-    return save(guard, guard->state_dir, "history", &history_schema, history);
+    return save(guard->state_dir, "history", &history_schema, history, error);
 }
 
 bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold)
@@ -138,9 +140,9 @@ bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold)
     return content != ABSENT && (hold->until == 0 || hold->until > sg_wall_seconds());
 }
 
-bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold)
+bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold, struct sg_error *error)
 {
-    return save(guard, guard->state_dir, "hold", &hold_schema, hold);
+    return save(guard->state_dir, "hold", &hold_schema, hold, error);
 }
 
 const char *sg_hold_describe(const struct sg_hold *hold, char text[SG_TEXT_MAX])
@@ -160,9 +162,9 @@ void sg_unit_notes_load(struct slurmguard *guard, const char *unit, struct sg_un
 }
 
 bool sg_unit_notes_save(struct slurmguard *guard, const char *unit,
-                        const struct sg_unit_notes *notes)
+                        const struct sg_unit_notes *notes, struct sg_error *error)
 {
-    return save(guard, guard->run_dir, unit, &notes_schema, notes);
+    return save(guard->run_dir, unit, &notes_schema, notes, error);
 }
 
 bool sg_waiting_load(struct slurmguard *guard, struct sg_waiting *waiting)
@@ -176,11 +178,11 @@ bool sg_waiting_load(struct slurmguard *guard, struct sg_waiting *waiting)
 
 bool sg_waiting_save(struct slurmguard *guard, const struct sg_waiting *waiting)
 {
-    bool saved = save(guard, guard->run_dir, "waiting", &waiting_schema, waiting);
+    bool saved = save(guard->run_dir, "waiting", &waiting_schema, waiting, NULL);
 
     /* A full /run may be the very thing that it has to tell of. */
     if (!saved)
-        save(guard, guard->run_dir, "waiting", &waiting_schema, NULL);
-    return save(guard, guard->state_dir, "waiting", &waiting_schema, saved ? NULL : waiting) ||
+        save(guard->run_dir, "waiting", &waiting_schema, NULL, NULL);
+    return save(guard->state_dir, "waiting", &waiting_schema, saved ? NULL : waiting, NULL) ||
            saved;
 }

@@ -34,7 +34,8 @@ struct sg_progress {
 
 void sg_progress_load(struct slurmguard *guard, struct sg_progress *progress);
 /* Removes the file when there is nothing to finish or undo. */
-bool sg_progress_save(struct slurmguard *guard, const struct sg_progress *progress);
+bool sg_progress_save(struct slurmguard *guard, const struct sg_progress *progress,
+                      struct sg_error *error);
 
 /* STATE_DIR/history */
 struct sg_history {
@@ -46,7 +47,8 @@ struct sg_history {
 };
 
 void sg_history_load(struct slurmguard *guard, struct sg_history *history);
-bool sg_history_save(struct slurmguard *guard, const struct sg_history *history);
+bool sg_history_save(struct slurmguard *guard, const struct sg_history *history,
+                     struct sg_error *error);
 
 /* STATE_DIR/hold */
 struct sg_hold {
@@ -58,7 +60,7 @@ struct sg_hold {
 /* True if a hold is in force. One that cannot be read is. */
 bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold);
 /* NULL releases. */
-bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold);
+bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold, struct sg_error *error);
 const char *sg_hold_describe(const struct sg_hold *hold, char text[SG_TEXT_MAX]);
 
 /* RUN_DIR/UNIT: what our earlier restarts of a unit bear on the next. */
@@ -73,7 +75,7 @@ struct sg_unit_notes {
 
 void sg_unit_notes_load(struct slurmguard *guard, const char *unit, struct sg_unit_notes *notes);
 bool sg_unit_notes_save(struct slurmguard *guard, const char *unit,
-                        const struct sg_unit_notes *notes);
+                        const struct sg_unit_notes *notes, struct sg_error *error);
 
 /* RUN_DIR/waiting, or in STATE_DIR if that is full: what the runner last waited for. */
 struct sg_waiting {

@@ -14,21 +14,22 @@ static bool is_needless(struct slurmguard *guard, char name[SG_NAME_MAX], bool i
     struct sg_staleness staleness;
     struct sg_unit unit;
 
-    if (!sg_unit_read(guard, name, &unit))
+    if (!sg_unit_read(guard, name, &unit, &guard->message))
         return false;
     /* `name` may be an alias. */
     sg_format(name, SG_NAME_MAX, "%s", unit.name);
     if (unit.state == SG_UNIT_STOPPED || unit.state == SG_UNIT_FAILED) {
-        sg_say(guard, "it is not running");
+        sg_explain(&guard->message, "it is not running");
         return true;
     }
-    if (!if_stale || unit.state == SG_UNIT_CHANGING || !sg_stale_read(guard, &unit, &staleness))
+    if (!if_stale || unit.state == SG_UNIT_CHANGING ||
+        !sg_stale_read(guard, &unit, &staleness, &guard->message))
         return false;
     if (!staleness.fingerprint)
-        sg_say(guard, "it maps nothing stale");
+        sg_explain(&guard->message, "it maps nothing stale");
     else if (sg_is_incurable(guard, &unit, &staleness))
-        sg_say(guard, "its last restart left it stale in %s, and another would too",
-               staleness.file);
+        sg_explain(&guard->message, "its last restart left it stale in %s, and another would too",
+                   staleness.file);
     else
         return false;
     return true;
@@ -43,13 +44,14 @@ static void forecast(struct slurmguard *guard, const struct sg_settings *setting
     struct sg_hold hold;
 
     if (verdict->verdict != SLURMGUARD_IDLE)
-        sg_say(guard, "deferred: %s", verdict->reason);
+        sg_explain(&guard->message, "deferred: %s", verdict->reason);
     else if (sg_hold_load(guard, &hold))
-        sg_say(guard, "deferred: %s", sg_hold_describe(&hold, held));
+        sg_explain(&guard->message, "deferred: %s", sg_hold_describe(&hold, held));
     else if (opens > now)
-        sg_say(guard, "deferred: the window opens at %s", sg_date(opens, date));
+        sg_explain(&guard->message, "deferred: the window opens at %s", sg_date(opens, date));
     else
-        sg_say(guard, "requested: no step is running, and it follows once that is safe");
+        sg_explain(&guard->message,
+                   "requested: no step is running, and it follows once that is safe");
 }
 
 static enum slurmguard_result file_request(struct slurmguard *guard,
@@ -61,20 +63,21 @@ static enum slurmguard_result file_request(struct slurmguard *guard,
     char outlook[SG_TEXT_MAX];
 
     if (is_needless(guard, name, if_stale)) {
-        sg_say(guard, SG_UNIT_FORMAT " restart not requested: %s", SG_UNIT_LABEL(name),
-               guard->message);
+        sg_explain(&guard->message, SG_UNIT_FORMAT " restart not requested: %s",
+                   SG_UNIT_LABEL(name), guard->message.text);
         return SLURMGUARD_OK;
     }
     if (may_refuse)
         sg_look(guard, 0, &verdict, NULL);
     if (may_refuse && verdict.verdict == SLURMGUARD_BUSY) {
-        sg_say(guard, SG_UNIT_FORMAT " restart refused: %s", SG_UNIT_LABEL(name), verdict.reason);
-        sg_record(guard, SG_EVENT_ENDED, name, guard->message);
+        sg_explain(&guard->message, SG_UNIT_FORMAT " restart refused: %s", SG_UNIT_LABEL(name),
+                   verdict.reason);
+        sg_record(guard, SG_EVENT_ENDED, name, guard->message.text);
         return SLURMGUARD_REFUSED;
     }
-    if (!sg_request_file(guard, name, if_stale)) {
-        sg_say(guard, SG_UNIT_FORMAT " restart neither made nor requested: %s", SG_UNIT_LABEL(name),
-               guard->message);
+    if (!sg_request_file(guard, name, if_stale, &guard->message)) {
+        sg_explain(&guard->message, SG_UNIT_FORMAT " restart neither made nor requested: %s",
+                   SG_UNIT_LABEL(name), guard->message.text);
         return SLURMGUARD_FAILED;
     }
 
@@ -82,15 +85,15 @@ static enum slurmguard_result file_request(struct slurmguard *guard,
     if (!may_refuse)
         sg_look(guard, 0, &verdict, NULL);
     if (*config_error)
-        sg_say(guard, "deferred: %s", config_error);
+        sg_explain(&guard->message, "deferred: %s", config_error);
     else
         forecast(guard, settings, &verdict);
-    SG_COPY(outlook, guard->message);
+    SG_COPY(outlook, guard->message.text);
     if (!sg_unit_is_active(guard, SG_PATH_UNIT))
         SG_APPEND(outlook, "; but systemd does not show " SG_PATH_UNIT
                            " as active, which starts the runner (see slurmguard doctor)");
-    sg_say(guard, SG_UNIT_FORMAT " restart %s", SG_UNIT_LABEL(name), outlook);
-    sg_record(guard, SG_EVENT_REQUESTED, name, guard->message);
+    sg_explain(&guard->message, SG_UNIT_FORMAT " restart %s", SG_UNIT_LABEL(name), outlook);
+    sg_record(guard, SG_EVENT_REQUESTED, name, guard->message.text);
     return *config_error ? SLURMGUARD_INVALID : SLURMGUARD_OK;
 }
 
@@ -98,7 +101,8 @@ static enum slurmguard_result file_request(struct slurmguard *guard,
 static void load_settings(struct slurmguard *guard, struct sg_settings *settings,
                           char error[SG_TEXT_MAX])
 {
-    sg_format(error, SG_TEXT_MAX, "%s", sg_settings_load(guard, settings) ? "" : guard->message);
+    sg_format(error, SG_TEXT_MAX, "%s",
+              sg_settings_load(guard, settings, &guard->message) ? "" : guard->message.text);
 }
 
 enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *unit,
@@ -117,7 +121,7 @@ enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *
     if (result == SLURMGUARD_INVALID && *config_error) {
         if (unit && flags & SLURMGUARD_IF_STALE && sg_service_name(unit, name))
             result = SLURMGUARD_OK;
-        sg_say(guard, "%s", config_error);
+        sg_explain(&guard->message, "%s", config_error);
     }
     /* Without systemd a unit that was named is taken on trust. */
     if (result == SLURMGUARD_INVALID || (result != SLURMGUARD_OK && !unit))
@@ -130,7 +134,7 @@ static bool is_changing(struct slurmguard *guard, const char *name)
 {
     struct sg_unit unit;
 
-    return sg_unit_read(guard, name, &unit) && unit.state == SG_UNIT_CHANGING;
+    return sg_unit_read(guard, name, &unit, &guard->message) && unit.state == SG_UNIT_CHANGING;
 }
 
 enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
@@ -143,17 +147,17 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
     if (!sg_need_root(guard))
         return SLURMGUARD_FAILED;
     load_settings(guard, &settings, config_error);
-    if (!sg_guarded_units(guard, &settings.units, &guarded))
+    if (!sg_guarded_units(guard, &settings.units, &guarded, &guard->message))
         return SLURMGUARD_CANNOT_TELL;
     for (size_t i = 0; i < guarded.count; i++) {
         if (!sg_is_scanned(&settings.units, guarded.at[i]) || is_changing(guard, guarded.at[i]))
             continue;
         if (file_request(guard, &settings, config_error, guarded.at[i], true) == SLURMGUARD_FAILED)
             result = SLURMGUARD_FAILED;
-        sg_tell(guard, LOG_INFO, "%s", guard->message);
+        sg_tell(guard, LOG_INFO, "%s", guard->message.text);
     }
     if (!sg_metrics_rewrite(guard, &settings))
         return SLURMGUARD_FAILED;
-    sg_say(guard, "%s", result ? "a request could not be filed" : config_error);
+    sg_explain(&guard->message, "%s", result ? "a request could not be filed" : config_error);
     return result ? result : *config_error ? SLURMGUARD_INVALID : SLURMGUARD_OK;
 }

@@ -53,20 +53,22 @@ static enum slurmguard_result sum_up(struct sg_run *run, const char *name,
     struct slurmguard *guard = run->guard;
 
     if (run->progress.units.count) {
-        sg_say(guard, "%s" SG_UNIT_FORMAT " is not verified, and is left to the runner%s",
-               obstacle == SG_RESTART_FAILED ? "" : "cannot tell: ", SG_UNIT_LABEL(name),
-               run->progress.fenced ? ", with the node reserved" : "");
+        sg_explain(&guard->message,
+                   "%s" SG_UNIT_FORMAT " is not verified, and is left to the runner%s",
+                   obstacle == SG_RESTART_FAILED ? "" : "cannot tell: ", SG_UNIT_LABEL(name),
+                   run->progress.fenced ? ", with the node reserved" : "");
         return SLURMGUARD_FAILED;
     }
     /* The outcome itself has been announced. */
     if (!obstacle || obstacle == SG_FENCE_STAYS) {
-        sg_say(guard, "%s", obstacle ? run->wait.detail : "");
+        sg_explain(&guard->message, "%s", obstacle ? run->wait.detail : "");
         if (run->flags & SLURMGUARD_DRY_RUN)
-            sg_say(guard, SG_UNIT_FORMAT " would be restarted; nothing was changed",
-                   SG_UNIT_LABEL(name));
+            sg_explain(&guard->message, SG_UNIT_FORMAT " would be restarted; nothing was changed",
+                       SG_UNIT_LABEL(name));
         return run->result;
     }
-    sg_say(guard, SG_UNIT_FORMAT " restart refused: %s", SG_UNIT_LABEL(name), run->wait.detail);
+    sg_explain(&guard->message, SG_UNIT_FORMAT " restart refused: %s", SG_UNIT_LABEL(name),
+               run->wait.detail);
     return sg_obstacles[obstacle].result;
 }
 
@@ -74,7 +76,7 @@ static bool has_started_since(struct slurmguard *guard, const char *name, sg_use
 {
     struct sg_unit unit;
 
-    return sg_unit_read(guard, name, &unit) && unit.started_at > time;
+    return sg_unit_read(guard, name, &unit, &guard->message) && unit.started_at > time;
 }
 
 static enum slurmguard_result restart_in_turn(struct sg_run *run, const char *given)
@@ -93,7 +95,8 @@ static enum slurmguard_result restart_in_turn(struct sg_run *run, const char *gi
         sg_usec began = sg_now();
 
         if (run->flags & SLURMGUARD_DRY_RUN) {
-            sg_say(guard, "an earlier restart is unfinished, and would be seen to first");
+            sg_explain(&guard->message,
+                       "an earlier restart is unfinished, and would be seen to first");
             return SLURMGUARD_REFUSED;
         }
 
@@ -112,8 +115,8 @@ static enum slurmguard_result restart_in_turn(struct sg_run *run, const char *gi
     if (sg_settle(run, wanted.at[0], &unit))
         return sum_up(run, wanted.at[0], run->wait.obstacle);
     if (unit.state != SG_UNIT_RUNNING) {
-        sg_say(guard, SG_UNIT_FORMAT " restart refused: it is not running",
-               SG_UNIT_LABEL(unit.name));
+        sg_explain(&guard->message, SG_UNIT_FORMAT " restart refused: it is not running",
+                   SG_UNIT_LABEL(unit.name));
         return SLURMGUARD_REFUSED;
     }
     SG_COPY(wanted.at[0], unit.name);
@@ -127,10 +130,10 @@ enum slurmguard_result slurmguard_restart(struct slurmguard *guard, const char *
 
     if (!sg_need_root(guard))
         return SLURMGUARD_FAILED;
-    if (!sg_settings_load(guard, &run.settings))
+    if (!sg_settings_load(guard, &run.settings, &guard->message))
         return SLURMGUARD_INVALID;
 
-    int turn = sg_take_turn(guard, SG_TURN_PATIENCE);
+    int turn = sg_take_turn(guard, SG_TURN_PATIENCE, &guard->message);
 
     if (turn < 0)
         return SLURMGUARD_FAILED;

@@ -7,13 +7,13 @@ static enum slurmguard_result find_slurmd(struct slurmguard *guard, char name[SG
     struct sg_daemons running;
 
     sg_format(name, SG_NAME_MAX, "slurmd.service");
-    if (!sg_running_slurmds(guard, &running))
+    if (!sg_running_slurmds(guard, &running, &guard->message))
         return SLURMGUARD_CANNOT_TELL;
     if (running.units.count == 0 || sg_names_has(&running.units, name))
         return SLURMGUARD_OK;
     if (running.units.count > 1) {
-        sg_say(guard, "several slurmd units are running; name one, such as %s",
-               running.units.at[0]);
+        sg_explain(&guard->message, "several slurmd units are running; name one, such as %s",
+                   running.units.at[0]);
         return SLURMGUARD_INVALID;
     }
     sg_format(name, SG_NAME_MAX, "%s", running.units.at[0]);
@@ -28,18 +28,18 @@ enum slurmguard_result sg_find_target(struct slurmguard *guard, const struct sg_
     if (!given || sg_equal(given, "slurmd"))
         return find_slurmd(guard, name);
     if (!sg_service_name(given, name)) {
-        sg_say(guard, "\"%s\" is not the name of a service", given);
+        sg_explain(&guard->message, "\"%s\" is not the name of a service", given);
         return SLURMGUARD_INVALID;
     }
     if (sg_is_slurmd_name(name) || sg_names_has(&settings->units, name))
         return SLURMGUARD_OK;
-    if (!sg_guarded_units(guard, &settings->units, &guarded))
+    if (!sg_guarded_units(guard, &settings->units, &guarded, &guard->message))
         return SLURMGUARD_CANNOT_TELL;
     if (sg_names_has(&guarded, name))
         return SLURMGUARD_OK;
-    sg_say(guard,
-           "%s is not guarded: it is no slurmd, slurmd does not depend on it, and units = "
-           "in %s does not name it",
-           name, guard->config_file);
+    sg_explain(&guard->message,
+               "%s is not guarded: it is no slurmd, slurmd does not depend on it, and units = "
+               "in %s does not name it",
+               name, guard->config_file);
     return SLURMGUARD_INVALID;
 }

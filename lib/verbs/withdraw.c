@@ -26,7 +26,7 @@ static bool give_up_restart(struct sg_run *run)
             "the unfinished restart of %s is given up; see to it that the unit runs",
             run->progress.units.at[0]);
     run->progress.units.count = 0;
-    return sg_progress_save(run->guard, &run->progress);
+    return sg_progress_save(run->guard, &run->progress, &run->guard->message);
 }
 
 /* Which requests to end: all, those of slurmd units, or one unit's. */
@@ -56,11 +56,12 @@ static bool is_under_way(struct sg_run *run)
     for (size_t i = 0; i < run->progress.units.count; i++) {
         const char *name = run->progress.units.at[i];
 
-        if (sg_unit_read(run->guard, name, &unit) && unit.state != SG_UNIT_CHANGING)
+        if (sg_unit_read(run->guard, name, &unit, &run->guard->message) &&
+            unit.state != SG_UNIT_CHANGING)
             continue;
-        sg_say(run->guard,
-               "the restart of " SG_UNIT_FORMAT " is under way, and cannot be cancelled",
-               SG_UNIT_LABEL(name));
+        sg_explain(&run->guard->message,
+                   "the restart of " SG_UNIT_FORMAT " is under way, and cannot be cancelled",
+                   SG_UNIT_LABEL(name));
         return true;
     }
     return false;
@@ -80,16 +81,16 @@ static enum slurmguard_result withdraw_in_turn(struct sg_run *run, const struct 
     if (too_late && !choice->all)
         return SLURMGUARD_REFUSED;
     if (too_late)
-        sg_tell(guard, LOG_WARNING, "%s; see to it that the unit comes up%s", guard->message,
+        sg_tell(guard, LOG_WARNING, "%s; see to it that the unit comes up%s", guard->message.text,
                 run->progress.fenced ? "; the node's reservation is left to expire" : "");
-    if (!sg_requests_list(guard, &run->requests))
+    if (!sg_requests_list(guard, &run->requests, &run->guard->message))
         return SLURMGUARD_FAILED;
     for (size_t i = 0; i < run->requests.count; i++) {
         const char *unit = run->requests.at[i].unit;
 
         if (!is_chosen(choice, unit))
             left++;
-        else if (!sg_request_end(guard, unit, SG_FOREVER))
+        else if (!sg_request_end(guard, unit, SG_FOREVER, &run->guard->message))
             return SLURMGUARD_FAILED;
         else if (!too_late || !sg_names_has(begun, unit))
             sg_names_add(ended, unit);
@@ -110,7 +111,7 @@ static enum slurmguard_result withdraw(struct slurmguard *guard, const struct ch
                                        sg_usec patience)
 {
     struct sg_names ended = {0};
-    int turn = sg_take_turn(guard, patience);
+    int turn = sg_take_turn(guard, patience, &guard->message);
 
     if (turn < 0)
         return SLURMGUARD_FAILED;
@@ -123,12 +124,14 @@ static enum slurmguard_result withdraw(struct slurmguard *guard, const struct ch
     if (result != SLURMGUARD_OK)
         return result;
     for (size_t i = 0; i < ended.count; i++) {
-        sg_say(guard, SG_UNIT_FORMAT " restart cancelled", SG_UNIT_LABEL(ended.at[i]));
-        (i + 1 < ended.count || choice->all ? sg_announce : sg_record)(guard, SG_EVENT_ENDED,
-                                                                       ended.at[i], guard->message);
+        sg_explain(&guard->message, SG_UNIT_FORMAT " restart cancelled",
+                   SG_UNIT_LABEL(ended.at[i]));
+        (i + 1 < ended.count || choice->all ? sg_announce : sg_record)(
+            guard, SG_EVENT_ENDED, ended.at[i], guard->message.text);
     }
     if (ended.count == 0)
-        sg_say(guard, "no restart of %s is pending", choice->unit ? choice->unit : "slurmd");
+        sg_explain(&guard->message, "no restart of %s is pending",
+                   choice->unit ? choice->unit : "slurmd");
     return SLURMGUARD_OK;
 }
 
@@ -146,7 +149,7 @@ enum slurmguard_result slurmguard_cancel(struct slurmguard *guard, const char *u
     if (!sg_need_root(guard))
         return SLURMGUARD_FAILED;
     if (is_named && !sg_service_name(unit, name)) {
-        sg_say(guard, "\"%s\" is not the name of a service", unit);
+        sg_explain(&guard->message, "\"%s\" is not the name of a service", unit);
         return SLURMGUARD_INVALID;
     }
     return withdraw(guard, &(struct choice){.unit = is_named ? name : NULL}, SG_TURN_PATIENCE);
@@ -177,7 +180,7 @@ static bool is_only_a_reason(struct slurmguard *guard, const char *reason)
     int length = leading_time(time);
 
     return length == 0 ||
-           sg_fail(guard,
+           sg_fail(&guard->message,
                    "no hold is made: the reason starts with a time; give --for '%.*s' to end the "
                    "hold then, or --for infinity to hold until released",
                    length, time);
@@ -190,9 +193,11 @@ static bool make_hold(struct slurmguard *guard, const char *who, const char *rea
 
     *hold = (struct sg_hold){.since = sg_wall_seconds()};
     if (duration && (!sg_duration_parse(duration, &length) || length < SG_SEC))
-        return sg_fail(guard, "expected " SG_DURATION_HINT ", of 1s or more, not \"%s\"", duration);
+        return sg_fail(&guard->message, "expected " SG_DURATION_HINT ", of 1s or more, not \"%s\"",
+                       duration);
     if (!SG_COPY(hold->reason, reason ? reason : ""))
-        return sg_fail(guard, "the reason is longer than %zu bytes", sizeof(hold->reason) - 1);
+        return sg_fail(&guard->message, "the reason is longer than %zu bytes",
+                       sizeof(hold->reason) - 1);
     if (!duration && !is_only_a_reason(guard, hold->reason))
         return false;
     SG_COPY(hold->who, who ? who : "root");
@@ -213,14 +218,14 @@ enum slurmguard_result slurmguard_hold(struct slurmguard *guard, const char *who
         return SLURMGUARD_FAILED;
     if (!make_hold(guard, who, reason, duration, &hold))
         return SLURMGUARD_INVALID;
-    if (!sg_folders_make(guard) || !sg_hold_save(guard, &hold))
+    if (!sg_folders_make(guard, &guard->message) || !sg_hold_save(guard, &hold, &guard->message))
         return SLURMGUARD_FAILED;
 
-    int turn = sg_take_turn(guard, SG_TURN_PATIENCE);
+    int turn = sg_take_turn(guard, SG_TURN_PATIENCE, &guard->message);
 
     if (turn < 0) {
         sg_tell(guard, LOG_WARNING, "a restart that has begun may still finish: %s",
-                guard->message);
+                guard->message.text);
     } else {
         sg_progress_load(guard, &run.progress);
         lift_reservations(&run);
@@ -228,7 +233,7 @@ enum slurmguard_result slurmguard_hold(struct slurmguard *guard, const char *who
     }
     sg_requests_poke(guard);
     sg_metrics_refresh(guard);
-    sg_record(guard, SG_EVENT_HELD, "", sg_hold_describe(&hold, guard->message));
+    sg_record(guard, SG_EVENT_HELD, "", sg_hold_describe(&hold, guard->message.text));
     return SLURMGUARD_OK;
 }
 
@@ -239,12 +244,12 @@ enum slurmguard_result slurmguard_release(struct slurmguard *guard)
 
     bool was_held = sg_hold_load(guard, &(struct sg_hold){0});
 
-    if (!sg_hold_save(guard, NULL))
+    if (!sg_hold_save(guard, NULL, &guard->message))
         return SLURMGUARD_FAILED;
     sg_requests_poke(guard);
     sg_metrics_refresh(guard);
-    sg_say(guard, was_held ? "the hold is released" : "no hold is in force");
+    sg_explain(&guard->message, was_held ? "the hold is released" : "no hold is in force");
     if (was_held)
-        sg_record(guard, SG_EVENT_RELEASED, "", guard->message);
+        sg_record(guard, SG_EVENT_RELEASED, "", guard->message.text);
     return SLURMGUARD_OK;
 }

@@ -33,11 +33,12 @@ static bool is_work(pid_t pid, const struct sg_process *process, const void *dat
 
 void sg_witness_children(struct sg_inquiry *inquiry, struct sg_report *report)
 {
+    struct sg_error error = {""};
     struct sg_daemons slurmds;
 
-    if (!sg_running_slurmds(inquiry->guard, &slurmds)) {
+    if (!sg_running_slurmds(inquiry->guard, &slurmds, &error)) {
         report->verdict = SLURMGUARD_UNKNOWN;
-        SG_COPY(report->reason, inquiry->guard->message);
+        SG_COPY(report->reason, error.text);
         return;
     }
     for (size_t i = 0; i < slurmds.units.count; i++) {

@@ -4,9 +4,9 @@
 #include "config/settings.h"
 #include "host/plugstack.h"
 
-static bool check_line(struct slurmguard *guard, const struct sg_plugstack_line *line, void *data)
+static bool check_line(const struct sg_plugstack_line *line, void *data, struct sg_error *error)
 {
-    (void)guard;
+    (void)error;
     (void)data;
     assert(*line->path && !strpbrk(line->path, " \t\n#"));
     return true;
@@ -18,11 +18,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct sg_settings settings;
 
     write_file("conf", data, size);
-    if (sg_settings_load(&guard, &settings))
+    if (sg_settings_load(&guard, &settings, &guard.message))
         assert(settings.fence ||
                (!settings.max_concurrent && settings.overdue_action != SG_OVERDUE_RESERVE));
     else
-        assert(sg_starts_with(guard.message, "conf") && !strpbrk(guard.message, "\r\n"));
+        assert(sg_starts_with(guard.message.text, "conf") && !strpbrk(guard.message.text, "\r\n"));
     assert(!*settings.notify || *settings.notify == '/');
     assert(!*settings.metrics_file || *settings.metrics_file == '/');
     for (size_t i = 0; i < settings.units.count; i++)
@@ -31,6 +31,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     /* An include would open any file on the machine. */
     if (!memmem(data, size, "include", 7))
-        sg_plugstack_walk(&guard, "conf", check_line, NULL);
+        sg_plugstack_walk("conf", check_line, NULL, NULL);
     return 0;
 }

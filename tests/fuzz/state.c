@@ -35,7 +35,7 @@ static void read_progress(struct slurmguard *guard)
     if (!first.fenced)
         return;
 
-    bool saved = sg_progress_save(guard, &first);
+    bool saved = sg_progress_save(guard, &first, &guard.message);
 
     sg_progress_load(guard, &second);
     assert(saved && second.fenced && sg_equal(first.address.node, second.address.node));

@@ -28,15 +28,16 @@ TEST(the_helper_gets_the_node_s_address_and_none_of_our_environment)
     setenv("SLURM_JWT", "ours", 1);
     write_text("s.conf", "");
     play_helper("echo \"$1|$2|$SLURM_CONF|$LD_LIBRARY_PATH|$SLURM_JWT\" >seen");
-    ck_assert(sg_lift(guard, &address, false) && sg_file_read("seen", seen, sizeof(seen)) > 0);
+    ck_assert(sg_lift(guard, &address, false, &guard->message) &&
+              sg_file_read("seen", seen, sizeof(seen)) > 0);
     ck_assert_str_eq(seen, "lift|n 1;x|s.conf|/opt/lib|\n");
 }
 
 TEST(a_missing_slurm_conf_is_not_waited_for)
 {
     play_helper("exit 0");
-    ck_assert(!sg_lift(guard, &(struct sg_address){.conf = "s.conf"}, false));
-    assert_contains(guard->message, "cannot read s.conf");
+    ck_assert(!sg_lift(guard, &(struct sg_address){.conf = "s.conf"}, false, &guard->message));
+    assert_contains(guard->message.text, "cannot read s.conf");
 }
 
 TEST(only_the_agreed_statuses_are_answers)
@@ -57,8 +58,9 @@ TEST(only_the_agreed_statuses_are_answers)
 
     EACH (outcome, outcomes) {
         play_helper(outcome->commands);
-        ck_assert_int_eq(sg_raise_fence(guard, &n1, SG_MINUTE, 0, false), outcome->answer);
-        assert_contains(guard->message, outcome->message);
+        ck_assert_int_eq(sg_raise_fence(guard, &n1, SG_MINUTE, 0, false, &guard->message),
+                         outcome->answer);
+        assert_contains(guard->message.text, outcome->message);
     }
 }
 
@@ -67,7 +69,7 @@ TEST(an_answer_may_have_more_keys_than_we_know)
     struct sg_node node;
 
     play_helper("echo '{\"format\":1,\"completing\":true,\"port\":6818,\"new\":[]}'");
-    ck_assert(sg_ask_node(guard, &n1, &node));
+    ck_assert(sg_ask_node(guard, &n1, &node, &guard->message));
     ck_assert(node.completing && !node.allocated && node.port == 6818);
 }
 
@@ -89,8 +91,9 @@ TEST(a_damaged_answer_is_not_an_idle_node)
     play_helper("cat answer");
     EACH (answer, answers) {
         write_text("answer", *answer);
-        ck_assert_msg(!sg_ask_node(guard, &n1, &(struct sg_node){0}), "%s", *answer);
-        assert_contains(guard->message, "cannot read the answer");
+        ck_assert_msg(!sg_ask_node(guard, &n1, &(struct sg_node){0}, &guard->message), "%s",
+                      *answer);
+        assert_contains(guard->message.text, "cannot read the answer");
     }
 }
 
@@ -111,16 +114,17 @@ TEST(an_answer_arrives_as_it_was_sent_or_not_at_all)
 
 static int run_helper(sg_usec patience)
 {
-    return sg_spawn(guard, &(struct sg_command){.argv = (const char *[]){HELPER, NULL},
-                                                .environment = (const char *[]){SG_SAFE_PATH, NULL},
-                                                .patience = patience});
+    return sg_spawn(&(struct sg_command){.argv = (const char *[]){HELPER, NULL},
+                                         .environment = (const char *[]){SG_SAFE_PATH, NULL},
+                                         .patience = patience},
+                    &guard->message);
 }
 
 TEST(a_program_that_hangs_is_given_up)
 {
     play_helper("sleep 1000");
     ck_assert_int_eq(run_helper(50 * SG_MSEC), -1);
-    assert_contains(guard->message, "no answer within");
+    assert_contains(guard->message.text, "no answer within");
 }
 
 TEST(a_program_may_say_more_than_we_read)
@@ -132,5 +136,5 @@ TEST(a_program_may_say_more_than_we_read)
 TEST(a_missing_program_is_named)
 {
     ck_assert_int_eq(run_helper(SG_MINUTE), -1);
-    assert_contains(guard->message, "cannot run " HELPER);
+    assert_contains(guard->message.text, "cannot run " HELPER);
 }

@@ -13,7 +13,7 @@ static struct sg_requests requests;
 
 static size_t count_requests(void)
 {
-    ck_assert_msg(sg_requests_list(guard, &requests), "%s", guard->message);
+    ck_assert_msg(sg_requests_list(guard, &requests, &guard->message), "%s", guard->message.text);
     return requests.count;
 }
 
@@ -27,7 +27,8 @@ static struct sg_request file(bool if_stale)
 {
     /* So that no two are filed in the same microsecond. */
     sg_sleep(2);
-    ck_assert_msg(sg_request_file(guard, SLURMD, if_stale), "%s", guard->message);
+    ck_assert_msg(sg_request_file(guard, SLURMD, if_stale, &guard->message), "%s",
+                  guard->message.text);
     return only_request();
 }
 
@@ -53,9 +54,9 @@ TEST(a_request_that_was_repeated_since_does_not_end)
 {
     sg_usec first = file(false).last_at, second = file(false).last_at;
 
-    ck_assert(sg_request_end(guard, SLURMD, first) && count_requests() == 1);
-    ck_assert(sg_request_end(guard, SLURMD, second) && count_requests() == 0);
-    ck_assert(sg_request_end(guard, SLURMD, second));
+    ck_assert(sg_request_end(guard, SLURMD, first, &guard->message) && count_requests() == 1);
+    ck_assert(sg_request_end(guard, SLURMD, second, &guard->message) && count_requests() == 0);
+    ck_assert(sg_request_end(guard, SLURMD, second, &guard->message));
 }
 
 TEST(a_warning_is_remembered_and_files_no_request)
@@ -71,7 +72,7 @@ TEST(requests_filed_at_once_lose_nothing)
 
     for (int i = 0; i < 8; i++)
         if (fork() == 0)
-            _exit(!sg_request_file(guard, SLURMD, i != 3));
+            _exit(!sg_request_file(guard, SLURMD, i != 3, &guard->message));
     for (int i = 0; i < 8; i++)
         ck_assert(wait(&status) > 0 && status == 0);
     ck_assert(!only_request().if_stale);
@@ -80,7 +81,7 @@ TEST(requests_filed_at_once_lose_nothing)
 /* A request outlives an upgrade of slurmguard. Never change this text. */
 TEST(a_request_of_format_1_is_still_read)
 {
-    ck_assert(sg_folders_make(guard));
+    ck_assert(sg_folders_make(guard, &guard->message));
     write_text(FOLDER SLURMD, "{\"format\":1,\"if_stale\":true,"
                               "\"first_at\":1000,\"last_at\":2000}\n        \n");
 
@@ -106,7 +107,7 @@ TEST(a_request_that_cannot_be_read_is_unconditional)
         ck_assert_msg(!request.if_stale && request.first_at == 77 && request.last_at == 77, "%s",
                       *text);
     }
-    ck_assert(sg_folders_make(guard));
+    ck_assert(sg_folders_make(guard, &guard->message));
     write_text(FOLDER SLURMD, "");
     ck_assert(!only_request().if_stale);
 }
@@ -124,20 +125,20 @@ TEST(requests_beyond_one_list_come_up_as_others_end)
 
     for (int i = 0; i <= SG_NAMES_MAX; i++) {
         SG_FORMAT(unit, "unit%02d.service", i);
-        ck_assert(sg_request_file(guard, unit, true));
+        ck_assert(sg_request_file(guard, unit, true, &guard->message));
     }
     ck_assert_uint_eq(count_requests(), SG_NAMES_MAX);
-    ck_assert(sg_request_end(guard, "unit00.service", SG_FOREVER));
+    ck_assert(sg_request_end(guard, "unit00.service", SG_FOREVER, &guard->message));
     ck_assert_uint_eq(count_requests(), SG_NAMES_MAX);
     ck_assert_str_eq(requests.at[SG_NAMES_MAX - 1].unit, unit);
 }
 
 TEST(one_process_has_the_turn_at_a_time)
 {
-    int turn = sg_take_turn(guard, 0);
+    int turn = sg_take_turn(guard, 0, &guard->message);
 
-    ck_assert(turn >= 0 && sg_take_turn(guard, SG_MSEC) < 0);
-    assert_contains(guard->message, "another slurmguard process is at work");
+    ck_assert(turn >= 0 && sg_take_turn(guard, SG_MSEC, &guard->message) < 0);
+    assert_contains(guard->message.text, "another slurmguard process is at work");
     close(turn);
-    ck_assert_int_ge(sg_take_turn(guard, 0), 0);
+    ck_assert_int_ge(sg_take_turn(guard, 0, &guard->message), 0);
 }

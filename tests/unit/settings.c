@@ -10,7 +10,7 @@ static struct sg_settings settings;
 static bool load(const char *text)
 {
     write_text(guard->config_file, text);
-    return sg_settings_load(guard, &settings);
+    return sg_settings_load(guard, &settings, &guard->message);
 }
 
 static void expect_defaults(void)
@@ -24,7 +24,7 @@ static void expect_defaults(void)
 
 TEST(no_file_an_empty_one_and_empty_values_give_the_defaults)
 {
-    ck_assert(sg_settings_load(guard, &settings));
+    ck_assert(sg_settings_load(guard, &settings, &guard->message));
     expect_defaults();
     ck_assert(load(""));
     expect_defaults();
@@ -123,7 +123,7 @@ TEST(a_file_as_people_type_it_reads_as_a_clean_one)
 
     EACH (style, styles) {
         type_file(style, text, sizeof(text));
-        ck_assert_msg(load(text), "style %td: %s", style - styles, guard->message);
+        ck_assert_msg(load(text), "style %td: %s", style - styles, guard->message.text);
         expect_typed_values();
     }
 }
@@ -160,7 +160,7 @@ TEST(a_mistake_names_file_line_and_key)
     EACH (mistake, mistakes) {
         SG_FORMAT(expected, "slurmguard.conf:%s", (*mistake)[1]);
         ck_assert_msg(!load((*mistake)[0]), "accepted: %s", (*mistake)[0]);
-        assert_contains(guard->message, expected);
+        assert_contains(guard->message.text, expected);
     }
 }
 
@@ -175,24 +175,24 @@ TEST(a_long_comment_is_fine_and_a_long_value_is_never_cut)
     char text[1024];
 
     SG_FORMAT(text, BOM "# %0300d\n[report]\nnotify = /bin/tell ; %0300d\n", 0, 0);
-    ck_assert_msg(load(text), "%s", guard->message);
+    ck_assert_msg(load(text), "%s", guard->message.text);
     ck_assert_str_eq(settings.notify, "/bin/tell");
     SG_FORMAT(text, "[report]\nnotify = /%0300d\n", 0);
     ck_assert(!load(text) && !*settings.notify);
-    assert_contains(guard->message, "slurmguard.conf:2: the line is longer than");
+    assert_contains(guard->message.text, "slurmguard.conf:2: the line is longer than");
 }
 
 TEST(a_file_that_cannot_be_read_is_no_missing_file)
 {
     write_bytes(guard->config_file, "\xff\xfe[\0r\0", 6);
-    ck_assert(!sg_settings_load(guard, &settings));
-    assert_contains(guard->message, "save it as UTF-8");
+    ck_assert(!sg_settings_load(guard, &settings, &guard->message));
+    assert_contains(guard->message.text, "save it as UTF-8");
 
     ck_assert(unlink(guard->config_file) == 0 && symlink("unmounted", guard->config_file) == 0);
-    ck_assert(!sg_settings_load(guard, &settings));
-    assert_contains(guard->message, "cannot read slurmguard.conf");
+    ck_assert(!sg_settings_load(guard, &settings, &guard->message));
+    assert_contains(guard->message.text, "cannot read slurmguard.conf");
 
     ck_assert(unlink(guard->config_file) == 0 && mkdir(guard->config_file, 0700) == 0);
-    ck_assert(!sg_settings_load(guard, &settings));
-    assert_contains(guard->message, "cannot read slurmguard.conf");
+    ck_assert(!sg_settings_load(guard, &settings, &guard->message));
+    assert_contains(guard->message.text, "cannot read slurmguard.conf");
 }

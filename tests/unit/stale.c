@@ -14,7 +14,8 @@ static bool is_stale(void)
 {
     struct sg_unit unit = {.name = "test.service", .pid = getpid()};
 
-    ck_assert_msg(sg_stale_read(guard, &unit, &staleness), "%s", guard->message);
+    ck_assert_msg(sg_stale_read(guard, &unit, &staleness, &guard->message), "%s",
+                  guard->message.text);
     return staleness.fingerprint != 0;
 }
 
@@ -69,8 +70,8 @@ TEST(a_process_that_cannot_be_read_is_not_called_current)
 {
     struct sg_unit unit = {.name = "test.service", .pid = INT_MAX};
 
-    ck_assert(!sg_stale_read(guard, &unit, &staleness));
-    assert_contains(guard->message, "/proc/2147483647/maps");
+    ck_assert(!sg_stale_read(guard, &unit, &staleness, &guard->message));
+    assert_contains(guard->message.text, "/proc/2147483647/maps");
 }
 
 TEST(a_line_of_maps_gives_path_and_inode)

@@ -34,7 +34,7 @@ TEST(progress_of_format_1_is_still_read_and_survives_a_rewrite)
         ck_assert(progress.fence_length == 1 && progress.renew_at == 2);
         ck_assert(progress.reloaded_pid == 3 && progress.began_at == 4 && progress.tried_at == 5);
         ck_assert(progress.failures == 6 && progress.retry_at == 7);
-        ck_assert(sg_progress_save(guard, &progress));
+        ck_assert(sg_progress_save(guard, &progress, &guard->message));
     }
 }
 
@@ -55,7 +55,8 @@ TEST(progress_with_nothing_to_finish_has_no_file)
 
     write_text("state/progress", "{\"format\":1,\"fenced\":tr");
     sg_progress_load(guard, &progress);
-    ck_assert(sg_progress_save(guard, &progress) && access("state/progress", F_OK) < 0);
+    ck_assert(sg_progress_save(guard, &progress, &guard->message) &&
+              access("state/progress", F_OK) < 0);
 }
 
 TEST(history_of_format_1_is_still_read)
@@ -111,14 +112,16 @@ TEST(a_hold_lasts_until_its_date_or_its_release)
     struct sg_hold hold;
 
     ck_assert(!sg_hold_load(guard, &hold));
-    ck_assert(sg_hold_save(guard, &(struct sg_hold){.until = sg_wall_seconds() + 3600}));
+    ck_assert(
+        sg_hold_save(guard, &(struct sg_hold){.until = sg_wall_seconds() + 3600}, &guard->message));
     ck_assert(sg_hold_load(guard, &hold));
-    ck_assert(sg_hold_save(guard, &(struct sg_hold){.until = sg_wall_seconds()}));
+    ck_assert(sg_hold_save(guard, &(struct sg_hold){.until = sg_wall_seconds()}, &guard->message));
     ck_assert(!sg_hold_load(guard, &hold));
-    ck_assert(sg_hold_save(guard, &(struct sg_hold){.reason = "\"caf\xc3\xa9\" \\ %n"}));
+    ck_assert(
+        sg_hold_save(guard, &(struct sg_hold){.reason = "\"caf\xc3\xa9\" \\ %n"}, &guard->message));
     ck_assert(sg_hold_load(guard, &hold));
     ck_assert_str_eq(hold.reason, "\"caf\xc3\xa9\" \\ %n");
-    ck_assert(sg_hold_save(guard, NULL) && !sg_hold_load(guard, &hold));
+    ck_assert(sg_hold_save(guard, NULL, &guard->message) && !sg_hold_load(guard, &hold));
 }
 
 TEST(a_hold_that_cannot_be_read_is_in_force)
@@ -136,6 +139,6 @@ TEST(a_hold_that_cannot_be_read_is_in_force)
 
 TEST(a_failed_write_names_the_file)
 {
-    ck_assert(rmdir("state") == 0 && !sg_hold_save(guard, &(struct sg_hold){0}));
-    assert_contains(guard->message, "cannot write state/hold: ");
+    ck_assert(rmdir("state") == 0 && !sg_hold_save(guard, &(struct sg_hold){0}, &guard->message));
+    assert_contains(guard->message.text, "cannot write state/hold: ");
 }

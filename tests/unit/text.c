@@ -34,11 +34,11 @@ TEST(other_people_s_bytes_become_one_harmless_line)
 
 TEST(a_message_may_quote_itself_and_is_cut_to_valid_text)
 {
-    sg_say(guard, "a\nb");
-    sg_say(guard, "why: %s", guard->message);
-    ck_assert_str_eq(guard->message, "why: a?b");
-    sg_say(guard, "%*s\xc3\xa9", SG_TEXT_MAX - 2, "");
-    ck_assert(sg_ends_with(guard->message, " ?"));
+    sg_explain(&guard->message, "a\nb");
+    sg_explain(&guard->message, "why: %s", guard->message.text);
+    ck_assert_str_eq(guard->message.text, "why: a?b");
+    sg_explain(&guard->message, "%*s\xc3\xa9 and more", SG_TEXT_MAX - 5, "");
+    ck_assert(sg_ends_with(guard->message.text, " ?..."));
 }
 
 TEST(text_that_does_not_fit_is_reported)

@@ -31,7 +31,7 @@ static enum sg_obstacle attempt(struct sg_run *run, uint64_t slots)
     struct sg_node node;
 
     /* Preflight's one request. */
-    if (!sg_ask_node(run->guard, &run->progress.address, &node))
+    if (!sg_ask_node(run->guard, &run->progress.address, &node, &guard->message))
         return sg_blocked(run, SG_PREFLIGHT);
 
     enum sg_obstacle obstacle = sg_close_node(run, false, slots);

@@ -12,7 +12,7 @@ static void take_metrics(void)
 {
     char *fresh = slurmguard_metrics(guard);
 
-    ck_assert_msg(fresh && SG_FORMAT(text, "\n%s", fresh), "%s", guard->message);
+    ck_assert_msg(fresh && SG_FORMAT(text, "\n%s", fresh), "%s", guard->message.text);
     free(fresh);
 }
 
@@ -56,7 +56,8 @@ TEST(a_pending_restart_reports_since_when_and_what_it_waits_for)
 TEST(counters_and_a_mistake_in_the_settings_are_reported)
 {
     boot();
-    sg_history_save(guard, &(struct sg_history){.restarts = 3, .reloads = 2, .failures = 1});
+    sg_history_save(guard, &(struct sg_history){.restarts = 3, .reloads = 2, .failures = 1},
+                    &guard->message);
     node.faults[BAD_CONFIG] = true;
     take_metrics();
     expect_sample("restarts_total 3");

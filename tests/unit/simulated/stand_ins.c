@@ -41,7 +41,8 @@ static bool moment(bool result)
 static bool survives(struct slurmguard *guard, enum fault fault)
 {
     let_pass(100);
-    return !node.faults[fault] || (node.is_flaky && dice(4)) || sg_fail(guard, "a simulated fault");
+    return !node.faults[fault] || (node.is_flaky && dice(4)) ||
+           sg_fail(&guard->message, "a simulated fault");
 }
 
 uid_t geteuid(void)
@@ -51,13 +52,13 @@ uid_t geteuid(void)
 
 /* The two ways to the real machine. With these here, nothing that links can take them. */
 
-bool sg_bus_call(struct slurmguard *guard, const char *method, sd_bus_message **reply,
-                 const char *types, ...)
+bool sg_bus_call(struct slurmguard *guard, struct sg_error *error, const char *method,
+                 sd_bus_message **reply, const char *types, ...)
 {
     abort();
 }
 
-int sg_spawn(struct slurmguard *guard, const struct sg_command *command)
+int sg_spawn(const struct sg_command *command, struct sg_error *error)
 {
     abort();
 }
@@ -139,19 +140,20 @@ bool sg_file_remove(const char *path)
 
 /* state/folders.h. One process runs at a time, so the turn is always free. */
 
-bool sg_folders_make(struct slurmguard *guard)
+bool sg_folders_make(struct slurmguard *guard, struct sg_error *error)
 {
     return true;
 }
 
-int sg_take_turn(struct slurmguard *guard, sg_usec patience)
+int sg_take_turn(struct slurmguard *guard, sg_usec patience, struct sg_error *error)
 {
     return INT_MAX; /* a descriptor that a simulated death does not leak */
 }
 
 /* state/requests.h */
 
-bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests)
+bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
+                      struct sg_error *error)
 {
     requests->count = 0;
     for (size_t i = 0; i < SERVICE_COUNT; i++)
@@ -166,7 +168,8 @@ bool sg_request_mark_warned(struct slurmguard *guard, const char *unit)
     return moment(true);
 }
 
-bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until)
+bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until,
+                    struct sg_error *error)
 {
     struct service *service = service_named(unit);
 
@@ -215,20 +218,20 @@ void sg_witness_children(struct sg_inquiry *inquiry, struct sg_report *report)
 
 /* host/upgrade.h and host/stale.h */
 
-bool sg_upgrade_under_way(struct slurmguard *guard, pid_t *pid)
+bool sg_upgrade_under_way(pid_t *pid, struct sg_error *error)
 {
     *pid = 0;
-    sg_say(guard, "an upgrade is under way");
+    sg_explain(error, "an upgrade is under way");
     return moment(node.upgrading_since);
 }
 
 bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
-                   struct sg_staleness *staleness)
+                   struct sg_staleness *staleness, struct sg_error *error)
 {
     const struct service *service = service_named(unit->name);
 
     if (unit->pid && (unit->pid != service->pid || service->state != SG_UNIT_RUNNING))
-        return sg_fail(guard, "the process has gone");
+        return sg_fail(error, "the process has gone");
     staleness->fingerprint = unit->pid ? service->stale : 0;
     SG_COPY(staleness->file, "libc.so.6");
     return moment(true);
@@ -236,7 +239,8 @@ bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
 
 /* host/units.h */
 
-bool sg_running_slurmds(struct slurmguard *guard, struct sg_daemons *slurmds)
+bool sg_running_slurmds(struct slurmguard *guard, struct sg_daemons *slurmds,
+                        struct sg_error *error)
 {
     slurmds->units.count = 0;
     if (!survives(guard, SYSTEMD_AWAY))
@@ -246,26 +250,28 @@ bool sg_running_slurmds(struct slurmguard *guard, struct sg_daemons *slurmds)
 }
 
 bool sg_guarded_units(struct slurmguard *guard, const struct sg_names *named,
-                      struct sg_names *guarded)
+                      struct sg_names *guarded, struct sg_error *error)
 {
     *guarded = *named;
     return survives(guard, SYSTEMD_AWAY) && sg_names_add(guarded, slurmd->name);
 }
 
-bool sg_units_sort(struct slurmguard *guard, struct sg_names *units)
+bool sg_units_sort(struct slurmguard *guard, struct sg_names *units, struct sg_error *error)
 {
     return survives(guard, SYSTEMD_AWAY); /* munge comes first as it is */
 }
 
 bool sg_units_carried_along(struct slurmguard *guard, const struct sg_names *restarted,
-                            const struct sg_names *among, struct sg_names *carried)
+                            const struct sg_names *among, struct sg_names *carried,
+                            struct sg_error *error)
 {
     return survives(guard, SYSTEMD_AWAY); /* munge needs no other unit */
 }
 
 /* host/unit.h */
 
-bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *unit)
+bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *unit,
+                  struct sg_error *error)
 {
     const struct service *service = service_named(name);
 
@@ -313,7 +319,7 @@ static void check_disturbance(unsigned harmed)
     promise(!node.is_held, "restarted during a hold");
 }
 
-bool sg_unit_restart(struct slurmguard *guard, const struct sg_unit *unit)
+bool sg_unit_restart(struct slurmguard *guard, const struct sg_unit *unit, struct sg_error *error)
 {
     struct service *service = service_named(unit->name);
     bool is_running = unit->state == SG_UNIT_RUNNING;
@@ -334,12 +340,12 @@ bool sg_unit_restart(struct slurmguard *guard, const struct sg_unit *unit)
     return survives(guard, SYSTEMD_AWAY);
 }
 
-bool sg_unit_hang_up(struct slurmguard *guard, const struct sg_unit *unit)
+bool sg_unit_hang_up(struct slurmguard *guard, const struct sg_unit *unit, struct sg_error *error)
 {
     if (!survives(guard, SYSTEMD_AWAY))
         return false;
     if (slurmd->state != SG_UNIT_RUNNING)
-        return sg_fail(guard, "no main process");
+        return sg_fail(error, "no main process");
     tell("we reload %s", unit->name);
     promise(service_named(unit->name) == slurmd && strstr(node.config, "reload"),
             "reloaded unasked");
@@ -350,7 +356,8 @@ bool sg_unit_hang_up(struct slurmguard *guard, const struct sg_unit *unit)
     return moment(true);
 }
 
-bool sg_unit_forget_starts(struct slurmguard *guard, const struct sg_unit *unit)
+bool sg_unit_forget_starts(struct slurmguard *guard, const struct sg_unit *unit,
+                           struct sg_error *error)
 {
     struct service *service = service_named(unit->name);
 
@@ -374,7 +381,7 @@ static bool reaches_controller(struct slurmguard *guard, const struct sg_address
 static enum sg_answer reply(struct slurmguard *guard, enum sg_answer answer)
 {
     let_pass(node.faults[CONTROLLER_SLOW] ? dice(15) * SG_SEC : 5 * SG_MSEC);
-    sg_say(guard, "the controller answers %d", answer);
+    sg_explain(&guard->message, "the controller answers %d", answer);
     return survives(guard, REPLIES_LOST) ? answer : SG_ANSWER_FAILED;
 }
 
@@ -383,7 +390,8 @@ static bool holds_the_node(void)
     return has_job(PHASE(ALLOCATED) | PHASE(STEPPING));
 }
 
-bool sg_ask_node(struct slurmguard *guard, const struct sg_address *address, struct sg_node *view)
+bool sg_ask_node(struct slurmguard *guard, const struct sg_address *address, struct sg_node *view,
+                 struct sg_error *error)
 {
     if (!reaches_controller(guard, address))
         return false;
@@ -392,14 +400,15 @@ bool sg_ask_node(struct slurmguard *guard, const struct sg_address *address, str
     return reply(guard, SG_ANSWER_DONE) == SG_ANSWER_DONE;
 }
 
-bool sg_count_nodes(struct slurmguard *guard, const struct sg_address *address, uint64_t *count)
+bool sg_count_nodes(struct slurmguard *guard, const struct sg_address *address, uint64_t *count,
+                    struct sg_error *error)
 {
     *count = 100;
     return reaches_controller(guard, address);
 }
 
 enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address *address,
-                               const struct sg_jobs *jobs, int64_t *end)
+                               const struct sg_jobs *jobs, int64_t *end, struct sg_error *error)
 {
     if (!reaches_controller(guard, address))
         return SG_ANSWER_FAILED;
@@ -408,7 +417,8 @@ enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address
 }
 
 enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
-                              sg_usec length, uint64_t slots, bool over_jobs)
+                              sg_usec length, uint64_t slots, bool over_jobs,
+                              struct sg_error *error)
 {
     if (!reaches_controller(guard, address))
         return SG_ANSWER_FAILED;
@@ -422,7 +432,7 @@ enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address 
 }
 
 enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,
-                                uint64_t leases)
+                                uint64_t leases, struct sg_error *error)
 {
     if (!reaches_controller(guard, address))
         return SG_ANSWER_FAILED;
@@ -430,7 +440,7 @@ enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_addres
 }
 
 enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
-                              int64_t start, uint64_t leases)
+                              int64_t start, uint64_t leases, struct sg_error *error)
 {
     if (!reaches_controller(guard, address))
         return SG_ANSWER_FAILED;
@@ -442,7 +452,8 @@ enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address 
     return reply(guard, SG_ANSWER_DONE);
 }
 
-bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too)
+bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too,
+             struct sg_error *error)
 {
     if (!reaches_controller(guard, address))
         return false;
@@ -455,39 +466,39 @@ bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool ga
 }
 
 bool sg_greet_slurmd(struct slurmguard *guard, const struct sg_address *address,
-                     struct sg_greeting *greeting)
+                     struct sg_greeting *greeting, struct sg_error *error)
 {
     let_pass(slurmd->is_mute ? 10 * SG_SEC : 5 * SG_MSEC);
     greeting->pid = (uint64_t)slurmd->pid;
     return (slurmd->state == SG_UNIT_RUNNING && !slurmd->is_mute) ||
-           sg_fail(guard, "slurmd does not answer");
+           sg_fail(error, "slurmd does not answer");
 }
 
 /* host/slurmd.h and host/preflight.h */
 
 bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_slurmd *described,
-                        struct sg_site *site)
+                        struct sg_site *site, struct sg_error *error)
 {
     if (!survives(guard, SYSTEMD_AWAY))
         return false;
     *described =
         (struct sg_slurmd){.pid = slurmd->pid, .address.node = "n1", .notifies_systemd = true};
     *site = (struct sg_site){.node = "n1"};
-    return slurmd->state == SG_UNIT_RUNNING || sg_fail(guard, "no slurmd runs");
+    return slurmd->state == SG_UNIT_RUNNING || sg_fail(error, "no slurmd runs");
 }
 
-bool sg_preflight_unit(struct slurmguard *guard, const struct sg_unit *unit)
+bool sg_preflight_unit(const struct sg_unit *unit, struct sg_error *error)
 {
-    return survives(guard, PREFLIGHT_FAILS);
+    return survives(&(struct slurmguard){0}, PREFLIGHT_FAILS);
 }
 
 bool sg_preflight_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
-                         struct sg_readiness *ready)
+                         struct sg_readiness *ready, struct sg_error *error)
 {
     *ready = (struct sg_readiness){.release = 2605};
-    return sg_slurmd_describe(guard, unit->name, &ready->slurmd, &ready->site) &&
-           sg_ask_node(guard, &ready->slurmd.address, &ready->node) &&
-           sg_greet_slurmd(guard, &ready->slurmd.address, &(struct sg_greeting){0});
+    return sg_slurmd_describe(guard, unit->name, &ready->slurmd, &ready->site, error) &&
+           sg_ask_node(guard, &ready->slurmd.address, &ready->node, error) &&
+           sg_greet_slurmd(guard, &ready->slurmd.address, &(struct sg_greeting){0}, error);
 }
 
 /* report/announce.h */
