@@ -22,8 +22,11 @@ struct slurmguard *slurmguard_new(void)
 
 void slurmguard_free(struct slurmguard *guard)
 {
-    if (guard && guard->close_bus)
+    if (!guard)
+        return;
+    if (guard->close_bus)
         guard->close_bus(guard);
+    sg_pool_rewind(&guard->pool, (struct sg_pool){0});
     free(guard);
 }
 

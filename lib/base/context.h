@@ -1,13 +1,14 @@
 /* What every call carries: where the state is, and the message for the caller. */
 #pragma once
 
-#include "base/error.h"
+#include "base/pool.h"
 #include "slurmguard.h"
 
 struct slurmguard {
     const char *run_dir;
     const char *state_dir;
     const char *config_file;
+    struct sg_pool pool;
     struct sd_bus *bus; /* opened on first use, by host/bus.c */
     void (*close_bus)(struct slurmguard *guard);
     slurmguard_listener *listener;
