@@ -111,6 +111,7 @@ struct slurmguard_status {
     const struct slurmguard_hold *hold;                 /* or NULL */
     const struct slurmguard_last_restart *last_restart; /* or NULL */
     const char *config_error;                           /* or NULL */
+    const char *storage_error; /* why its own folders cannot be written, or NULL; since 1.1 */
 };
 
 /* Returns NULL, with a message, if it cannot look at all. */
@@ -166,7 +167,10 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard);
 /* The runner: serves requests, and returns when none is left. It may be killed at any point. */
 enum slurmguard_result slurmguard_run(struct slurmguard *guard);
 
-/* Pauses automatic restarts for `duration` ("90m", "7d"; NULL: until released). */
+/*
+ * Pauses automatic restarts for `duration` ("90m", "7d"; NULL: until released). Without one, a
+ * reason that starts with a time is refused, as that time may have been meant.
+ */
 enum slurmguard_result slurmguard_hold(struct slurmguard *guard, const char *who,
                                        const char *reason, const char *duration);
 enum slurmguard_result slurmguard_release(struct slurmguard *guard);

@@ -28,6 +28,11 @@ static inline uint64_t sg_min(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
+static inline uint64_t sg_max(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
 /* The time left until `deadline`, or 0. */
 static inline sg_usec sg_until(sg_usec deadline)
 {

@@ -16,7 +16,11 @@ struct slurmguard *slurmguard_new(void)
 
     if (guard)
         *guard = (struct slurmguard){
-            .run_dir = RUN_DIR, .state_dir = STATE_DIR, .config_file = CONFIG_FILE};
+            .run_dir = RUN_DIR,
+            .state_dir = STATE_DIR,
+            .config_file = CONFIG_FILE,
+            /* As PID 1 sees it: in a container, our sandboxed units would see the host's. */
+            .boot_id_file = "/proc/1/root/proc/sys/kernel/random/boot_id"};
     return guard;
 }
 
@@ -53,7 +57,19 @@ void sg_tell(struct slurmguard *guard, int priority, const char *format, ...)
         guard->listener(guard->listener_data, priority, line.text);
 }
 
-bool sg_need_root(struct slurmguard *guard)
+bool sg_begin_call(struct slurmguard *guard)
 {
+    sg_pool_rewind(&guard->pool, (struct sg_pool){0});
     return geteuid() == 0 || sg_fail(&guard->message, "this needs root");
+}
+
+enum slurmguard_result sg_end_call(struct slurmguard *guard, enum slurmguard_result result,
+                                   const char *format, ...)
+{
+    va_list list;
+
+    va_start(list, format);
+    sg_explain_list(&guard->message, format, list);
+    va_end(list);
+    return sg_pool_is_whole(guard, &guard->message) ? result : SLURMGUARD_FAILED;
 }

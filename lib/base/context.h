@@ -1,4 +1,4 @@
-/* What every call carries: where the state is, and the message for the caller. */
+/* What every call carries: where the state is, its memory, and who listens. */
 #pragma once
 
 #include "base/pool.h"
@@ -8,15 +8,21 @@ struct slurmguard {
     const char *run_dir;
     const char *state_dir;
     const char *config_file;
+    const char *boot_id_file;
     struct sg_pool pool;
     struct sd_bus *bus; /* opened on first use, by host/bus.c */
     void (*close_bus)(struct slurmguard *guard);
     slurmguard_listener *listener;
     void *listener_data;
-    struct sg_error message; /* for slurmguard_message() alone */
+    struct sg_error message; /* for slurmguard_message(); the library never reads it */
 };
+
+/* Each public call begins so: it frees what the last one left. False, with a message, unless root.
+ */
+bool sg_begin_call(struct slurmguard *guard);
+/* And ends so: this sets the message, and returns `result`. */
+enum slurmguard_result sg_end_call(struct slurmguard *guard, enum slurmguard_result result,
+                                   const char *format, ...) SG_PRINTF(3, 4);
 
 /* Tells the listener. */
 void sg_tell(struct slurmguard *guard, int priority, const char *format, ...) SG_PRINTF(3, 4);
-
-bool sg_need_root(struct slurmguard *guard);

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,30 +36,63 @@ ssize_t sg_file_read(const char *path, char *text, size_t size)
     return got < 0 ? -1 : (ssize_t)used;
 }
 
-bool sg_file_replace(const char *path, const char *text, mode_t mode)
+/* Files in /proc have no size, so this reads again until there is room to spare. */
+char *sg_file_load(struct slurmguard *guard, const char *path, size_t *length)
 {
-    char draft[PATH_MAX];
+    for (size_t size = 4096; size <= SG_FILE_MAX; size *= 4) {
+        char *text = sg_allocate(guard, size);
+        ssize_t got = text ? sg_file_read(path, text, size) : -1;
 
-    SG_FORMAT(draft, "%s.XXXXXX", path);
+        if (got < 0)
+            return NULL;
+        if (length)
+            *length = (size_t)got;
+        if ((size_t)got < size - 1)
+            return text;
+    }
+    errno = EFBIG;
+    return NULL;
+}
 
-    int fd = mkostemp(draft, O_CLOEXEC);
+static bool sync_folder_of(const char *path)
+{
+    char *copy = strdup(path);
+    int fd = copy ? open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    /* Some file systems have no such call. */
+    bool done = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
 
-    if (fd < 0)
+    free(copy);
+    if (fd >= 0)
+        close_keeping_errno(fd);
+    return done;
+}
+
+bool sg_file_store(const char *path, const char *text, mode_t mode)
+{
+    char *draft = NULL;
+
+    if (asprintf(&draft, "%s.XXXXXX", path) < 0)
         return false;
 
-    bool done = dprintf(fd, "%s", text) >= 0 && fchmod(fd, mode) == 0 && rename(draft, path) == 0;
-    int error = errno;
+    int fd = mkostemp(draft, O_CLOEXEC);
+    bool done = fd >= 0 && dprintf(fd, "%s", text) >= 0 && fchmod(fd, mode) == 0 &&
+                fsync(fd) == 0 && rename(draft, path) == 0;
+    int cause = errno;
 
-    if (!done)
+    if (fd >= 0 && !done)
         unlink(draft);
-    close(fd);
-    errno = error;
-    return done;
+    if (fd >= 0)
+        close(fd);
+    free(draft);
+    errno = cause;
+    return done && sync_folder_of(path);
 }
 
 bool sg_file_remove(const char *path)
 {
-    return unlink(path) == 0 || errno == ENOENT;
+    /* A read-only file system refuses even where there is no such file. */
+    return unlink(path) == 0 || errno == ENOENT ||
+           (errno == EROFS && faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) < 0);
 }
 
 bool sg_folder_make(const char *path, mode_t mode)
@@ -80,10 +113,10 @@ int sg_folder_write_error(const char *folder)
     return 0;
 }
 
-int sg_file_lock(const char *path, sg_usec patience)
+int sg_file_lock(const char *path, sg_usec timeout)
 {
     int fd = open(path, O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    sg_usec deadline = sg_now() + patience;
+    sg_usec deadline = sg_now() + timeout;
 
     if (fd < 0)
         return -1;

@@ -6,12 +6,17 @@
 #include <sys/types.h>
 
 #include "base/clock.h"
+#include "base/context.h"
 
 /* Reads at most `size` - 1 bytes and adds a NUL. Returns their number, or -1. */
 ssize_t sg_file_read(const char *path, char *text, size_t size);
 
-/* A reader sees the old content or the new, whole. */
-bool sg_file_replace(const char *path, const char *text, mode_t mode);
+/* The whole file and a NUL, in the pool, or NULL. `length` may be NULL. */
+char *sg_file_load(struct slurmguard *guard, const char *path, size_t *length);
+#define SG_FILE_MAX (4 << 20) /* beyond it, EFBIG */
+
+/* A reader sees the old content or the new, whole, also after a power cut. */
+bool sg_file_store(const char *path, const char *text, mode_t mode);
 
 /* These succeed if there was nothing to do. */
 bool sg_file_remove(const char *path);
@@ -21,7 +26,7 @@ bool sg_folder_make(const char *path, mode_t mode);
 int sg_folder_write_error(const char *folder);
 
 /* Returns a descriptor that holds the lock until it is closed, or -1 (EWOULDBLOCK: still taken). */
-int sg_file_lock(const char *path, sg_usec patience);
+int sg_file_lock(const char *path, sg_usec timeout);
 
 /*
  * Who holds a write lock on any of these bytes (`length` 0: to the end), without taking one.

@@ -52,6 +52,17 @@ const char *sg_text(struct slurmguard *guard, const char *format, ...)
     return text;
 }
 
+const char *sg_line(struct slurmguard *guard, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    char *line = sg_allocate(guard, size);
+
+    if (!line)
+        return "";
+    sg_make_line(memcpy(line, text, size));
+    return line;
+}
+
 bool sg_pool_is_whole(const struct slurmguard *guard, struct sg_error *error)
 {
     return !guard->pool.is_exhausted || sg_fail(error, "out of memory");
@@ -66,6 +77,26 @@ void sg_pool_rewind(struct sg_pool *pool, struct sg_pool earlier)
         free(block);
     }
     pool->is_exhausted = earlier.is_exhausted;
+}
+
+/* The copy is the newest block, so it leads to all the others. */
+void *sg_hand_over(struct slurmguard *guard, const void *result, size_t size)
+{
+    void *copy = sg_allocate(guard, size);
+
+    if (!sg_pool_is_whole(guard, &guard->message) || !copy)
+        return NULL;
+    guard->pool = (struct sg_pool){0};
+    return memcpy(copy, result, size);
+}
+
+void sg_free_handed_over(void *result)
+{
+    struct sg_pool pool = {0};
+
+    if (result)
+        pool.newest = (struct sg_block *)((char *)result - offsetof(struct sg_block, content));
+    sg_pool_rewind(&pool, (struct sg_pool){0});
 }
 
 bool sg_append_item(struct slurmguard *guard, void *at, size_t *count, const void *item,

@@ -23,10 +23,19 @@ const char *sg_text(struct slurmguard *guard, const char *format, ...) SG_PRINTF
 const char *sg_text_list(struct slurmguard *guard, const char *format, va_list list)
     SG_PRINTF(2, 0);
 #define sg_copy(guard, text) sg_text(guard, "%s", text)
+/* A copy of other people's text, as one harmless line. */
+const char *sg_line(struct slurmguard *guard, const char *text);
 
 bool sg_pool_is_whole(const struct slurmguard *guard, struct sg_error *error);
 /* Frees what was allocated since the pool was as `earlier`; with an empty one, everything. */
 void sg_pool_rewind(struct sg_pool *pool, struct sg_pool earlier);
+
+/*
+ * Returns a copy of `result`, which points into the pool and from now on owns all of it. NULL, with
+ * a message for the guard, if memory ran out.
+ */
+void *sg_hand_over(struct slurmguard *guard, const void *result, size_t size);
+void sg_free_handed_over(void *result);
 
 /* A list is any structure of these two members. Adding to it may move its items. */
 #define SG_LIST_OF(type)                                                                           \
@@ -44,6 +53,7 @@ bool sg_append_item(struct slurmguard *guard, void *at, size_t *count, const voi
 
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares the item.
 #define SG_EACH(item, list)                                                                        \
-    for (__typeof__((list)->at) item = (list)->at; item && item < (list)->at + (list)->count;      \
-         item++)
+    for (__typeof__(*(list)->at) *item = (list)->at,                                               \
+                                 *item##_end = item ? item + (list)->count : item;                 \
+         item != item##_end; item++)
 // NOLINTEND(bugprone-macro-parentheses)

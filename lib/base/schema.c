@@ -1,66 +1,113 @@
 #include "base/schema.h"
 
-#include <errno.h>
 #include <json.h>
 #include <string.h>
 
+struct any_list SG_LIST_OF(char);
+
+static json_object *encode_object(const struct sg_schema *schema, const char *object,
+                                  json_object *json);
+
 static json_object *encode_member(const struct sg_member *member, const void *value)
 {
+    const struct sg_names *names = value;
+    struct any_list list;
+    json_object *array;
+
     switch (member->type) {
     case SG_BOOL:
         return json_object_new_boolean(*(const bool *)value);
     case SG_NUMBER:
         return json_object_new_int64(*(const int64_t *)value);
     case SG_STRING:
-        return json_object_new_string(value);
+        return json_object_new_string(*(char *const *)value ? *(char *const *)value : "");
+    case SG_WORD:
+        return json_object_new_string(member->words[*(const unsigned *)value]);
     case SG_NAMES:
-        break;
+        array = json_object_new_array();
+        for (size_t i = 0; array && i < names->count; i++)
+            json_object_array_add(array, json_object_new_string(names->at[i]));
+        return array;
+    case SG_LIST:
+        memcpy(&list, value, sizeof(list));
+        array = json_object_new_array();
+        for (size_t i = 0; array && i < list.count; i++)
+            json_object_array_add(array,
+                                  encode_object(member->items, list.at + i * member->items->size,
+                                                json_object_new_object()));
+        return array;
     }
-
-    const struct sg_names *names = value;
-    json_object *array = json_object_new_array();
-
-    for (size_t i = 0; array && i < names->count; i++)
-        json_object_array_add(array, json_object_new_string(names->at[i]));
-    return array;
+    return NULL;
 }
 
-bool sg_encode(const struct sg_schema *schema, const void *object, char *json, size_t size)
+static json_object *encode_object(const struct sg_schema *schema, const char *object,
+                                  json_object *json)
+{
+    for (const struct sg_member *member = schema->members; json && member->key; member++)
+        json_object_object_add(json, member->key, encode_member(member, object + member->offset));
+    return json;
+}
+
+const char *sg_encode(struct slurmguard *guard, const struct sg_schema *schema, const void *object)
 {
     json_object *root = json_object_new_object();
+    const char *text = NULL;
 
-    if (!root)
-        return false;
-    json_object_object_add(root, "format", json_object_new_int(SG_STORED_FORMAT));
-    for (const struct sg_member *member = schema->members; member->key; member++)
-        json_object_object_add(root, member->key,
-                               encode_member(member, (const char *)object + member->offset));
-
-    const char *text = json_object_to_json_string_ext(root, JSON_C_TO_STRING_NOSLASHESCAPE);
-    bool whole = text && sg_format(json, size, "%s\n", text);
-
+    if (root) {
+        json_object_object_add(root, "format", json_object_new_int(schema->format));
+        text = json_object_to_json_string_ext(encode_object(schema, object, root),
+                                              JSON_C_TO_STRING_NOSLASHESCAPE);
+    }
+    guard->pool.is_exhausted |= !text;
+    text = text ? sg_text(guard, "%s\n", text) : "";
     json_object_put(root);
-    if (!whole)
-        errno = EOVERFLOW;
-    return whole;
+    return text;
 }
 
-static bool decode_names(json_object *array, struct sg_names *names)
+static void clear(const struct sg_schema *schema, char *object)
 {
-    if (!json_object_is_type(array, json_type_array))
-        return false;
-    for (size_t i = 0; i < json_object_array_length(array); i++) {
-        json_object *name = json_object_array_get_idx(array, i);
+    memset(object, 0, schema->size);
+    for (const struct sg_member *member = schema->members; member->key; member++)
+        if (member->type == SG_STRING)
+            *(const char **)(object + member->offset) = "";
+}
 
-        if (!json_object_is_type(name, json_type_string) ||
-            !sg_names_add(names, json_object_get_string(name)))
-            return false;
-    }
+static bool decode_object(struct slurmguard *guard, const struct sg_schema *schema,
+                          json_object *json, char *object);
+
+static bool decode_string(struct slurmguard *guard, json_object *json, const char **text)
+{
+    if (!json_object_is_type(json, json_type_string))
+        return false;
+    *text = sg_copy(guard, json_object_get_string(json));
     return true;
 }
 
-static bool decode_member(const struct sg_member *member, json_object *json, void *value)
+static bool decode_array(struct slurmguard *guard, const struct sg_member *member,
+                         json_object *json, void *value)
 {
+    size_t size = member->items ? member->items->size : sizeof(char *);
+    char *item = sg_allocate(guard, size);
+    struct any_list list = {0};
+    bool sound = item && json_object_is_type(json, json_type_array);
+
+    for (size_t i = 0; sound && i < json_object_array_length(json); i++) {
+        json_object *element = json_object_array_get_idx(json, i);
+
+        sound = (member->items ? decode_object(guard, member->items, element, item)
+                               : decode_string(guard, element, (const char **)item)) &&
+                sg_append_item(guard, (void *)&list.at, &list.count, item, size);
+    }
+    memcpy(value, &list, sizeof(list));
+    return sound;
+}
+
+static bool decode_member(struct slurmguard *guard, const struct sg_member *member,
+                          json_object *json, void *value)
+{
+    unsigned *index = value;
+    const char *word = "";
+
     switch (member->type) {
     case SG_BOOL:
         *(bool *)value = json_object_get_boolean(json);
@@ -69,27 +116,43 @@ static bool decode_member(const struct sg_member *member, json_object *json, voi
         *(int64_t *)value = json_object_get_int64(json);
         return json_object_is_type(json, json_type_int) && *(int64_t *)value >= 0;
     case SG_STRING:
-        return json_object_is_type(json, json_type_string) &&
-               sg_format(value, member->size, "%s", json_object_get_string(json));
+        return decode_string(guard, json, value);
+    case SG_WORD:
+        decode_string(guard, json, &word);
+        while (member->words[*index] && !sg_equal(member->words[*index], word))
+            ++*index;
+        return member->words[*index] != NULL;
     case SG_NAMES:
-        return decode_names(json, value);
+    case SG_LIST:
+        return decode_array(guard, member, json, value);
     }
     return false;
 }
 
-bool sg_decode(const struct sg_schema *schema, const char *json, void *object)
+static bool decode_object(struct slurmguard *guard, const struct sg_schema *schema,
+                          json_object *json, char *object)
 {
-    json_object *root = json_tokener_parse(json), *value = NULL;
-    bool sound = json_object_object_get_ex(root, "format", &value) &&
-                 json_object_is_type(value, json_type_int) &&
-                 json_object_get_int(value) == SG_STORED_FORMAT;
+    bool sound = json_object_is_type(json, json_type_object);
+    json_object *value;
 
-    memset(object, 0, schema->size);
+    clear(schema, object);
     for (const struct sg_member *member = schema->members; sound && member->key; member++)
-        if (json_object_object_get_ex(root, member->key, &value))
-            sound = decode_member(member, value, (char *)object + member->offset);
+        if (json_object_object_get_ex(json, member->key, &value))
+            sound = decode_member(guard, member, value, object + member->offset);
+    return sound;
+}
+
+bool sg_decode(struct slurmguard *guard, const struct sg_schema *schema, const char *json,
+               void *object)
+{
+    json_object *root = json ? json_tokener_parse(json) : NULL, *format = NULL;
+    bool sound = json_object_object_get_ex(root, "format", &format) &&
+                 json_object_is_type(format, json_type_int) &&
+                 json_object_get_int(format) == schema->format &&
+                 decode_object(guard, schema, root, object);
+
     json_object_put(root);
     if (!sound)
-        memset(object, 0, schema->size);
+        clear(schema, object);
     return sound;
 }

@@ -1,44 +1,46 @@
-/* Flat structures to JSON and back, from a table of their members. */
+/* Structures as one line of JSON: the stored files, and the helper's answers. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
-#include "base/text.h"
-
-/* Raised only by a change that an earlier release would misread; new members need none. */
-#define SG_STORED_FORMAT 1
-#define SG_JSON_MAX 32768
+#include "base/names.h"
 
 enum sg_type {
     SG_BOOL,
     SG_NUMBER, /* 64 bits, not negative */
-    SG_STRING, /* an array of char */
+    SG_STRING, /* const char *; NULL is written as "" */
+    SG_WORD,   /* an enumeration, as one of `words` */
     SG_NAMES,  /* struct sg_names */
+    SG_LIST,   /* a list of structures of `items` */
 };
 
 struct sg_member {
     const char *key;
     enum sg_type type;
-    size_t offset, size;
+    size_t offset;
+    const char *const *words; /* ends with NULL */
+    const struct sg_schema *items;
 };
 
 struct sg_schema {
+    int format;
     size_t size;
     const struct sg_member *members; /* ends with one that has no key */
 };
 
 // clang-format off
-#define SG_MEMBER(owner, type, member) \
-    {#member, type, offsetof(struct owner, member), sizeof(((struct owner *)0)->member)}
-#define SG_SCHEMA(owner, ...) {sizeof(struct owner), (const struct sg_member[]){__VA_ARGS__, {0}}}
+#define SG_MEMBER_AS(key, owner, type, member) {key, type, offsetof(struct owner, member), NULL, NULL}
+#define SG_MEMBER(owner, type, member) SG_MEMBER_AS(#member, owner, type, member)
+#define SG_WORD_MEMBER(owner, member, words) {#member, SG_WORD, offsetof(struct owner, member), words, NULL}
+#define SG_LIST_MEMBER(owner, member, items) {#member, SG_LIST, offsetof(struct owner, member), NULL, items}
+#define SG_SCHEMA(format, owner, ...) \
+    {format, sizeof(struct owner), (const struct sg_member[]){__VA_ARGS__, {0}}}
 // clang-format on
 
-/* One line of JSON. False, with errno, if it does not fit or memory ran out. */
-bool sg_encode(const struct sg_schema *schema, const void *object, char *json, size_t size);
+/* "" if memory ran out. */
+const char *sg_encode(struct slurmguard *guard, const struct sg_schema *schema, const void *object);
 
 /*
- * Members that the text lacks are zero; keys that the schema lacks are ignored. False, with the
- * object all zero, if the text is damaged or of another format.
+ * Members that the text lacks are zero or ""; keys that the schema lacks are ignored. False, with
+ * every member so, if the text is NULL, damaged or of another format.
  */
-bool sg_decode(const struct sg_schema *schema, const char *json, void *object);
+bool sg_decode(struct slurmguard *guard, const struct sg_schema *schema, const char *json,
+               void *object);

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/names.h"
 #include "base/proc.h"
 
 #define CANNOT_EXECUTE 126
@@ -26,10 +28,10 @@ _Noreturn static void become(const struct sg_command *command, pid_t parent, int
     _exit(CANNOT_EXECUTE);
 }
 
-static bool reap(pid_t pid, sg_usec patience, int *status)
+static bool reap(pid_t pid, sg_usec timeout, int *status)
 {
     struct pollfd ended = {.fd = sg_process_watch(pid), .events = POLLIN};
-    sg_usec deadline = sg_now() + patience;
+    sg_usec deadline = sg_now() + timeout;
     pid_t reaped;
 
     while ((reaped = waitpid(pid, status, WNOHANG)) == 0 && sg_now() < deadline)
@@ -39,73 +41,82 @@ static bool reap(pid_t pid, sg_usec patience, int *status)
     return reaped == pid;
 }
 
-static void read_back(int fd, char *text, size_t size)
+static const char *read_back(struct slurmguard *guard, int fd)
 {
-    ssize_t length = pread(fd, text, size - 1, 0);
+    size_t size = (size_t)sg_min((uint64_t)lseek(fd, 0, SEEK_END), SG_FILE_MAX);
+    char *text = sg_allocate(guard, size + 1);
 
-    text[length > 0 ? length : 0] = '\0';
+    return text && pread(fd, text, size, 0) >= 0 ? text : "";
 }
 
 /* The first line mostly has the cause, and the last the consequence. */
-static bool quote_complaint(int err, struct sg_error *error)
+static const char *quote(struct slurmguard *guard, int complaints)
 {
-    char text[8192], *rest = NULL;
+    struct sg_names lines = sg_split(guard, read_back(guard, complaints), "\n"), errors = {0};
 
-    read_back(err, text, sizeof(text));
+    /* Slurm's programs log more than what went wrong. */
+    SG_EACH (line, &lines)
+        if (strstr(*line, "error: ") || strstr(*line, "fatal: "))
+            SG_ADD(guard, &errors, line);
+    if (errors.count)
+        lines = errors;
+    if (lines.count == 0)
+        return "";
 
-    const char *first = strtok_r(text, "\n", &rest), *last = first;
+    const char *first = lines.at[0], *last = lines.at[lines.count - 1];
 
-    if (!first)
-        return false;
-    for (const char *line; (line = strtok_r(NULL, "\n", &rest));)
-        last = line;
-    if (sg_equal(first, last))
-        sg_explain(error, "%.600s", first);
-    else
-        sg_explain(error, "%.300s; %.300s", first, last);
-    return true;
+    return sg_equal(first, last) ? sg_text(guard, "%.600s", first)
+                                 : sg_text(guard, "%.300s; %.300s", first, last);
 }
 
-static int supervise(const struct sg_command *command, pid_t pid, int err, struct sg_error *error)
+void sg_explain_status(struct slurmguard *guard, const struct sg_command *command, int status,
+                       int complaints, struct sg_error *error)
 {
-    const char *name = sg_basename(command->argv[0]);
+    const char *name = sg_basename(command->argv[0]), *complaint = quote(guard, complaints);
+
+    if (status == SG_TIMED_OUT)
+        sg_explain(error, "%s: no answer within %d s", *complaint ? complaint : name,
+                   (int)(command->timeout / SG_SEC));
+    else if (status == SG_NOT_RUN)
+        sg_explain(error, "%s was killed%s%s", name, *complaint ? ": " : "", complaint);
+    else if (*complaint)
+        sg_explain(error, "%s", complaint);
+    else
+        sg_explain(error, "%s ended with status %d", name, status);
+}
+
+static int supervise(pid_t pid, sg_usec timeout)
+{
     int status = 0;
 
-    if (!reap(pid, command->patience, &status)) {
-        kill(-pid, SIGKILL);
-        /* A process stuck on a dead file system may not even die. */
-        reap(pid, SG_SEC, &status);
-        if (!quote_complaint(err, error))
-            sg_explain(error, "%s", name);
-        sg_explain(error, "%s: no answer within %d s", error->text,
-                   (int)(command->patience / SG_SEC));
-        return -1;
-    }
-    if (WIFSIGNALED(status)) {
-        sg_explain(error, "%s was killed: %s", name, strsignal(WTERMSIG(status)));
-        return -1;
-    }
-    if (WEXITSTATUS(status) != 0 && !quote_complaint(err, error))
-        sg_explain(error, "%s ended with status %d", name, WEXITSTATUS(status));
-    return WEXITSTATUS(status);
+    if (reap(pid, timeout, &status))
+        return WIFEXITED(status) ? WEXITSTATUS(status) : SG_NOT_RUN;
+    kill(-pid, SIGKILL);
+    /* A process stuck on a dead file system may not even die. */
+    reap(pid, SG_SEC, &status);
+    return SG_TIMED_OUT;
 }
 
-int sg_spawn(const struct sg_command *command, struct sg_error *error)
+int sg_spawn(struct slurmguard *guard, const struct sg_command *command, const char **output,
+             struct sg_error *error)
 {
+    if (!sg_pool_is_whole(guard, error))
+        return SG_NOT_RUN;
+
     /* Files, not pipes: neither a talkative program nor a daemon that it leaves can hold us up. */
     int out = memfd_create("stdout", MFD_CLOEXEC), err = memfd_create("stderr", MFD_CLOEXEC);
     pid_t parent = getpid();
     pid_t pid = out >= 0 && err >= 0 && access(command->argv[0], X_OK) == 0 ? fork() : -1;
-    int status = -1;
+    int status = SG_NOT_RUN;
 
     if (pid == 0)
         become(command, parent, out, err);
     if (pid < 0)
         sg_explain(error, "cannot run %s: %s", command->argv[0], strerror(errno));
-    else
-        status = supervise(command, pid, err, error);
-    if (command->output)
-        read_back(out, command->output, command->output_size);
+    else if ((status = supervise(pid, command->timeout)) != 0)
+        sg_explain_status(guard, command, status, err, error);
+    if (output)
+        *output = pid < 0 ? "" : read_back(guard, out);
     if (out >= 0)
         close(out);
     if (err >= 0)

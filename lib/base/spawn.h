@@ -9,13 +9,21 @@
 struct sg_command {
     const char *const *argv; /* the first is an absolute path */
     const char *const *environment;
-    sg_usec patience;
-    char *output; /* receives the start of its standard output, unless NULL */
-    size_t output_size;
+    sg_usec timeout;
 };
 
+/* In place of an exit status. */
+#define SG_NOT_RUN (-1) /* or killed by a signal */
+#define SG_TIMED_OUT (-2)
+
 /*
- * Returns the exit status, or -1 if the program did not get that far; at the deadline it is killed
- * with its process group. Unless the result is 0, the message is its complaint or its fate.
+ * Returns the exit status; at the deadline the program is killed with its process group. Unless the
+ * result is 0, the error is its complaint or its fate. `output`, unless NULL, receives its
+ * standard output, up to SG_FILE_MAX.
  */
-int sg_spawn(const struct sg_command *command, struct sg_error *error);
+int sg_spawn(struct slurmguard *guard, const struct sg_command *command, const char **output,
+             struct sg_error *error);
+
+/* Explains a `status` other than 0, with what the program wrote to the file `complaints`. */
+void sg_explain_status(struct slurmguard *guard, const struct sg_command *command, int status,
+                       int complaints, struct sg_error *error);

@@ -7,8 +7,6 @@
 #include <time.h>
 #include <wchar.h>
 
-#define SERVICE ".service"
-
 SG_PRINTF(3, 0) static bool format_list(char *out, size_t size, const char *format, va_list list)
 {
     int length = vsnprintf(out, size, format, list);
@@ -124,52 +122,6 @@ void sg_make_utf8(char *text)
 void sg_make_line(char *text)
 {
     mask(text, true);
-}
-
-bool sg_names_has(const struct sg_names *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (sg_equal(names->at[i], name))
-            return true;
-    return false;
-}
-
-bool sg_names_add(struct sg_names *names, const char *name)
-{
-    if (sg_names_has(names, name))
-        return true;
-    if (names->count == SG_NAMES_MAX || !SG_COPY(names->at[names->count], name))
-        return false;
-    names->count++;
-    return true;
-}
-
-bool sg_service_name(const char *given, char name[SG_NAME_MAX])
-{
-    static const char allowed[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:_.-@\\";
-    static const char *const other_types[] = {".socket", ".target", ".mount", ".automount",
-                                              ".swap",   ".timer",  ".path",  ".slice",
-                                              ".scope",  ".device"};
-
-    if (!*given || strchr(".-@", *given) || given[strspn(given, allowed)])
-        return false;
-    for (size_t i = 0; i < SG_COUNT(other_types); i++)
-        if (sg_ends_with(given, other_types[i]))
-            return false;
-    return sg_format(name, SG_NAME_MAX, "%s%s", given, sg_ends_with(given, SERVICE) ? "" : SERVICE);
-}
-
-bool sg_is_slurmd_name(const char *unit)
-{
-    return sg_ends_with(unit, SERVICE) &&
-           (sg_equal(unit, "slurmd" SERVICE) || sg_starts_with(unit, "slurmd-") ||
-            sg_starts_with(unit, "slurmd@"));
-}
-
-int sg_label_length(const char *unit)
-{
-    return (int)(strlen(unit) - (sg_ends_with(unit, SERVICE) ? strlen(SERVICE) : 0));
 }
 
 const char *sg_date(int64_t time, char text[SG_DATE_MAX])

@@ -132,6 +132,8 @@ static void print_state(const struct slurmguard_status *status)
     printf("Verdict: %s (%s)\n", slurmguard_verdict_name(status->verdict), status->reason);
     if (status->config_error)
         printf("Config:  %s\n", status->config_error);
+    if (status->storage_error)
+        printf("Storage: %s\n", status->storage_error);
     if (hold)
         printf("Hold:    by %s since %s, until %s%s%s\n", hold->who, date(hold->since, when),
                hold->until ? date(hold->until, until) : "released", *hold->reason ? ": " : "",

@@ -68,5 +68,6 @@ json_object *status_as_json(const struct slurmguard_status *status)
                            status->last_restart ? last_restart_as_json(status->last_restart)
                                                 : NULL);
     add_text(root, "config_error", status->config_error);
+    add_text(root, "storage_error", status->storage_error);
     return root;
 }

@@ -10,11 +10,15 @@
 #include "config/duration.h"
 
 #define FILE_MAX 65536
-#define VALUE_MAX 256
-#define UNITS_MAX 16
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define BAD_LINE "expected [section] or key = value"
+
+struct value {
+    struct slurmguard *guard;
+    const char *text; /* in the pool */
+};
 
 /* Sets `*index` to the place of `value` in `words`, which ends with NULL. */
 static bool choose(const char *value, const char *const *words, unsigned *index)
@@ -38,88 +42,116 @@ static bool either(const char *value, const char *no, const char *yes, bool *fla
     return true;
 }
 
-static bool set_when_busy(struct sg_settings *settings, char *value)
+static bool set_when_busy(struct sg_settings *settings, const struct value *value)
 {
-    return either(value, "defer", "refuse", &settings->refuse_when_busy);
+    return either(value->text, "defer", "refuse", &settings->refuse_when_busy);
 }
 
-static bool set_fence(struct sg_settings *settings, char *value)
+static bool set_fence(struct sg_settings *settings, const struct value *value)
 {
-    return either(value, "none", "reservation", &settings->fence);
+    return either(value->text, "none", "reservation", &settings->fence);
 }
 
-static bool set_units(struct sg_settings *settings, char *value)
+static bool set_units(struct sg_settings *settings, const struct value *value)
 {
-    char name[SG_NAME_MAX];
+    struct sg_names words = sg_split(value->guard, value->text, " \t,\"'");
+    bool sound = true;
 
-    for (char *word; (word = strtok_r(value, " \t,\"'", &value));)
-        if (settings->units.count == UNITS_MAX || !sg_service_name(word, name) ||
-            !sg_names_add(&settings->units, name))
-            return false;
-    return true;
+    /* A bad name must not cost the others their hooks and requests. */
+    SG_EACH (word, &words) {
+        const char *pattern = sg_service_pattern(value->guard, *word);
+
+        if (pattern)
+            sg_names_add(value->guard, &settings->units, pattern);
+        sound = sound && pattern;
+    }
+    return sound;
 }
 
-static bool set_window(struct sg_settings *settings, char *value)
+static bool set_window(struct sg_settings *settings, const struct value *value)
 {
-    return sg_window_parse(value, &settings->window);
+    return sg_window_parse(value->text, &settings->window);
 }
 
-static bool set_stagger(struct sg_settings *settings, char *value)
+static bool set_stagger(struct sg_settings *settings, const struct value *value)
 {
-    return sg_duration_parse(value, &settings->stagger);
+    return sg_duration_parse(value->text, &settings->stagger);
 }
 
-static bool set_overdue_after(struct sg_settings *settings, char *value)
+static bool set_overdue_after(struct sg_settings *settings, const struct value *value)
 {
-    return sg_duration_parse(value, &settings->overdue_after);
+    return sg_duration_parse(value->text, &settings->overdue_after);
 }
 
-static bool set_overdue_action(struct sg_settings *settings, char *value)
+static bool set_overdue_action(struct sg_settings *settings, const struct value *value)
 {
     unsigned index;
 
-    if (!choose(value, (const char *[]){"warn", "reserve", "reload", NULL}, &index))
+    if (!choose(value->text, (const char *[]){"warn", "reserve", "reload", NULL}, &index))
         return false;
     settings->overdue_action = (enum sg_overdue_action)index;
     return true;
 }
 
-static bool set_max_concurrent(struct sg_settings *settings, char *value)
+static bool set_max_concurrent(struct sg_settings *settings, const struct value *value)
 {
-    const char *end = value;
+    struct sg_limit limit = {0};
+    const char *end = value->text;
 
-    return sg_take_number(&end, 100000, &settings->max_concurrent) && !*end;
+    if (!sg_take_number(&end, 100000, &limit.number))
+        return false;
+    end += strspn(end, " \t");
+    limit.is_percent = sg_equal(end, "%");
+    /* 0% could mean no node, or no limit. */
+    if (limit.is_percent ? limit.number < 1 || limit.number > 100 : *end != '\0')
+        return false;
+    settings->max_concurrent = limit;
+    return true;
 }
 
-static bool set_notify(struct sg_settings *settings, char *value)
+static bool set_path(const char **path, const struct value *value)
 {
-    return *value == '/' && SG_COPY(settings->notify, value);
+    if (*value->text == '/')
+        *path = value->text;
+    return *value->text == '/';
 }
 
-static bool set_metrics_file(struct sg_settings *settings, char *value)
+static bool set_verify(struct sg_settings *settings, const struct value *value)
 {
-    return *value == '/' && SG_COPY(settings->metrics_file, value);
+    return set_path(&settings->verify, value);
+}
+
+static bool set_notify(struct sg_settings *settings, const struct value *value)
+{
+    return set_path(&settings->notify, value);
+}
+
+static bool set_metrics_file(struct sg_settings *settings, const struct value *value)
+{
+    return set_path(&settings->metrics_file, value);
 }
 
 static const struct key {
     const char *section, *name;
-    bool (*set)(struct sg_settings *settings, char *value);
+    bool (*set)(struct sg_settings *settings, const struct value *value);
     const char *expected;
 } keys[] = {
     {"restart", "when_busy", set_when_busy, "defer or refuse"},
     {"restart", "fence", set_fence, "reservation or none"},
-    {"restart", "units", set_units, "at most 16 names of services"},
+    {"restart", "units", set_units, "names of services or globs, such as sssd nvidia-* getty@tty1"},
     {"restart", "window", set_window, SG_WINDOW_HINT},
     {"restart", "stagger", set_stagger, SG_DURATION_HINT},
     {"restart", "overdue_after", set_overdue_after, SG_DURATION_HINT},
     {"restart", "overdue_action", set_overdue_action, "warn, reserve or reload"},
-    {"restart", "max_concurrent", set_max_concurrent, "a number from 0 to 100000"},
+    {"restart", "max_concurrent", set_max_concurrent,
+     "a number from 0 to 100000, or a share from 1% to 100%"},
+    {"restart", "verify", set_verify, "the absolute path of a program"},
     {"report", "notify", set_notify, "the absolute path of a program"},
     {"report", "metrics_file", set_metrics_file, "an absolute path"},
 };
 
 struct reading {
-    const char *file;
+    struct slurmguard *guard;
     struct sg_error *error;
     struct sg_settings *settings;
     const char *rest;
@@ -127,7 +159,7 @@ struct reading {
     int first_mistake; /* its line */
     struct {
         int line;
-        char value[VALUE_MAX];
+        const char *value;
     } seen[SG_COUNT(keys)];
 };
 
@@ -137,7 +169,8 @@ static void mistake(struct reading *reading, int line, const char *key, const ch
     if (reading->first_mistake && reading->first_mistake <= line)
         return;
     reading->first_mistake = line;
-    sg_explain(reading->error, "%s:%d: %s%s%s", reading->file, line, key, *key ? ": " : "", what);
+    sg_explain(reading->error, "%s:%d: %s%s%s", reading->guard->config_file, line, key,
+               *key ? ": " : "", what);
 }
 
 static bool has_comment(const char *line)
@@ -186,20 +219,17 @@ static char *next_line(char *out, int size, void *data)
 }
 
 /* inih has cut a comment that starts with ';'. This cuts one with '#', and the quotes. */
-static char *bare_value(char *value)
+static const char *bare_value(struct slurmguard *guard, const char *value)
 {
-    char *end = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+    const char *end = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
 
-    if (end && strchr("#", end[1 + strspn(end + 1, " \t")])) {
-        *end = '\0';
-        return value + 1;
-    }
+    if (end && strchr("#", end[1 + strspn(end + 1, " \t")]))
+        return sg_text(guard, "%.*s", (int)(end - value - 1), value + 1);
     for (end = value; *end && !(*end == '#' && (end == value || strchr(" \t", end[-1])));)
         end++;
     while (end > value && strchr(" \t", end[-1]))
         end--;
-    *end = '\0';
-    return value;
+    return sg_text(guard, "%.*s", (int)(end - value), value);
 }
 
 static const struct key *find_key(const char *name)
@@ -223,25 +253,21 @@ static int take_setting(void *data, const char *section, const char *name, const
 {
     struct reading *reading = data;
     const struct key *key = find_key(name);
-    char copy[VALUE_MAX], what[SG_TEXT_MAX] = "";
-
-    SG_COPY(copy, typed ? typed : "");
-
-    char *value = bare_value(copy);
+    struct slurmguard *guard = reading->guard;
+    const char *value = bare_value(guard, typed ? typed : ""), *what = "";
 
     if (!key) {
-        SG_COPY(what, "unknown key");
+        what = "unknown key";
     } else if (!in_section(section, key->section)) {
-        SG_FORMAT(what, "this key belongs under [%s]", key->section);
+        what = sg_text(guard, "this key belongs under [%s]", key->section);
     } else if (reading->seen[key - keys].line) {
         if (!sg_equal(value, reading->seen[key - keys].value))
-            SG_FORMAT(what, "line %d gives it another value", reading->seen[key - keys].line);
+            what = sg_text(guard, "line %d gives it another value", reading->seen[key - keys].line);
     } else if (*value) {
         reading->seen[key - keys].line = reading->line;
-        SG_COPY(reading->seen[key - keys].value, value);
-        if (!key->set(reading->settings, value))
-            SG_FORMAT(what, "expected %s, not \"%s\"", key->expected,
-                      reading->seen[key - keys].value);
+        reading->seen[key - keys].value = value;
+        if (!key->set(reading->settings, &(struct value){guard, value}))
+            what = sg_text(guard, "expected %s, not \"%s\"", key->expected, value);
     }
     if (*what)
         mistake(reading, reading->line, name, what);
@@ -258,21 +284,24 @@ static void needs_reservations(struct reading *reading, const char *name, bool u
 bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,
                       struct sg_error *error)
 {
-    char text[FILE_MAX + 2];
-    struct reading reading = {
-        .file = guard->config_file, .error = error, .settings = settings, .rest = text};
-    ssize_t length = sg_file_read(guard->config_file, text, sizeof(text));
+    size_t length = 0;
+    char *text = sg_file_load(guard, guard->config_file, &length);
+    struct reading reading = {.guard = guard, .error = error, .settings = settings, .rest = text};
 
-    *settings =
-        (struct sg_settings){.fence = true, .stagger = SG_MINUTE, .overdue_after = 7 * SG_DAY};
+    *settings = (struct sg_settings){.fence = true,
+                                     .stagger = SG_MINUTE,
+                                     .overdue_after = 7 * SG_DAY,
+                                     .verify = "",
+                                     .notify = "",
+                                     .metrics_file = ""};
     /* A link to a file that is away is no wish for the defaults. */
-    if (length < 0 && errno == ENOENT && lstat(guard->config_file, &(struct stat){0}) < 0)
+    if (!text && errno == ENOENT && lstat(guard->config_file, &(struct stat){0}) < 0)
         return true;
-    if (length < 0)
+    if (!text && errno != EFBIG)
         return sg_fail(error, "cannot read %s: %s", guard->config_file, strerror(errno));
-    if (length > FILE_MAX)
+    if (!text || length > FILE_MAX)
         return sg_fail(error, "%s is larger than %d bytes", guard->config_file, FILE_MAX);
-    if (strlen(text) != (size_t)length)
+    if (strlen(text) != length)
         return sg_fail(error, "%s holds NUL bytes; save it as UTF-8", guard->config_file);
     if (sg_starts_with(text, BYTE_ORDER_MARK))
         reading.rest += strlen(BYTE_ORDER_MARK);
@@ -284,7 +313,7 @@ bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,
 
     if (bad_line)
         mistake(&reading, bad_line, "", BAD_LINE);
-    needs_reservations(&reading, "max_concurrent", settings->max_concurrent > 0);
+    needs_reservations(&reading, "max_concurrent", settings->max_concurrent.number > 0);
     needs_reservations(&reading, "overdue_action", settings->overdue_action == SG_OVERDUE_RESERVE);
-    return !reading.first_mistake;
+    return !reading.first_mistake && sg_pool_is_whole(guard, error);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/context.h"
+#include "base/names.h"
 #include "config/window.h"
 
 enum sg_overdue_action {
@@ -11,21 +11,26 @@ enum sg_overdue_action {
     SG_OVERDUE_RELOAD,
 };
 
+/* A number of nodes, or a share of the cluster. */
+struct sg_limit {
+    uint64_t number; /* 0: no limit */
+    bool is_percent;
+};
+
 struct sg_settings {
     bool refuse_when_busy;
     bool fence;
-    struct sg_names units;
+    struct sg_names units; /* names and globs */
     struct sg_window window;
     sg_usec stagger;
     sg_usec overdue_after;
     enum sg_overdue_action overdue_action;
-    uint64_t max_concurrent;
-    char notify[SG_NAME_MAX];
-    char metrics_file[SG_NAME_MAX];
+    struct sg_limit max_concurrent;
+    const char *verify, *notify, *metrics_file; /* "" if not set */
 };
 
 /*
- * A missing file gives the defaults. After a mistake the message names file, line and key, and
+ * A missing file gives the defaults. After a mistake the error names file, line and key, and
  * `settings` has what the other lines say, so that the mistake can still be reported.
  */
 bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,

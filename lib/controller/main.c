@@ -1,5 +1,5 @@
 /* slurmguard-controller does one operation and exits, so it frees nothing that libslurm returns. */
-#include <errno.h>
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,44 +13,38 @@ static const struct {
     int arguments; /* at least */
 } operations[] = {
     {"site", describe_site, 0},
-    {"check-site", check_site, 1},     /* DYNAMIC */
-    {"check-plugin", check_plugin, 1}, /* FILE */
     {"node", describe_node, 0},
-    {"greet", greet_slurmd, 2}, /* PORT ON_LOCALHOST */
+    {"ping", ping_slurmd, 2}, /* PORT ADDRESS */
     {"count-nodes", count_nodes, 0},
     {"jobs-end", find_jobs_end, 0},   /* JOB... */
     {"fence", raise_fence, 3},        /* SECONDS SLOTS OVER_JOBS */
     {"gap-lease", find_gap_lease, 1}, /* LEASES */
     {"gap", reserve_gap, 2},          /* START LEASES */
     {"lift", lift_reservations, 1},   /* GAP_TOO */
+    {"count-reservations", count_reservations, 0},
     {"check-right", check_right, 0},
 };
 // clang-format on
 
+struct slurmguard *const memory = &(struct slurmguard){0};
+
 int answer(const struct sg_schema *schema, const void *object)
 {
-    char json[SG_JSON_MAX];
+    const char *json = sg_encode(memory, schema, object);
 
-    if (!sg_encode(schema, object, json, sizeof(json)) || fputs(json, stdout) < 0 ||
-        fflush(stdout) != 0)
-        return complain(EXIT_FAILURE, "cannot write the answer");
-    return SG_ANSWER_DONE;
+    if (!sg_pool_is_whole(memory, NULL))
+        return complain(SG_ANSWER_FAILED, "out of memory");
+    return fputs(json, stdout) < 0 || fflush(stdout) != 0 ? SG_ANSWER_FAILED : SG_ANSWER_DONE;
 }
 
-int complain(int status, const char *format, ...)
+int complain(enum sg_answer status, const char *format, ...)
 {
     va_list list;
 
     va_start(list, format);
-    vfprintf(stderr, format, list);
+    vprintf(format, list);
     va_end(list);
-    fputc('\n', stderr);
-    return status;
-}
-
-int slurm_failed(const char *what)
-{
-    return complain(EXIT_FAILURE, "%s: %s", what, slurm_strerror(errno));
+    return (int)status;
 }
 
 uint32_t number_argument(const char *text)
@@ -58,16 +52,8 @@ uint32_t number_argument(const char *text)
     uint64_t number;
 
     if (!text || !sg_take_number(&text, UINT32_MAX, &number) || *text)
-        exit(complain(2, "a number is missing"));
+        exit(complain(SG_ANSWER_FAILED, "a number is missing"));
     return (uint32_t)number;
-}
-
-slurm_conf_t *configuration(void)
-{
-    slurm_conf_t *conf = slurm_conf_lock();
-
-    slurm_conf_unlock();
-    return conf;
 }
 
 int main(int argc, char **argv)
@@ -78,5 +64,6 @@ int main(int argc, char **argv)
             return operations[i].run(argv[2], argv + 3);
         }
     }
-    return complain(2, "this program serves slurmguard(8), and is not meant to be run by hand");
+    fputs("this program serves slurmguard(8), and is not meant to be run by hand\n", stderr);
+    return 2;
 }

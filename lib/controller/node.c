@@ -1,6 +1,6 @@
 /* Questions about this node, to the controller and to slurmd. None changes anything. */
 #include <errno.h>
-#include <stdlib.h>
+#include <netdb.h>
 
 #include "controller/operations.h"
 
@@ -13,44 +13,69 @@
 #define JOB_KEY(id) (id)
 #endif
 
+static enum sg_pending pending_in(uint32_t state)
+{
+    if (state & (NODE_STATE_REBOOT_REQUESTED | NODE_STATE_REBOOT_ISSUED))
+        return SG_PENDING_REBOOT;
+    if (state & (NODE_STATE_POWER_DOWN | NODE_STATE_POWER_DRAIN | NODE_STATE_POWERING_DOWN |
+                 NODE_STATE_POWERED_DOWN))
+        return SG_PENDING_POWER_DOWN;
+    if (state & NODE_STATE_POWERING_UP)
+        return SG_PENDING_POWER_UP;
+    return (state & NODE_STATE_BASE) == NODE_STATE_FUTURE ? SG_PENDING_FUTURE : SG_NOTHING_PENDING;
+}
+
 int describe_node(char *node, char **arguments)
 {
     node_info_msg_t *nodes = NULL;
 
     (void)arguments;
     if (slurm_load_node_single(&nodes, node, SHOW_ALL) != SLURM_SUCCESS)
-        return slurm_failed("cannot ask the controller");
+        return controller_failed("the controller refuses to answer");
     if (nodes->record_count != 1 || !nodes->node_array[0].name)
-        return complain(EXIT_FAILURE, "the controller knows no node %s", node);
+        return complain(SG_ANSWER_DENIED, "the controller knows no node %s", node);
 
-    uint32_t state = nodes->node_array[0].node_state, base = state & NODE_STATE_BASE;
+    const node_info_t *info = &nodes->node_array[0];
+    uint32_t state = info->node_state, base = state & NODE_STATE_BASE;
     struct sg_node view = {
+        .name = info->name,
+        .host = info->node_addr,
+        .reason = info->reason,
+        .port = info->port,
         .allocated = base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED,
         .completing = state & NODE_STATE_COMPLETING,
-        .port = nodes->node_array[0].port,
+        .down = base == NODE_STATE_DOWN,
+        .drained = state & (NODE_STATE_DRAIN | NODE_STATE_FAIL),
+        .invalid = state & NODE_STATE_INVALID_REG,
+        .pending = pending_in(state),
+        .slurmd_started = info->slurmd_start_time,
     };
+    slurm_conf_t *in_force = NULL;
 
-    SG_COPY(view.name, nodes->node_array[0].name);
+    /* The controller's own "down" for a silent node is meant to end when slurmd is back. */
+    if (view.down && !(info->reason && sg_equal(info->reason, "Not responding"))) {
+        if (slurm_load_ctl_conf(0, &in_force) != SLURM_SUCCESS)
+            return controller_failed("the controller refuses to answer");
+        view.would_be_resumed = in_force->ret2service == 2;
+    }
     return answer(&sg_node_schema, &view);
 }
 
-int greet_slurmd(char *node, char **arguments)
+int ping_slurmd(char *node, char **arguments)
 {
-    uint32_t port = number_argument(arguments[0]);
+    struct addrinfo *found = NULL;
+    /* A cloud node's address may be a name that only the controller can resolve. */
+    char *address = *arguments[1] && getaddrinfo(arguments[1], NULL, NULL, &found) == 0
+                        ? arguments[1]
+                        : "localhost";
     slurmd_status_t *status = NULL;
 
-    /* libslurm goes by the name or by the port, depending on how it was built. */
-    if (!number_argument(arguments[1]))
-        setenv("SLURMD_NODENAME", node, 1);
-    if (port)
-        configuration()->slurmd_port = port;
+    aim_at_slurmd(node, address, number_argument(arguments[0]));
+    /* Give up before the caller does, who could only say that this program was slow. */
+    configuration()->msg_timeout = 5;
     if (slurm_load_slurmd_status(&status) != SLURM_SUCCESS || !status)
-        return slurm_failed("slurmd does not answer");
-
-    struct sg_greeting greeting = {.pid = status->pid};
-
-    SG_COPY(greeting.version, status->version ? status->version : "");
-    return answer(&sg_greeting_schema, &greeting);
+        return slurmd_failed(address);
+    return answer(&sg_slurmd_reply_schema, &(struct sg_slurmd_reply){status->pid, status->version});
 }
 
 /* By the partitions: the list of nodes is megabytes, and a whole fleet asks in the same minute. */
@@ -61,7 +86,7 @@ int count_nodes(char *node, char **arguments)
 
     (void)arguments;
     if (slurm_load_partitions(0, &partitions, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
-        return slurm_failed("cannot ask the controller");
+        return controller_failed("the controller refuses to answer");
     for (uint32_t i = 0; i < partitions->record_count; i++)
         if (partitions->partition_array[i].nodes)
             slurm_hostlist_push(hosts, partitions->partition_array[i].nodes);
@@ -107,14 +132,14 @@ int find_jobs_end(char *node, char **arguments)
     if (!*arguments)
         status = slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS
                      ? take_latest(jobs, node, &end)
-                     : slurm_failed("cannot ask the controller");
+                     : controller_failed("the controller refuses to answer");
     for (; !status && *arguments; arguments++) {
         uint32_t id = number_argument(*arguments);
 
         if (slurm_load_job(&jobs, JOB_KEY(id), SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS)
             status = take_latest(jobs, node, &end);
         else if (errno != ESLURM_INVALID_JOB_ID)
-            status = slurm_failed("cannot ask the controller");
+            status = controller_failed("the controller refuses to answer");
     }
     return status ? status : answer(&sg_number_schema, &end);
 }

@@ -9,32 +9,34 @@
  */
 typedef int operation(char *node, char **arguments);
 
-operation describe_site, check_site, check_plugin;
-operation describe_node, greet_slurmd, count_nodes, find_jobs_end;
-operation raise_fence, find_gap_lease, reserve_gap, lift_reservations, check_right;
+operation describe_site;
+operation describe_node, ping_slurmd, count_nodes, find_jobs_end;
+operation raise_fence, find_gap_lease, reserve_gap, lift_reservations, count_reservations,
+    check_right;
+
+/* main.c */
+
+/* Only its pool is used. */
+extern struct slurmguard *const memory;
 
 /* These return the exit status. */
-int check_devices(const char *node);
 int answer(const struct sg_schema *schema, const void *object);
-int complain(int status, const char *format, ...) SG_PRINTF(2, 3);
-/* Complains of Slurm's error in errno. */
-int slurm_failed(const char *what);
+int complain(enum sg_answer status, const char *format, ...) SG_PRINTF(2, 3);
 
 /* Exits if the argument is missing or no number. */
 uint32_t number_argument(const char *text);
 
-/*
- * libslurm exports these in every release from 22.05 to 26.05, but slurm.h does not declare them.
- * Nothing public reads the configuration on disk, or finds a node's name as slurmd does.
- */
-slurm_conf_t *slurm_conf_lock(void);
-void slurm_conf_unlock(void);
-char *slurm_conf_get_nodename(const char *host);
-char *slurm_conf_get_aliased_nodename(void);
-char *slurm_conf_get_hostname(const char *node);
-char *slurm_conf_expand_slurmd_path(const char *path, const char *node, const char *host);
-char *slurm_get_extra_conf_path(char *name);
-int slurm_cgroup_conf_init(void);
+/* failures.c. These explain Slurm's error in errno, and return the exit status. */
 
-/* This program has one thread, so the configuration needs no lock. */
+int controller_failed(const char *what);
+int slurmd_failed(const char *address);
+
+/* undeclared.c */
+
 slurm_conf_t *configuration(void);
+/* NULL if the configuration has none. */
+const char *node_of_host(const char *host);
+const char *spool_dir_of(const char *node, const char *host);
+const char *plugstack_file(void);
+/* Has slurm_load_slurmd_status() ask there. */
+void aim_at_slurmd(char *node, char *address, uint32_t port);

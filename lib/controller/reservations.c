@@ -11,6 +11,7 @@
  */
 #include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,7 +32,7 @@ static int refusal(void)
         return complain(SG_ANSWER_BUSY, "the controller has a job on this node");
     if (errno == ESLURM_RESERVATION_NAME_DUP)
         return SG_ANSWER_TAKEN;
-    return slurm_failed("the controller granted no reservation");
+    return controller_failed("the controller granted no reservation");
 }
 
 static resv_desc_msg_t new_reservation(char *node, uint32_t minutes, bool over_jobs)
@@ -74,7 +75,7 @@ static int lift(const reserve_info_t *reservation)
 
     if (slurm_delete_reservation(&name) == SLURM_SUCCESS || errno == ESLURM_RESERVATION_INVALID)
         return SG_ANSWER_DONE;
-    return slurm_failed("the controller did not remove the reservation");
+    return controller_failed("the controller did not remove the reservation");
 }
 
 /* Its last_update is the controller's present time. */
@@ -83,7 +84,7 @@ static reserve_info_msg_t *list_reservations(void)
     reserve_info_msg_t *all = NULL;
 
     if (slurm_load_reservations(0, &all) != SLURM_SUCCESS)
-        exit(slurm_failed("cannot ask the controller"));
+        exit(controller_failed("the controller refuses to answer"));
     return all;
 }
 
@@ -122,7 +123,7 @@ static int take_lease(const reserve_info_msg_t *all, const char *kind, uint32_t 
     /* Nodes that look at the same moment should not all try the same name. */
     uint64_t first = sg_random(leases);
     int status;
-    char name[SG_NAME_MAX];
+    char name[sizeof(SLOT) + 10];
 
     for (uint32_t i = 0, tries = 0; i < leases && tries < LEASE_TRIES; i++) {
         SG_FORMAT(name, "%s%u", kind, (unsigned)((first + i) % leases) + 1);
@@ -143,22 +144,25 @@ static int take_slot(char *node, uint32_t seconds, uint32_t slots, bool over_job
 
     if (!ours)
         return take_lease(all, SLOT, slots, &wanted);
+    if (seconds < SG_SLOT_SECONDS / 2)
+        seconds = SG_SLOT_SECONDS / 2;
     if (ours->end_time >= all->last_update + (time_t)seconds)
         return SG_ANSWER_DONE;
-    return reschedule(ours, 0, all->last_update + (time_t)seconds, over_jobs);
+    return reschedule(ours, 0, all->last_update + (time_t)seconds + SG_SLOT_SECONDS / 2, over_jobs);
 }
 
 int raise_fence(char *node, char **arguments)
 {
     uint32_t seconds = number_argument(arguments[0]), slots = number_argument(arguments[1]);
     bool over_jobs = number_argument(arguments[2]);
-    char name[SG_NAME_MAX];
+    char *name = NULL;
 
     if (slots)
         return take_slot(node, seconds, slots, over_jobs);
 
     /* The name reaches the accounting database unquoted. */
-    SG_FORMAT(name, FENCE "%s", node);
+    if (asprintf(&name, FENCE "%s", node) < 0)
+        return complain(SG_ANSWER_FAILED, "out of memory");
     for (char *at = name; *at; at++)
         if (!isalnum((unsigned char)*at) && !strchr("_.-", *at))
             *at = '_';
@@ -173,14 +177,15 @@ int raise_fence(char *node, char **arguments)
     const reserve_info_t *ours = find_ours(all, FENCE, node);
 
     return ours ? reschedule(ours, 0, all->last_update + (time_t)seconds, over_jobs)
-                : complain(EXIT_FAILURE, "the reservation %s exists and is not this node's", name);
+                : complain(SG_ANSWER_DENIED, "the reservation %s exists and is not this node's",
+                           name);
 }
 
 int find_gap_lease(char *node, char **arguments)
 {
     uint32_t leases = number_argument(arguments[0]);
     const reserve_info_msg_t *all = list_reservations();
-    char name[SG_NAME_MAX];
+    char name[sizeof(SLOT) + 10];
 
     for (uint32_t i = 0; i < leases; i++) {
         SG_FORMAT(name, GAP "%u", i + 1);
@@ -232,6 +237,17 @@ int lift_reservations(char *node, char **arguments)
             status = lift(one);
     }
     return status;
+}
+
+int count_reservations(char *node, char **arguments)
+{
+    const reserve_info_msg_t *all = list_reservations();
+    struct sg_number count = {0};
+
+    (void)arguments;
+    for (uint32_t i = 0; i < all->record_count; i++)
+        count.value += is_ours(&all->reservation_array[i], PREFIX, node);
+    return answer(&sg_number_schema, &count);
 }
 
 /* Asks to change a reservation that cannot exist: the controller checks the caller first. */

@@ -2,12 +2,13 @@
 #include "doctor/doctor.h"
 
 #include "host/slurmd.h"
+#include "host/units.h"
 
 #define KEEP_OUT "keep its package out of unattended upgrades, and upgrade it on a drained node"
 
 /* Lines of a unit's files. */
 #define KEY(names) "^[ \t]*(" names ")[ \t]*="
-#define DEPENDENCY_LINE KEY("Requires|Requisite|BindsTo|PartOf") "(.*[ \t])?"
+#define DEPENDENCY_LINE KEY("Requires|Requisite|BindsTo|PartOf|StopPropagatedFrom") "(.*[ \t])?"
 #define CLEAN_START_LINE KEY("ExecStart|Environment|[A-Z_]+") "(.*[ \t\"'=])?-[A-Za-z]*c"
 
 static void note_packages(struct sg_checkup *checkup, const struct sg_unit *unit)
@@ -22,13 +23,15 @@ static void note_packages(struct sg_checkup *checkup, const struct sg_unit *unit
 static void note_dependency(struct sg_checkup *checkup, const char *dependent, const char *needed,
                             const struct sg_unit *slurmd, bool kills)
 {
-    char pattern[SG_TEXT_MAX], origin[PATH_MAX];
+
     struct sg_unit unit;
 
     if (!sg_unit_read(checkup->guard, dependent, &unit, NULL))
         return;
-    SG_FORMAT(pattern, DEPENDENCY_LINE "%s", needed);
-    sg_find_origin(checkup->guard, &unit, pattern, origin);
+
+    const char *origin = sg_find_origin(checkup->guard, &unit,
+                                        sg_text(checkup->guard, DEPENDENCY_LINE "%s", needed));
+
     sg_note(checkup, "dependency", origin, "use Wants= and After= instead, if you can",
             "a restart of %s carries over to %s, so it is guarded too", needed, slurmd->name);
     if (kills && sg_unit_read(checkup->guard, needed, &unit, NULL))
@@ -39,13 +42,13 @@ static void note_dependencies(struct sg_checkup *checkup, const struct sg_unit *
 {
     struct sg_names reached = {0};
 
-    sg_names_add(&reached, slurmd->name);
+    sg_names_add(checkup->guard, &reached, slurmd->name);
     for (size_t i = 0; i < reached.count; i++) {
         size_t known = reached.count;
 
         sg_units_needed_by(checkup->guard, reached.at[i], &reached, NULL);
         for (size_t j = known; j < reached.count; j++)
-            if (sg_names_has(&checkup->guarded, reached.at[j]))
+            if (sg_names_has(&checkup->guarded.all, reached.at[j]))
                 note_dependency(checkup, reached.at[i], reached.at[j], slurmd, kills);
     }
 }
@@ -54,18 +57,17 @@ static void note_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit)
 {
     bool kills = sg_unit_would_kill(unit, 0);
     struct sg_slurmd slurmd;
-    char origin[PATH_MAX];
 
     if (kills) {
-        sg_find_origin(checkup->guard, unit, KEY("KillMode"), origin);
-        sg_note(checkup, "kill-mode", origin, "set KillMode=process, as Slurm's own unit does",
+        sg_note(checkup, "kill-mode", sg_find_origin(checkup->guard, unit, KEY("KillMode")),
+                "set KillMode=process, as Slurm's own unit does",
                 "with KillMode=%s a restart of %s kills the steps that are in its cgroup",
                 unit->kill_mode, unit->name);
     }
-    sg_slurmd_describe(checkup->guard, unit->name, &slurmd, &(struct sg_site){0}, NULL);
+    sg_slurmd_describe(checkup->guard, unit->name, &slurmd, NULL);
     if (slurmd.cleans) {
-        sg_find_origin(checkup->guard, unit, CLEAN_START_LINE, origin);
-        sg_note(checkup, "clean-start", origin, "take -c out of slurmd's options",
+        sg_note(checkup, "clean-start", sg_find_origin(checkup->guard, unit, CLEAN_START_LINE),
+                "take -c out of slurmd's options",
                 "with -c a new slurmd kills the steps that it finds");
     }
     if (kills || slurmd.cleans)
@@ -78,8 +80,8 @@ void sg_check_exposure(struct sg_checkup *checkup)
     struct slurmguard *guard = checkup->guard;
     struct sg_unit unit;
 
-    for (size_t i = 0; i < checkup->slurmds.units.count; i++)
-        if (sg_unit_read(guard, checkup->slurmds.units.at[i], &unit, NULL))
+    SG_EACH (slurmd, &checkup->slurmds)
+        if (sg_unit_read(guard, slurmd->unit, &unit, NULL))
             note_slurmd(checkup, &unit);
     if (!checkup->settings.fence)
         sg_note(checkup, "no-fence", guard->config_file, "set fence = reservation",

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "state/requests.h"
+#include "state/folders.h"
 #include "witness/witness.h"
 
 #define WRITING (S_IWGRP | S_IWOTH)
@@ -17,23 +17,24 @@
 static void check_owner(struct sg_checkup *checkup, const char *id, const char *path,
                         mode_t forbidden, const char *effect)
 {
-    char remedy[SG_TEXT_MAX];
+
     struct stat file;
 
     if (stat(path, &file) < 0 || (file.st_uid == 0 && !(file.st_mode & forbidden)))
         return;
-    SG_FORMAT(remedy, "run: chown root '%s' && chmod go-%s '%s'", path,
-              forbidden == OPENING ? "rw" : "w", path);
+
+    const char *remedy = sg_text(checkup->guard, "run: chown root '%s' && chmod go-%s '%s'", path,
+                                 forbidden == OPENING ? "rw" : "w", path);
+
     sg_problem(checkup, id, path, remedy, "with owner %u and mode %04o, %s", file.st_uid,
                file.st_mode & 07777, effect);
 }
 
-static const char *folder_of(const char *path, char folder[PATH_MAX])
+static const char *folder_of(struct slurmguard *guard, const char *path)
 {
     int length = (int)(sg_basename(path) - path);
 
-    sg_format(folder, PATH_MAX, "%.*s", length > 1 ? length - 1 : length, path);
-    return folder;
+    return sg_text(guard, "%.*s", length > 1 ? length - 1 : length, path);
 }
 
 static void check_writable(struct sg_checkup *checkup, const char *folder, int error,
@@ -49,9 +50,8 @@ static void check_writable(struct sg_checkup *checkup, const char *folder, int e
 
 static void check_state(struct sg_checkup *checkup)
 {
-    const struct slurmguard *guard = checkup->guard;
+    struct slurmguard *guard = checkup->guard;
     int error = sg_folder_write_error(guard->state_dir);
-    char path[PATH_MAX];
 
     check_writable(checkup, guard->run_dir, sg_folder_write_error(guard->run_dir),
                    "steps are not recorded");
@@ -62,30 +62,31 @@ static void check_state(struct sg_checkup *checkup)
                 "others than root can fake work, or ask for and withdraw restarts");
     check_owner(checkup, "state-unsafe", guard->state_dir, WRITING,
                 "others than root can hold restarts, or fake an unfinished one");
-    SG_FORMAT(path, "%s/" SG_REQUESTS_FOLDER, guard->run_dir);
-    check_owner(checkup, "state-unsafe", path, WRITING,
-                "others than root can ask for and withdraw restarts");
-    SG_FORMAT(path, "%s/" SG_TABLE_NAME, guard->run_dir);
-    check_owner(checkup, "state-unsafe", path, OPENING, "others than root can lock the step table");
+    check_owner(checkup, "state-unsafe", sg_text(guard, "%s/" SG_REQUESTS_FOLDER, guard->run_dir),
+                WRITING, "others than root can ask for and withdraw restarts");
+    check_owner(checkup, "state-unsafe", sg_text(guard, "%s/" SG_TABLE_NAME, guard->run_dir),
+                OPENING, "others than root can lock the step table");
 }
 
-static void check_notify(struct sg_checkup *checkup, const char *program)
+static void check_program(struct sg_checkup *checkup, const char *key, const char *program,
+                          const char *effect)
 {
-    char folder[PATH_MAX];
+    const char *folder = folder_of(checkup->guard, program);
     struct stat file;
     int error = stat(program, &file) < 0                       ? errno
                 : S_ISREG(file.st_mode) && file.st_mode & 0111 ? 0
                                                                : EACCES;
 
     if (error)
-        sg_problem(checkup, "notify", program, "put a program there, or change the key notify",
-                   "no notice is sent: %s", strerror(error));
+        sg_problem(checkup, key, program,
+                   sg_text(checkup->guard, "put a program there, or change the key %s", key),
+                   "%s: %s", effect, strerror(error));
     else
         check_owner(checkup, "config-unsafe", program, WRITING,
                     "others than root can change a program that root runs");
 
     /* In a sticky folder others cannot replace a file of root's. */
-    if (stat(folder_of(program, folder), &file) == 0)
+    if (stat(folder, &file) == 0)
         check_owner(checkup, "config-unsafe", folder,
                     file.st_mode & S_ISVTX && !error ? 0 : WRITING,
                     "others than root can replace a program that root runs");
@@ -93,8 +94,8 @@ static void check_notify(struct sg_checkup *checkup, const char *program)
 
 static void check_metrics_file(struct sg_checkup *checkup, const char *path)
 {
-    char folder[PATH_MAX];
-    int error = sg_folder_write_error(folder_of(path, folder));
+    const char *folder = folder_of(checkup->guard, path);
+    int error = sg_folder_write_error(folder);
 
     if (error)
         sg_problem(checkup, "metrics-file", folder,
@@ -120,7 +121,10 @@ void sg_check_files(struct sg_checkup *checkup)
     check_owner(checkup, "config-unsafe", guard->config_file, WRITING,
                 "others than root can name a program for root to run");
     if (*checkup->settings.notify)
-        check_notify(checkup, checkup->settings.notify);
+        check_program(checkup, "notify", checkup->settings.notify, "no notice is sent");
+    if (*checkup->settings.verify)
+        check_program(checkup, "verify", checkup->settings.verify,
+                      "each restart would fail, and leave the node closed");
     if (*checkup->settings.metrics_file)
         check_metrics_file(checkup, checkup->settings.metrics_file);
     sg_look(guard, 0, &verdict, NULL);

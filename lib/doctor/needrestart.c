@@ -14,34 +14,41 @@
 
 /* What needrestart-probe found, each with the file that last changed it. */
 struct probe {
-    char error[SG_TEXT_MAX], error_file[PATH_MAX];
-    char mode[16], mode_file[PATH_MAX];
-    char hook_dir[PATH_MAX], hook_dir_file[PATH_MAX];
-    char hidden[SG_NAME_MAX], hidden_file[PATH_MAX];
-    char wiped[16], wiped_file[PATH_MAX];
+    const char *error, *error_file;
+    const char *mode, *mode_file;
+    const char *hook_dir, *hook_dir_file;
+    const char *hidden, *hidden_file;
+    const char *wiped, *wiped_file;
     bool reads_us; /* our drop-in */
 };
 
 #define WITH_FILE(name) SG_MEMBER(probe, SG_STRING, name), SG_MEMBER(probe, SG_STRING, name##_file)
 static const struct sg_schema probe_schema =
-    SG_SCHEMA(probe, WITH_FILE(error), WITH_FILE(mode), WITH_FILE(hook_dir), WITH_FILE(hidden),
+    SG_SCHEMA(1, probe, WITH_FILE(error), WITH_FILE(mode), WITH_FILE(hook_dir), WITH_FILE(hidden),
               WITH_FILE(wiped), SG_MEMBER(probe, SG_BOOL, reads_us));
 
-static bool run_probe(const struct sg_daemons *slurmds, struct probe *probe, struct sg_error *error)
+static bool run_probe(struct slurmguard *guard, const struct sg_daemons *slurmds,
+                      struct probe *probe, struct sg_error *error)
 {
-    /* The first slurmd that runs takes the place of the stock one. */
-    const char *argv[2 * SG_NAMES_MAX + 2] = {LIBEXEC_DIR "/needrestart-probe", "slurmd.service",
-                                              "/usr/sbin/slurmd"};
-    char json[SG_JSON_MAX], programs[SG_NAMES_MAX][PATH_MAX];
-    struct sg_command command = {argv, (const char *[]){SG_SAFE_PATH, NULL}, 20 * SG_SEC, json,
-                                 sizeof(json)};
+    const char **argv = sg_allocate(guard, (2 * slurmds->count + 4) * sizeof(*argv)), *json;
+    char program[PATH_MAX];
 
-    for (size_t i = 0; i < slurmds->units.count; i++) {
-        argv[2 * i + 1] = slurmds->units.at[i];
-        argv[2 * i + 2] = sg_process_program(slurmds->pid[i], programs[i]) ? programs[i] : "";
+    if (!argv)
+        return sg_fail(error, "out of memory");
+    argv[0] = LIBEXEC_DIR "/needrestart-probe";
+    /* The first slurmd that runs takes the place of the stock one. */
+    argv[1] = "slurmd.service";
+    argv[2] = "/usr/sbin/slurmd";
+    for (size_t i = 0; i < slurmds->count; i++) {
+        argv[2 * i + 1] = slurmds->at[i].unit;
+        argv[2 * i + 2] =
+            sg_process_program(slurmds->at[i].pid, program) ? sg_copy(guard, program) : "";
     }
-    return sg_spawn(&command, error) == 0 &&
-           (sg_decode(&probe_schema, json, probe) || sg_fail(error, "its answer is damaged"));
+    return sg_spawn(guard,
+                    &(struct sg_command){argv, (const char *[]){SG_SAFE_PATH, NULL}, 20 * SG_SEC},
+                    &json, error) == 0 &&
+           (sg_decode(guard, &probe_schema, json, probe) ||
+            sg_fail(error, "its answer is damaged"));
 }
 
 static void check_hook(struct sg_checkup *checkup, const char *path, bool will_be_added)
@@ -70,8 +77,8 @@ static bool has_drop_in(void)
 
 static void check_hooks(struct sg_checkup *checkup, const struct sg_names *units)
 {
+    struct slurmguard *guard = checkup->guard;
     bool will_be_added = has_drop_in();
-    char path[PATH_MAX];
 
     if (!will_be_added)
         sg_problem(
@@ -79,18 +86,17 @@ static void check_hooks(struct sg_checkup *checkup, const struct sg_names *units
             access(SG_NEEDRESTART_DROP_IN, F_OK) == 0 ? "move it away, then " SG_RUN_ENABLE
                                                       : SG_RUN_ENABLE,
             "without slurmguard's drop-in a new slurmd unit, or a new dependency, gets no hook");
-    for (size_t i = 0; i < units->count; i++) {
-        SG_FORMAT(path, SG_HOOK_DIR "/%s", units->at[i]);
-        check_hook(checkup, path, will_be_added);
-        SG_FORMAT(path, SG_HOOK_DIR "/" SG_UNIT_FORMAT, SG_UNIT_LABEL(units->at[i]));
-        check_hook(checkup, path, will_be_added);
+    SG_EACH (unit, units) {
+        check_hook(checkup, sg_text(guard, SG_HOOK_DIR "/%s", *unit), will_be_added);
+        check_hook(checkup, sg_text(guard, SG_HOOK_DIR "/%s", sg_label(guard, *unit)),
+                   will_be_added);
     }
 }
 
 static void check_rules(struct sg_checkup *checkup, const struct probe *probe)
 {
     if (*probe->error)
-        sg_problem(checkup, "needrestart-broken", probe->error_file, "mend the file",
+        sg_problem(checkup, "needrestart-broken", probe->error_file, "correct the file",
                    "needrestart stops at a mistake, and restarts nothing: %s", probe->error);
     else if (!probe->reads_us && has_drop_in())
         sg_problem(checkup, "hook-missing", MAIN_FILE,
@@ -130,7 +136,7 @@ static void check_trigger(struct sg_checkup *checkup, const char *file, const ch
 
 void sg_check_needrestart(struct sg_checkup *checkup)
 {
-    struct sg_names units = checkup->guarded;
+    struct sg_names units = {0};
     struct sg_error error;
     struct probe probe;
 
@@ -138,9 +144,10 @@ void sg_check_needrestart(struct sg_checkup *checkup)
         check_trigger(checkup, NEEDRESTART, "needrestart is not installed", false);
         return;
     }
-    sg_names_add(&units, "slurmd.service");
+    sg_names_add_all(checkup->guard, &units, &checkup->guarded.all);
+    sg_names_add(checkup->guard, &units, "slurmd.service");
     check_hooks(checkup, &units);
-    if (!run_probe(&checkup->slurmds, &probe, &error)) {
+    if (!run_probe(checkup->guard, &checkup->slurmds, &probe, &error)) {
         sg_problem(checkup, "needrestart-broken", MAIN_FILE, "run needrestart -r l to see why",
                    "cannot read needrestart's settings: %s", error.text);
         return;

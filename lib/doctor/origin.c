@@ -6,34 +6,35 @@
 #include "base/file.h"
 #include "host/bus.h"
 
-static void take_if_matching(const regex_t *line, const char *path, char origin[PATH_MAX])
+static void take_if_matching(struct slurmguard *guard, const regex_t *line, const char *path,
+                             const char **origin)
 {
-    char text[65536];
+    const char *text = sg_file_load(guard, path, NULL);
 
-    if (sg_file_read(path, text, sizeof(text)) > 0 && regexec(line, text, 0, NULL, 0) == 0)
-        sg_format(origin, PATH_MAX, "%s", path);
+    if (text && regexec(line, text, 0, NULL, 0) == 0)
+        *origin = sg_copy(guard, path);
 }
 
-void sg_find_origin(struct slurmguard *guard, const struct sg_unit *unit, const char *pattern,
-                    char origin[PATH_MAX])
+const char *sg_find_origin(struct slurmguard *guard, const struct sg_unit *unit,
+                           const char *pattern)
 {
     sd_bus_message *drop_ins = NULL, *environments = NULL;
-    const char *path;
+    const char *path, *origin = unit->file;
     regex_t line;
 
-    sg_format(origin, PATH_MAX, "%s", unit->file);
     if (regcomp(&line, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB) != 0)
-        return;
+        return origin;
     if (sg_bus_property(guard, unit->name, SG_BUS_UNIT, "DropInPaths", &drop_ins, NULL) &&
         sd_bus_message_enter_container(drop_ins, 'a', "s") > 0)
         while (sd_bus_message_read(drop_ins, "s", &path) > 0)
-            take_if_matching(&line, path, origin);
+            take_if_matching(guard, &line, path, &origin);
     if (sg_bus_property(guard, unit->name, SG_BUS_SERVICE, "EnvironmentFiles", &environments,
                         NULL) &&
         sd_bus_message_enter_container(environments, 'a', "(sb)") > 0)
         while (sd_bus_message_read(environments, "(sb)", &path, NULL) > 0)
-            take_if_matching(&line, path, origin);
+            take_if_matching(guard, &line, path, &origin);
     sd_bus_message_unref(drop_ins);
     sd_bus_message_unref(environments);
     regfree(&line);
+    return origin;
 }

@@ -16,10 +16,7 @@ bool sg_sandbox_protects(struct slurmguard *guard, const char *service, const ch
 {
     sd_bus_message *reply = NULL;
     const char *writable;
-    char level[PATH_MAX];
-
-    sg_bus_text(guard, service, SG_BUS_SERVICE, "ProtectSystem", level);
-
+    const char *level = sg_bus_text(guard, service, SG_BUS_SERVICE, "ProtectSystem");
     bool protects =
         sg_equal(level, "full") && (is_within(folder, "/usr") || is_within(folder, "/etc"));
 
@@ -34,16 +31,18 @@ bool sg_sandbox_protects(struct slurmguard *guard, const char *service, const ch
 
 static bool check_loaded(struct sg_checkup *checkup, const char *unit, const char *effect)
 {
-    char state[PATH_MAX], file[PATH_MAX], remedy[SG_TEXT_MAX] = "reinstall slurmguard";
+    struct slurmguard *guard = checkup->guard;
+    const char *state = sg_bus_text(guard, unit, SG_BUS_UNIT, "LoadState");
+    const char *file = sg_bus_text(guard, unit, SG_BUS_UNIT, "FragmentPath"),
+               *remedy = "reinstall slurmguard";
 
-    sg_bus_text(checkup->guard, unit, SG_BUS_UNIT, "LoadState", state);
     if (sg_equal(state, "loaded"))
         return true;
-    sg_bus_text(checkup->guard, unit, SG_BUS_UNIT, "FragmentPath", file);
+
     if (!*file)
-        SG_FORMAT(file, UNIT_DIR "/%s", unit);
+        file = sg_text(guard, UNIT_DIR "/%s", unit);
     if (sg_equal(state, "masked"))
-        SG_FORMAT(remedy, "run: systemctl unmask %s && slurmguard enable", unit);
+        remedy = sg_text(guard, "run: systemctl unmask %s && slurmguard enable", unit);
     sg_problem(checkup, "unit-off", file, remedy, "%s is %s, so %s", unit,
                *state ? state : "unreadable", effect);
     return false;

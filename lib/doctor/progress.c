@@ -1,7 +1,9 @@
 /* What is stale or pending, and what holds it up. */
 #include "doctor/doctor.h"
 
-#include "runner/run.h"
+#include "host/stale.h"
+#include "report/obstacle.h"
+#include "report/status.h"
 
 static enum sg_obstacle obstacle_of(const struct slurmguard_pending *pending)
 {
@@ -16,12 +18,14 @@ static void check_pending(struct sg_checkup *checkup, const struct sg_unit *unit
                           const struct slurmguard_pending *pending)
 {
     enum sg_obstacle obstacle = obstacle_of(pending);
-    char remedy[SG_TEXT_MAX];
+    const char *remedy = sg_text(checkup->guard,
+                                 "remove the cause, which journalctl -u %s shows; to accept the "
+                                 "failure, run: slurmguard cancel %s",
+                                 unit->name, unit->name);
 
-    SG_FORMAT(remedy, "remove the cause, which journalctl -u %s shows", unit->name);
-    if (obstacle == SG_RESTART_FAILED)
+    if (obstacle == SG_ACTION_FAILED)
         sg_problem(checkup, "restart-failed", unit->file, remedy, "%s", pending->detail);
-    else if (sg_obstacles[obstacle].is_fault && checkup->shown.problem_count == 0)
+    else if (sg_obstacles[obstacle].is_fault && checkup->problem_count == 0)
         sg_problem(checkup, "restart-blocked", unit->file,
                    "remove the cause; the runner tries again within a minute",
                    "the last try at restarting %s met a fault: %s", unit->name, pending->detail);
@@ -40,12 +44,12 @@ static void note_staleness(struct sg_checkup *checkup, const struct sg_unit *uni
                                  : "none needed; the restart follows when that wait ends",
                 "%s is stale, and its %srestart is waiting: %s", unit->name,
                 pending->overdue ? "overdue " : "", pending->detail);
-    else if (sg_is_incurable(checkup->guard, unit, &staleness))
+    else if (sg_stays_stale(checkup->guard, unit, &staleness))
         sg_note(checkup, "stale", staleness.file, "find what deletes or replaces the file",
                 "%s was stale straight after its last restart, so no other is made", unit->name);
     else
         sg_note(checkup, "stale", staleness.file,
-                sg_is_scanned(&checkup->settings.units, unit->name)
+                sg_names_has(&checkup->guarded.direct, unit->name)
                     ? "run: slurmguard scan"
                     : "leave it to needrestart or a reboot, or name it in units =",
                 "%s is stale, and no restart is pending", unit->name);
@@ -62,32 +66,37 @@ static const struct slurmguard_pending *find_pending(const struct slurmguard_sta
 
 void sg_check_progress(struct sg_checkup *checkup)
 {
-    struct sg_error error = {""};
+    struct sg_error error;
     struct slurmguard *guard = checkup->guard;
-    char text[SG_TEXT_MAX], path[PATH_MAX];
+
     struct sg_hold hold;
 
-    SG_FORMAT(path, "%s/hold", guard->state_dir);
     if (sg_hold_load(guard, &hold))
-        sg_note(checkup, "hold", path, "run: slurmguard release", "%s",
-                sg_hold_describe(&hold, text));
+        sg_note(checkup, "hold", sg_text(guard, "%s/hold", guard->state_dir),
+                "run: slurmguard release", "%s", sg_hold_describe(guard, &hold));
 
-    struct slurmguard_status *status = slurmguard_status(guard);
+    struct slurmguard_status *status = sg_gather_status(guard, &error);
 
     if (!status) {
         sg_problem(checkup, "restart-blocked", guard->run_dir, "remove the cause",
                    "there is no telling what is pending: %s", error.text);
         return;
     }
-    for (size_t i = 0; i < checkup->guarded.count; i++) {
-        const struct slurmguard_pending *pending = find_pending(status, checkup->guarded.at[i]);
+
+    /* A slurmd that is down is known only by what is pending. */
+    struct sg_names units = {0};
+
+    sg_names_add_all(guard, &units, &checkup->guarded.all);
+    for (size_t i = 0; i < status->pending_count; i++)
+        sg_names_add(guard, &units, status->pending[i]->unit);
+    SG_EACH (name, &units) {
+        const struct slurmguard_pending *pending = find_pending(status, *name);
         struct sg_unit unit;
 
-        if (!sg_unit_read(guard, checkup->guarded.at[i], &unit, &error))
+        if (!sg_unit_read(guard, *name, &unit, &error))
             continue;
         if (pending)
             check_pending(checkup, &unit, pending);
         note_staleness(checkup, &unit, pending);
     }
-    slurmguard_status_free(status);
 }

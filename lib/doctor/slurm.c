@@ -1,7 +1,6 @@
 /* Slurm's side: the plugin, the controller, and whether a restart would pass preflight. */
 #include "doctor/doctor.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "slurm/slurm_version.h"
@@ -10,6 +9,7 @@
 #include "host/plugstack.h"
 #include "host/preflight.h"
 #include "setup/setup.h"
+#include "state/progress.h"
 
 #define BUILT_FOR                                                                                  \
     ((unsigned)(SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER) * 100 +                                  \
@@ -19,7 +19,8 @@
 
 struct search {
     struct sg_checkup *checkup;
-    const struct sg_address *address;
+    const struct sg_slurmd *slurmd;
+    const struct sg_next_slurmd *next; /* NULL if there is none to try the plugin in */
     bool is_listed;
 };
 
@@ -35,7 +36,9 @@ static bool check_line(const struct sg_plugstack_line *line, void *data, struct 
         sg_problem(search->checkup, "plugin-required", line->file, "change required to optional",
                    "the plugin is required, so jobs fail and slurmd does not start whenever it is "
                    "missing or of another release");
-    if (!sg_check_plugin(search->checkup->guard, search->address, line->path, error))
+    if (search->next &&
+        !sg_plugins_load(search->checkup->guard, search->slurmd, search->next,
+                         &(struct sg_names){1, (const char *[]){line->path}}, error))
         sg_problem(search->checkup, "plugin-unusable", line->path, REBUILD, "%s: %s",
                    line->kind == SG_PLUGSTACK_REQUIRED
                        ? "every job fails"
@@ -44,52 +47,72 @@ static bool check_line(const struct sg_plugstack_line *line, void *data, struct 
     return true;
 }
 
-static void check_plugin(struct sg_checkup *checkup, const struct sg_address *address,
-                         const char *plugstack)
+static void check_plugin(struct sg_checkup *checkup, const struct sg_slurmd *slurmd,
+                         const struct sg_next_slurmd *next)
 {
-    struct search search = {checkup, address, false};
+    const char *plugstack = slurmd->site.plugstack;
+    struct search search = {checkup, slurmd, next, false};
     struct sg_error error;
-    bool is_configless = strstr(plugstack, "/conf-cache/") || sg_starts_with(plugstack, "/run/");
 
-    if (!sg_plugstack_walk(plugstack, check_line, &search, &error))
-        sg_problem(checkup, "plugin-unlisted", plugstack, "mend the file", "%s", error.text);
+    if (!sg_plugstack_walk(checkup->guard, plugstack, check_line, &search, &error))
+        sg_problem(checkup, "plugin-unlisted", plugstack, "correct the file", "%s", error.text);
     else if (!search.is_listed)
         sg_problem(checkup, "plugin-unlisted", plugstack,
-                   is_configless ? "add this line to the controller's copy: " SG_PLUGIN_LINE
-                                 : SG_RUN_ENABLE ", or add this line: " SG_PLUGIN_LINE,
+                   sg_is_fetched(plugstack)
+                       ? "add this line to the controller's copy: " SG_PLUGIN_LINE
+                       : SG_RUN_ENABLE ", or add this line: " SG_PLUGIN_LINE,
                    "the plugin is not listed, so steps are seen only by their sockets, with no "
                    "user or name");
 }
 
-static void check_controller(struct sg_checkup *checkup, struct sg_address *address)
+static bool has_no_record(struct slurmguard *guard)
 {
-    struct sg_error error = {""};
-    struct slurmguard *guard = checkup->guard;
-    struct sg_node node = {0};
+    struct sg_progress progress;
 
-    if (!sg_ask_node(guard, address, &node, &error))
-        sg_problem(checkup, "no-controller", address->conf,
+    sg_progress_load(guard, &progress, NULL);
+    return !progress.fence.may_exist && !progress.gap;
+}
+
+/* The record is read before and after, as a restart may begin or end in between. */
+static void check_reservations(struct sg_checkup *checkup, const struct sg_address *address)
+{
+    struct slurmguard *guard = checkup->guard;
+    uint64_t count = 0;
+
+    if (has_no_record(guard) && sg_count_reservations(guard, address, &count, NULL) && count &&
+        has_no_record(guard))
+        sg_problem(checkup, "reservation-left", sg_text(guard, "%s/progress", guard->state_dir),
+                   "see that slurmd is well, then run: slurmguard cancel",
+                   "slurmguard has reserved node %s, and has lost its record of that",
+                   address->node);
+}
+
+static void check_controller(struct sg_checkup *checkup, struct sg_slurmd *slurmd)
+{
+    struct slurmguard *guard = checkup->guard;
+    struct sg_error error;
+
+    if (!sg_slurmd_locate(guard, slurmd, &error))
+        sg_problem(checkup, "no-controller", slurmd->address.conf,
                    "see that slurmctld and munge run, and that scontrol ping works here",
                    "no restart is made: %s", error.text);
-    else if (checkup->settings.fence && !sg_check_right(guard, address, &error))
+    else if (checkup->settings.fence && !sg_check_right(guard, &slurmd->address, &error))
         sg_problem(checkup, "no-right-to-reserve", guard->config_file,
                    "make this node's root an operator in Slurm, or set fence = none",
                    "no restart is made: %s", error.text);
-    address->port = node.port;
+    else
+        check_reservations(checkup, &slurmd->address);
 }
 
-static void check_releases(struct sg_checkup *checkup, const struct sg_unit *unit,
-                           const struct sg_slurmd *slurmd, bool can_greet)
+/* False if they differ. */
+static bool check_releases(struct sg_checkup *checkup, const struct sg_unit *unit,
+                           const struct sg_slurmd *slurmd, unsigned on_disk)
 {
-    struct sg_greeting greeting = {0};
-    unsigned on_disk;
-
-    if (!sg_release_on_disk(checkup->guard, unit, slurmd, &on_disk, NULL))
-        return;
-    if (can_greet)
-        sg_greet_slurmd(checkup->guard, &slurmd->address, &greeting, NULL);
-
-    unsigned running = sg_slurm_release(greeting.version);
+    struct sg_slurmd_reply reply;
+    unsigned running =
+        *slurmd->address.node && sg_ping_slurmd(checkup->guard, &slurmd->address, &reply, NULL)
+            ? sg_slurm_release(reply.version)
+            : 0;
 
     if (running && running != on_disk)
         sg_problem(checkup, "release-on-disk", unit->program,
@@ -101,6 +124,9 @@ static void check_releases(struct sg_checkup *checkup, const struct sg_unit *uni
                    "Slurm skips the plugin, and restarts may stop: slurmguard was built for Slurm "
                    "%u.%02u and %u.%02u is on disk",
                    BUILT_FOR / 100, BUILT_FOR % 100, on_disk / 100, on_disk % 100);
+    else
+        return true;
+    return false;
 }
 
 static void note_site(struct sg_checkup *checkup, const struct sg_site *site)
@@ -122,72 +148,68 @@ static const char *likely_conf(const struct sg_address *address)
 /* `unit` is NULL if no slurmd runs. */
 static void check_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit)
 {
-    struct sg_error error = {""};
     struct slurmguard *guard = checkup->guard;
-    struct sg_readiness ready;
-    bool is_described =
-        sg_slurmd_describe(guard, unit ? unit->name : NULL, &ready.slurmd, &ready.site, &error);
+    size_t problems = checkup->problem_count;
+    struct sg_next_slurmd next;
+    struct sg_slurmd slurmd;
+    struct sg_error error;
+    bool is_described = sg_slurmd_describe(guard, unit ? unit->name : NULL, &slurmd, &error);
 
-    if (is_described) {
-        check_plugin(checkup, &ready.slurmd.address, ready.site.plugstack);
-        note_site(checkup, &ready.site);
-    } else {
-        sg_problem(checkup, "slurm-config", likely_conf(&ready.slurmd.address),
-                   "mend Slurm's configuration or installation", "no restart is made: %s",
+    if (!is_described)
+        sg_problem(checkup, "slurm-config", likely_conf(&slurmd.address),
+                   "correct Slurm's configuration or installation", "no restart is made: %s",
                    error.text);
-    }
-    if (!unit)
-        return;
+    else if (unit && *slurmd.address.node)
+        check_controller(checkup, &slurmd);
 
-    size_t problems = checkup->shown.problem_count;
+    bool has_next = unit && sg_find_next_slurmd(guard, unit, &slurmd, &next, NULL) &&
+                    check_releases(checkup, unit, &slurmd, next.release);
 
-    if (is_described)
-        check_controller(checkup, &ready.slurmd.address);
-    check_releases(checkup, unit, &ready.slurmd, is_described);
     /* Preflight would only meet the same again. */
-    if (is_described && problems == checkup->shown.problem_count &&
-        !(sg_preflight_unit(unit, &error) && sg_preflight_slurmd(guard, unit, &ready, &error)))
+    if (unit && problems == checkup->problem_count &&
+        !(sg_preflight_unit(unit, &error) && sg_slurmd_reach(guard, &slurmd, &error) &&
+          sg_preflight_slurmd(guard, unit, &slurmd, &error)))
         sg_problem(checkup, "preflight", unit->file, "remove the cause",
                    "no restart is made, as slurmd might not come back: %s", error.text);
+    if (is_described) {
+        check_plugin(checkup, &slurmd, has_next ? &next : NULL);
+        note_site(checkup, &slurmd.site);
+    }
 }
 
 static void check_other_units(struct sg_checkup *checkup)
 {
-    struct sg_error error = {""};
+    struct sg_error error;
     struct sg_unit unit;
 
-    for (size_t i = 0; i < checkup->guarded.count; i++) {
-        const char *name = checkup->guarded.at[i];
-
-        if (sg_names_has(&checkup->slurmds.units, name) ||
-            !sg_unit_read(checkup->guard, name, &unit, &error))
+    SG_EACH (name, &checkup->guarded.all) {
+        if (sg_find_daemon(&checkup->slurmds, *name) ||
+            !sg_unit_read(checkup->guard, *name, &unit, NULL))
             continue;
-        if (sg_equal(unit.load_state, "not-found") && sg_names_has(&checkup->settings.units, name))
+        if (sg_equal(unit.load_state, "not-found") && sg_names_has(&checkup->settings.units, *name))
             sg_note(checkup, "unknown-unit", checkup->guard->config_file,
                     "check the spelling, if this node should have it",
-                    "the key units names %s, which this node does not have", name);
+                    "the key units names %s, which this node does not have", *name);
         else if (unit.state == SG_UNIT_RUNNING && !sg_preflight_unit(&unit, &error))
             sg_problem(checkup, "preflight", unit.file, "remove the cause",
-                       "%s is not restarted: %s", name, error.text);
+                       "%s is not restarted: %s", *name, error.text);
     }
 }
 
 void sg_check_slurm(struct sg_checkup *checkup)
 {
-    struct sg_error error = {""};
+    struct sg_error error;
     struct sg_unit unit;
 
-    if (checkup->slurmds.units.count == 0) {
-        sg_problem(checkup, "no-slurmd", "slurmd.service",
-                   "start slurmd, in a unit named slurmd, slurmd-* or slurmd@*",
-                   "no such unit runs a slurmd, so there is none to guard or to check");
+    if (checkup->slurmds.count == 0) {
+        sg_problem(checkup, "no-slurmd", "slurmd.service", "start slurmd, as a service of systemd",
+                   "no service runs a slurmd, so there is none to guard or to check");
         check_slurmd(checkup, NULL);
     }
-    for (size_t i = 0; i < checkup->slurmds.units.count; i++)
-        if (sg_unit_read(checkup->guard, checkup->slurmds.units.at[i], &unit, &error))
+    SG_EACH (slurmd, &checkup->slurmds)
+        if (sg_unit_read(checkup->guard, slurmd->unit, &unit, &error))
             check_slurmd(checkup, &unit);
         else
-            sg_problem(checkup, "preflight", checkup->slurmds.units.at[i], "run doctor again", "%s",
-                       error.text);
+            sg_problem(checkup, "preflight", slurmd->unit, "run doctor again", "%s", error.text);
     check_other_units(checkup);
 }

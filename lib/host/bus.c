@@ -1,5 +1,6 @@
 #include "host/bus.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 #define PROPERTIES "org.freedesktop.DBus.Properties"
 
 /* apt may be waiting for the answer. */
-#define PATIENCE (4 * SG_SEC)
+#define TIMEOUT (4 * SG_SEC)
 
 void sg_bus_close(struct slurmguard *guard)
 {
@@ -20,11 +21,17 @@ void sg_bus_close(struct slurmguard *guard)
     guard->bus = sd_bus_unref(guard->bus);
 }
 
-static bool call_list(struct slurmguard *guard, const char *path, const char *interface,
-                      const char *method, sd_bus_message **reply, const char *types, va_list list,
-                      struct sg_error *error)
+static bool give_up(struct slurmguard *guard, const char *cause, struct sg_error *error)
 {
-    sd_bus_error refusal = SD_BUS_ERROR_NULL;
+    sg_explain(error, "cannot ask systemd: %s", cause);
+    /* The next call starts afresh, in case the bus was restarted. */
+    sg_bus_close(guard);
+    return false;
+}
+
+static sd_bus_message *new_call(struct slurmguard *guard, const char *path, const char *interface,
+                                const char *method, struct sg_error *error)
+{
     sd_bus_message *call = NULL;
     int result = guard->bus ? 0 : sd_bus_open_system(&guard->bus);
 
@@ -32,19 +39,42 @@ static bool call_list(struct slurmguard *guard, const char *path, const char *in
     if (result >= 0)
         result =
             sd_bus_message_new_method_call(guard->bus, &call, SYSTEMD, path, interface, method);
-    if (result >= 0)
-        result = sd_bus_message_appendv(call, types, list);
-    if (result >= 0)
-        result = sd_bus_call(guard->bus, call, PATIENCE, &refusal, reply);
+    if (result < 0)
+        give_up(guard, strerror(-result), error);
+    return call;
+}
+
+sd_bus_message *sg_bus_new_call(struct slurmguard *guard, const char *method,
+                                struct sg_error *error)
+{
+    return new_call(guard, MANAGER_PATH, SYSTEMD ".Manager", method, error);
+}
+
+bool sg_bus_send(struct slurmguard *guard, sd_bus_message *call, sd_bus_message **reply,
+                 struct sg_error *error)
+{
+    sd_bus_error refusal = SD_BUS_ERROR_NULL;
+    int result = guard->pool.is_exhausted ? -ENOMEM
+                                          : sd_bus_call(guard->bus, call, TIMEOUT, &refusal, reply);
+
     sd_bus_message_unref(call);
-    if (result < 0) {
-        sg_explain(error, "cannot ask systemd: %s",
-                   refusal.message ? refusal.message : strerror(-result));
-        /* The next call starts afresh, in case the bus was restarted. */
-        sg_bus_close(guard);
-    }
+    if (result < 0)
+        give_up(guard, refusal.message ? refusal.message : strerror(-result), error);
     sd_bus_error_free(&refusal);
     return result >= 0;
+}
+
+static bool call_list(struct slurmguard *guard, const char *path, const char *interface,
+                      const char *method, sd_bus_message **reply, const char *types, va_list list,
+                      struct sg_error *error)
+{
+    sd_bus_message *call = new_call(guard, path, interface, method, error);
+    int result = call ? sd_bus_message_appendv(call, types, list) : 0;
+
+    if (result >= 0)
+        return call && sg_bus_send(guard, call, reply, error);
+    sd_bus_message_unref(call);
+    return give_up(guard, strerror(-result), error);
 }
 
 bool sg_bus_call(struct slurmguard *guard, struct sg_error *error, const char *method,
@@ -84,16 +114,17 @@ bool sg_bus_property(struct slurmguard *guard, const char *unit, const char *int
     return true;
 }
 
-void sg_bus_text(struct slurmguard *guard, const char *unit, const char *interface,
-                 const char *property, char text[PATH_MAX])
+const char *sg_bus_text(struct slurmguard *guard, const char *unit, const char *interface,
+                        const char *property)
 {
     sd_bus_message *reply = NULL;
     const char *value = "";
 
     if (sg_bus_property(guard, unit, interface, property, &reply, NULL))
         sd_bus_message_read(reply, "s", &value);
-    sg_format(text, PATH_MAX, "%s", value);
+    value = sg_copy(guard, value);
     sd_bus_message_unref(reply);
+    return value;
 }
 
 bool sg_bus_properties(struct slurmguard *guard, const char *unit, sd_bus_message **reply,

@@ -1,7 +1,6 @@
-/* Calls to systemd. On failure these return false with a message. */
+/* Calls to systemd. On failure these return false with an error. */
 #pragma once
 
-#include <limits.h>
 #include <systemd/sd-bus.h>
 
 #include "base/context.h"
@@ -13,13 +12,19 @@
 bool sg_bus_call(struct slurmguard *guard, struct sg_error *error, const char *method,
                  sd_bus_message **reply, const char *types, ...);
 
+/* For a call whose arguments have no fixed shape. Sending frees it. */
+sd_bus_message *sg_bus_new_call(struct slurmguard *guard, const char *method,
+                                struct sg_error *error);
+bool sg_bus_send(struct slurmguard *guard, sd_bus_message *call, sd_bus_message **reply,
+                 struct sg_error *error);
+
 /* Leaves `reply` inside the property's value. */
 bool sg_bus_property(struct slurmguard *guard, const char *unit, const char *interface,
                      const char *property, sd_bus_message **reply, struct sg_error *error);
 
 /* A property that is a string; "" if it cannot be read. */
-void sg_bus_text(struct slurmguard *guard, const char *unit, const char *interface,
-                 const char *property, char text[PATH_MAX]);
+const char *sg_bus_text(struct slurmguard *guard, const char *unit, const char *interface,
+                        const char *property);
 
 /* Leaves `reply` at the a{sv} of all the unit's properties. */
 bool sg_bus_properties(struct slurmguard *guard, const char *unit, sd_bus_message **reply,

@@ -5,33 +5,25 @@
 #include "base/context.h"
 #include "controller/protocol.h"
 
-/* These read only files. */
+/* This reads only files. */
 bool sg_ask_site(struct slurmguard *guard, const struct sg_address *address, struct sg_site *site,
                  struct sg_error *error);
-/* The node is defined, cgroup.conf parses, and the plugins that slurm.conf names load. */
-bool sg_check_site(struct slurmguard *guard, const struct sg_address *address, bool dynamic,
-                   struct sg_error *error);
-/* A SPANK plugin loads and is of this release. */
-bool sg_check_plugin(struct slurmguard *guard, const struct sg_address *address, const char *file,
-                     struct sg_error *error);
 
-bool sg_greet_slurmd(struct slurmguard *guard, const struct sg_address *address,
-                     struct sg_greeting *greeting, struct sg_error *error);
+bool sg_ping_slurmd(struct slurmguard *guard, const struct sg_address *address,
+                    struct sg_slurmd_reply *reply, struct sg_error *error);
 
 /* These ask the controller. */
 bool sg_ask_node(struct slurmguard *guard, const struct sg_address *address, struct sg_node *node,
                  struct sg_error *error);
 bool sg_count_nodes(struct slurmguard *guard, const struct sg_address *address, uint64_t *count,
                     struct sg_error *error);
+/* Those of slurmguard's that cover the node. */
+bool sg_count_reservations(struct slurmguard *guard, const struct sg_address *address,
+                           uint64_t *count, struct sg_error *error);
 bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
                     struct sg_error *error);
 
-#define SG_JOBS_MAX 256
-
-struct sg_jobs {
-    uint32_t ids[SG_JOBS_MAX];
-    size_t count;
-};
+struct sg_jobs SG_LIST_OF(uint64_t);
 
 /*
  * When those of `jobs` that run on the node must have ended; 0 if none does. Each costs a request.

@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <glob.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
+
+#include "base/file.h"
 
 #define DEPTH_MAX 8
 
 struct walk {
+    struct slurmguard *guard;
     struct sg_error *error;
     sg_plugstack_visitor *visit;
     void *data;
@@ -19,11 +20,11 @@ static bool walk_file(struct walk *walk, const char *file);
 
 static bool walk_include(struct walk *walk, const char *file, const char *written)
 {
-    char pattern[PATH_MAX];
+
     glob_t matches = {0};
     int folder_length = *written == '/' ? 0 : (int)(sg_basename(file) - file);
+    const char *pattern = sg_text(walk->guard, "%.*s%s", folder_length, file, written);
 
-    SG_FORMAT(pattern, "%.*s%s", folder_length, file, written);
     if (walk->depth == DEPTH_MAX)
         return sg_fail(walk->error, "%s: includes are nested more than %d deep", file, DEPTH_MAX);
 
@@ -60,20 +61,18 @@ static bool walk_line(struct walk *walk, const char *file, char *text)
 
 static bool walk_file(struct walk *walk, const char *file)
 {
-    FILE *stream = fopen(file, "re");
-    char text[4096];
+    char *text = sg_file_load(walk->guard, file, NULL);
     bool going = true;
 
-    if (!stream)
+    if (!text)
         return errno == ENOENT || sg_fail(walk->error, "cannot read %s: %s", file, strerror(errno));
-    while (going && fgets(text, sizeof(text), stream))
-        going = walk_line(walk, file, text);
-    fclose(stream);
+    for (char *line; going && (line = strsep(&text, "\n"));)
+        going = walk_line(walk, file, line);
     return going;
 }
 
-bool sg_plugstack_walk(const char *file, sg_plugstack_visitor *visit, void *data,
-                       struct sg_error *error)
+bool sg_plugstack_walk(struct slurmguard *guard, const char *file, sg_plugstack_visitor *visit,
+                       void *data, struct sg_error *error)
 {
-    return walk_file(&(struct walk){error, visit, data, 0}, file);
+    return walk_file(&(struct walk){guard, error, visit, data, 0}, file);
 }

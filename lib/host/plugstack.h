@@ -20,5 +20,5 @@ typedef bool sg_plugstack_visitor(const struct sg_plugstack_line *line, void *da
                                   struct sg_error *error);
 
 /* A missing file has no lines. */
-bool sg_plugstack_walk(const char *file, sg_plugstack_visitor *visit, void *data,
-                       struct sg_error *error);
+bool sg_plugstack_walk(struct slurmguard *guard, const char *file, sg_plugstack_visitor *visit,
+                       void *data, struct sg_error *error);

@@ -8,9 +8,13 @@
 
 #include "base/file.h"
 #include "base/proc.h"
-#include "base/spawn.h"
-#include "host/controller.h"
 #include "host/plugstack.h"
+#include "host/transient.h"
+
+#define PLUGIN_CHECK LIBEXEC_DIR "/plugin-check.so"
+#define VERSION_TIMEOUT (10 * SG_SEC)
+/* slurmd waits 20 s for a device that is missing. */
+#define GRES_TIMEOUT (40 * SG_SEC)
 
 static bool is_program(const char *path, struct sg_error *error)
 {
@@ -33,62 +37,122 @@ bool sg_preflight_unit(const struct sg_unit *unit, struct sg_error *error)
     return *unit->program != '/' || is_program(unit->program, error);
 }
 
-/* The unit may name a link that now leads to another Slurm, or a script that hides the path. */
-static bool next_program(const struct sg_unit *unit, pid_t pid, char program[PATH_MAX],
+static const char *library_path(struct slurmguard *guard, const struct sg_slurmd *slurmd)
+{
+    return sg_text(guard, "LD_LIBRARY_PATH=%s", slurmd->address.library_path);
+}
+
+bool sg_find_next_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
+                         const struct sg_slurmd *slurmd, struct sg_next_slurmd *next,
                          struct sg_error *error)
 {
-    if (*unit->program == '/' && sg_equal(sg_basename(unit->program), "slurmd"))
-        return sg_format(program, PATH_MAX, "%s", unit->program);
-    return sg_process_program(pid, program) ||
-           sg_fail(error, "cannot read /proc/%d/exe: %s", pid, strerror(errno));
-}
+    char running[PATH_MAX];
+    struct sg_error cause;
+    const char *output;
 
-bool sg_release_on_disk(struct slurmguard *guard, const struct sg_unit *unit,
-                        const struct sg_slurmd *slurmd, unsigned *release, struct sg_error *error)
-{
-    (void)guard;
-    char program[PATH_MAX], libraries[PATH_MAX + 16], version[128];
+    /* The unit may name a link that now leads to another Slurm, or a script that hides the path. */
+    if (*unit->program == '/' && sg_equal(sg_basename(unit->program), "slurmd"))
+        next->program = unit->program;
+    else if (sg_process_program(slurmd->pid, running))
+        next->program = sg_copy(guard, running);
+    else
+        return sg_fail(error, "cannot read /proc/%d/exe: %s", slurmd->pid, strerror(errno));
+
     struct sg_command command = {
-        .argv = (const char *[]){program, "-V", NULL},
-        .environment = (const char *[]){libraries, "LD_BIND_NOW=1", NULL},
-        .patience = 10 * SG_SEC,
-        .output = version,
-        .output_size = sizeof(version),
+        .argv = (const char *[]){next->program, "-V", NULL},
+        .environment = (const char *[]){library_path(guard, slurmd), "LD_BIND_NOW=1", NULL},
+        .timeout = VERSION_TIMEOUT,
     };
 
-    SG_FORMAT(libraries, "LD_LIBRARY_PATH=%s", slurmd->address.library_path);
-    if (!next_program(unit, slurmd->pid, program, error))
-        return false;
-    if (sg_spawn(&command, error) != 0)
-        return sg_fail(error, "%s does not run: %s", program, error->text);
-    *release = sg_slurm_release(version);
-    return *release || sg_fail(error, "%s -V names no release", program);
+    if (sg_spawn(guard, &command, &output, &cause) != 0)
+        return sg_fail(error, "%s does not run: %s", next->program, cause.text);
+    output += strcspn(output, "0123456789");
+    next->version = sg_text(guard, "%.*s", (int)strspn(output, "0123456789."), output);
+    next->release = sg_slurm_release(output);
+    return next->release || sg_fail(error, "%s -V names no release", next->program);
 }
 
-static bool has_stepd(const struct sg_unit *unit, const struct sg_slurmd *slurmd,
+static const char *find_plugin(struct slurmguard *guard, const struct sg_site *site,
+                               const char *name)
+{
+    struct sg_names folders = sg_split(guard, site->plugin_dirs, ":");
+
+    if (*name == '/')
+        return name;
+    SG_EACH (folder, &folders) {
+        const char *path = sg_text(guard, "%s/%s", *folder, name);
+
+        if (access(path, F_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+bool sg_plugins_load(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                     const struct sg_next_slurmd *next, const struct sg_names *plugins,
+                     struct sg_error *error)
+{
+    const char *paths = "SLURMGUARD_PLUGINS=";
+
+    SG_EACH (name, plugins) {
+        const char *path = find_plugin(guard, &slurmd->site, *name);
+
+        if (!path)
+            return sg_fail(error, "the plugin %s is not in %s", *name, slurmd->site.plugin_dirs);
+        paths = sg_text(guard, "%s:%s", paths, path);
+    }
+
+    struct sg_command command = {
+        .argv = (const char *[]){next->program, "-V", NULL},
+        .environment = (const char *[]){library_path(guard, slurmd), paths,
+                                        sg_text(guard, "SLURMGUARD_VERSION=%s", next->version),
+                                        "LD_PRELOAD=" PLUGIN_CHECK, NULL},
+        .timeout = VERSION_TIMEOUT,
+    };
+
+    /* The loader would only warn. */
+    if (access(PLUGIN_CHECK, R_OK) < 0)
+        return sg_fail(error, "cannot read " PLUGIN_CHECK ": %s", strerror(errno));
+    return sg_spawn(guard, &command, NULL, error) == 0;
+}
+
+struct spank_check {
+    struct slurmguard *guard;
+    const struct sg_slurmd *slurmd;
+    const struct sg_next_slurmd *next;
+};
+
+static bool required_plugin_loads(const struct sg_plugstack_line *line, void *data,
+                                  struct sg_error *error)
+{
+    const struct spank_check *check = data;
+    struct sg_error cause;
+
+    return line->kind != SG_PLUGSTACK_REQUIRED ||
+           sg_plugins_load(check->guard, check->slurmd, check->next,
+                           &(struct sg_names){1, (const char *[]){line->path}}, &cause) ||
+           sg_fail(error, "%s requires a plugin: %s", line->file, cause.text);
+}
+
+static bool has_stepd(struct slurmguard *guard, const struct sg_slurmd *slurmd, const char *program,
                       struct sg_error *error)
 {
-    char program[PATH_MAX], real[PATH_MAX], stepd[PATH_MAX];
+    char real[PATH_MAX];
 
     if (*slurmd->stepd)
         return is_program(slurmd->stepd, error);
-    if (!next_program(unit, slurmd->pid, program, error))
-        return false;
     if (!realpath(program, real))
         return sg_fail(error, "cannot find %s: %s", program, strerror(errno));
-    SG_FORMAT(stepd, "%.*sslurmstepd", (int)(sg_basename(real) - real), real);
-    return is_program(stepd, error);
+    return is_program(sg_text(guard, "%.*sslurmstepd", (int)(sg_basename(real) - real), real),
+                      error);
 }
 
 /* A new slurmd writes its state, and a configless one its configuration, before it serves. */
-static bool can_write(const struct sg_slurmd *slurmd, const char *folder, struct sg_error *error)
+static bool can_write(struct slurmguard *guard, const struct sg_slurmd *slurmd, const char *folder,
+                      struct sg_error *error)
 {
-    char path[PATH_MAX + 32];
-
     /* As slurmd sees it: our own sandbox makes some folders read-only. */
-    SG_FORMAT(path, "/proc/%d/root%s", slurmd->pid, folder);
-
-    int cause = sg_folder_write_error(path);
+    int cause = sg_folder_write_error(sg_text(guard, "/proc/%d/root%s", slurmd->pid, folder));
 
     if (cause == EROFS)
         return sg_fail(error, "the file system of %s is read-only", folder);
@@ -98,74 +162,55 @@ static bool can_write(const struct sg_slurmd *slurmd, const char *folder, struct
     return true;
 }
 
-struct plugin_check {
-    struct slurmguard *guard;
-    const struct sg_address *address;
-};
-
-static bool required_plugin_loads(const struct sg_plugstack_line *line, void *data,
-                                  struct sg_error *error)
+/*
+ * With -G slurmd goes through its start as far as gres.conf, and exits: it reads slurm.conf and
+ * cgroup.conf, finds its node, and loads the plugins for authentication, cgroups and GRES.
+ * It is not given -F or --conf-server, with which it would register, or replace the running one's
+ * files.
+ */
+static bool passes_own_check(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                             const char *program, struct sg_error *error)
 {
-    const struct plugin_check *check = data;
+    const struct sg_address *address = &slurmd->address;
+    struct sg_error cause;
+    struct sg_command command = {
+        .argv =
+            (const char *[]){program, "-G", "-N", address->node, slurmd->is_dynamic ? "-Z" : NULL,
+                             *slurmd->dynamic_conf ? "--conf" : NULL, slurmd->dynamic_conf, NULL},
+        /* With auth/slurm it would otherwise die of the socket that the running slurmd holds. */
+        .environment =
+            (const char *[]){"SLURM_CONFIG_FETCH=1", library_path(guard, slurmd),
+                             *address->conf ? sg_text(guard, "SLURM_CONF=%s", address->conf) : NULL,
+                             NULL},
+        .timeout = GRES_TIMEOUT,
+    };
 
-    return line->kind != SG_PLUGSTACK_REQUIRED ||
-           sg_check_plugin(check->guard, check->address, line->path, error) ||
-           sg_fail(error, "%s requires a plugin: %s", line->file, error->text);
-}
-
-static bool files_are_sound(struct slurmguard *guard, const struct sg_unit *unit,
-                            struct sg_readiness *ready, struct sg_error *error)
-{
-    struct sg_slurmd *slurmd = &ready->slurmd;
-
-    if (!*ready->site.node)
-        return sg_fail(error, "%s defines no node for this host", ready->site.conf);
-    if (slurmd->reports_reboot && ready->site.return_to_service != 2)
-        return sg_fail(error, "slurmd runs with -b, so the controller would take its restart for "
-                              "a reboot and mark the node down");
-    return has_stepd(unit, slurmd, error) && can_write(slurmd, "/run", error) &&
-           can_write(slurmd, ready->site.spool_dir, error) &&
-           sg_check_site(guard, &slurmd->address, slurmd->dynamic, error) &&
-           sg_plugstack_walk(ready->site.plugstack, required_plugin_loads,
-                             &(struct plugin_check){guard, &slurmd->address}, error);
-}
-
-/* Both questions also show that authentication works. */
-static bool peers_answer(struct slurmguard *guard, struct sg_readiness *ready,
-                         struct sg_error *error)
-{
-    struct sg_address *address = &ready->slurmd.address;
-    struct sg_greeting greeting;
-
-    if (!sg_ask_node(guard, address, &ready->node, error))
-        return false;
-    address->is_assigned = !sg_equal(address->node, ready->node.name);
-    SG_COPY(address->node, ready->node.name);
-    address->port = ready->node.port;
-    /* If we cannot hear this one we could not verify the next, and the fence would stay. */
-    if (!sg_greet_slurmd(guard, address, &greeting, error))
-        return false;
-    if (greeting.pid != (uint64_t)ready->slurmd.pid)
-        return sg_fail(error, "another slurmd than PID %d answers for node %s", ready->slurmd.pid,
-                       address->node);
-    ready->release = sg_slurm_release(greeting.version);
-    return true;
+    return sg_run_in_unit(guard, &command, &cause) == 0 ||
+           sg_fail(error, "slurmd -G fails: %s", cause.text);
 }
 
 bool sg_preflight_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
-                         struct sg_readiness *ready, struct sg_error *error)
+                         const struct sg_slurmd *slurmd, struct sg_error *error)
 {
-    unsigned on_disk = 0;
+    const struct sg_site *site = &slurmd->site;
+    struct sg_next_slurmd next;
 
-    *ready = (struct sg_readiness){0};
-    if (!sg_slurmd_describe(guard, unit->name, &ready->slurmd, &ready->site, error) ||
-        !sg_release_on_disk(guard, unit, &ready->slurmd, &on_disk, error) ||
-        !files_are_sound(guard, unit, ready, error) || !peers_answer(guard, ready, error))
+    if (!sg_find_next_slurmd(guard, unit, slurmd, &next, error))
         return false;
-    if (on_disk != ready->release)
+    if (next.release != slurmd->release)
         return sg_fail(error,
                        "Slurm %u.%02u is running and %u.%02u is on disk; an upgrade of Slurm "
                        "itself is the administrator's to finish",
-                       ready->release / 100, ready->release % 100, on_disk / 100, on_disk % 100);
-    return true;
+                       slurmd->release / 100, slurmd->release % 100, next.release / 100,
+                       next.release % 100);
+    if (slurmd->reports_reboot && site->return_to_service != 2)
+        return sg_fail(error, "slurmd runs with -b, so the controller would take its restart for a "
+                              "reboot and mark the node down");
+    return has_stepd(guard, slurmd, next.program, error) &&
+           can_write(guard, slurmd, "/run", error) &&
+           can_write(guard, slurmd, site->spool_dir, error) &&
+           sg_plugins_load(guard, slurmd, &next, &site->plugins, error) &&
+           sg_plugstack_walk(guard, site->plugstack, required_plugin_loads,
+                             &(struct spank_check){guard, slurmd, &next}, error) &&
+           passes_own_check(guard, slurmd, next.program, error);
 }

@@ -4,20 +4,26 @@
 #include "host/slurmd.h"
 #include "host/unit.h"
 
-struct sg_readiness {
-    struct sg_slurmd slurmd;
-    struct sg_site site;
-    struct sg_node node;
-    unsigned release; /* of the running slurmd, as 2411 */
-};
-
 /* For any service: systemd would accept the restart, and finds its files. */
 bool sg_preflight_unit(const struct sg_unit *unit, struct sg_error *error);
 
-/* For the one that runs slurmd. After a failure `ready` has what was learnt up to there. */
+/* For the one that runs slurmd, after sg_slurmd_reach(). */
 bool sg_preflight_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
-                         struct sg_readiness *ready, struct sg_error *error);
+                         const struct sg_slurmd *slurmd, struct sg_error *error);
 
-/* Runs the slurmd on disk with -V, which shows that its libraries load, and its release. */
-bool sg_release_on_disk(struct slurmguard *guard, const struct sg_unit *unit,
-                        const struct sg_slurmd *slurmd, unsigned *release, struct sg_error *error);
+/* The slurmd that a restart would run. */
+struct sg_next_slurmd {
+    const char *program;
+    const char *version; /* as "24.11.5" */
+    unsigned release;    /* as 2411 */
+};
+
+/* Runs it with -V, which also shows that its libraries load. */
+bool sg_find_next_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
+                         const struct sg_slurmd *slurmd, struct sg_next_slurmd *next,
+                         struct sg_error *error);
+
+/* It would load these plugins, each given by its path or by its name in PluginDir. */
+bool sg_plugins_load(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                     const struct sg_next_slurmd *next, const struct sg_names *plugins,
+                     struct sg_error *error);

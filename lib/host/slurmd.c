@@ -1,12 +1,13 @@
 #include "host/slurmd.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/proc.h"
+#include "base/file.h"
 #include "host/controller.h"
-#include "host/units.h"
+#include "host/daemons.h"
 
 #define CONFIGLESS_CONF "/run/slurm/conf/slurm.conf"
 
@@ -37,7 +38,8 @@ static void parse_letters(const char *letter, struct words *words, struct sg_slu
     for (; *letter && !strchr("dfLnN", *letter); letter++) {
         slurmd->cleans |= *letter == 'c';
         slurmd->reports_reboot |= *letter == 'b';
-        slurmd->dynamic |= *letter == 'Z' || *letter == 'F';
+        slurmd->is_dynamic |= *letter == 'Z';
+        slurmd->is_assigned |= *letter == 'F';
         if (*letter == 'F')
             return; /* the rest is a feature's name */
     }
@@ -47,11 +49,11 @@ static void parse_letters(const char *letter, struct words *words, struct sg_slu
     const char *value = option_value(letter + 1, words);
 
     if (*letter == 'd')
-        SG_COPY(slurmd->stepd, value);
+        slurmd->stepd = value;
     else if (*letter == 'f')
-        SG_COPY(slurmd->address.conf, value);
+        slurmd->address.conf = value;
     else if (*letter == 'N')
-        SG_COPY(slurmd->address.node, value);
+        slurmd->address.node = value;
 }
 
 void sg_slurmd_parse(const char *arguments, size_t arguments_size, const char *environment,
@@ -62,60 +64,102 @@ void sg_slurmd_parse(const char *arguments, size_t arguments_size, const char *e
 
     for (const char *word; (word = next_word(&words));) {
         if (sg_starts_with(word, "SLURM_CONF="))
-            SG_COPY(slurmd->address.conf, strchr(word, '=') + 1);
+            slurmd->address.conf = strchr(word, '=') + 1;
         else if (sg_starts_with(word, "LD_LIBRARY_PATH="))
-            SG_COPY(slurmd->address.library_path, strchr(word, '=') + 1);
+            slurmd->address.library_path = strchr(word, '=') + 1;
     }
     words = (struct words){arguments, arguments + arguments_size};
     next_word(&words);
     for (const char *word; (word = next_word(&words));) {
         configless |= sg_starts_with(word, "--conf-server");
         slurmd->notifies_systemd |= sg_equal(word, "--systemd");
-        if (word[0] == '-' && word[1] != '-')
+        if (sg_equal(word, "--conf") || sg_starts_with(word, "--conf="))
+            slurmd->dynamic_conf = option_value(word[6] ? word + 7 : "", &words);
+        else if (word[0] == '-' && word[1] != '-')
             parse_letters(word + 1, &words, slurmd);
     }
     if (configless)
-        SG_COPY(slurmd->address.conf, CONFIGLESS_CONF);
+        slurmd->address.conf = CONFIGLESS_CONF;
 }
 
-static bool read_process(struct sg_slurmd *slurmd, struct sg_error *error)
+static bool read_process(struct slurmguard *guard, struct sg_slurmd *slurmd, struct sg_error *error)
 {
-    char arguments[16384], environment[65536];
-    ssize_t arguments_size = sg_process_file(slurmd->pid, "cmdline", arguments, sizeof(arguments));
-    ssize_t environment_size =
-        sg_process_file(slurmd->pid, "environ", environment, sizeof(environment));
+    size_t arguments_size, environment_size;
+    const char *arguments =
+        sg_file_load(guard, sg_text(guard, "/proc/%d/cmdline", slurmd->pid), &arguments_size);
+    const char *environment =
+        sg_file_load(guard, sg_text(guard, "/proc/%d/environ", slurmd->pid), &environment_size);
 
-    if (arguments_size < 0 || environment_size < 0)
+    if (!arguments || !environment)
         return sg_fail(error, "cannot read /proc/%d: %s", slurmd->pid, strerror(errno));
-    sg_slurmd_parse(arguments, (size_t)arguments_size, environment, (size_t)environment_size,
-                    slurmd);
+    sg_slurmd_parse(arguments, arguments_size, environment, environment_size, slurmd);
     return true;
 }
 
-bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_slurmd *slurmd,
-                        struct sg_site *site, struct sg_error *error)
+void sg_slurmd_clear(struct slurmguard *guard, struct sg_slurmd *slurmd)
 {
+    *slurmd = (struct sg_slurmd){.address = SG_NO_ADDRESS, .stepd = "", .dynamic_conf = ""};
+    sg_decode(guard, &sg_site_schema, NULL, &slurmd->site);
+    sg_decode(guard, &sg_node_schema, NULL, &slurmd->node);
+}
+
+bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_slurmd *slurmd,
+                        struct sg_error *error)
+{
+    struct sg_site *site = &slurmd->site;
+    char host[HOST_NAME_MAX + 1] = "";
     struct sg_daemons running;
 
-    *slurmd = (struct sg_slurmd){0};
+    sg_slurmd_clear(guard, slurmd);
     if (!sg_running_slurmds(guard, &running, error) && unit)
         return false;
-    for (size_t i = 0; i < running.units.count; i++)
-        if (!unit || sg_equal(unit, running.units.at[i]))
-            slurmd->pid = running.pid[i];
+    SG_EACH (one, &running)
+        if (!unit || sg_equal(unit, one->unit))
+            slurmd->pid = one->pid;
     if (unit && !slurmd->pid)
         return sg_fail(error, "%s runs no slurmd", unit);
-    if ((slurmd->pid && !read_process(slurmd, error)) ||
+    if ((slurmd->pid && !read_process(guard, slurmd, error)) ||
         !sg_ask_site(guard, &slurmd->address, site, error))
         return false;
 
     /* A dynamic node that no line names goes by its whole host name. */
-    if (!*site->node && slurmd->dynamic)
-        gethostname(site->node, sizeof(site->node) - 1);
-    SG_COPY(slurmd->address.node, site->node);
+    if (!*site->node && (slurmd->is_dynamic || slurmd->is_assigned) &&
+        gethostname(host, sizeof(host) - 1) == 0)
+        site->node = sg_copy(guard, host);
+    slurmd->address.node = site->node;
     /* Without a file libslurm fetched a copy, which went with that process. */
     if (!sg_starts_with(site->conf, "/proc/"))
-        SG_COPY(slurmd->address.conf, site->conf);
+        slurmd->address.conf = site->conf;
+    return true;
+}
+
+bool sg_slurmd_locate(struct slurmguard *guard, struct sg_slurmd *slurmd, struct sg_error *error)
+{
+    if (!*slurmd->address.node)
+        return sg_fail(error, "%s defines no node for this host", slurmd->site.conf);
+    if (!sg_ask_node(guard, &slurmd->address, &slurmd->node, error))
+        return false;
+    slurmd->address.node = slurmd->node.name;
+    slurmd->address.host = slurmd->node.host;
+    slurmd->address.port = slurmd->node.port;
+    return true;
+}
+
+/* If we cannot hear this slurmd we could not verify the next, and the fence would stay. */
+bool sg_slurmd_reach(struct slurmguard *guard, struct sg_slurmd *slurmd, struct sg_error *error)
+{
+    struct sg_slurmd_reply reply;
+    struct sg_error cause;
+
+    if (!sg_slurmd_locate(guard, slurmd, error))
+        return false;
+    if (!sg_ping_slurmd(guard, &slurmd->address, &reply, &cause))
+        return sg_fail(error, "%s; check PID %d, and if it hangs, run: slurmguard restart --force",
+                       cause.text, slurmd->pid);
+    if (reply.pid != (uint64_t)slurmd->pid)
+        return sg_fail(error, "another slurmd than PID %d answers for node %s", slurmd->pid,
+                       slurmd->address.node);
+    slurmd->release = sg_slurm_release(reply.version);
     return true;
 }
 

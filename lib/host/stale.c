@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "base/proc.h"
+#include "host/daemons.h"
 #include "host/units.h"
 
 /* The columns: addresses, permissions, offset, device, inode, path. */
@@ -50,7 +51,8 @@ static bool is_another_file(pid_t pid, const struct sg_mapping *mapping)
            filesystem.f_type != OVERLAYFS_SUPER_MAGIC;
 }
 
-static bool add_process(pid_t pid, struct sg_staleness *staleness, struct sg_error *error)
+static bool add_process(struct slurmguard *guard, pid_t pid, struct sg_staleness *staleness,
+                        struct sg_error *error)
 {
     char path[64], line[PATH_MAX + 256];
     struct sg_mapping mapping;
@@ -68,7 +70,7 @@ static bool add_process(pid_t pid, struct sg_staleness *staleness, struct sg_err
         /* Odd, so never 0, and small enough for JSON. */
         staleness->fingerprint =
             ((staleness->fingerprint * 31 + mapping.inode * 2) | 1) & INT64_MAX;
-        SG_COPY(staleness->file, mapping.path);
+        staleness->file = sg_copy(guard, mapping.path);
     }
 
     bool whole = !ferror(maps);
@@ -78,26 +80,27 @@ static bool add_process(pid_t pid, struct sg_staleness *staleness, struct sg_err
 }
 
 /* Not slurmd's steps, and not what KillMode lets outlive the main process. */
-static bool renews_all(const struct sg_unit *unit)
+static bool renews_all(const struct sg_unit *unit, bool runs_slurmd)
 {
-    return !sg_is_slurmd_name(unit->name) && (!unit->pid || sg_unit_would_kill(unit, 0));
+    return !runs_slurmd && !sg_is_slurmd_name(unit->name) &&
+           (!unit->pid || sg_unit_would_kill(unit, 0));
 }
 
 bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
                    struct sg_staleness *staleness, struct sg_error *error)
 {
-    pid_t slurmd = sg_is_slurmd_name(unit->name) ? sg_slurmd_process(unit->pid) : 0;
+    pid_t slurmd = sg_slurmd_process(unit->pid);
     struct sg_processes processes = {0};
 
-    staleness->fingerprint = 0;
-    staleness->file[0] = '\0';
-    if (unit->pid && !add_process(slurmd > 0 ? slurmd : unit->pid, staleness, error))
+    *staleness = (struct sg_staleness){.file = ""};
+    if (unit->pid && !add_process(guard, slurmd > 0 ? slurmd : unit->pid, staleness, error))
         return false;
-    if (unit->state == SG_UNIT_RUNNING && renews_all(unit) &&
+    if (unit->state == SG_UNIT_RUNNING && renews_all(unit, slurmd != 0) &&
         !sg_unit_processes(guard, unit->name, &processes, error))
         return false;
     for (size_t i = 0; i < processes.count; i++)
-        if (processes.at[i] != unit->pid && !add_process(processes.at[i], staleness, error) &&
+        if (processes.at[i] != unit->pid &&
+            !add_process(guard, processes.at[i], staleness, error) &&
             sg_process_read(processes.at[i], &(struct sg_process){0}))
             return false;
     return true;

@@ -1,18 +1,30 @@
 /* Whether a unit runs code that has been deleted or replaced on disk. */
 #pragma once
 
-#include <limits.h>
-
 #include "host/unit.h"
+#include "state/store.h"
 
 struct sg_staleness {
     uint64_t fingerprint; /* 0: nothing is stale; else the same for the same files */
-    char file[PATH_MAX];  /* one of them */
+    const char *file;     /* one of them */
 };
 
 /* Looks at the processes that a restart would renew. No process is not stale. */
 bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
                    struct sg_staleness *staleness, struct sg_error *error);
+
+/* Stale in the way that our last restart left it, so another would not help. */
+static inline bool sg_stays_stale(struct slurmguard *guard, const struct sg_unit *unit,
+                                  const struct sg_staleness *staleness)
+{
+    struct sg_unit_notes notes;
+
+    if (!staleness->fingerprint)
+        return false;
+    sg_unit_notes_load(guard, unit->name, &notes);
+    return notes.stale_files == staleness->fingerprint &&
+           notes.stale_process_started_at == unit->process_started_at;
+}
 
 struct sg_mapping {
     const char *path;

@@ -14,7 +14,9 @@ struct properties {
     const char *id, *load_state, *active_state, *sub_state, *kill_mode, *result, *program;
     const char *file, *folder, *missing_file;
     uint32_t pid, job, start_burst;
-    uint64_t started_at, active_at, stop_timeout, start_interval, condition_at;
+    uint64_t started_at, process_started_at, process_ended_at, active_at, stopping_at;
+    int32_t exit_code, exit_status;
+    uint64_t stop_timeout, start_interval, condition_at;
     int condition_met, refuses_start, refuses_stop;
 };
 
@@ -119,7 +121,12 @@ static void read_property(sd_bus_message *reply, const char *name, struct proper
         {"MainPID", "u", &all->pid},
         {"StartLimitBurst", "u", &all->start_burst},
         {"StartLimitIntervalUSec", "t", &all->start_interval},
-        {"ExecMainStartTimestampMonotonic", "t", &all->started_at},
+        {"InactiveExitTimestampMonotonic", "t", &all->started_at},
+        {"ExecMainStartTimestampMonotonic", "t", &all->process_started_at},
+        {"ExecMainExitTimestampMonotonic", "t", &all->process_ended_at},
+        {"ExecMainCode", "i", &all->exit_code},
+        {"ExecMainStatus", "i", &all->exit_status},
+        {"ActiveExitTimestampMonotonic", "t", &all->stopping_at},
         {"ActiveEnterTimestampMonotonic", "t", &all->active_at},
         {"TimeoutStopUSec", "t", &all->stop_timeout},
         {"ConditionTimestampMonotonic", "t", &all->condition_at},
@@ -160,10 +167,7 @@ static bool read_properties(sd_bus_message *reply, struct properties *all)
 
 static bool has_active_state(struct slurmguard *guard, const char *name, const char *wanted)
 {
-    char state[PATH_MAX];
-
-    sg_bus_text(guard, name, SG_BUS_UNIT, "ActiveState", state);
-    return sg_equal(state, wanted);
+    return sg_equal(sg_bus_text(guard, name, SG_BUS_UNIT, "ActiveState"), wanted);
 }
 
 bool sg_unit_is_active(struct slurmguard *guard, const char *name)
@@ -171,7 +175,7 @@ bool sg_unit_is_active(struct slurmguard *guard, const char *name)
     return has_active_state(guard, name, "active");
 }
 
-static bool needs_a_failed_unit(struct slurmguard *guard, const char *name)
+static const char *find_failed_dependency(struct slurmguard *guard, const char *name)
 {
     struct sg_names needed = {0};
 
@@ -179,14 +183,14 @@ static bool needs_a_failed_unit(struct slurmguard *guard, const char *name)
     /* The list grows as it is walked: a failure keeps a whole chain of units down. */
     for (size_t i = 0; i < needed.count; i++) {
         if (has_active_state(guard, needed.at[i], "failed"))
-            return true;
+            return needed.at[i];
         if (!sg_unit_is_active(guard, needed.at[i]))
             sg_units_needed_by(guard, needed.at[i], &needed, NULL);
     }
-    return false;
+    return "";
 }
 
-static enum sg_unit_state state_of(struct slurmguard *guard, const struct properties *all)
+static enum sg_unit_state state_of(const struct properties *all, const char *failed_dependency)
 {
     if (sg_starts_with(all->sub_state, "auto-restart"))
         return SG_UNIT_FAILED;
@@ -199,7 +203,7 @@ static enum sg_unit_state state_of(struct slurmguard *guard, const struct proper
     if (!sg_equal(all->active_state, "inactive"))
         return SG_UNIT_CHANGING;
     /* systemd calls these inactive too, yet nobody stopped them. */
-    if ((all->condition_at && !all->condition_met) || needs_a_failed_unit(guard, all->id))
+    if ((all->condition_at && !all->condition_met) || *failed_dependency)
         return SG_UNIT_FAILED;
     return SG_UNIT_STOPPED;
 }
@@ -225,26 +229,34 @@ bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *un
     if (known) {
         /* One that may be missing begins with "!". */
         need_file(&all, all.folder);
+
+        const char *failed_dependency =
+            sg_equal(all.active_state, "inactive") ? find_failed_dependency(guard, all.id) : "";
+
         *unit = (struct sg_unit){
-            .state = state_of(guard, &all),
+            .name = sg_copy(guard, all.id),
+            .state = state_of(&all, failed_dependency),
             .pid = (pid_t)all.pid,
-            .started_at = all.started_at ? all.started_at : all.active_at,
+            .started_at = all.started_at,
+            .process_started_at = all.process_started_at ? all.process_started_at : all.active_at,
             .active_at = all.active_at,
+            .exit_status = all.exit_code == CLD_EXITED ? all.exit_status : -1,
+            .exited_by_itself = all.process_ended_at && all.process_ended_at <= all.stopping_at,
             .stop_timeout = all.stop_timeout,
             .start_interval = all.start_interval,
             .start_burst = all.start_burst,
             .refuses_restart = all.refuses_start || all.refuses_stop,
+            .load_state = sg_copy(guard, all.load_state),
+            .kill_mode = sg_copy(guard, all.kill_mode),
+            .result = sg_copy(guard, all.result),
+            .file = sg_copy(guard, *all.file ? all.file : all.id),
+            .program = sg_copy(guard, all.program),
+            .missing_file = sg_copy(guard, all.missing_file),
+            .failed_dependency = failed_dependency,
         };
-        SG_COPY(unit->name, all.id);
-        SG_COPY(unit->load_state, all.load_state);
-        SG_COPY(unit->kill_mode, all.kill_mode);
-        SG_COPY(unit->result, all.result);
-        SG_COPY(unit->file, *all.file ? all.file : all.id);
-        SG_COPY(unit->program, all.program);
-        SG_COPY(unit->missing_file, all.missing_file);
     }
     sd_bus_message_unref(reply);
-    return known;
+    return known && sg_pool_is_whole(guard, error);
 }
 
 bool sg_unit_would_kill(const struct sg_unit *unit, pid_t pid)

@@ -1,14 +1,13 @@
 /* One systemd service: reading its state, and acting on it. */
 #pragma once
 
-#include <limits.h>
-
 #include "base/clock.h"
 #include "base/context.h"
 
 #define SG_RUNNER_UNIT "slurmguard.service"
 #define SG_PATH_UNIT "slurmguard.path"
 #define SG_TIMER_UNIT "slurmguard-scan.timer"
+#define SG_CHECK_UNIT_PREFIX "slurmguard-check-"
 
 enum sg_unit_state {
     SG_UNIT_STOPPED,
@@ -18,21 +17,22 @@ enum sg_unit_state {
 };
 
 struct sg_unit {
-    char name[SG_NAME_MAX]; /* its own, where we asked by an alias */
+    const char *name; /* its own, where we asked by an alias */
     enum sg_unit_state state;
     pid_t pid;          /* the main process, or 0 */
-    sg_usec started_at; /* when that process started */
-    sg_usec active_at;  /* when the unit last came up */
+    sg_usec started_at; /* when its latest start began, which a reload leaves as it is */
+    sg_usec process_started_at;
+    sg_usec active_at;     /* when it last came up */
+    int exit_status;       /* of the main process; -1 unless it has exited */
+    bool exited_by_itself; /* and not because the unit was being stopped */
     sg_usec stop_timeout;
     sg_usec start_interval;
     uint32_t start_burst;
     bool refuses_restart;
-    char load_state[32];
-    char kill_mode[32];
-    char result[32];
-    char file[PATH_MAX];
-    char program[PATH_MAX];      /* of ExecStart= */
-    char missing_file[PATH_MAX]; /* one that a setting or condition needs for a start, or "" */
+    const char *load_state, *kill_mode, *result, *file;
+    const char *program;           /* of ExecStart= */
+    const char *missing_file;      /* one that a setting or condition needs for a start, or "" */
+    const char *failed_dependency; /* the unit whose failure keeps it down, or "" */
 };
 
 /* A unit that does not exist reads as stopped. */

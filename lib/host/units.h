@@ -1,47 +1,37 @@
-/* Which units matter on this node, and how they depend on each other. */
+/* Finding units, and how they depend on each other. */
 #pragma once
 
-#include "base/context.h"
+#include "base/names.h"
 
-struct sg_daemons {
-    struct sg_names units;
-    pid_t pid[SG_NAMES_MAX]; /* of slurmd itself, also under a wrapper script */
-};
-
-struct sg_processes {
-    size_t count;
-    pid_t at[256]; /* any more are left out */
-};
+struct sg_processes SG_LIST_OF(pid_t);
 
 /* Those in the service's cgroup. */
 bool sg_unit_processes(struct slurmguard *guard, const char *unit, struct sg_processes *processes,
                        struct sg_error *error);
 
-/* The slurmd that is this process or its child; 0 if there is none, or -1. */
-pid_t sg_slurmd_process(pid_t main_pid);
-
-/* The units that have a slurmd's name and really run one. */
-bool sg_running_slurmds(struct slurmguard *guard, struct sg_daemons *slurmds,
+/* These add to `units`. The first finds those with slurmd's usual names, running or not. */
+bool sg_units_named_slurmd(struct slurmguard *guard, struct sg_names *units,
+                           struct sg_error *error);
+/* The names in `patterns`, and the services that systemd has loaded and a glob there matches. */
+bool sg_units_matching(struct slurmguard *guard, const struct sg_names *patterns,
+                       struct sg_names *units, struct sg_error *error);
+/* The units whose restart or stop systemd propagates straight to `unit`. */
+bool sg_units_needed_by(struct slurmguard *guard, const char *unit, struct sg_names *units,
                         struct sg_error *error);
 
-/*
- * The services whose restart can cost jobs: those with a slurmd's name, those `named` by the site,
- * and the running ones whose restart systemd would carry over to any of these.
- */
-bool sg_guarded_units(struct slurmguard *guard, const struct sg_names *named,
-                      struct sg_names *guarded, struct sg_error *error);
+/* The units whose restart reaches a unit, by however many steps. */
+struct sg_links {
+    const char *unit;
+    struct sg_names all;
+    struct sg_names restarting; /* the others may stop it, and leave it stopped */
+};
 
-/* Not a mere dependency, which may be one, like dbus, that needrestart leaves alone on purpose. */
-bool sg_is_scanned(const struct sg_names *named, const char *unit);
+bool sg_unit_links(struct slurmguard *guard, const char *unit, struct sg_links *links,
+                   struct sg_error *error);
 
-/* Adds the units whose restart or stop systemd carries straight over to `unit`. */
-bool sg_units_needed_by(struct slurmguard *guard, const char *unit, struct sg_names *needed,
-                        struct sg_error *error);
-
-/* Adds the active units of `among` that systemd would restart together with `restarted`. */
-bool sg_units_carried_along(struct slurmguard *guard, const struct sg_names *restarted,
-                            const struct sg_names *among, struct sg_names *carried,
-                            struct sg_error *error);
+/* False if the unit is ordered After= one that is starting: a restart would leave it down till
+ * then. */
+bool sg_unit_could_start_now(struct slurmguard *guard, const char *unit, struct sg_error *error);
 
 /* Moves each unit behind those that it is ordered After=. */
 bool sg_units_sort(struct slurmguard *guard, struct sg_names *units, struct sg_error *error);

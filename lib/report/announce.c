@@ -1,13 +1,14 @@
 #include "report/announce.h"
 
 #define SD_JOURNAL_SUPPRESS_LOCATION
+#include <limits.h>
 #include <systemd/sd-journal.h>
 #include <unistd.h>
 
 #include "base/spawn.h"
 #include "state/store.h"
 
-#define NOTIFY_PATIENCE (10 * SG_SEC)
+#define NOTIFY_TIMEOUT (10 * SG_SEC)
 
 static const struct {
     const char *name;
@@ -38,7 +39,7 @@ static void write_journal(enum sg_event event, const char *unit, const char *tex
 static void write_history(struct slurmguard *guard, enum sg_event event, const char *unit,
                           const char *text)
 {
-    struct sg_error error = {""};
+    struct sg_error error;
     struct sg_history history;
 
     sg_history_load(guard, &history);
@@ -46,19 +47,17 @@ static void write_history(struct slurmguard *guard, enum sg_event event, const c
     history.reloads += event == SG_EVENT_RELOADED;
     history.failures += event == SG_EVENT_FAILED;
     history.time = sg_wall_seconds();
-    SG_COPY(history.unit, unit);
-    SG_COPY(history.result, events[event].name);
-    SG_COPY(history.detail, text);
+    history.unit = unit;
+    history.result = events[event].name;
+    history.detail = text;
     if (!sg_history_save(guard, &history, &error))
         write_journal(SG_EVENT_TROUBLE, unit, error.text);
 }
 
 void sg_record(struct slurmguard *guard, enum sg_event event, const char *unit, const char *text)
 {
-    char line[SG_TEXT_MAX];
+    const char *line = sg_line(guard, text);
 
-    SG_COPY(line, text);
-    sg_make_line(line);
     write_journal(event, unit, line);
     if (event == SG_EVENT_RESTARTED || event == SG_EVENT_RELOADED || event == SG_EVENT_FAILED)
         write_history(guard, event, unit, line);
@@ -73,28 +72,26 @@ void sg_announce(struct slurmguard *guard, enum sg_event event, const char *unit
 void sg_notify(struct slurmguard *guard, const struct sg_settings *settings, enum sg_event event,
                const char *unit, const char *text)
 {
-    struct sg_error error = {""};
-    char host[HOST_NAME_MAX + 1] = "", variables[4][SG_TEXT_MAX + 32];
+    struct sg_error error;
+    char host[HOST_NAME_MAX + 1] = "";
 
     if (!*settings->notify)
         return;
     gethostname(host, sizeof(host) - 1);
-    /* To whoever is told, both mean "patched". */
-    SG_FORMAT(variables[0], "SLURMGUARD_EVENT=%s",
-              events[event == SG_EVENT_RELOADED ? SG_EVENT_RESTARTED : event].name);
-    SG_FORMAT(variables[1], "SLURMGUARD_UNIT=%s", unit);
-    SG_FORMAT(variables[2], "SLURMGUARD_HOST=%s", host);
-    SG_FORMAT(variables[3], "SLURMGUARD_MESSAGE=%s", text);
-    sg_make_line(variables[3]);
 
+    /* To whoever is told, both mean "patched". */
+    const char *name = events[event == SG_EVENT_RELOADED ? SG_EVENT_RESTARTED : event].name;
     struct sg_command command = {
         .argv = (const char *[]){settings->notify, NULL},
-        .environment = (const char *[]){SG_SAFE_PATH, variables[0], variables[1], variables[2],
-                                        variables[3], NULL},
-        .patience = NOTIFY_PATIENCE,
+        .environment =
+            (const char *[]){SG_SAFE_PATH, sg_text(guard, "SLURMGUARD_EVENT=%s", name),
+                             sg_text(guard, "SLURMGUARD_UNIT=%s", unit),
+                             sg_text(guard, "SLURMGUARD_HOST=%s", host),
+                             sg_text(guard, "SLURMGUARD_MESSAGE=%s", sg_line(guard, text)), NULL},
+        .timeout = NOTIFY_TIMEOUT,
     };
 
-    if (sg_spawn(&command, &error) != 0) {
+    if (sg_spawn(guard, &command, NULL, &error) != 0) {
         sg_explain(&error, "the notify program failed: %s", error.text);
         sg_announce(guard, SG_EVENT_TROUBLE, unit, error.text);
     }

@@ -8,10 +8,11 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "host/bus.h"
+#include "host/guarded.h"
 #include "host/stale.h"
-#include "host/units.h"
+
 #include "report/announce.h"
+#include "report/status.h"
 #include "state/store.h"
 
 static void family(FILE *out, const char *name, const char *help)
@@ -42,21 +43,20 @@ static void by_unit(FILE *out, const char *name, const char *unit, const char *w
 static void write_staleness(FILE *out, struct slurmguard *guard)
 {
     struct sg_settings settings;
-    struct sg_names guarded;
+    struct sg_guarded guarded;
 
-    sg_settings_load(guard, &settings, &guard->message);
+    sg_settings_load(guard, &settings, NULL);
     family(out, "stale", "Whether the running unit maps a deleted or replaced file.");
     /* What cannot be told gets no sample, rather than a comforting 0. */
-    if (!sg_guarded_units(guard, &settings.units, &guarded, &guard->message))
+    if (!sg_guarded_units(guard, &settings.units, &guarded, NULL))
         return;
-    for (size_t i = 0; i < guarded.count; i++) {
+    SG_EACH (name, &guarded.all) {
         struct sg_staleness staleness;
         struct sg_unit unit;
 
-        if (sg_unit_read(guard, guarded.at[i], &unit, &guard->message) &&
-            unit.state == SG_UNIT_RUNNING &&
-            sg_stale_read(guard, &unit, &staleness, &guard->message))
-            by_unit(out, "stale", guarded.at[i], NULL, staleness.fingerprint != 0);
+        if (sg_unit_read(guard, *name, &unit, NULL) && unit.state == SG_UNIT_RUNNING &&
+            sg_stale_read(guard, &unit, &staleness, NULL))
+            by_unit(out, "stale", *name, NULL, staleness.fingerprint != 0);
     }
 }
 
@@ -92,9 +92,10 @@ static void write_all(FILE *out, struct slurmguard *guard, const struct slurmgua
     single(out, "updated_timestamp_seconds", sg_wall_seconds(), "When these values were taken.");
 }
 
-char *slurmguard_metrics(struct slurmguard *guard)
+/* For free(). */
+static char *make_text(struct slurmguard *guard, struct sg_error *error)
 {
-    struct slurmguard_status *status = slurmguard_status(guard);
+    const struct slurmguard_status *status = sg_gather_status(guard, error);
     char *text = NULL;
     size_t size;
 
@@ -105,39 +106,34 @@ char *slurmguard_metrics(struct slurmguard *guard)
 
     if (out)
         write_all(out, guard, status);
-    slurmguard_status_free(status);
-    if (out && fclose(out) == 0)
+    if (out && fclose(out) == 0 && sg_pool_is_whole(guard, NULL))
         return text;
     free(text);
-    sg_explain(&guard->message, "out of memory");
+    sg_explain(error, "out of memory");
     return NULL;
 }
 
-bool sg_metrics_rewrite(struct slurmguard *guard, const struct sg_settings *settings)
+char *slurmguard_metrics(struct slurmguard *guard)
 {
-    if (!*settings->metrics_file)
+    return sg_begin_call(guard) ? make_text(guard, &guard->message) : NULL;
+}
+
+bool sg_metrics_rewrite(struct slurmguard *guard, struct sg_error *error)
+{
+    struct sg_settings settings;
+    struct sg_error cause;
+
+    sg_settings_load(guard, &settings, NULL);
+    if (!*settings.metrics_file)
         return true;
 
-    char *text = slurmguard_metrics(guard);
-    bool written = text && (sg_file_replace(settings->metrics_file, text, 0644) ||
-                            sg_fail(&guard->message, "cannot write %s: %s", settings->metrics_file,
-                                    strerror(errno)));
+    char *text = make_text(guard, &cause);
+    bool written =
+        text && (sg_file_store(settings.metrics_file, text, 0644) ||
+                 sg_fail(&cause, "cannot write %s: %s", settings.metrics_file, strerror(errno)));
 
     free(text);
     if (!written)
-        sg_record(guard, SG_EVENT_TROUBLE, "", guard->message.text);
-    return written;
-}
-
-void sg_metrics_refresh(struct slurmguard *guard)
-{
-    char message[SG_TEXT_MAX];
-    struct sg_settings settings;
-
-    SG_COPY(message, guard->message.text);
-    sg_settings_load(guard, &settings, &guard->message);
-    /* With nothing pending the runner makes one pass, writes the file and exits. */
-    if (*settings.metrics_file && sg_unit_is_active(guard, SG_PATH_UNIT))
-        sg_bus_call(guard, &guard->message, "StartUnit", NULL, "ss", SG_RUNNER_UNIT, "fail");
-    sg_explain(&guard->message, "%s", message);
+        sg_record(guard, SG_EVENT_TROUBLE, "", cause.text);
+    return written || sg_fail(error, "%s", cause.text);
 }

@@ -18,7 +18,8 @@ const struct sg_obstacle_kind sg_obstacles[SG_OBSTACLE_COUNT] = {
     [SG_NO_SLOT] = {"slot", SLURMGUARD_REFUSED, SG_SEC, SG_MINUTE, false},
     [SG_NO_FENCE] = {"fence", SLURMGUARD_REFUSED, SG_SEC, SG_MINUTE, true},
     [SG_UNIT_BUSY] = {"systemd", SLURMGUARD_REFUSED, TENTH, 5 * SG_SEC, false},
-    [SG_RESTART_FAILED] = {"failure", SLURMGUARD_FAILED, SG_SEC, 5 * SG_SEC, true},
+    [SG_ACTION_FAILED] = {"failure", SLURMGUARD_FAILED, SG_SEC, 15 * SG_SEC, true},
     [SG_FENCE_STAYS] = {"unfence", SLURMGUARD_FAILED, SG_SEC, SG_MINUTE, true},
-    [SG_NO_STORAGE] = {"storage", SLURMGUARD_FAILED, SG_SEC, SG_MINUTE, true},
+    [SG_NO_STORAGE] = {"storage", SLURMGUARD_FAILED, SG_SEC, 15 * SG_SEC, true},
+    [SG_LOCKED] = {"runner", SLURMGUARD_REFUSED, SG_SEC, SG_SEC, false},
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "slurmguard.h"
+#include "base/context.h"
 
 enum sg_obstacle {
     SG_CLEAR,
@@ -19,9 +19,10 @@ enum sg_obstacle {
     SG_NO_SLOT,
     SG_NO_FENCE,
     SG_UNIT_BUSY,
-    SG_RESTART_FAILED,
+    SG_ACTION_FAILED,
     SG_FENCE_STAYS,
     SG_NO_STORAGE,
+    SG_LOCKED,
     SG_OBSTACLE_COUNT,
 };
 
@@ -33,6 +34,31 @@ struct sg_obstacle_kind {
 };
 
 extern const struct sg_obstacle_kind sg_obstacles[SG_OBSTACLE_COUNT];
+
+struct sg_wait {
+    enum sg_obstacle obstacle;
+    struct sg_error cause;
+    pid_t pid;     /* whose end may clear it, or 0 */
+    sg_usec until; /* something falls due then; 0 if nothing does */
+};
+
+/* These return false. The first is for a cause that is already filled in. */
+static inline bool sg_blocked(struct sg_wait *wait, enum sg_obstacle obstacle)
+{
+    wait->obstacle = obstacle;
+    wait->pid = 0;
+    return false;
+}
+
+#define sg_wait_for(wait, obstacle, ...)                                                           \
+    (sg_explain(&(wait)->cause, __VA_ARGS__), sg_blocked(wait, obstacle))
+
+/* Keeps the earliest time. */
+static inline void sg_wake_at(struct sg_wait *wait, sg_usec time)
+{
+    if (time && (wait->until == 0 || time < wait->until))
+        wait->until = time;
+}
 
 static inline bool sg_is_work(enum sg_obstacle obstacle)
 {

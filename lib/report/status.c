@@ -1,40 +1,14 @@
-/* Everything that `status` shows, gathered into one allocation's worth of structures. */
+/* Everything that `status` shows. */
+#include "report/status.h"
+
 #include <stdlib.h>
 
-#include "config/settings.h"
-#include "host/unit.h"
-#include "report/obstacle.h"
-#include "state/requests.h"
+#include "report/pending.h"
+#include "state/folders.h"
 #include "state/store.h"
 #include "witness/witness.h"
 
-struct step {
-    struct slurmguard_step shown;
-    char id[16];
-};
-
-/* The public structure comes first, and points into the rest. */
-struct snapshot {
-    struct slurmguard_status shown;
-    struct sg_report verdict;
-    char config_error[SG_TEXT_MAX];
-
-    struct sg_steps seen;
-    struct step *steps;
-    const struct slurmguard_step **step_list;
-
-    struct sg_requests requests;
-    struct sg_waiting waiting;
-    struct slurmguard_pending pending[SG_NAMES_MAX];
-    const struct slurmguard_pending *pending_list[SG_NAMES_MAX];
-
-    struct sg_hold hold;
-    struct slurmguard_hold shown_hold;
-    struct sg_history history;
-    struct slurmguard_last_restart last_restart;
-};
-
-static const char *step_name(uint32_t id, char number[16])
+static const char *step_name(struct slurmguard *guard, uint32_t id)
 {
     switch (id) {
     case 0xfffffffaU:
@@ -44,8 +18,7 @@ static const char *step_name(uint32_t id, char number[16])
     case 0xfffffffcU:
         return "extern";
     default:
-        sg_format(number, 16, "%u", id);
-        return number;
+        return sg_text(guard, "%u", id);
     }
 }
 
@@ -61,183 +34,90 @@ static const char *job_name(const struct sg_steps *seen, size_t index)
     return record->name;
 }
 
-static bool gather_steps(struct slurmguard *guard, struct snapshot *all)
+static void gather_steps(struct slurmguard *guard, struct slurmguard_status *status)
 {
-    sg_look(guard, 0, &all->verdict, &all->seen);
-    all->shown.verdict = all->verdict.verdict;
-    all->shown.reason = all->verdict.reason;
-    all->steps = calloc(all->seen.count + 1, sizeof(*all->steps));
-    all->step_list = calloc(all->seen.count + 1, sizeof(struct slurmguard_step *));
-    if (!all->steps || !all->step_list)
-        return sg_fail(&guard->message, "out of memory");
-    for (size_t i = 0; i < all->seen.count; i++) {
-        struct sg_record *record = &all->seen.at[i].record;
+    struct sg_report verdict;
+    struct sg_steps seen;
 
-        sg_make_utf8(record->name);
-        all->steps[i].shown = (struct slurmguard_step){
+    sg_look(guard, 0, &verdict, &seen);
+
+    struct slurmguard_step *steps = sg_allocate(guard, seen.count * sizeof(*steps));
+    struct SG_LIST_OF(const struct slurmguard_step *) list = {0};
+
+    for (size_t i = 0; i < seen.count; i++)
+        sg_make_utf8(seen.at[i].record.name);
+    for (size_t i = 0; steps && i < seen.count; i++) {
+        const struct sg_record *record = &seen.at[i].record;
+
+        steps[i] = (struct slurmguard_step){
             .job_id = record->job_id,
-            .step = step_name(record->step_id, all->steps[i].id),
+            .step = step_name(guard, record->step_id),
             .uid = record->uid,
-            .name = job_name(&all->seen, i),
+            .name = sg_copy(guard, job_name(&seen, i)),
             .started = record->started,
-            .recorded = all->seen.at[i].recorded,
+            .recorded = seen.at[i].recorded,
         };
-        all->step_list[i] = &all->steps[i].shown;
+        SG_ADD(guard, &list, &(const struct slurmguard_step *){&steps[i]});
     }
-    all->shown.steps = all->step_list;
-    all->shown.step_count = all->seen.count;
-    return true;
+    free(seen.at);
+    status->verdict = verdict.verdict;
+    status->reason = sg_copy(guard, verdict.reason);
+    status->steps = list.at;
+    status->step_count = list.count;
 }
 
-static void wait_for(struct sg_waiting *waiting, enum sg_obstacle obstacle, const char *detail)
+static void gather_past(struct slurmguard *guard, struct slurmguard_status *status)
 {
-    SG_COPY(waiting->obstacle, sg_obstacles[obstacle].name);
-    SG_COPY(waiting->detail, detail);
-}
+    struct slurmguard_last_restart *last = sg_allocate(guard, sizeof(*last));
+    struct slurmguard_hold *shown = sg_allocate(guard, sizeof(*shown));
+    struct sg_history history;
+    struct sg_hold hold;
 
-static bool waits_for(const struct sg_waiting *waiting, enum sg_obstacle obstacle)
-{
-    return sg_equal(waiting->obstacle, sg_obstacles[obstacle].name);
-}
-
-/* The runner's note is as old as its last pass, so what we can see for ourselves comes first. */
-static void explain_wait(struct slurmguard *guard, struct snapshot *all, bool is_restarting)
-{
-    struct sg_waiting *waiting = &all->waiting;
-    bool has_runner = waiting->pid != 0;
-    char held[SG_TEXT_MAX];
-
-    if (is_restarting) {
-        if (!waits_for(waiting, SG_RESTART_FAILED))
-            wait_for(waiting, SG_UNIT_BUSY, "the restart is under way");
-    } else if (!has_runner && !sg_unit_is_active(guard, SG_PATH_UNIT)) {
-        wait_for(waiting, SG_CLEAR,
-                 "the runner, which cannot start as " SG_PATH_UNIT
-                 " is off; run: slurmguard enable");
-    } else if (waits_for(waiting, SG_FENCE_STAYS)) {
-        /* The note stands: the runner attends to nothing else until the fence is gone. */
-    } else if (all->shown.config_error) {
-        wait_for(waiting, SG_BAD_CONFIG, all->config_error);
-    } else if (all->shown.hold) {
-        wait_for(waiting, SG_HOLD, sg_hold_describe(&all->hold, held));
-    } else if (all->verdict.verdict != SLURMGUARD_IDLE && !waits_for(waiting, SG_WINDOW)) {
-        wait_for(waiting, all->verdict.verdict == SLURMGUARD_BUSY ? SG_WORK : SG_DOUBT,
-                 all->verdict.reason);
-    } else if (!has_runner || waits_for(waiting, SG_WORK) || waits_for(waiting, SG_HOLD) ||
-               waits_for(waiting, SG_BAD_CONFIG)) {
-        wait_for(waiting, SG_CLEAR, "the runner's next look");
+    if (shown && sg_hold_load(guard, &hold)) {
+        *shown = (struct slurmguard_hold){sg_line(guard, hold.who), sg_line(guard, hold.reason),
+                                          hold.since, hold.until};
+        status->hold = shown;
     }
-    if (*waiting->overdue)
-        SG_APPEND(waiting->detail, "; %s", waiting->overdue);
-    sg_make_line(waiting->detail);
-}
-
-/* A restart by hand that failed, or one whose fence stays, has no request and is not over. */
-static void add_unfinished(struct snapshot *all, const struct sg_progress *progress)
-{
-    struct sg_names unfinished = progress->units, requested = {0};
-    struct sg_requests *requests = &all->requests;
-
-    if (progress->fenced && waits_for(&all->waiting, SG_FENCE_STAYS))
-        sg_names_add(&unfinished, progress->slurmd);
-    for (size_t i = 0; i < requests->count; i++)
-        sg_names_add(&requested, requests->at[i].unit);
-    for (size_t i = 0; i < unfinished.count && requests->count < SG_NAMES_MAX; i++) {
-        struct sg_request *request = &requests->at[requests->count];
-
-        if (sg_names_has(&requested, unfinished.at[i]))
-            continue;
-        *request =
-            (struct sg_request){.first_at = progress->began_at ? progress->began_at : sg_now()};
-        SG_COPY(request->unit, unfinished.at[i]);
-        requests->count++;
+    sg_history_load(guard, &history);
+    if (last && history.time) {
+        *last = (struct slurmguard_last_restart){history.unit, history.result,
+                                                 sg_line(guard, history.detail), history.time};
+        status->last_restart = last;
     }
 }
 
-static bool gather_pending(struct slurmguard *guard, struct snapshot *all)
+struct slurmguard_status *sg_gather_status(struct slurmguard *guard, struct sg_error *error)
 {
+    struct slurmguard_status *status = sg_allocate(guard, sizeof(*status));
     struct sg_settings settings;
-    struct sg_progress progress;
+    struct sg_error fault;
 
-    if (!sg_settings_load(guard, &settings, &guard->message)) {
-        SG_COPY(all->config_error, guard->message.text);
-        all->shown.config_error = all->config_error;
-    }
-    if (!sg_requests_list(guard, &all->requests, &guard->message))
-        return false;
-    sg_progress_load(guard, &progress);
-    if (!sg_waiting_load(guard, &all->waiting))
-        all->waiting = (struct sg_waiting){0};
-    add_unfinished(all, &progress);
-    if (all->requests.count)
-        explain_wait(guard, all, progress.units.count > 0);
-    for (size_t i = 0; i < all->requests.count; i++) {
-        const struct sg_request *request = &all->requests.at[i];
-
-        all->pending[i] = (struct slurmguard_pending){
-            .unit = request->unit,
-            .if_stale = request->if_stale,
-            .since = sg_wall_time_of(request->first_at),
-            .overdue = sg_is_overdue(request, settings.overdue_after),
-            .waits_for = all->waiting.obstacle,
-            .detail = all->waiting.detail,
-        };
-        all->pending_list[i] = &all->pending[i];
-    }
-    all->shown.pending = all->pending_list;
-    all->shown.pending_count = all->requests.count;
-    return true;
-}
-
-static void gather_past(struct slurmguard *guard, struct snapshot *all)
-{
-    struct sg_hold *hold = &all->hold;
-    struct sg_history *history = &all->history;
-
-    if (sg_hold_load(guard, hold)) {
-        sg_make_line(hold->who);
-        sg_make_line(hold->reason);
-        all->shown_hold =
-            (struct slurmguard_hold){hold->who, hold->reason, hold->since, hold->until};
-        all->shown.hold = &all->shown_hold;
-    }
-    sg_history_load(guard, history);
-    if (history->time) {
-        sg_make_line(history->detail);
-        all->last_restart = (struct slurmguard_last_restart){history->unit, history->result,
-                                                             history->detail, history->time};
-        all->shown.last_restart = &all->last_restart;
-    }
+    if (!sg_pool_is_whole(guard, error) || !status)
+        return NULL;
+    if (!sg_settings_load(guard, &settings, &fault))
+        status->config_error = sg_copy(guard, fault.text);
+    if (!sg_folders_are_writable(guard, &fault))
+        status->storage_error = sg_copy(guard, fault.text);
+    gather_steps(guard, status);
+    if (!sg_gather_pending(guard, &settings, status, error))
+        return NULL;
+    /* Last, so that a request that is gone has left its trace. */
+    gather_past(guard, status);
+    return status;
 }
 
 struct slurmguard_status *slurmguard_status(struct slurmguard *guard)
 {
-    if (!sg_need_root(guard))
-        return NULL;
+    struct slurmguard_status *status =
+        sg_begin_call(guard) ? sg_gather_status(guard, &guard->message) : NULL;
 
-    struct snapshot *all = calloc(1, sizeof(*all));
-
-    if (!all) {
-        sg_explain(&guard->message, "out of memory");
+    if (!status)
         return NULL;
-    }
-    gather_past(guard, all);
-    if (!gather_steps(guard, all) || !gather_pending(guard, all)) {
-        slurmguard_status_free(&all->shown);
-        return NULL;
-    }
-    sg_explain(&guard->message, "%s", all->verdict.reason);
-    return &all->shown;
+    sg_explain(&guard->message, "%s", status->reason);
+    return sg_hand_over(guard, status, sizeof(*status));
 }
 
 void slurmguard_status_free(struct slurmguard_status *status)
 {
-    struct snapshot *all = (struct snapshot *)status;
-
-    if (!all)
-        return;
-    free(all->seen.at);
-    free(all->steps);
-    free((void *)all->step_list);
-    free(all);
+    sg_free_handed_over(status);
 }

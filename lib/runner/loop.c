@@ -1,156 +1,166 @@
-/* The runner's life: a pass, then sleep until something may have changed. */
-#include "runner/run.h"
-
+/* The runner's life: steps, then sleep until something may have changed. */
 #include <errno.h>
 #include <poll.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/proc.h"
 #include "host/bus.h"
+#include "host/unit.h"
 #include "report/announce.h"
 #include "report/metrics.h"
+#include "runner/overdue.h"
 #include "state/folders.h"
 
-struct watches {
-    struct pollfd at[SG_NAMES_MAX + 2];
-    nfds_t count;
-    sg_usec timeout;
-};
+struct watches SG_LIST_OF(struct pollfd);
 
-/* Before the pass, so that what changes during it ends the sleep after it. */
-static void watch_files(const struct slurmguard *guard, int inotify)
+/* Before the steps, so that what changes during them ends the sleep after them. */
+static void watch_files(struct slurmguard *guard, int inotify)
 {
-    char requests[PATH_MAX], events[4096];
+    char events[4096];
 
-    SG_FORMAT(requests, "%s/" SG_REQUESTS_FOLDER, guard->run_dir);
-    inotify_add_watch(inotify, requests, IN_CLOSE_WRITE | IN_ATTRIB | IN_DELETE | IN_DELETE_SELF);
+    inotify_add_watch(inotify, sg_text(guard, "%s/" SG_REQUESTS_FOLDER, guard->run_dir),
+                      IN_CLOSE_WRITE | IN_ATTRIB | IN_DELETE | IN_DELETE_SELF);
     inotify_add_watch(inotify, guard->config_file, IN_CLOSE_WRITE | IN_ATTRIB | IN_MOVE_SELF);
     while (read(inotify, events, sizeof(events)) > 0)
         continue;
 }
 
-static void watch_process(struct watches *watches, pid_t pid)
+static void watch_process(struct slurmguard *guard, struct watches *watches, pid_t pid,
+                          struct sg_wait *wait)
 {
-    int fd = pid ? sg_process_watch(pid) : -1;
+    struct pollfd watch = {.fd = pid ? sg_process_watch(pid) : -1, .events = POLLIN};
 
-    if (fd >= 0)
-        watches->at[watches->count++] = (struct pollfd){.fd = fd, .events = POLLIN};
-    else /* It has ended, or cannot be watched. */
-        watches->timeout = sg_min(watches->timeout, pid && errno == ESRCH ? 10 * SG_MSEC : SG_SEC);
+    if (watch.fd < 0) /* It has ended, or cannot be watched. */
+        sg_wake_at(wait, sg_now() + (pid && errno == ESRCH ? 10 * SG_MSEC : SG_SEC));
+    else if (!SG_ADD(guard, watches, &watch))
+        close(watch.fd);
 }
 
 /* Any work blocks, so one process of it is enough to watch: until that ends, nothing changes. */
-static void sleep_until_change(struct sg_run *run, int inotify, uint64_t repeats)
+static void sleep_until_change(struct sg_run *run, int inotify, struct sg_wait *wait)
 {
-    const struct sg_obstacle_kind *kind = &sg_obstacles[run->wait.obstacle];
-    struct watches watches = {{{.fd = inotify, .events = POLLIN}},
-                              1,
-                              sg_back_off(kind->first_retry, kind->last_retry, repeats)};
+    struct slurmguard *guard = run->guard;
+    struct watches watches = {0};
 
-    /* Nodes that were refused together should not come back together. */
-    if (run->wait.obstacle == SG_NO_SLOT)
-        watches.timeout -= sg_random(watches.timeout / 2);
-    if (run->wait.pid || run->wait.obstacle == SG_WORK)
-        watch_process(&watches, run->wait.pid);
-    for (size_t i = 0; i < run->requests.count; i++) {
+    SG_ADD(guard, &watches, &((struct pollfd){.fd = inotify, .events = POLLIN}));
+    if (wait->pid || wait->obstacle == SG_WORK)
+        watch_process(guard, &watches, wait->pid, wait);
+    SG_EACH (request, &run->requests) {
         struct sg_unit unit;
 
         /* Someone else may stop or restart the unit. */
-        if (sg_unit_read(run->guard, run->requests.at[i].unit, &unit, &run->guard->message) &&
-            unit.pid)
-            watch_process(&watches, unit.pid);
+        if (sg_unit_read(guard, request->name, &unit, NULL) && unit.pid)
+            watch_process(guard, &watches, unit.pid, wait);
     }
-    sg_bus_close(run->guard);
-    if (run->wake_at)
-        watches.timeout = sg_min(watches.timeout, sg_until(run->wake_at));
-    poll(watches.at, watches.count, (int)(watches.timeout / SG_MSEC) + 1);
-    while (watches.count > 1)
-        close(watches.at[--watches.count].fd);
+    sg_bus_close(guard);
+    poll(watches.at, watches.count, (int)(sg_until(wait->until) / SG_MSEC) + 1);
+    SG_EACH (watch, &watches)
+        if (watch->fd != inotify)
+            close(watch->fd);
 }
 
 /* The journal hears of each new obstacle once, and of work once however many steps come and go. */
 static bool is_news(const struct sg_wait *wait, const struct sg_wait *before)
 {
-    if (wait->obstacle == SG_RESTART_FAILED ||
+    if (wait->obstacle == SG_ACTION_FAILED ||
         (sg_is_work(wait->obstacle) && sg_is_work(before->obstacle)))
         return false;
-    return wait->obstacle != before->obstacle ||
-           (sg_obstacles[wait->obstacle].is_fault && !sg_equal(wait->detail, before->detail));
+    return wait->obstacle != before->obstacle || (sg_obstacles[wait->obstacle].is_fault &&
+                                                  !sg_equal(wait->cause.text, before->cause.text));
 }
 
-static void publish(struct sg_run *run, const struct sg_wait *before)
+static void publish(struct sg_run *run, const struct sg_wait *wait, const struct sg_wait *before)
 {
-    const struct sg_obstacle_kind *kind = &sg_obstacles[run->wait.obstacle];
-    struct sg_waiting waiting = {.pid = (uint64_t)getpid()};
+    const struct sg_obstacle_kind *kind = &sg_obstacles[wait->obstacle];
+    struct slurmguard *guard = run->guard;
 
-    SG_COPY(waiting.obstacle, kind->name);
-    SG_COPY(waiting.detail, run->wait.detail);
-    SG_COPY(waiting.overdue, run->overdue.note);
-    /* An old note would be untrue. */
-    if (!sg_waiting_save(run->guard, &waiting))
-        sg_waiting_save(run->guard, NULL);
-    if (is_news(&run->wait, before)) {
-        sg_explain(&run->guard->message, "waiting: %s", run->wait.detail);
-        sg_announce(run->guard, kind->is_fault ? SG_EVENT_BLOCKED : SG_EVENT_WAITING,
-                    run->requests.count ? run->requests.at[0].unit : "", run->guard->message.text);
-    }
-    sg_metrics_rewrite(run->guard, &run->settings);
+    sg_waiting_save(guard, &(struct sg_waiting){(uint64_t)getpid(), kind->name, wait->cause.text,
+                                                sg_describe_overdue(run), run->own_waits, false});
+    if (is_news(wait, before))
+        sg_announce(guard, kind->is_fault ? SG_EVENT_BLOCKED : SG_EVENT_WAITING,
+                    run->requests.count ? run->requests.at[0].name : "",
+                    sg_text(guard, "waiting: %s", wait->cause.text));
+    sg_metrics_rewrite(guard, NULL);
 }
 
-static enum sg_obstacle pass_in_turn(struct sg_run *run, bool *is_done)
+static void drive_with_lock(struct sg_run *run, struct sg_next *next)
 {
-    int turn = sg_take_turn(run->guard, SG_MINUTE, &run->guard->message);
+    *next = (struct sg_next){0};
 
-    *is_done = false;
-    if (turn < 0)
-        return sg_blocked(run, SG_NO_STORAGE);
+    int lock = sg_lock_progress(run->guard, SG_MINUTE, &next->wait.cause);
 
-    enum sg_obstacle obstacle = sg_pass(run);
-    const struct sg_progress *progress = &run->progress;
-
-    if (!obstacle) {
-        run->wait = (struct sg_wait){0};
-        sg_waiting_save(run->guard, NULL);
-        *is_done = !progress->fenced && !progress->gap && !progress->units.count &&
-                   sg_requests_list(run->guard, &run->requests, &run->guard->message) &&
-                   run->requests.count == 0;
+    if (lock < 0) {
+        sg_blocked(&next->wait, lock == SG_LOCK_IS_HELD ? SG_LOCKED : SG_NO_STORAGE);
+        sg_schedule(run, &next->wait);
+        return;
     }
-    close(turn);
-    return obstacle;
+    sg_drive(run, next);
+    close(lock);
+}
+
+/* Before systemd 246 a path unit misses what is filed while its service ends; see sg_wake_runner().
+ */
+static bool may_exit(struct slurmguard *guard)
+{
+    struct sg_requests requests;
+
+    sg_metrics_rewrite(guard, NULL);
+    sg_waiting_save(guard, &(struct sg_waiting){.pid = (uint64_t)getpid(), .is_exiting = true});
+    if (sg_requests_list(guard, &requests, NULL) && requests.count == 0)
+        return true;
+    sg_waiting_save(guard, NULL);
+    return false;
+}
+
+/* Our sandbox has its own copy of each mount, and a remount on the host does not reach it. */
+static bool is_read_only_to_us_alone(struct slurmguard *guard, const char *folder)
+{
+    return sg_folder_write_error(folder) == EROFS &&
+           sg_folder_write_error(sg_text(guard, "/proc/1/root%s", folder)) == 0;
+}
+
+/* Not at once, or a sandbox that forbids the folder would have systemd start us every second. */
+static bool needs_new_sandbox(const struct sg_run *run, const struct sg_wait *wait)
+{
+    struct slurmguard *guard = run->guard;
+
+    return wait->obstacle == SG_NO_STORAGE && run->repeats >= 3 &&
+           (is_read_only_to_us_alone(guard, guard->run_dir) ||
+            is_read_only_to_us_alone(guard, guard->state_dir));
 }
 
 enum slurmguard_result slurmguard_run(struct slurmguard *guard)
 {
-    struct sg_run run = {.guard = guard};
-    uint64_t repeats = 0;
-    bool is_done = false;
+    struct sg_run run = {.guard = guard, .driver = SG_RUNNER};
+    struct sg_wait before = {0};
+    struct sg_next next;
 
-    if (!sg_need_root(guard) || !sg_folders_make(guard, &guard->message))
+    if (!sg_begin_call(guard) || !sg_folders_make(guard, &guard->message))
         return SLURMGUARD_FAILED;
 
     /* If this fails, the backstop alone wakes us for a new request or a release. */
     int inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 
-    while (!is_done) {
-        struct sg_wait before = run.wait;
-
+    for (;; before = next.wait) {
+        sg_pool_rewind(&guard->pool, run.pool);
+        run.requests = (struct sg_requests){0};
+        run.own_waits = (struct sg_own_waits){0};
         watch_files(guard, inotify);
-
-        enum sg_obstacle obstacle = pass_in_turn(&run, &is_done);
-
-        repeats = obstacle == before.obstacle ? repeats + 1 : 0;
-        if (obstacle) {
-            publish(&run, &before);
-            sleep_until_change(&run, inotify, repeats);
-        } else if (!is_done && repeats > 4) {
-            /* Passes that meet no obstacle and still leave a request must not spin. */
-            sg_sleep(sg_back_off(SG_MSEC, SG_SEC, repeats));
-        }
+        drive_with_lock(&run, &next);
+        if (next.is_finished ? may_exit(guard) : needs_new_sandbox(&run, &next.wait))
+            break;
+        if (next.is_finished)
+            continue;
+        publish(&run, &next.wait, &before);
+        sleep_until_change(&run, inotify, &next.wait);
     }
     if (inotify >= 0)
         close(inotify);
-    sg_metrics_rewrite(guard, &run.settings);
-    sg_explain(&guard->message, "no request is left");
-    return SLURMGUARD_OK;
+    if (!next.is_finished)
+        return sg_end_call(guard, SLURMGUARD_FAILED,
+                           "%s, but only in this runner's sandbox; systemd starts a new one",
+                           next.wait.cause.text);
+    return sg_end_call(guard, SLURMGUARD_OK, "no request is left");
 }

@@ -1,84 +1,185 @@
-/* What becomes of a request that has waited longer than overdue_after. */
 #include "runner/overdue.h"
 
-#include "report/announce.h"
+#include "host/daemons.h"
+#include "host/stale.h"
+#include "runner/checks.h"
+#include "runner/gap.h"
+#include "runner/plan.h"
 
-/* `hold` and `cancel` lift a gap behind the runner's back, and the settings may have changed. */
-static bool is_note_outdated(const struct sg_run *run)
+const char *sg_describe_overdue(const struct sg_run *run)
 {
-    const char *note = run->overdue.note;
+    const struct sg_overdue *overdue = &run->overdue;
+    const char *what = overdue->action == SG_OVERDUE_RELOAD ? "reload" : "reservation";
+    char date[SG_DATE_MAX];
 
-    if (sg_starts_with(note, RESERVED))
-        return !run->progress.gap;
-    return *note && run->settings.overdue_action !=
-                        (sg_starts_with(note, NO_RELOAD) ? SG_OVERDUE_RELOAD : SG_OVERDUE_RESERVE);
+    if (overdue->state == SG_UNTRIED || overdue->state == SG_RELOADING)
+        return "";
+    if (overdue->state == SG_GAP_RESERVED)
+        return sg_text(run->guard, "the node is reserved from %s",
+                       sg_date(overdue->gap_start, date));
+    return sg_text(run->guard, "no %s%s%s: %s", overdue->state == SG_GAP_UNCHANGED ? "new " : "",
+                   what, overdue->state == SG_POSTPONED ? " yet" : "", overdue->cause.text);
 }
 
-static void warn(struct sg_run *run, const struct sg_request *request)
+static void warn(struct sg_run *run, const struct sg_request *request, const struct sg_wait *wait)
 {
-    char text[SG_TEXT_MAX];
+    struct slurmguard *guard = run->guard;
+    const char *done = sg_describe_overdue(run), *cause = wait->cause.text;
 
-    if (request->warned || !sg_request_mark_warned(run->guard, request->unit))
+    if (request->warned || !sg_request_mark_warned(guard, request->name))
         return;
-    SG_FORMAT(text, "the restart of " SG_UNIT_FORMAT " is overdue: %s%s%s",
-              SG_UNIT_LABEL(request->unit), run->wait.detail, *run->overdue.note ? "; " : "",
-              run->overdue.note);
-    sg_announce(run->guard, SG_EVENT_OVERDUE, request->unit, text);
-    sg_notify(run->guard, &run->settings, SG_EVENT_OVERDUE, request->unit, text);
+    SG_EACH (own, &run->own_waits)
+        if (sg_equal(own->name, request->name))
+            cause = own->detail;
+
+    const char *text = sg_text(guard, "the restart of %s is overdue: %s%s%s",
+                               sg_label(guard, request->name), cause, *done ? "; " : "", done);
+
+    sg_announce(guard, SG_EVENT_OVERDUE, request->name, text);
+    sg_notify(guard, &run->settings, SG_EVENT_OVERDUE, request->name, text);
 }
 
-static void warn_all(struct sg_run *run, bool about_to_pass)
+static void warn_all(struct sg_run *run, struct sg_wait *wait)
 {
-    for (size_t i = 0; i < run->requests.count; i++) {
-        const struct sg_request *request = &run->requests.at[i];
+    /* With overdue_after = 0 every request meets these, and nobody wants to hear of it. */
+    bool is_passing = wait->obstacle == SG_UPGRADE || wait->obstacle == SG_STAGGER ||
+                      wait->obstacle == SG_UNIT_BUSY ||
+                      (run->overdue.state == SG_POSTPONED && sg_is_work(wait->obstacle));
 
+    SG_EACH (request, &run->requests) {
         if (!sg_is_overdue(request, run->settings.overdue_after))
-            sg_wake_at(run, request->first_at + run->settings.overdue_after);
-        else if (!about_to_pass || sg_now() - request->first_at > SG_HOUR)
-            warn(run, request);
+            sg_wake_at(wait, request->first_at + run->settings.overdue_after);
+        else if (!is_passing || sg_now() - request->first_at > SG_HOUR)
+            warn(run, request, wait);
     }
 }
 
-/* Whether any request is overdue or, unless `unit` is NULL, that unit's. */
-static bool has_overdue(const struct sg_run *run, const char *unit)
+/* The first try waits at random, as an idle node does. */
+static bool is_time_to_try(struct sg_run *run)
 {
-    for (size_t i = 0; i < run->requests.count; i++)
-        if (sg_is_overdue(&run->requests.at[i], run->settings.overdue_after) &&
-            (!unit || sg_equal(unit, run->requests.at[i].unit)))
+    struct sg_overdue *overdue = &run->overdue;
+
+    if (!overdue->next_at && !run->progress.gap) {
+        overdue->next_at = sg_now() + sg_random(run->settings.stagger);
+        overdue->state = SG_POSTPONED;
+        sg_explain(&overdue->cause, "a random delay spreads out the overdue nodes");
+    }
+    return sg_now() >= overdue->next_at;
+}
+
+static void postpone_reload(struct sg_run *run, const struct sg_wait *wait)
+{
+    const struct sg_obstacle_kind *kind = &sg_obstacles[wait->obstacle];
+    struct sg_overdue *overdue = &run->overdue;
+
+    overdue->state = kind->is_fault ? SG_DECLINED : SG_POSTPONED;
+    overdue->cause = wait->cause;
+    if (wait->obstacle == SG_ACTION_FAILED)
+        overdue->next_at = sg_now() + SG_HOUR;
+    else if (wait->obstacle == SG_WORK)
+        sg_try_later(overdue, 100 * SG_MSEC, 5 * SG_SEC);
+    else
+        sg_try_later(overdue, kind->first_retry, kind->last_retry);
+    /* A fleet's upgrades also end together. */
+    if (wait->obstacle == SG_UPGRADE)
+        overdue->next_at += sg_random(run->settings.stagger);
+}
+
+void sg_note_end_of_reload(struct sg_run *run)
+{
+    if (run->overdue.state != SG_RELOADING && run->setback.obstacle != SG_ACTION_FAILED)
+        return;
+    run->overdue.action = run->settings.overdue_action;
+    if (run->setback.obstacle && run->overdue.action == SG_OVERDUE_RELOAD)
+        postpone_reload(run, &run->setback);
+    else
+        run->overdue = (struct sg_overdue){0};
+    run->setback = (struct sg_wait){0};
+}
+
+/* A reload renews the code and nothing else, so it is of use only to a slurmd that is stale. */
+static struct sg_names find_reloadable(struct sg_run *run, const struct sg_names *wanted)
+{
+    struct sg_names found = {0};
+    struct sg_daemons running = {0};
+
+    sg_running_slurmds(run->guard, &running, NULL);
+    SG_EACH (request, &run->requests) {
+        struct sg_staleness staleness;
+        struct sg_unit unit;
+
+        if (sg_is_overdue(request, run->settings.overdue_after) &&
+            sg_names_has(wanted, request->name) && sg_find_daemon(&running, request->name) &&
+            sg_unit_read(run->guard, request->name, &unit, NULL) &&
+            sg_stale_read(run->guard, &unit, &staleness, NULL) && staleness.fingerprint &&
+            !sg_stays_stale(run->guard, &unit, &staleness))
+            sg_names_add(run->guard, &found, request->name);
+    }
+    return found;
+}
+
+static bool plan_reload(struct sg_run *run, const struct sg_names *wanted, struct sg_wait *wait)
+{
+    struct sg_names slurmds = find_reloadable(run, wanted);
+    struct sg_wait refusal = {0};
+    struct sg_draft draft = {0};
+
+    if (slurmds.count == 0)
+        return false;
+    if (is_time_to_try(run)) {
+        if (sg_is_quiet(run, false, &refusal) &&
+            sg_draft_plan(run, SG_RELOAD, &slurmds, &draft, &refusal) &&
+            sg_adopt_plan(run, &draft, &refusal)) {
+            run->overdue.state = SG_RELOADING;
             return true;
+        }
+        postpone_reload(run, &refusal);
+    }
+    sg_wake_at(wait, run->overdue.next_at);
     return false;
 }
 
-enum sg_obstacle sg_handle_overdue(struct sg_run *run, const struct sg_plan *plan)
+static void keep_gap(struct sg_run *run, const struct sg_names *wanted, struct sg_wait *wait)
 {
-    const struct sg_wait wait = run->wait;
-    enum sg_overdue_action action = run->settings.overdue_action;
-    bool may_act =
-        has_overdue(run, NULL) && wait.obstacle != SG_HOLD && wait.obstacle != SG_BAD_CONFIG;
-    /* With overdue_after = 0 every request meets these, and nobody wants to hear of it. */
-    bool about_to_pass =
-        wait.obstacle == SG_UPGRADE || wait.obstacle == SG_STAGGER || wait.obstacle == SG_UNIT_BUSY;
+    bool needs_gap = sg_is_work(wait->obstacle) || wait->obstacle == SG_WINDOW;
 
-    if (run->progress.units.count)
-        return wait.obstacle;
-    if (!may_act || action != SG_OVERDUE_RESERVE)
-        sg_drop_gap(run);
-    if (!may_act || is_note_outdated(run) ||
-        (action == SG_OVERDUE_RELOAD && wait.obstacle == SG_WINDOW))
-        forget_last_try(run);
-
-    if (may_act && action == SG_OVERDUE_RESERVE) {
-        sg_tend_gap(run, plan);
-        about_to_pass |= sg_starts_with(run->overdue.note, NO_GAP YET) && sg_is_work(wait.obstacle);
-    } else if (action == SG_OVERDUE_RELOAD && plan && sg_is_work(wait.obstacle) &&
-               has_overdue(run, plan->slurmd)) {
-        if (is_time_to_try(run, NO_RELOAD YET) &&
-            (!sg_reload(run, plan) || run->progress.units.count))
-            return SG_CLEAR;
-        about_to_pass = sg_starts_with(run->overdue.note, NO_RELOAD YET);
-        sg_wake_at(run, run->overdue.next_at);
+    if (run->overdue.state == SG_GAP_ENDING && !run->progress.gap) {
+        run->overdue.state = SG_DECLINED;
+        sg_announce(run->guard, SG_EVENT_BLOCKED, "", sg_describe_overdue(run));
     }
-    run->wait = wait;
-    warn_all(run, about_to_pass);
-    return wait.obstacle;
+    if (sg_obstacles[wait->obstacle].is_fault ? !run->progress.gap
+                                              : !wanted->count || !(needs_gap || run->progress.gap))
+        return;
+    if (is_time_to_try(run))
+        sg_plan_gap(run, wanted, wait);
+    sg_wake_at(wait, run->overdue.next_at);
+}
+
+bool sg_handle_overdue(struct sg_run *run, const struct sg_names *wanted, struct sg_wait *wait)
+{
+    enum sg_overdue_action action = run->settings.overdue_action;
+    struct sg_own_waits own_waits = run->own_waits;
+    bool may_act = false;
+
+    SG_EACH (request, &run->requests)
+        may_act |= sg_is_overdue(request, run->settings.overdue_after);
+    may_act &= wait->obstacle != SG_HOLD && wait->obstacle != SG_BAD_CONFIG &&
+               !(action == SG_OVERDUE_RELOAD && wait->obstacle == SG_WINDOW);
+    if (!may_act || action != SG_OVERDUE_RESERVE)
+        sg_give_up_gap(run);
+    /* `hold` and `cancel` lift a gap behind the runner's back, and the settings may have changed.
+     */
+    if (!may_act || action != run->overdue.action ||
+        (run->overdue.state == SG_GAP_RESERVED && !run->progress.gap))
+        run->overdue = (struct sg_overdue){.action = action};
+
+    if (may_act && action == SG_OVERDUE_RESERVE)
+        keep_gap(run, wanted, wait);
+    else if (may_act && action == SG_OVERDUE_RELOAD && sg_is_work(wait->obstacle) &&
+             plan_reload(run, wanted, wait))
+        return true;
+    /* What their preflight met is not what the requests wait for. */
+    run->own_waits = own_waits;
+    warn_all(run, wait);
+    return false;
 }

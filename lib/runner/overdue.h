@@ -1,48 +1,17 @@
-/* What the overdue actions share: when to try next, and a note on the last try for `status`. */
+/* What the runner does, while it waits, about a request that is older than overdue_after. */
 #pragma once
 
 #include "runner/run.h"
 
-/* How notes begin. */
-#define RESERVED "the node is reserved from "
-#define NO_GAP "no reservation"
-#define NO_NEW_GAP "no new reservation"
-#define NO_RELOAD "no reload"
-#define YET " yet"
+/* `wait` is what holds up the `wanted` units. True if it has planned a reload. */
+bool sg_handle_overdue(struct sg_run *run, const struct sg_names *wanted, struct sg_wait *wait);
+/* Takes in how that reload went, when the runner is waiting again. */
+void sg_note_end_of_reload(struct sg_run *run);
+/* What was done about it, or why nothing was, for `status`; "" if there is nothing to say. */
+const char *sg_describe_overdue(const struct sg_run *run);
 
-/* gap.c */
-void sg_tend_gap(struct sg_run *run, const struct sg_plan *plan);
-void sg_drop_gap(struct sg_run *run);
-
-/* reload.c */
-enum sg_obstacle sg_reload(struct sg_run *run, const struct sg_plan *all);
-
-/* Nodes that were upgraded together go overdue together, and should not stay in step. */
-static inline void try_later(struct sg_run *run, sg_usec first, sg_usec most)
+static inline void sg_give_up_gap(struct sg_run *run)
 {
-    sg_usec pause = sg_back_off(first, most, run->overdue.tries++);
-
-    run->overdue.next_at = sg_now() + pause - sg_random(pause / 2);
-}
-
-static inline void decline(struct sg_run *run, const char *what, const char *why)
-{
-    SG_FORMAT(run->overdue.note, "%s: %s", what, why);
-}
-
-static inline void forget_last_try(struct sg_run *run)
-{
-    run->overdue.note[0] = '\0';
-    run->overdue.next_at = 0;
-    run->overdue.tries = 0;
-}
-
-/* The first try waits at random, as an idle node does. */
-static inline bool is_time_to_try(struct sg_run *run, const char *meanwhile)
-{
-    if (!run->overdue.next_at && !run->progress.gap) {
-        run->overdue.next_at = sg_now() + sg_random(run->settings.stagger);
-        decline(run, meanwhile, "a random delay spreads out the overdue nodes");
-    }
-    return sg_now() >= run->overdue.next_at;
+    if (run->progress.gap)
+        run->progress.gap = SG_GAP_UNWANTED;
 }

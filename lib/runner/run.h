@@ -1,97 +1,107 @@
 /*
- * The runner's decisions. To follow a request, read in this order:
+ * The runner is one state machine, with a file for each phase:
  *
- *     loop.c     sleeps, and makes a pass whenever something may have changed
- *     pass.c     which requests are left, and whether it is time for them
- *     attempt.c  wait, preflight, fence, look again, restart
- *     verify.c   verify, unfence; also where a killed runner picks up
+ *     waiting ──► closing ──► acting ──► verifying ──► opening ──► waiting
+ *                    │           ▲           │           ▲  ▲
+ *                    │           └─ failed ◄─┘───────────┘  │
+ *                    └─────────────── work ─────────────────┘
  *
- * All but loop.c make no system call: they reach the node through host/, state/, report/ and
- * witness/, which the property tests replace with a simulated node.
+ * step.c makes one step of it, and actions/ has what can be done behind the fence. All but loop.c
+ * make no system call: they reach the node through host/, state/, report/ and witness/, which the
+ * property tests replace with a simulated node.
  */
 #pragma once
 
 #include "config/settings.h"
-#include "host/preflight.h"
-#include "host/stale.h"
 #include "report/obstacle.h"
+#include "state/progress.h"
 #include "state/requests.h"
 #include "state/store.h"
 
-struct sg_wait {
-    enum sg_obstacle obstacle;
-    char detail[SG_TEXT_MAX];
-    pid_t pid; /* whose end may clear it, or 0 */
+/* Who makes the steps. */
+enum sg_driver {
+    SG_RUNNER,  /* serves the requests */
+    SG_COMMAND, /* serves its order, whatever the hold and the window say */
+    SG_CLEANUP, /* disturbs nothing more, and opens the node if it can */
+};
+
+/* What a command such as `restart` is to do now. */
+struct sg_order {
+    enum sg_action_kind kind;
+    const char *name;
+    unsigned flags; /* SLURMGUARD_FORCE, SLURMGUARD_DRY_RUN */
+    bool is_planned;
+    enum sg_outcome outcome; /* once that is final */
+};
+
+/* What has been done about overdue requests. */
+struct sg_overdue {
+    enum sg_overdue_action action;
+    enum {
+        SG_UNTRIED,
+        SG_POSTPONED,
+        SG_DECLINED,
+        SG_RELOADING,
+        SG_GAP_RESERVED,
+        SG_GAP_UNCHANGED,
+        SG_GAP_ENDING, /* it was announced, and so will its end be */
+    } state;
+    struct sg_error cause;
+    int64_t gap_start;
+    sg_usec next_at, preflight_at;
+    uint64_t tries;
 };
 
 struct sg_run {
     struct slurmguard *guard;
-    unsigned flags; /* SLURMGUARD_FORCE, SLURMGUARD_DRY_RUN */
-    bool by_hand;   /* `restart`, which no hold pauses */
+    enum sg_driver driver;
+    struct sg_order order;
+    struct sg_pool pool; /* as the driver left it; each step frees what the last one added */
 
-    /* Read afresh for each pass. */
+    /* Read afresh for each step. */
     struct sg_settings settings;
+    struct sg_wait config; /* an obstacle if the settings have a mistake */
     struct sg_progress progress;
     struct sg_requests requests;
+    struct sg_own_waits own_waits;
 
-    /* What a pass leaves. */
-    struct sg_wait wait;
-    sg_usec wake_at;               /* something falls due then; 0 if nothing does */
-    enum slurmguard_result result; /* of the last restart that came to an end */
-
-    /* Kept between passes, and no loss if the runner is killed. */
-    bool met_work;
+    /* Kept between steps, and no loss if the process is killed. */
+    bool has_kept_lock;     /* since the last step */
+    struct sg_wait setback; /* why the last plan was not carried out */
+    sg_usec closed_at;      /* when the node was last seen closed and quiet */
+    sg_usec renew_at;       /* the fence */
+    sg_usec doubted_at;     /* when the controller last did not answer while verifying */
     sg_usec staggered_until;
-    struct {
-        sg_usec next_at;
-        uint64_t tries, cluster_size;
-        char note[SG_TEXT_MAX];
-    } overdue;
+    bool met_work;
+    uint64_t cluster_size;
+    struct sg_overdue overdue;
+    enum sg_obstacle last_obstacle;
+    uint64_t repeats;
 };
 
-/* What one fence is to cover. */
-struct sg_plan {
-    struct sg_names units;    /* in the order of their restarts */
-    struct sg_names carried;  /* of `units =`, those that systemd restarts along with them */
-    char slurmd[SG_NAME_MAX]; /* the running slurmd's unit, in `units` or not; "" if none runs */
-    bool reload;
+/* What a step leaves. With no obstacle and nothing finished, the next step is due at once. */
+struct sg_next {
+    enum sg_phase phase;
+    struct sg_wait wait; /* `until` is when to make the next step at the latest */
+    bool is_finished;    /* this driver has nothing left to do */
 };
 
-/* Functions that return an obstacle have put it, with its detail, in `run->wait`. */
+/* step.c. The caller holds the lock on the progress file. */
 
-/* wait.c. Takes the detail from the guard's message. */
-enum sg_obstacle sg_blocked(struct sg_run *run, enum sg_obstacle obstacle);
-void sg_wake_at(struct sg_run *run, sg_usec time);
+void sg_step(struct sg_run *run, struct sg_next *next);
+/* Makes steps for as long as they follow each other closely, so that the node is soon open again.
+ */
+void sg_drive(struct sg_run *run, struct sg_next *next);
+/* Drives on for as long as an action is under way, but not beyond `deadline`. */
+void sg_drive_until_settled(struct sg_run *run, sg_usec deadline, struct sg_next *next);
+/* Sets when to try again after `wait`, which is longer each time that it repeats. */
+void sg_schedule(struct sg_run *run, struct sg_wait *wait);
 
-/* pass.c. The caller has the turn. SG_CLEAR means that another pass is due if anything is left. */
-enum sg_obstacle sg_pass(struct sg_run *run);
-enum sg_obstacle sg_make_plan(struct sg_run *run, const struct sg_names *wanted,
-                              struct sg_plan *plan);
+/* A phase does its work and returns the next one. Unless that is due at once, it fills `wait`. */
+typedef enum sg_phase sg_phase_function(struct sg_run *run, struct sg_wait *wait);
+sg_phase_function sg_waiting, sg_closing, sg_acting, sg_verifying, sg_failed, sg_opening;
 
-/* attempt.c */
-enum sg_obstacle sg_await_upgrade(struct sg_run *run);
-enum sg_obstacle sg_await_quiet(struct sg_run *run, bool reload);
-enum sg_obstacle sg_preflight(struct sg_run *run, const struct sg_plan *plan,
-                              struct sg_readiness *ready);
-enum sg_obstacle sg_attempt(struct sg_run *run, const struct sg_plan *plan,
-                            const struct sg_readiness *ready);
-
-/* fence.c, for the node in `run->progress` */
-enum sg_obstacle sg_close_node(struct sg_run *run, bool reload, uint64_t slots);
-void sg_keep_fence(struct sg_run *run);
-enum sg_obstacle sg_unfence(struct sg_run *run, bool gap_too);
-enum sg_obstacle sg_await_controller(struct sg_run *run, const struct sg_node *node);
-
-/* verify.c */
-enum sg_obstacle sg_verify(struct sg_run *run);
-enum sg_obstacle sg_settle(struct sg_run *run, const char *name, struct sg_unit *unit);
-/* Stale in the way that our last restart left it, so another would not help. */
-bool sg_is_incurable(struct slurmguard *guard, const struct sg_unit *unit,
-                     const struct sg_staleness *staleness);
-
-/* starts.c */
-enum sg_obstacle sg_await_start_limit(struct sg_run *run, const struct sg_unit *unit);
-void sg_count_start(struct sg_run *run, const struct sg_unit *unit);
-
-/* overdue.c. Acts on requests that `run->wait` has held up for too long. `plan` may be NULL. */
-enum sg_obstacle sg_handle_overdue(struct sg_run *run, const struct sg_plan *plan);
+static inline bool sg_is_forced(const struct sg_run *run)
+{
+    return run->order.flags & SLURMGUARD_FORCE;
+}

@@ -17,11 +17,12 @@
 #define MARK "# Written by slurmguard enable, removed by slurmguard disable.\n"
 
 struct survey {
+    struct slurmguard *guard;
     bool is_guess; /* Slurm's configuration could not be read */
-    char plugstack[PATH_MAX];
-    char hindrance[SG_TEXT_MAX]; /* why there is no place */
-    char place[PATH_MAX];        /* where a file of ours would be read, or "" */
-    char listed_in[PATH_MAX];    /* a file that lists the plugin, or "" */
+    const char *plugstack;
+    const char *hindrance; /* why there is no place */
+    const char *place;     /* where a file of ours would be read, or "" */
+    const char *listed_in; /* a file that lists the plugin, or "" */
 };
 
 /* One node's file there would be read by every node, also those without the plugin. */
@@ -47,7 +48,8 @@ static bool is_shared(const char *path)
     struct statfs filesystem;
     char nearest[PATH_MAX];
 
-    SG_COPY(nearest, path);
+    if (!SG_COPY(nearest, path))
+        return false;
     while (statfs(nearest, &filesystem) < 0) {
         char *slash = strrchr(nearest, '/');
 
@@ -61,8 +63,7 @@ static bool is_shared(const char *path)
     return false;
 }
 
-/* A configless slurmd writes these afresh whenever it starts. */
-static bool is_fetched(const char *path)
+bool sg_is_fetched(const char *path)
 {
     return strstr(path, "/conf-cache/") || sg_starts_with(path, "/run/slurm/conf/");
 }
@@ -71,37 +72,36 @@ static bool take_line(const struct sg_plugstack_line *line, void *data, struct s
 {
     struct survey *survey = data;
     const char *name = sg_basename(line->path);
-    char folder[PATH_MAX];
+    const char *folder = sg_text(survey->guard, "%.*s", (int)(name - line->path), line->path);
 
     (void)error;
-    SG_FORMAT(folder, "%.*s", (int)(name - line->path), line->path);
     if (line->kind != SG_PLUGSTACK_INCLUDE) {
         if (sg_equal(name, sg_basename(PLUGIN_FILE)))
-            SG_COPY(survey->listed_in, line->file);
+            survey->listed_in = sg_copy(survey->guard, line->file);
     } else if (!*survey->place && fnmatch(name, OUR_FILE, 0) == 0 && !strpbrk(folder, "*?[") &&
-               !is_shared(folder) && !is_fetched(folder)) {
-        SG_FORMAT(survey->place, "%s" OUR_FILE, folder);
+               !is_shared(folder) && !sg_is_fetched(folder)) {
+        survey->place = sg_text(survey->guard, "%s" OUR_FILE, folder);
     }
     return true;
 }
 
 static void survey_plugstack(struct slurmguard *guard, struct survey *survey)
 {
-    struct sg_error error = {""};
+    struct sg_error error;
     struct sg_slurmd slurmd;
-    struct sg_site site;
 
     /* An image may have no slurm.conf yet. */
-    *survey = (struct survey){.is_guess = !sg_slurmd_describe(guard, NULL, &slurmd, &site, &error)};
-    SG_COPY(survey->plugstack, survey->is_guess ? "/etc/slurm/plugstack.conf" : site.plugstack);
-    SG_COPY(survey->hindrance, survey->is_guess ? error.text
-                               : is_fetched(survey->plugstack)
-                                   ? "Slurm's configuration comes from the controller"
-                                   : "plugstack.conf includes no folder of this node's own");
-    sg_plugstack_walk(survey->plugstack, take_line, survey, NULL);
+    *survey =
+        (struct survey){guard, !sg_slurmd_describe(guard, NULL, &slurmd, &error), "", "", "", ""};
+    survey->plugstack = survey->is_guess ? "/etc/slurm/plugstack.conf" : slurmd.site.plugstack;
+    survey->hindrance = survey->is_guess ? sg_copy(guard, error.text)
+                        : sg_is_fetched(survey->plugstack)
+                            ? "Slurm's configuration comes from the controller"
+                            : "plugstack.conf includes no folder of this node's own";
+    sg_plugstack_walk(guard, survey->plugstack, take_line, survey, NULL);
     if (!survey->is_guess && is_shared(survey->plugstack)) {
-        *survey->place = '\0';
-        SG_COPY(survey->hindrance, "Slurm's configuration is on a network file system");
+        survey->place = "";
+        survey->hindrance = "Slurm's configuration is on a network file system";
     }
 }
 
@@ -113,31 +113,29 @@ static bool is_ours(const char *path)
 }
 
 /* By the time of `disable`, Slurm's configuration may no longer lead to our file. */
-static void locate_memo(const struct slurmguard *guard, char memo[PATH_MAX])
+static const char *locate_memo(struct slurmguard *guard)
 {
-    sg_format(memo, PATH_MAX, "%s/plugstack-file", guard->state_dir);
+    return sg_text(guard, "%s/plugstack-file", guard->state_dir);
 }
 
 static bool write_our_file(struct slurmguard *guard, const char *path, struct sg_error *error)
 {
-    char folder[PATH_MAX], memo[PATH_MAX];
+    const char *folder = sg_text(guard, "%.*s", (int)(sg_basename(path) - path), path);
 
-    SG_FORMAT(folder, "%.*s", (int)(sg_basename(path) - path), path);
     if (access(path, F_OK) == 0 && !is_ours(path))
         return sg_fail(error, "%s is the site's own", path);
     /* Users' srun reads it too, whatever our umask. */
     if (mkdir(folder, 0755) == 0)
         chmod(folder, 0755);
-    if (!sg_file_replace(path, MARK SG_PLUGIN_LINE "\n", 0644))
+    if (!sg_file_store(path, MARK SG_PLUGIN_LINE "\n", 0644))
         return sg_fail(error, "%s cannot be written: %s", path, strerror(errno));
-    locate_memo(guard, memo);
-    sg_file_replace(memo, path, 0600);
+    sg_file_store(locate_memo(guard), path, 0600);
     return true;
 }
 
 void sg_plugin_line_add(struct slurmguard *guard)
 {
-    struct sg_error error = {""};
+    struct sg_error error;
     struct survey survey;
 
     survey_plugstack(guard, &survey);
@@ -146,7 +144,7 @@ void sg_plugin_line_add(struct slurmguard *guard)
     if (*survey.place) {
         if (write_our_file(guard, survey.place, &error) || *survey.listed_in)
             return;
-        SG_COPY(survey.hindrance, error.text);
+        survey.hindrance = error.text;
     }
     sg_tell(guard, LOG_NOTICE,
             "the plugin is not listed, so jobs are guarded but have no user or name in status: %s",
@@ -155,8 +153,8 @@ void sg_plugin_line_add(struct slurmguard *guard)
         sg_tell(guard, LOG_NOTICE, "run slurmguard enable again once slurmd runs");
     else
         sg_tell(guard, LOG_NOTICE, "add this line to %s: " SG_PLUGIN_LINE,
-                is_fetched(survey.plugstack) ? "the controller's plugstack.conf"
-                                             : survey.plugstack);
+                sg_is_fetched(survey.plugstack) ? "the controller's plugstack.conf"
+                                                : survey.plugstack);
 }
 
 static bool remove_our_file(const char *path, struct sg_error *error)
@@ -167,11 +165,10 @@ static bool remove_our_file(const char *path, struct sg_error *error)
 
 bool sg_plugin_line_remove(struct slurmguard *guard, struct sg_error *error)
 {
-    char memo[PATH_MAX], path[PATH_MAX];
+    const char *memo = locate_memo(guard), *path = sg_file_load(guard, memo, NULL);
     struct survey survey;
 
-    locate_memo(guard, memo);
-    if (sg_file_read(memo, path, sizeof(path)) > 0 && !remove_our_file(path, error))
+    if (path && !remove_our_file(path, error))
         return false;
     sg_file_remove(memo);
     survey_plugstack(guard, &survey);
@@ -180,6 +177,6 @@ bool sg_plugin_line_remove(struct slurmguard *guard, struct sg_error *error)
     if (access(survey.listed_in, F_OK) == 0)
         sg_tell(
             guard, LOG_NOTICE, "once no node needs it, remove this line from %s: " SG_PLUGIN_LINE,
-            is_fetched(survey.listed_in) ? "the controller's plugstack.conf" : survey.listed_in);
+            sg_is_fetched(survey.listed_in) ? "the controller's plugstack.conf" : survey.listed_in);
     return true;
 }

@@ -20,11 +20,14 @@ bool sg_link_remove(const char *path, const char *target, struct sg_error *error
 
 /* hooks.c */
 bool sg_hooks_add(struct slurmguard *guard, struct sg_error *error);
-bool sg_hooks_remove(struct sg_error *error);
+bool sg_hooks_remove(struct slurmguard *guard, struct sg_error *error);
 
 /* plugin_line.c. Where they cannot act, these tell the listener what the site must do. */
 void sg_plugin_line_add(struct slurmguard *guard);
 bool sg_plugin_line_remove(struct slurmguard *guard, struct sg_error *error);
+
+/* Whether it is one of the files that a configless slurmd writes afresh whenever it starts. */
+bool sg_is_fetched(const char *path);
 
 /* our_units.c. `link` is where the unit is enabled. */
 struct sg_our_unit {

@@ -1,11 +1,9 @@
 #include "state/folders.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 
 #include "base/file.h"
-#include "state/requests.h"
 
 static bool make(const char *path, struct sg_error *error)
 {
@@ -15,30 +13,44 @@ static bool make(const char *path, struct sg_error *error)
 
 bool sg_folders_make(struct slurmguard *guard, struct sg_error *error)
 {
-    char requests[PATH_MAX];
-
-    SG_FORMAT(requests, "%s/" SG_REQUESTS_FOLDER, guard->run_dir);
     /* A request does not need this one; whatever does will say so. */
-    sg_folder_make(guard->state_dir, 0700);
-    return make(guard->run_dir, error) && make(requests, error);
+    make(guard->state_dir, NULL);
+    return make(guard->run_dir, error) &&
+           make(sg_text(guard, "%s/" SG_REQUESTS_FOLDER, guard->run_dir), error);
 }
 
-int sg_lock(struct slurmguard *guard, const char *name, sg_usec patience, struct sg_error *error)
+static bool is_writable(const char *folder, struct sg_error *error)
 {
-    char path[PATH_MAX];
+    int cause = sg_folder_write_error(folder);
 
-    SG_FORMAT(path, "%s/%s", guard->run_dir, name);
+    /* A missing one is made when it is needed. */
+    return !cause || cause == ENOENT ||
+           sg_fail(error, "cannot write in %s: %s", folder, strerror(cause));
+}
 
-    int held = sg_file_lock(path, patience);
+bool sg_folders_are_writable(struct slurmguard *guard, struct sg_error *error)
+{
+    return is_writable(guard->run_dir, error) && is_writable(guard->state_dir, error);
+}
 
-    if (held < 0 && errno == EWOULDBLOCK)
+int sg_lock(struct slurmguard *guard, const char *name, sg_usec timeout, struct sg_error *error)
+{
+    const char *path = sg_text(guard, "%s/%s", guard->run_dir, name);
+    int held = sg_file_lock(path, timeout);
+
+    if (held >= 0)
+        return held;
+    if (errno == EWOULDBLOCK) {
         sg_explain(error, "another slurmguard process is at work and holds %s", path);
-    else if (held < 0)
-        sg_explain(error, "cannot lock %s: %s", path, strerror(errno));
-    return held;
+        return SG_LOCK_IS_HELD;
+    }
+    sg_explain(error, "cannot write in %s: %s", guard->run_dir, strerror(errno));
+    return SG_LOCK_FAILED;
 }
 
-int sg_take_turn(struct slurmguard *guard, sg_usec patience, struct sg_error *error)
+int sg_lock_progress(struct slurmguard *guard, sg_usec timeout, struct sg_error *error)
 {
-    return sg_folders_make(guard, error) ? sg_lock(guard, "turn.lock", patience, error) : -1;
+    /* Every release locks the file of this name, so two of them exclude each other. */
+    return sg_folders_make(guard, error) ? sg_lock(guard, "turn.lock", timeout, error)
+                                         : SG_LOCK_FAILED;
 }

@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -20,19 +20,28 @@
 #define WARNED S_IXUSR
 
 static const struct sg_schema schema = SG_SCHEMA(
-    sg_request, SG_MEMBER(sg_request, SG_BOOL, if_stale),
+    1, sg_request, SG_MEMBER(sg_request, SG_BOOL, if_stale),
     SG_MEMBER(sg_request, SG_NUMBER, first_at), SG_MEMBER(sg_request, SG_NUMBER, last_at));
 
-void sg_request_parse(const char *text, sg_usec written, struct sg_request *request)
+const struct sg_request *sg_find_request(const struct sg_requests *requests, const char *name)
 {
-    if (!sg_decode(&schema, text, request) || request->first_at > request->last_at ||
+    SG_EACH (request, requests)
+        if (sg_equal(request->name, name))
+            return request;
+    return NULL;
+}
+
+void sg_request_parse(struct slurmguard *guard, const char *text, sg_usec written,
+                      struct sg_request *request)
+{
+    if (!sg_decode(guard, &schema, text, request) || request->first_at > request->last_at ||
         request->last_at > sg_now())
         *request = (struct sg_request){.first_at = written, .last_at = written};
 }
 
-static void locate(const struct slurmguard *guard, const char *unit, char path[PATH_MAX])
+static const char *locate(struct slurmguard *guard, const char *unit)
 {
-    sg_format(path, PATH_MAX, "%s/" SG_REQUESTS_FOLDER "/%s", guard->run_dir, unit);
+    return sg_text(guard, "%s/" SG_REQUESTS_FOLDER "/%s", guard->run_dir, unit);
 }
 
 /* Held for microseconds. The hook waits for it, so the wait is short. */
@@ -57,29 +66,23 @@ static sg_usec written_at(const struct stat *file)
 
 static bool load(struct slurmguard *guard, const char *unit, struct sg_request *request)
 {
-    char path[PATH_MAX], text[REQUEST_SIZE + 1];
+    const char *path = locate(guard, unit);
     struct stat file;
 
-    locate(guard, unit, path);
     if (lstat(path, &file) < 0)
         return false;
-    if (sg_file_read(path, text, sizeof(text)) < 0)
-        text[0] = '\0';
-    sg_request_parse(text, written_at(&file), request);
+    sg_request_parse(guard, sg_file_load(guard, path, NULL), written_at(&file), request);
     request->warned = file.st_mode & WARNED;
-    return SG_COPY(request->unit, unit);
+    request->name = sg_copy(guard, unit);
+    return true;
 }
 
 static bool save(struct slurmguard *guard, const struct sg_request *request, bool is_news,
                  struct sg_error *error)
 {
-    char path[PATH_MAX], json[REQUEST_SIZE], padded[REQUEST_SIZE + 1];
-
-    locate(guard, request->unit, path);
-    if (!sg_encode(&schema, request, json, sizeof(json)))
-        return sg_fail(error, "cannot write %s: %s", path, strerror(errno));
-    SG_FORMAT(padded, "%-*s\n", REQUEST_SIZE - 1, json);
-
+    const char *path = locate(guard, request->name);
+    const char *padded =
+        sg_text(guard, "%-*s\n", REQUEST_SIZE - 1, sg_encode(guard, &schema, request));
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
 
     if (fd < 0)
@@ -89,38 +92,38 @@ static bool save(struct slurmguard *guard, const struct sg_request *request, boo
     bool keeps_date = !is_news && fstat(fd, &before) == 0;
 
     /* With no room for the text the empty file must do, and its date, which "overdue" goes by. */
-    if (write(fd, padded, REQUEST_SIZE) < 0)
+    if (write(fd, padded, strlen(padded)) < 0)
         futimens(fd, keeps_date ? (struct timespec[]){before.st_atim, before.st_mtim} : NULL);
     close(fd);
     return true;
 }
 
 /* Anything else in the folder would have systemd start the runner over and over. */
-static bool is_request(const char *folder, const char *name)
+static bool is_request(struct slurmguard *guard, const char *name)
 {
-    char unit[SG_NAME_MAX], path[PATH_MAX];
+    const char *unit = sg_service_name(guard, name);
 
-    if (sg_service_name(name, unit) && sg_equal(unit, name))
+    if (unit && sg_equal(unit, name))
         return true;
-    if (name[0] != '.' && SG_FORMAT(path, "%s/%s", folder, name))
-        unlink(path);
+    if (name[0] != '.' && sg_pool_is_whole(guard, NULL))
+        unlink(locate(guard, name));
     return false;
 }
 
 bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
                       struct sg_error *error)
 {
-    char folder[PATH_MAX];
+    const char *folder = locate(guard, "");
     struct dirent **entries;
 
-    requests->count = 0;
-    locate(guard, "", folder);
+    *requests = (struct sg_requests){0};
     if (access(folder, F_OK) < 0 && errno == ENOENT)
         return true;
 
+    /* Where no lock can be made, nobody writes a request either. */
     int held = lock(guard, error);
 
-    if (held < 0)
+    if (held == SG_LOCK_IS_HELD)
         return false;
 
     int count = scandir(folder, &entries, NULL, alphasort);
@@ -128,15 +131,17 @@ bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
     if (count < 0)
         sg_explain(error, "cannot read %s: %s", folder, strerror(errno));
     for (int i = 0; i < count; i++) {
-        if (requests->count < SG_NAMES_MAX && is_request(folder, entries[i]->d_name) &&
-            load(guard, entries[i]->d_name, &requests->at[requests->count]))
-            requests->count++;
+        struct sg_request request;
+
+        if (is_request(guard, entries[i]->d_name) && load(guard, entries[i]->d_name, &request))
+            SG_ADD(guard, requests, &request);
         free(entries[i]);
     }
     if (count >= 0)
         free(entries);
-    close(held);
-    return count >= 0;
+    if (held >= 0)
+        close(held);
+    return count >= 0 && sg_pool_is_whole(guard, error);
 }
 
 bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale,
@@ -147,10 +152,8 @@ bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale,
 
     if (held < 0)
         return false;
-    if (!load(guard, unit, &request)) {
-        request = (struct sg_request){.if_stale = true, .first_at = sg_now()};
-        SG_COPY(request.unit, unit);
-    }
+    if (!load(guard, unit, &request))
+        request = (struct sg_request){.name = unit, .if_stale = true, .first_at = sg_now()};
     request.if_stale = request.if_stale && if_stale;
     request.last_at = sg_now();
 
@@ -162,24 +165,21 @@ bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale,
 
 bool sg_request_mark_warned(struct slurmguard *guard, const char *unit)
 {
-    char path[PATH_MAX];
-
-    locate(guard, unit, path);
-    return chmod(path, 0600 | WARNED) == 0;
+    return chmod(locate(guard, unit), 0600 | WARNED) == 0;
 }
 
-bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until,
+bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until, bool if_stale,
                     struct sg_error *error)
 {
     struct sg_request request;
-    char path[PATH_MAX];
+    const char *path = locate(guard, unit);
     int held = lock(guard, error);
 
     if (held < 0)
         return false;
-    locate(guard, unit, path);
 
-    bool ended = !load(guard, unit, &request) || request.last_at > until || sg_file_remove(path) ||
+    bool ended = !load(guard, unit, &request) || request.last_at > until ||
+                 (if_stale && !request.if_stale) || sg_file_remove(path) ||
                  sg_fail(error, "cannot remove %s: %s", path, strerror(errno));
 
     close(held);
@@ -188,8 +188,5 @@ bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until,
 
 void sg_requests_poke(struct slurmguard *guard)
 {
-    char folder[PATH_MAX];
-
-    locate(guard, "", folder);
-    utimensat(AT_FDCWD, folder, NULL, 0);
+    utimensat(AT_FDCWD, locate(guard, ""), NULL, 0);
 }

@@ -5,65 +5,64 @@
 #include "host/unit.h"
 #include "setup/setup.h"
 #include "state/folders.h"
-#include "verbs/withdraw.h"
+#include "verbs/cancel.h"
 
-static void part(struct slurmguard *guard, bool done, bool *all_done)
+/* Tells the listener of a part that failed. */
+static bool part(struct slurmguard *guard, bool done, const struct sg_error *error)
 {
     if (!done)
-        sg_tell(guard, LOG_ERR, "%s", guard->message.text);
-    *all_done = *all_done && done;
+        sg_tell(guard, LOG_ERR, "%s", error->text);
+    return done;
 }
 
 enum slurmguard_result slurmguard_enable(struct slurmguard *guard, unsigned flags)
 {
     bool scan = !(flags & SLURMGUARD_NO_SCAN), done = true;
     struct sg_settings settings;
+    struct sg_error error;
 
-    if (!sg_need_root(guard))
+    if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
     if (flags & SLURMGUARD_HOOKS_ONLY) {
-        if (!sg_hooks_add(guard, &guard->message))
-            return SLURMGUARD_FAILED;
-        sg_explain(&guard->message, "%s", "");
-        return SLURMGUARD_OK;
+        done = sg_hooks_add(guard, &error);
+        return sg_end_call(guard, done ? SLURMGUARD_OK : SLURMGUARD_FAILED, "%s",
+                           done ? "" : error.text);
     }
-    part(guard, sg_folders_make(guard, &guard->message), &done);
-    part(guard, sg_hooks_add(guard, &guard->message), &done);
-    part(guard, sg_our_unit_enable(guard, &sg_path_unit, &guard->message), &done);
-    part(guard,
-         (scan ? sg_our_unit_enable : sg_our_unit_disable)(guard, &sg_timer_unit, &guard->message),
-         &done);
+    done &= part(guard, sg_folders_make(guard, &error), &error);
+    done &= part(guard, sg_hooks_add(guard, &error), &error);
+    done &= part(guard, sg_our_unit_enable(guard, &sg_path_unit, &error), &error);
+    done &= part(guard,
+                 (scan ? sg_our_unit_enable : sg_our_unit_disable)(guard, &sg_timer_unit, &error),
+                 &error);
     sg_plugin_line_add(guard);
-    if (!done) {
-        sg_explain(&guard->message, "only partly enabled");
-        return SLURMGUARD_FAILED;
-    }
-    if (!sg_settings_load(guard, &settings, &guard->message)) {
-        sg_explain(&guard->message, "enabled, but no restart is made until this is mended: %s",
-                   guard->message.text);
-        return SLURMGUARD_INVALID;
-    }
-    sg_explain(&guard->message, "enabled%s; slurmguard doctor checks the rest of the node",
-               scan ? "" : ", without the hourly scan");
-    return SLURMGUARD_OK;
+    if (!done)
+        return sg_end_call(guard, SLURMGUARD_FAILED, "only partly enabled");
+    if (!sg_settings_load(guard, &settings, &error))
+        return sg_end_call(guard, SLURMGUARD_INVALID,
+                           "enabled, but no restart is made until this is corrected: %s",
+                           error.text);
+    return sg_end_call(guard, SLURMGUARD_OK,
+                       "enabled%s; slurmguard doctor checks the rest of the node",
+                       scan ? "" : ", without the hourly scan");
 }
 
 enum slurmguard_result slurmguard_disable(struct slurmguard *guard)
 {
+    struct sg_error error;
     bool done = true;
 
-    if (!sg_need_root(guard))
+    if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    part(guard, sg_hooks_remove(&guard->message), &done);
-    part(guard, sg_our_unit_disable(guard, &sg_timer_unit, &guard->message), &done);
-    part(guard, sg_our_unit_disable(guard, &sg_path_unit, &guard->message), &done);
+    done &= part(guard, sg_hooks_remove(guard, &error), &error);
+    done &= part(guard, sg_our_unit_disable(guard, &sg_timer_unit, &error), &error);
+    done &= part(guard, sg_our_unit_disable(guard, &sg_path_unit, &error), &error);
 
     /* This lets a restart that has begun finish behind its fence, unless that takes too long. */
-    bool withdrawn = sg_withdraw_all(guard);
+    bool is_cancelled = sg_cancel_all(guard, &error);
 
-    part(guard, sg_our_unit_stop(guard, SG_RUNNER_UNIT, &guard->message), &done);
-    part(guard, withdrawn || sg_withdraw_all(guard), &done);
-    part(guard, sg_plugin_line_remove(guard, &guard->message), &done);
-    sg_explain(&guard->message, done ? "disabled" : "only partly disabled");
-    return done ? SLURMGUARD_OK : SLURMGUARD_FAILED;
+    done &= part(guard, sg_our_unit_stop(guard, SG_RUNNER_UNIT, &error), &error);
+    done &= part(guard, is_cancelled || sg_cancel_all(guard, &error), &error);
+    done &= part(guard, sg_plugin_line_remove(guard, &error), &error);
+    return sg_end_call(guard, done ? SLURMGUARD_OK : SLURMGUARD_FAILED,
+                       done ? "disabled" : "only partly disabled");
 }

@@ -1,163 +1,168 @@
 /* request and scan. apt waits for the first, so it talks to nothing but systemd. */
 #include <syslog.h>
 
-#include "host/units.h"
+#include "host/guarded.h"
+#include "host/stale.h"
 #include "report/announce.h"
 #include "report/metrics.h"
-#include "runner/run.h"
+#include "state/requests.h"
 #include "verbs/target.h"
+#include "verbs/wake.h"
 #include "witness/witness.h"
 
-/* True, with the reason as the message, if there is nothing to ask for. Doubt files the request. */
-static bool is_needless(struct slurmguard *guard, char name[SG_NAME_MAX], bool if_stale)
+/* A mistake in the configuration stops the restart, and must not lose the request. */
+struct configuration {
+    struct sg_settings settings;
+    struct sg_error mistake;
+    bool is_sound;
+};
+
+static void load(struct slurmguard *guard, struct configuration *config)
+{
+    config->is_sound = sg_settings_load(guard, &config->settings, &config->mistake);
+}
+
+/* Why there is nothing to ask for, or NULL. Doubt files the request. `name` may be an alias. */
+static const char *reason_to_skip(struct slurmguard *guard, const char **name, bool if_stale)
 {
     struct sg_staleness staleness;
     struct sg_unit unit;
 
-    if (!sg_unit_read(guard, name, &unit, &guard->message))
-        return false;
-    /* `name` may be an alias. */
-    sg_format(name, SG_NAME_MAX, "%s", unit.name);
-    if (unit.state == SG_UNIT_STOPPED || unit.state == SG_UNIT_FAILED) {
-        sg_explain(&guard->message, "it is not running");
-        return true;
-    }
+    if (!sg_unit_read(guard, *name, &unit, NULL))
+        return NULL;
+    *name = unit.name;
+    if (unit.state == SG_UNIT_STOPPED || unit.state == SG_UNIT_FAILED)
+        return "it is not running";
     if (!if_stale || unit.state == SG_UNIT_CHANGING ||
-        !sg_stale_read(guard, &unit, &staleness, &guard->message))
-        return false;
-    if (!staleness.fingerprint)
-        sg_explain(&guard->message, "it maps nothing stale");
-    else if (sg_is_incurable(guard, &unit, &staleness))
-        sg_explain(&guard->message, "its last restart left it stale in %s, and another would too",
-                   staleness.file);
-    else
-        return false;
-    return true;
+        !sg_stale_read(guard, &unit, &staleness, NULL))
+        return NULL;
+    if (sg_stays_stale(guard, &unit, &staleness))
+        return sg_text(guard, "its last restart left it stale in %s, and another would too",
+                       staleness.file);
+    return staleness.fingerprint ? NULL : "it maps nothing stale";
 }
 
-/* Says what the runner will find first. */
-static void forecast(struct slurmguard *guard, const struct sg_settings *settings,
-                     const struct sg_report *verdict)
+/* What the runner will find first. */
+static const char *forecast(struct slurmguard *guard, const struct configuration *config,
+                            const struct sg_report *verdict)
 {
-    int64_t now = sg_wall_seconds(), opens = sg_window_next(&settings->window, now);
-    char date[SG_DATE_MAX], held[SG_TEXT_MAX];
+    int64_t now = sg_wall_seconds(), opens = sg_window_next(&config->settings.window, now);
+    char date[SG_DATE_MAX];
     struct sg_hold hold;
 
+    if (!config->is_sound)
+        return sg_text(guard, "deferred: %s", config->mistake.text);
     if (verdict->verdict != SLURMGUARD_IDLE)
-        sg_explain(&guard->message, "deferred: %s", verdict->reason);
-    else if (sg_hold_load(guard, &hold))
-        sg_explain(&guard->message, "deferred: %s", sg_hold_describe(&hold, held));
-    else if (opens > now)
-        sg_explain(&guard->message, "deferred: the window opens at %s", sg_date(opens, date));
-    else
-        sg_explain(&guard->message,
-                   "requested: no step is running, and it follows once that is safe");
+        return sg_text(guard, "deferred: %s", verdict->reason);
+    if (sg_hold_load(guard, &hold))
+        return sg_text(guard, "deferred: %s", sg_hold_describe(guard, &hold));
+    if (opens > now)
+        return sg_text(guard, "deferred: the window opens at %s", sg_date(opens, date));
+    return "requested: no step is running, and it follows once that is safe";
 }
 
+/* `line` says what became of it. */
 static enum slurmguard_result file_request(struct slurmguard *guard,
-                                           const struct sg_settings *settings,
-                                           const char *config_error, char *name, bool if_stale)
+                                           const struct configuration *config, const char *name,
+                                           bool if_stale, const char **line)
 {
-    bool may_refuse = !*config_error && settings->refuse_when_busy;
+    bool may_refuse = config->is_sound && config->settings.refuse_when_busy;
+    const char *needless = reason_to_skip(guard, &name, if_stale), *label = sg_label(guard, name);
     struct sg_report verdict;
-    char outlook[SG_TEXT_MAX];
+    struct sg_error error;
 
-    if (is_needless(guard, name, if_stale)) {
-        sg_explain(&guard->message, SG_UNIT_FORMAT " restart not requested: %s",
-                   SG_UNIT_LABEL(name), guard->message.text);
+    if (needless) {
+        *line = sg_text(guard, "%s restart not requested: %s", label, needless);
         return SLURMGUARD_OK;
     }
     if (may_refuse)
         sg_look(guard, 0, &verdict, NULL);
     if (may_refuse && verdict.verdict == SLURMGUARD_BUSY) {
-        sg_explain(&guard->message, SG_UNIT_FORMAT " restart refused: %s", SG_UNIT_LABEL(name),
-                   verdict.reason);
-        sg_record(guard, SG_EVENT_ENDED, name, guard->message.text);
+        *line = sg_text(guard, "%s restart refused: %s", label, verdict.reason);
+        sg_record(guard, SG_EVENT_ENDED, name, *line);
         return SLURMGUARD_REFUSED;
     }
-    if (!sg_request_file(guard, name, if_stale, &guard->message)) {
-        sg_explain(&guard->message, SG_UNIT_FORMAT " restart neither made nor requested: %s",
-                   SG_UNIT_LABEL(name), guard->message.text);
+    if (!sg_request_file(guard, name, if_stale, &error)) {
+        *line = sg_text(guard, "%s restart neither made nor requested: %s", label, error.text);
         return SLURMGUARD_FAILED;
     }
+
+    bool is_watched = sg_wake_runner(guard);
 
     /* Only now, so that a witness that hangs cannot cost the request. */
     if (!may_refuse)
         sg_look(guard, 0, &verdict, NULL);
-    if (*config_error)
-        sg_explain(&guard->message, "deferred: %s", config_error);
-    else
-        forecast(guard, settings, &verdict);
-    SG_COPY(outlook, guard->message.text);
-    if (!sg_unit_is_active(guard, SG_PATH_UNIT))
-        SG_APPEND(outlook, "; but systemd does not show " SG_PATH_UNIT
-                           " as active, which starts the runner (see slurmguard doctor)");
-    sg_explain(&guard->message, SG_UNIT_FORMAT " restart %s", SG_UNIT_LABEL(name), outlook);
-    sg_record(guard, SG_EVENT_REQUESTED, name, guard->message.text);
-    return *config_error ? SLURMGUARD_INVALID : SLURMGUARD_OK;
-}
-
-/* A mistake in the configuration stops the restart, and must not lose the request. */
-static void load_settings(struct slurmguard *guard, struct sg_settings *settings,
-                          char error[SG_TEXT_MAX])
-{
-    sg_format(error, SG_TEXT_MAX, "%s",
-              sg_settings_load(guard, settings, &guard->message) ? "" : guard->message.text);
+    *line = sg_text(guard, "%s restart %s%s", label, forecast(guard, config, &verdict),
+                    is_watched ? ""
+                               : "; but systemd does not show " SG_PATH_UNIT
+                                 " as active, which starts the runner (see slurmguard doctor)");
+    sg_record(guard, SG_EVENT_REQUESTED, name, *line);
+    return config->is_sound ? SLURMGUARD_OK : SLURMGUARD_INVALID;
 }
 
 enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *unit,
                                           unsigned flags)
 {
-    char config_error[SG_TEXT_MAX], name[SG_NAME_MAX];
-    struct sg_settings settings;
+    struct configuration config;
+    struct sg_error error;
+    const char *name, *line;
 
-    if (!sg_need_root(guard))
+    if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    load_settings(guard, &settings, config_error);
+    load(guard, &config);
 
-    enum slurmguard_result result = sg_find_target(guard, &settings, unit, name);
+    enum slurmguard_result result = sg_find_target(guard, &config.settings, unit, &name, &error);
 
     /* The mistake may hide the line that guards this unit, whose hook has called us. */
-    if (result == SLURMGUARD_INVALID && *config_error) {
-        if (unit && flags & SLURMGUARD_IF_STALE && sg_service_name(unit, name))
+    if (result == SLURMGUARD_INVALID && !config.is_sound) {
+        if (unit && flags & SLURMGUARD_IF_STALE && (name = sg_service_name(guard, unit)))
             result = SLURMGUARD_OK;
-        sg_explain(&guard->message, "%s", config_error);
+        error = config.mistake;
     }
     /* Without systemd a unit that was named is taken on trust. */
     if (result == SLURMGUARD_INVALID || (result != SLURMGUARD_OK && !unit))
-        return result;
-    return file_request(guard, &settings, config_error, name, flags & SLURMGUARD_IF_STALE);
+        return sg_end_call(guard, result, "%s", error.text);
+    result = file_request(guard, &config, name, flags & SLURMGUARD_IF_STALE, &line);
+    return sg_end_call(guard, result, "%s", line);
 }
 
-/* The runner would wait for such a unit, and slurmd with it. The next scan looks again. */
+/* Whether it is stale cannot be told yet. The next scan looks again. */
 static bool is_changing(struct slurmguard *guard, const char *name)
 {
     struct sg_unit unit;
 
-    return sg_unit_read(guard, name, &unit, &guard->message) && unit.state == SG_UNIT_CHANGING;
+    return sg_unit_read(guard, name, &unit, NULL) && unit.state == SG_UNIT_CHANGING;
 }
 
 enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
 {
-    enum slurmguard_result result = SLURMGUARD_OK;
-    char config_error[SG_TEXT_MAX];
-    struct sg_settings settings;
-    struct sg_names guarded;
+    struct configuration config;
+    struct sg_guarded guarded;
+    struct sg_error error;
+    bool are_all_filed = true;
 
-    if (!sg_need_root(guard))
+    if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    load_settings(guard, &settings, config_error);
-    if (!sg_guarded_units(guard, &settings.units, &guarded, &guard->message))
-        return SLURMGUARD_CANNOT_TELL;
-    for (size_t i = 0; i < guarded.count; i++) {
-        if (!sg_is_scanned(&settings.units, guarded.at[i]) || is_changing(guard, guarded.at[i]))
+    load(guard, &config);
+
+    /* Trouble with one unit must not keep the others stale. */
+    bool are_all_known = sg_guarded_units(guard, &config.settings.units, &guarded, &error);
+
+    SG_EACH (unit, &guarded.direct) {
+        const char *line;
+
+        if (is_changing(guard, *unit))
             continue;
-        if (file_request(guard, &settings, config_error, guarded.at[i], true) == SLURMGUARD_FAILED)
-            result = SLURMGUARD_FAILED;
-        sg_tell(guard, LOG_INFO, "%s", guard->message.text);
+        are_all_filed &= file_request(guard, &config, *unit, true, &line) != SLURMGUARD_FAILED;
+        sg_tell(guard, LOG_INFO, "%s", line);
     }
-    if (!sg_metrics_rewrite(guard, &settings))
-        return SLURMGUARD_FAILED;
-    sg_explain(&guard->message, "%s", result ? "a request could not be filed" : config_error);
-    return result ? result : *config_error ? SLURMGUARD_INVALID : SLURMGUARD_OK;
+    sg_requests_poke(guard);
+    if (!are_all_known)
+        return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "%s", error.text);
+    if (!sg_metrics_rewrite(guard, &error))
+        return sg_end_call(guard, SLURMGUARD_FAILED, "%s", error.text);
+    if (!are_all_filed)
+        return sg_end_call(guard, SLURMGUARD_FAILED, "a request could not be filed");
+    return sg_end_call(guard, config.is_sound ? SLURMGUARD_OK : SLURMGUARD_INVALID, "%s",
+                       config.is_sound ? "" : config.mistake.text);
 }

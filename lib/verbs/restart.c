@@ -1,148 +1,124 @@
-/* restart: the runner's stages once, now. If this is killed half way, the runner takes over. */
+/* restart: the runner's steps, now, for one unit. If this is killed half way, the runner takes
+ * over. */
 #include <unistd.h>
 
-#include "report/metrics.h"
-#include "runner/run.h"
+#include "host/unit.h"
+#include "runner/actions/actions.h"
 #include "state/folders.h"
 #include "verbs/target.h"
+#include "verbs/wake.h"
 
-/* The controller holds a job for a moment after its last step. That is not yet a refusal. */
-#define CONTROLLER_GRACE SG_SEC
-/* Nor is the stock start limit, of five in ten seconds. */
-#define START_LIMIT_GRACE (15 * SG_SEC)
-
-static bool is_worth_a_wait(const struct sg_run *run, sg_usec began)
+/* How long each of these is not yet a reason to give up. */
+static sg_usec grace_for(const struct sg_next *next)
 {
-    if (run->wait.obstacle == SG_START_LIMIT && run->wake_at < began + START_LIMIT_GRACE) {
-        sg_sleep(sg_until(run->wake_at));
-        return true;
+    bool has_begun = next->phase != SG_WAITING;
+
+    switch (next->wait.obstacle) {
+    case SG_CONTROLLER_JOB: /* it holds a job for a moment after the last step */
+        return SG_SEC;
+    case SG_START_LIMIT: /* the stock one is five in ten seconds */
+        return 15 * SG_SEC;
+    case SG_UNIT_BUSY: /* in the end, verifying calls that a failure */
+        return has_begun ? SG_FOREVER : SG_SETTLE_TIME;
+    case SG_DOUBT:
+        return has_begun ? SG_SETTLE_TIME : 0;
+    default:
+        return 0;
     }
-    if (run->wait.obstacle == SG_CONTROLLER_JOB && sg_now() < began + CONTROLLER_GRACE) {
-        sg_sleep(sg_obstacles[SG_CONTROLLER_JOB].first_retry);
-        return true;
+}
+
+static void drive_to_the_end(struct sg_run *run, struct sg_next *next)
+{
+    enum sg_obstacle before = SG_CLEAR;
+    sg_usec since = 0;
+
+    for (sg_drive(run, next); !next->is_finished; sg_drive(run, next)) {
+        if (next->wait.obstacle != before)
+            since = sg_now();
+        before = next->wait.obstacle;
+        if (next->wait.until - sg_min(since, next->wait.until) >= grace_for(next) ||
+            (run->order.flags & SLURMGUARD_DRY_RUN && before == SG_UNIT_BUSY))
+            return;
+        sg_sleep(sg_until(next->wait.until));
     }
-    return false;
 }
 
-static enum sg_obstacle go_through_stages(struct sg_run *run, const struct sg_names *wanted)
-{
-    struct sg_readiness ready;
-    struct sg_plan plan;
-    sg_usec began = sg_now();
-
-    do {
-        run->wake_at = 0;
-        if (!sg_make_plan(run, wanted, &plan) && !sg_await_quiet(run, false) &&
-            !sg_preflight(run, &plan, &ready) && !sg_attempt(run, &plan, &ready))
-            return SG_CLEAR;
-    } while (is_worth_a_wait(run, began));
-    return run->wait.obstacle;
-}
-
-/* A slow stop or start outlasts one verification. */
-static enum sg_obstacle see_through(struct sg_run *run, enum sg_obstacle obstacle)
-{
-    while (obstacle == SG_UNIT_BUSY && run->progress.units.count)
-        obstacle = sg_verify(run);
-    return obstacle;
-}
-
-static enum slurmguard_result sum_up(struct sg_run *run, const char *name,
-                                     enum sg_obstacle obstacle)
+/* Each outcome has been announced as it came. */
+static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *next)
 {
     struct slurmguard *guard = run->guard;
+    const struct sg_order *order = &run->order;
+    const struct sg_action_type *type = sg_type_of(order->kind);
+    const struct sg_action *unfinished = sg_find_unfinished(&run->progress.plan, NULL);
+    const char *label = sg_label(guard, order->name),
+               *cause = next->wait.obstacle ? next->wait.cause.text : "";
 
-    if (run->progress.units.count) {
-        sg_explain(&guard->message,
-                   "%s" SG_UNIT_FORMAT " is not verified, and is left to the runner%s",
-                   obstacle == SG_RESTART_FAILED ? "" : "cannot tell: ", SG_UNIT_LABEL(name),
-                   run->progress.fenced ? ", with the node reserved" : "");
-        return SLURMGUARD_FAILED;
-    }
-    /* The outcome itself has been announced. */
-    if (!obstacle || obstacle == SG_FENCE_STAYS) {
-        sg_explain(&guard->message, "%s", obstacle ? run->wait.detail : "");
-        if (run->flags & SLURMGUARD_DRY_RUN)
-            sg_explain(&guard->message, SG_UNIT_FORMAT " would be restarted; nothing was changed",
-                       SG_UNIT_LABEL(name));
-        return run->result;
-    }
-    sg_explain(&guard->message, SG_UNIT_FORMAT " restart refused: %s", SG_UNIT_LABEL(name),
-               run->wait.detail);
-    return sg_obstacles[obstacle].result;
+    if (order->flags & SLURMGUARD_DRY_RUN && next->is_finished)
+        return sg_end_call(guard, SLURMGUARD_OK, "%s would be %s; nothing was changed", label,
+                           type->done);
+    if (next->phase >= SG_ACTING && next->phase <= SG_FAILED)
+        return sg_end_call(guard, SLURMGUARD_FAILED,
+                           "%s is not verified, and is left to the runner%s: %s",
+                           unfinished ? sg_label(guard, unfinished->name) : label,
+                           run->progress.fence.may_exist ? ", with the node reserved" : "", cause);
+    if (order->outcome == SG_DONE || order->outcome == SG_GIVEN_UP || order->outcome == SG_STOPPED)
+        return sg_end_call(guard,
+                           order->outcome == SG_DONE      ? SLURMGUARD_OK
+                           : order->outcome == SG_STOPPED ? SLURMGUARD_REFUSED
+                                                          : SLURMGUARD_FAILED,
+                           "%s", cause);
+
+    /* If the node could not be opened again, the first obstacle is still the reason. */
+    const struct sg_wait *wait = run->setback.obstacle ? &run->setback : &next->wait;
+
+    return sg_end_call(guard, sg_obstacles[wait->obstacle].result, "%s %s refused: %s", label,
+                       type->verb, wait->cause.text);
 }
 
-static bool has_started_since(struct slurmguard *guard, const char *name, sg_usec time)
+static enum slurmguard_result carry_out(struct slurmguard *guard,
+                                        const struct sg_settings *settings, struct sg_order order)
 {
+    struct sg_error error;
+    struct sg_next next;
     struct sg_unit unit;
-
-    return sg_unit_read(guard, name, &unit, &guard->message) && unit.started_at > time;
-}
-
-static enum slurmguard_result restart_in_turn(struct sg_run *run, const char *given)
-{
-    struct slurmguard *guard = run->guard;
-    struct sg_names wanted = {.count = 1};
-    struct sg_unit unit;
-    enum slurmguard_result found = sg_find_target(guard, &run->settings, given, wanted.at[0]);
+    enum slurmguard_result found = sg_find_target(guard, settings, order.name, &order.name, &error);
 
     if (found != SLURMGUARD_OK)
-        return found;
+        return sg_end_call(guard, found, "%s", error.text);
+    /* It may be an alias. */
+    if (sg_unit_read(guard, order.name, &unit, NULL))
+        order.name = unit.name;
 
-    /* An earlier restart that is unfinished comes first, and may be all that was wanted. */
-    sg_progress_load(guard, &run->progress);
-    if (run->progress.units.count) {
-        sg_usec began = sg_now();
+    struct sg_run run = {.guard = guard, .driver = SG_COMMAND, .order = order, .pool = guard->pool};
 
-        if (run->flags & SLURMGUARD_DRY_RUN) {
-            sg_explain(&guard->message,
-                       "an earlier restart is unfinished, and would be seen to first");
-            return SLURMGUARD_REFUSED;
-        }
-
-        enum sg_obstacle obstacle = see_through(run, sg_verify(run));
-
-        if (run->progress.units.count)
-            return sum_up(run, run->progress.units.at[0], obstacle);
-        /* Only now that it runs can a slurmd unit of another name be found. */
-        found = sg_find_target(guard, &run->settings, given, wanted.at[0]);
-        if (found != SLURMGUARD_OK)
-            return found;
-        if (run->result != SLURMGUARD_REFUSED && has_started_since(guard, wanted.at[0], began))
-            return sum_up(run, wanted.at[0], obstacle);
-    }
-
-    if (sg_settle(run, wanted.at[0], &unit))
-        return sum_up(run, wanted.at[0], run->wait.obstacle);
-    if (unit.state != SG_UNIT_RUNNING) {
-        sg_explain(&guard->message, SG_UNIT_FORMAT " restart refused: it is not running",
-                   SG_UNIT_LABEL(unit.name));
-        return SLURMGUARD_REFUSED;
-    }
-    SG_COPY(wanted.at[0], unit.name);
-    return sum_up(run, unit.name, see_through(run, go_through_stages(run, &wanted)));
+    drive_to_the_end(&run, &next);
+    return sum_up(&run, &next);
 }
 
 enum slurmguard_result slurmguard_restart(struct slurmguard *guard, const char *unit,
                                           unsigned flags)
 {
-    struct sg_run run = {.guard = guard, .flags = flags, .by_hand = true};
+    struct sg_settings settings;
+    struct sg_error error;
 
-    if (!sg_need_root(guard))
+    if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    if (!sg_settings_load(guard, &run.settings, &guard->message))
-        return SLURMGUARD_INVALID;
+    if (!sg_settings_load(guard, &settings, &error))
+        return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
 
-    int turn = sg_take_turn(guard, SG_TURN_PATIENCE, &guard->message);
+    int lock = sg_lock_progress(guard, SG_LOCK_TIMEOUT, &error);
 
-    if (turn < 0)
-        return SLURMGUARD_FAILED;
+    if (lock < 0)
+        return sg_end_call(guard, lock == SG_LOCK_IS_HELD ? SLURMGUARD_REFUSED : SLURMGUARD_FAILED,
+                           "%s", error.text);
 
-    enum slurmguard_result result = restart_in_turn(&run, unit);
+    enum slurmguard_result result = carry_out(
+        guard, &settings, (struct sg_order){.kind = SG_RESTART, .name = unit, .flags = flags});
 
-    close(turn);
-    sg_requests_poke(guard);
-    if (!(flags & SLURMGUARD_DRY_RUN))
-        sg_metrics_refresh(guard);
+    close(lock);
+    if (result == SLURMGUARD_FAILED && !(flags & SLURMGUARD_DRY_RUN))
+        sg_wake_runner(guard);
+    else if (!(flags & SLURMGUARD_DRY_RUN))
+        sg_refresh_runner(guard);
     return result;
 }

@@ -1,45 +1,52 @@
 #include "verbs/target.h"
 
-#include "host/units.h"
+#include "host/daemons.h"
+#include "host/guarded.h"
+#include "state/progress.h"
 
-static enum slurmguard_result find_slurmd(struct slurmguard *guard, char name[SG_NAME_MAX])
+static enum slurmguard_result find_slurmd(struct slurmguard *guard, const char **name,
+                                          struct sg_error *error)
 {
+    struct sg_progress progress;
     struct sg_daemons running;
 
-    sg_format(name, SG_NAME_MAX, "slurmd.service");
-    if (!sg_running_slurmds(guard, &running, &guard->message))
+    *name = "slurmd.service";
+    if (!sg_running_slurmds(guard, &running, error))
         return SLURMGUARD_CANNOT_TELL;
-    if (running.units.count == 0 || sg_names_has(&running.units, name))
+    if (running.count == 0 && sg_progress_load(guard, &progress, NULL) && *progress.slurmd)
+        *name = progress.slurmd;
+    if (running.count == 0 || sg_find_daemon(&running, *name))
         return SLURMGUARD_OK;
-    if (running.units.count > 1) {
-        sg_explain(&guard->message, "several slurmd units are running; name one, such as %s",
-                   running.units.at[0]);
-        return SLURMGUARD_INVALID;
-    }
-    sg_format(name, SG_NAME_MAX, "%s", running.units.at[0]);
-    return SLURMGUARD_OK;
+    *name = running.at[0].unit;
+    if (running.count == 1)
+        return SLURMGUARD_OK;
+    sg_explain(error, "several slurmd units are running; name one, such as %s", *name);
+    return SLURMGUARD_INVALID;
 }
 
 enum slurmguard_result sg_find_target(struct slurmguard *guard, const struct sg_settings *settings,
-                                      const char *given, char name[SG_NAME_MAX])
+                                      const char *given, const char **name, struct sg_error *error)
 {
-    struct sg_names guarded;
+    struct sg_progress progress;
+    struct sg_guarded guarded;
 
     if (!given || sg_equal(given, "slurmd"))
-        return find_slurmd(guard, name);
-    if (!sg_service_name(given, name)) {
-        sg_explain(&guard->message, "\"%s\" is not the name of a service", given);
+        return find_slurmd(guard, name, error);
+    if (!(*name = sg_service_name(guard, given))) {
+        sg_explain(error, "\"%s\" is not the name of a service", given);
         return SLURMGUARD_INVALID;
     }
-    if (sg_is_slurmd_name(name) || sg_names_has(&settings->units, name))
+    sg_progress_load(guard, &progress, NULL);
+    if (sg_is_slurmd_name(*name) || sg_names_has(&settings->units, *name) ||
+        sg_find_unfinished(&progress.plan, *name))
         return SLURMGUARD_OK;
-    if (!sg_guarded_units(guard, &settings->units, &guarded, &guard->message))
+    if (!sg_guarded_units(guard, &settings->units, &guarded, error))
         return SLURMGUARD_CANNOT_TELL;
-    if (sg_names_has(&guarded, name))
+    if (sg_names_has(&guarded.all, *name))
         return SLURMGUARD_OK;
-    sg_explain(&guard->message,
-               "%s is not guarded: it is no slurmd, slurmd does not depend on it, and units = "
-               "in %s does not name it",
-               name, guard->config_file);
+    sg_explain(error,
+               "%s is not guarded: it is no slurmd, slurmd does not depend on it, and units = in "
+               "%s does not name it",
+               *name, guard->config_file);
     return SLURMGUARD_INVALID;
 }

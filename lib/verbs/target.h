@@ -2,11 +2,10 @@
 #pragma once
 
 #include "config/settings.h"
-#include "host/unit.h"
 
 /*
- * Puts in `name` a guarded service, running or not. NULL, and the bare "slurmd" that needrestart
- * makes of any slurmstepd, mean the slurmd that is running, or else slurmd.service.
+ * Sets `name` to a guarded service, running or not. NULL, and the bare "slurmd" that needrestart
+ * makes of any slurmstepd, mean the slurmd that is running, or else the one that we left down.
  */
 enum slurmguard_result sg_find_target(struct slurmguard *guard, const struct sg_settings *settings,
-                                      const char *given, char name[SG_NAME_MAX]);
+                                      const char *given, const char **name, struct sg_error *error);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
-#include "host/units.h"
+#include "host/daemons.h"
 
 static bool is_our_ancestor(pid_t candidate)
 {
@@ -33,7 +33,7 @@ static bool is_work(pid_t pid, const struct sg_process *process, const void *dat
 
 void sg_witness_children(struct sg_inquiry *inquiry, struct sg_report *report)
 {
-    struct sg_error error = {""};
+    struct sg_error error;
     struct sg_daemons slurmds;
 
     if (!sg_running_slurmds(inquiry->guard, &slurmds, &error)) {
@@ -41,8 +41,8 @@ void sg_witness_children(struct sg_inquiry *inquiry, struct sg_report *report)
         SG_COPY(report->reason, error.text);
         return;
     }
-    for (size_t i = 0; i < slurmds.units.count; i++) {
-        pid_t child = sg_process_find_child(slurmds.pid[i], is_work, inquiry);
+    SG_EACH (slurmd, &slurmds) {
+        pid_t child = sg_process_find_child(slurmd->pid, is_work, inquiry);
         struct sg_process process = {.name = "a script"};
 
         if (child < 0)

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -45,14 +45,12 @@ static size_t list_steps(int fd, struct sg_steps *steps)
 
 void sg_witness_records(struct sg_inquiry *inquiry, struct sg_report *report)
 {
-    char path[PATH_MAX];
-
-    SG_FORMAT(path, "%s/" SG_TABLE_NAME, inquiry->guard->run_dir);
+    const char *path = sg_text(inquiry->guard, "%s/" SG_TABLE_NAME, inquiry->guard->run_dir);
 
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 
     if (fd < 0) {
-        if (errno != ENOENT)
+        if (errno != ENOENT || !*path)
             sg_report_doubt(report, path, errno);
         return;
     }

@@ -15,8 +15,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/listeners.h"
 #include "base/proc.h"
-#include "base/socket_owner.h"
 
 #define SOCKET_LIST "/proc/net/unix"
 #define READINGS 3
@@ -56,7 +56,7 @@ bool sg_socket_name_parse(const char *path, uint32_t *job_id, uint32_t *step_id)
 }
 
 /* Returns 1 if a slurmstepd of root's listens behind the descriptor, 0 if not, or -errno. */
-static int knock(int file, pid_t *pid)
+static int connect_to_step(int file, pid_t *pid)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     struct ucred peer;
@@ -94,7 +94,7 @@ static int examine(const char *path, struct sg_step *step, pid_t *pid)
         return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? -errno : 0;
     if (fstat(file, &info) == 0 && S_ISSOCK(info.st_mode) && info.st_uid == 0) {
         step->record.started = info.st_mtime;
-        found = knock(file, pid);
+        found = connect_to_step(file, pid);
     }
     close(file);
     return found;

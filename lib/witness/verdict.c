@@ -49,7 +49,7 @@ enum slurmguard_verdict slurmguard_check(struct slurmguard *guard)
 {
     struct sg_report verdict;
 
-    if (!sg_need_root(guard))
+    if (!sg_begin_call(guard))
         return SLURMGUARD_UNKNOWN;
     sg_look(guard, SG_LOOK_BRIEFLY | SG_LOOK_PAST_ANCESTORS, &verdict, NULL);
     sg_explain(&guard->message, "%s", verdict.reason);

@@ -8,7 +8,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = as_text(data, size);
-    struct sg_slurmd slurmd = {0};
+    struct slurmguard guard = {0};
+    struct sg_slurmd slurmd;
     struct sg_process process;
     struct sg_mapping mapping;
 
@@ -17,6 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     assert(sg_slurm_release(text) <= 9999);
 
+    sg_slurmd_clear(&guard, &slurmd);
     sg_slurmd_parse((const char *)data, size, (const char *)data, size, &slurmd);
     assert(memmem(data, size, slurmd.address.node, strlen(slurmd.address.node)));
 
@@ -25,6 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         assert(*mapping.path == '/' && !strchr(mapping.path, '\n'));
         assert(!mapping.deleted || memmem(data, size, " (deleted)", 10));
     }
+    sg_pool_rewind(&guard.pool, (struct sg_pool){0});
     free(text);
     return 0;
 }

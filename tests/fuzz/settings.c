@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     write_file("conf", data, size);
     if (sg_settings_load(&guard, &settings, &guard.message))
         assert(settings.fence ||
-               (!settings.max_concurrent && settings.overdue_action != SG_OVERDUE_RESERVE));
+               (!settings.max_concurrent.number && settings.overdue_action != SG_OVERDUE_RESERVE));
     else
         assert(sg_starts_with(guard.message.text, "conf") && !strpbrk(guard.message.text, "\r\n"));
     assert(!*settings.notify || *settings.notify == '/');
@@ -31,6 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     /* An include would open any file on the machine. */
     if (!memmem(data, size, "include", 7))
-        sg_plugstack_walk("conf", check_line, NULL, NULL);
+        sg_plugstack_walk(&guard, "conf", check_line, NULL, NULL);
+    sg_pool_rewind(&guard.pool, (struct sg_pool){0});
     return 0;
 }

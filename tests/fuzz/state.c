@@ -1,27 +1,27 @@
 /* Requests, the stored files and the helper's answers: what was read once survives a rewrite. */
 #include "fuzz.h"
 
+#include "state/progress.h"
 #include "state/requests.h"
 #include "state/store.h"
 
-static void read_request(const char *text)
+static void read_request(struct slurmguard *guard, const char *text)
 {
     struct sg_request request;
 
-    sg_request_parse(text, 1, &request);
+    sg_request_parse(guard, text, 1, &request);
     assert(request.first_at <= request.last_at && request.last_at <= sg_now());
 }
 
-static void read_site(const char *text)
+static void read_site(struct slurmguard *guard, const char *text)
 {
     struct sg_site first, second;
-    char json[SG_JSON_MAX];
 
-    if (!sg_decode(&sg_site_schema, text, &first))
+    if (!sg_decode(guard, &sg_site_schema, text, &first))
         return;
 
-    bool survived = sg_encode(&sg_site_schema, &first, json, sizeof(json)) &&
-                    sg_decode(&sg_site_schema, json, &second);
+    bool survived =
+        sg_decode(guard, &sg_site_schema, sg_encode(guard, &sg_site_schema, &first), &second);
 
     assert(survived && sg_equal(first.node, second.node) && sg_equal(first.conf, second.conf));
     assert(first.slurmd_timeout == second.slurmd_timeout);
@@ -31,40 +31,39 @@ static void read_progress(struct slurmguard *guard)
 {
     struct sg_progress first, second;
 
-    sg_progress_load(guard, &first);
-    if (!first.fenced)
+    if (!sg_progress_load(guard, &first, NULL) || !first.fence.may_exist)
         return;
 
-    bool saved = sg_progress_save(guard, &first, &guard.message);
+    bool survived =
+        sg_progress_store(guard, &first, NULL) && sg_progress_load(guard, &second, NULL);
 
-    sg_progress_load(guard, &second);
-    assert(saved && second.fenced && sg_equal(first.address.node, second.address.node));
-    assert(first.units.count == second.units.count && first.began_at == second.began_at);
+    assert(survived && second.fence.may_exist && sg_equal(first.address.node, second.address.node));
+    assert(first.phase == second.phase && first.plan.count == second.plan.count);
 }
 
 static void read_hold(struct slurmguard *guard)
 {
     struct sg_hold hold;
-    char text[SG_TEXT_MAX];
 
     /* Only a date that has passed ends a hold; damage does not. */
     if (sg_hold_load(guard, &hold))
-        assert(!strchr(sg_hold_describe(&hold, text), '\n'));
+        assert(!strchr(sg_hold_describe(guard, &hold), '\n'));
     else
         assert(hold.until > 0 && hold.until <= sg_wall_seconds());
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct slurmguard guard = {.run_dir = ".", .state_dir = "."};
+    struct slurmguard guard = {.run_dir = ".", .state_dir = ".", .boot_id_file = "/dev/null"};
     char *text = as_text(data, size);
 
-    read_request(text);
-    read_site(text);
+    read_request(&guard, text);
+    read_site(&guard, text);
     write_file("progress", data, size);
     read_progress(&guard);
     write_file("hold", data, size);
     read_hold(&guard);
+    sg_pool_rewind(&guard.pool, (struct sg_pool){0});
     free(text);
     return 0;
 }

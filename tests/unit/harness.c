@@ -7,8 +7,10 @@
 #include <time.h>
 #include <unistd.h>
 
-struct slurmguard *const guard =
-    &(struct slurmguard){.run_dir = "run", .state_dir = "state", .config_file = "slurmguard.conf"};
+struct slurmguard *const guard = &(struct slurmguard){.run_dir = "run",
+                                                      .state_dir = "state",
+                                                      .config_file = "slurmguard.conf",
+                                                      .boot_id_file = "boot_id"};
 
 static Suite *suite;
 /* Not in /tmp, which may forbid the programs that some tests write. */
@@ -39,6 +41,7 @@ static void enter_empty_folder(void)
 
     ck_assert(chdir(scratch) == 0 && mkdtemp(folder) && chdir(folder) == 0);
     ck_assert(mkdir(guard->run_dir, 0700) == 0 && mkdir(guard->state_dir, 0700) == 0);
+    write_text(guard->boot_id_file, "first boot");
     set_time_zone("UTC0");
 }
 

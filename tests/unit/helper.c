@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "harness.h"
 
-static const struct sg_address n1 = {.node = "n1"};
+static const struct sg_address n1 = {"n1", "", "", "", 0};
 
 static void play_helper(const char *commands)
 {
@@ -22,7 +22,8 @@ static void play_helper(const char *commands)
 
 TEST(the_helper_gets_the_node_s_address_and_none_of_our_environment)
 {
-    struct sg_address address = {.node = "n 1;x", .conf = "s.conf", .library_path = "/opt/lib"};
+    struct sg_address address = {
+        .node = "n 1;x", .host = "", .conf = "s.conf", .library_path = "/opt/lib"};
     char seen[256];
 
     setenv("SLURM_JWT", "ours", 1);
@@ -36,7 +37,8 @@ TEST(the_helper_gets_the_node_s_address_and_none_of_our_environment)
 TEST(a_missing_slurm_conf_is_not_waited_for)
 {
     play_helper("exit 0");
-    ck_assert(!sg_lift(guard, &(struct sg_address){.conf = "s.conf"}, false, &guard->message));
+    ck_assert(
+        !sg_lift(guard, &(struct sg_address){"n1", "", "s.conf", "", 0}, false, &guard->message));
     assert_contains(guard->message.text, "cannot read s.conf");
 }
 
@@ -48,7 +50,7 @@ TEST(only_the_agreed_statuses_are_answers)
         const char *message;
     } outcomes[] = {
         {"exit 0", SG_ANSWER_DONE, ""},
-        {"echo a job >&2; exit 10", SG_ANSWER_BUSY, "a job"},
+        {"echo a job; exit 10", SG_ANSWER_BUSY, "a job"},
         {"exit 11", SG_ANSWER_TAKEN, ""},
         {"exit 12", SG_ANSWER_ENDLESS, ""},
         {"exit 9", SG_ANSWER_FAILED, "ended with status 9"},
@@ -97,33 +99,32 @@ TEST(a_damaged_answer_is_not_an_idle_node)
     }
 }
 
-TEST(an_answer_arrives_as_it_was_sent_or_not_at_all)
+TEST(an_answer_of_any_size_arrives_as_it_was_sent)
 {
-    struct sg_site sent = {.conf = "/caf\xe9/\"a\"\n", .slurmd_timeout = 300}, received;
-    char json[SG_JSON_MAX];
+    struct sg_site sent = {.conf = "/caf\xe9/\"a\"\n",
+                           .plugin_dirs = sg_text(guard, "/%0100000d", 0),
+                           .slurmd_timeout = 300},
+                   received;
 
-    memset(sent.plugin_dirs, '/', sizeof(sent.plugin_dirs) - 1);
-    ck_assert(sg_encode(&sg_site_schema, &sent, json, sizeof(json)));
-    ck_assert(sg_decode(&sg_site_schema, json, &received) && received.slurmd_timeout == 300);
-    ck_assert(sg_equal(received.conf, sent.conf));
-    ck_assert(sg_equal(received.plugin_dirs, sent.plugin_dirs));
-    ck_assert(!sg_encode(&sg_site_schema, &sent, json, 100));
-    SG_FORMAT(json, "{\"format\":1,\"node\":\"%0*d\"}", SG_NAME_MAX, 0);
-    ck_assert(!sg_decode(&sg_site_schema, json, &received) && !*received.node);
+    ck_assert(
+        sg_decode(guard, &sg_site_schema, sg_encode(guard, &sg_site_schema, &sent), &received));
+    ck_assert(received.slurmd_timeout == 300 && sg_equal(received.conf, sent.conf));
+    ck_assert(sg_equal(received.plugin_dirs, sent.plugin_dirs) && !*received.node);
 }
 
-static int run_helper(sg_usec patience)
+static int run_helper(sg_usec timeout)
 {
-    return sg_spawn(&(struct sg_command){.argv = (const char *[]){HELPER, NULL},
+    return sg_spawn(guard,
+                    &(struct sg_command){.argv = (const char *[]){HELPER, NULL},
                                          .environment = (const char *[]){SG_SAFE_PATH, NULL},
-                                         .patience = patience},
-                    &guard->message);
+                                         .timeout = timeout},
+                    NULL, &guard->message);
 }
 
 TEST(a_program_that_hangs_is_given_up)
 {
     play_helper("sleep 1000");
-    ck_assert_int_eq(run_helper(50 * SG_MSEC), -1);
+    ck_assert_int_eq(run_helper(50 * SG_MSEC), SG_TIMED_OUT);
     assert_contains(guard->message.text, "no answer within");
 }
 
@@ -135,6 +136,6 @@ TEST(a_program_may_say_more_than_we_read)
 
 TEST(a_missing_program_is_named)
 {
-    ck_assert_int_eq(run_helper(SG_MINUTE), -1);
+    ck_assert_int_eq(run_helper(SG_MINUTE), SG_NOT_RUN);
     assert_contains(guard->message.text, "cannot run " HELPER);
 }

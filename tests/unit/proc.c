@@ -137,11 +137,13 @@ TEST(a_list_of_children_in_which_one_has_ended_is_not_trusted)
 
 TEST(slurmd_s_options_are_read_as_getopt_reads_them)
 {
-    struct sg_slurmd slurmd = {0};
+    struct sg_slurmd slurmd;
 
+    sg_slurmd_clear(guard, &slurmd);
     PARSE("slurmd\0-Dcb\0-N\0n1\0-f/etc/s.conf\0-d\0/opt/stepd\0--systemd",
           "SLURM_CONF=/other\0LD_LIBRARY_PATH=/opt/lib", &slurmd);
-    ck_assert(slurmd.cleans && slurmd.reports_reboot && slurmd.notifies_systemd && !slurmd.dynamic);
+    ck_assert(slurmd.cleans && slurmd.reports_reboot && slurmd.notifies_systemd &&
+              !slurmd.is_dynamic);
     ck_assert_str_eq(slurmd.address.node, "n1");
     ck_assert_str_eq(slurmd.address.conf, "/etc/s.conf");
     ck_assert_str_eq(slurmd.address.library_path, "/opt/lib");
@@ -150,10 +152,11 @@ TEST(slurmd_s_options_are_read_as_getopt_reads_them)
 
 TEST(letters_in_an_option_s_value_are_no_options)
 {
-    struct sg_slurmd slurmd = {0};
+    struct sg_slurmd slurmd;
 
+    sg_slurmd_clear(guard, &slurmd);
     PARSE("slurmd\0-Nbc1\0-L\0-c\0-Fbig-cpu\0-f", "", &slurmd);
-    ck_assert(!slurmd.cleans && !slurmd.reports_reboot && slurmd.dynamic);
+    ck_assert(!slurmd.cleans && !slurmd.reports_reboot && slurmd.is_assigned);
     ck_assert_str_eq(slurmd.address.node, "bc1");
 }
 

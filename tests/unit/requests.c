@@ -38,7 +38,7 @@ TEST(repeats_merge_and_keep_the_first_date)
 
     struct sg_request first = file(true), second = file(true);
 
-    ck_assert_str_eq(second.unit, SLURMD);
+    ck_assert_str_eq(second.name, SLURMD);
     ck_assert(second.if_stale && second.first_at == first.first_at);
     ck_assert_uint_gt(second.last_at, first.last_at);
 }
@@ -54,9 +54,11 @@ TEST(a_request_that_was_repeated_since_does_not_end)
 {
     sg_usec first = file(false).last_at, second = file(false).last_at;
 
-    ck_assert(sg_request_end(guard, SLURMD, first, &guard->message) && count_requests() == 1);
-    ck_assert(sg_request_end(guard, SLURMD, second, &guard->message) && count_requests() == 0);
-    ck_assert(sg_request_end(guard, SLURMD, second, &guard->message));
+    ck_assert(sg_request_end(guard, SLURMD, first, false, &guard->message) &&
+              count_requests() == 1);
+    ck_assert(sg_request_end(guard, SLURMD, second, false, &guard->message) &&
+              count_requests() == 0);
+    ck_assert(sg_request_end(guard, SLURMD, second, false, &guard->message));
 }
 
 TEST(a_warning_is_remembered_and_files_no_request)
@@ -103,7 +105,7 @@ TEST(a_request_that_cannot_be_read_is_unconditional)
     struct sg_request request;
 
     EACH (text, texts) {
-        sg_request_parse(*text, 77, &request);
+        sg_request_parse(guard, *text, 77, &request);
         ck_assert_msg(!request.if_stale && request.first_at == 77 && request.last_at == 77, "%s",
                       *text);
     }
@@ -119,26 +121,29 @@ TEST(a_stray_file_is_cleared_away)
     ck_assert(count_requests() == 1 && access(FOLDER "slurmd.service~", F_OK) < 0);
 }
 
-TEST(requests_beyond_one_list_come_up_as_others_end)
+TEST(a_reload_ends_only_a_request_that_is_if_stale)
 {
-    char unit[32];
-
-    for (int i = 0; i <= SG_NAMES_MAX; i++) {
-        SG_FORMAT(unit, "unit%02d.service", i);
-        ck_assert(sg_request_file(guard, unit, true, &guard->message));
-    }
-    ck_assert_uint_eq(count_requests(), SG_NAMES_MAX);
-    ck_assert(sg_request_end(guard, "unit00.service", SG_FOREVER, &guard->message));
-    ck_assert_uint_eq(count_requests(), SG_NAMES_MAX);
-    ck_assert_str_eq(requests.at[SG_NAMES_MAX - 1].unit, unit);
+    file(false);
+    ck_assert(sg_request_end(guard, SLURMD, SG_FOREVER, true, NULL) && count_requests() == 1);
+    ck_assert(sg_request_end(guard, SLURMD, SG_FOREVER, false, NULL) && count_requests() == 0);
+    file(true);
+    ck_assert(sg_request_end(guard, SLURMD, SG_FOREVER, true, NULL) && count_requests() == 0);
 }
 
-TEST(one_process_has_the_turn_at_a_time)
+TEST(many_requests_are_all_listed)
 {
-    int turn = sg_take_turn(guard, 0, &guard->message);
+    for (int i = 0; i < 300; i++)
+        ck_assert(sg_request_file(guard, sg_text(guard, "unit%03d.service", i), true, NULL));
+    ck_assert_uint_eq(count_requests(), 300);
+    ck_assert_str_eq(requests.at[299].name, "unit299.service");
+}
 
-    ck_assert(turn >= 0 && sg_take_turn(guard, SG_MSEC, &guard->message) < 0);
+TEST(a_lock_that_is_held_is_no_storage_fault)
+{
+    int lock = sg_lock_progress(guard, 0, NULL);
+
+    ck_assert(lock >= 0 && sg_lock_progress(guard, SG_MSEC, &guard->message) == SG_LOCK_IS_HELD);
     assert_contains(guard->message.text, "another slurmguard process is at work");
-    close(turn);
-    ck_assert_int_ge(sg_take_turn(guard, 0, &guard->message), 0);
+    close(lock);
+    ck_assert_int_ge(sg_lock_progress(guard, 0, NULL), 0);
 }

@@ -17,7 +17,7 @@ static void expect_defaults(void)
 {
     ck_assert(!settings.refuse_when_busy && settings.fence && settings.units.count == 0);
     ck_assert(settings.stagger == SG_MINUTE && settings.overdue_after == 7 * SG_DAY);
-    ck_assert(settings.overdue_action == SG_OVERDUE_WARN && settings.max_concurrent == 0);
+    ck_assert(settings.overdue_action == SG_OVERDUE_WARN && settings.max_concurrent.number == 0);
     ck_assert_mem_eq(&settings.window, &(struct sg_window){0}, sizeof(settings.window));
     ck_assert(!*settings.notify && !*settings.metrics_file);
 }
@@ -85,7 +85,7 @@ static void expect_typed_values(void)
     ck_assert(sg_window_parse("Sat 22:00-06:00", &window));
     ck_assert_mem_eq(&settings.window, &window, sizeof(window));
     ck_assert(settings.stagger == 5 * SG_SEC && settings.overdue_after == 60 * SG_HOUR);
-    ck_assert(settings.overdue_action == SG_OVERDUE_RESERVE && settings.max_concurrent == 4);
+    ck_assert(settings.overdue_action == SG_OVERDUE_RESERVE && settings.max_concurrent.number == 4);
     ck_assert_str_eq(settings.notify, "/opt/Tell me#1");
     ck_assert_str_eq(settings.metrics_file, "/var/a;b.prom");
 }
@@ -144,11 +144,13 @@ TEST(a_mistake_names_file_line_and_key)
         {"[restart]\nfence = \"none", "2: fence: expected"},
         {"[restart]\nunits = home.mount", "2: units: expected"},
         {"[restart]\nunits = ../etc/passwd", "2: units: expected"},
-        {"[restart]\nunits = a b c d e f g h i j k l m n o p q", "2: units: expected at most 16"},
+        {"[restart]\nunits = getty@", "2: units: expected"},
         {"[restart]\nwindow = nights", "2: window: expected days and times"},
         {"[restart]\noverdue_after = 90M", "2: overdue_after: expected a duration"},
         {"[restart]\nmax_concurrent = -1", "2: max_concurrent: expected a number"},
-        {"[restart]\nmax_concurrent = 10%", "2: max_concurrent: expected a number"},
+        {"[restart]\nmax_concurrent = 0%", "2: max_concurrent: expected a number"},
+        {"[restart]\nmax_concurrent = 101%", "2: max_concurrent: expected a number"},
+        {"[restart]\nverify = nhc", "2: verify: expected the absolute path"},
         {"[restart]\nmax_concurrent = 1\nfence = none", "2: max_concurrent: this value needs"},
         {"[restart]\nfence = none\noverdue_action = reserve", "3: overdue_action: this value"},
         {"[report]\nnotify = mail", "2: notify: expected the absolute path"},
@@ -162,6 +164,16 @@ TEST(a_mistake_names_file_line_and_key)
         ck_assert_msg(!load((*mistake)[0]), "accepted: %s", (*mistake)[0]);
         assert_contains(guard->message.text, expected);
     }
+}
+
+TEST(shares_globs_and_slurm_s_times_are_taken)
+{
+    ck_assert(load(
+        "[restart]\nmax_concurrent = 10 %\nunits = nvidia-* a b c d e f g h i j k l m n o p q\n"
+        "overdue_after = 1-00:00:00\nverify = /usr/sbin/nhc\n"));
+    ck_assert(settings.max_concurrent.is_percent && settings.max_concurrent.number == 10);
+    ck_assert(settings.units.count == 18 && sg_equal(settings.units.at[0], "nvidia-*.service"));
+    ck_assert(settings.overdue_after == SG_DAY && sg_equal(settings.verify, "/usr/sbin/nhc"));
 }
 
 TEST(the_other_lines_still_hold_after_a_mistake)

@@ -1,12 +1,13 @@
 /* Staleness, with the test's own process as the unit. */
-#include "harness.h"
+#include "host/stale.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "host/stale.h"
+#include "harness.h"
 
 static struct sg_staleness staleness;
 

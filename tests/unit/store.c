@@ -6,59 +6,6 @@
 #include "base/file.h"
 #include "state/store.h"
 
-static void write_progress_of_format_1(void)
-{
-    write_text("state/progress",
-               "{\"format\":1,\"slurmd\":\"slurmd.service\","
-               "\"address.node\":\"n1\",\"address.conf\":\"/etc/slurm/slurm.conf\","
-               "\"address.library_path\":\"/opt/lib\",\"address.port\":6818,\"fenced\":true,"
-               "\"fence_length\":1,\"renew_at\":2,\"gap\":true,"
-               "\"units\":[\"munge.service\",\"slurmd.service\"],\"reloaded_pid\":3,"
-               "\"began_at\":4,\"tried_at\":5,\"failures\":6,\"retry_at\":7}\n");
-}
-
-TEST(progress_of_format_1_is_still_read_and_survives_a_rewrite)
-{
-    struct sg_progress progress;
-
-    write_text("run/this-boot", "");
-    write_progress_of_format_1();
-    for (int round = 0; round < 2; round++) {
-        sg_progress_load(guard, &progress);
-        ck_assert_str_eq(progress.slurmd, "slurmd.service");
-        ck_assert_str_eq(progress.address.node, "n1");
-        ck_assert_str_eq(progress.address.conf, "/etc/slurm/slurm.conf");
-        ck_assert_str_eq(progress.address.library_path, "/opt/lib");
-        ck_assert(progress.address.port == 6818 && progress.fenced && progress.gap);
-        ck_assert(progress.units.count == 2 && sg_equal(progress.units.at[0], "munge.service"));
-        ck_assert(progress.fence_length == 1 && progress.renew_at == 2);
-        ck_assert(progress.reloaded_pid == 3 && progress.began_at == 4 && progress.tried_at == 5);
-        ck_assert(progress.failures == 6 && progress.retry_at == 7);
-        ck_assert(sg_progress_save(guard, &progress, &guard->message));
-    }
-}
-
-TEST(after_a_reboot_only_the_reservations_are_left_to_undo)
-{
-    struct sg_progress progress;
-
-    write_progress_of_format_1();
-    sg_progress_load(guard, &progress);
-    ck_assert(progress.fenced && progress.gap && progress.units.count == 0);
-    ck_assert_str_eq(progress.address.node, "n1");
-}
-
-/* systemd starts the runner for as long as the file exists. */
-TEST(progress_with_nothing_to_finish_has_no_file)
-{
-    struct sg_progress progress;
-
-    write_text("state/progress", "{\"format\":1,\"fenced\":tr");
-    sg_progress_load(guard, &progress);
-    ck_assert(sg_progress_save(guard, &progress, &guard->message) &&
-              access("state/progress", F_OK) < 0);
-}
-
 TEST(history_of_format_1_is_still_read)
 {
     struct sg_history history;
@@ -75,14 +22,21 @@ TEST(history_of_format_1_is_still_read)
 TEST(a_hold_of_format_1_is_still_read)
 {
     struct sg_hold hold;
-    char text[SG_TEXT_MAX];
 
     write_text("state/hold", "{\"format\":1,\"who\":\"root\",\"reason\":\"benchmarks\","
                              "\"since\":1700000000,\"until\":2145916800}\n");
     sg_hold_load(guard, &hold);
     ck_assert_int_eq(hold.since, 1700000000);
-    ck_assert_str_eq(sg_hold_describe(&hold, text),
+    ck_assert_str_eq(sg_hold_describe(guard, &hold),
                      "restarts are held by root until 2038-01-01 00:00 UTC: benchmarks");
+}
+
+TEST(a_hold_of_format_1_for_100_years_has_no_end)
+{
+    struct sg_hold hold;
+
+    write_text("state/hold", "{\"format\":1,\"since\":1700000000,\"until\":4855760000}\n");
+    ck_assert(sg_hold_load(guard, &hold) && hold.until == 0);
 }
 
 TEST(a_unit_s_notes_of_format_1_are_still_read)
@@ -93,7 +47,7 @@ TEST(a_unit_s_notes_of_format_1_are_still_read)
                                      "\"incurable\":9223372036854775807,\"incurable_start\":4}\n");
     sg_unit_notes_load(guard, "slurmd.service", &notes);
     ck_assert(notes.counted_since == 1 && notes.starts == 2);
-    ck_assert(notes.incurable == INT64_MAX && notes.incurable_start == 4);
+    ck_assert(notes.stale_files == INT64_MAX && notes.stale_process_started_at == 4);
 }
 
 TEST(the_runner_s_note_of_format_1_is_still_read)

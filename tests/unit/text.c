@@ -1,5 +1,7 @@
 #include "harness.h"
 
+#include "base/names.h"
+
 TEST(other_people_s_bytes_become_one_harmless_line)
 {
     static const struct {
@@ -63,15 +65,24 @@ TEST(a_number_has_digits_only_and_a_limit)
 /* It becomes the name of a file in three folders. */
 TEST(a_service_s_name_is_never_a_path_or_another_kind_of_unit)
 {
-    static const char *const wrong[] = {"", "..", "../x", "a/b", "-x", "a b", "a*", "home.mount"};
-    char name[SG_NAME_MAX], long_name[SG_NAME_MAX];
+    static const char *const wrong[] = {"",    "..", "../x",       "a/b",    "-x",
+                                        "a b", "a*", "home.mount", "getty@", "slurmd@.service"};
 
-    ck_assert(sg_service_name("slurmd-25.11", name) && sg_equal(name, "slurmd-25.11.service"));
-    ck_assert(sg_service_name("a@b\\x2d.service", name) && sg_equal(name, "a@b\\x2d.service"));
+    ck_assert_str_eq(sg_service_name(guard, "slurmd-25.11"), "slurmd-25.11.service");
+    ck_assert_str_eq(sg_service_name(guard, "a@b\\x2d.service"), "a@b\\x2d.service");
     EACH (given, wrong)
-        ck_assert_msg(!sg_service_name(*given, name), "%s", *given);
-    SG_FORMAT(long_name, "%0250d", 0);
-    ck_assert(!sg_service_name(long_name, name));
+        ck_assert_msg(!sg_service_name(guard, *given), "%s", *given);
+    ck_assert(!sg_service_name(guard, sg_text(guard, "%0250d", 0)));
+}
+
+TEST(a_pattern_may_be_a_glob_but_not_one_for_every_service)
+{
+    static const char *const wrong[] = {"*", "*.service", "?*", "a*/b", "a*.mount", "getty@"};
+
+    ck_assert_str_eq(sg_service_pattern(guard, "nvidia-*"), "nvidia-*.service");
+    ck_assert_str_eq(sg_service_pattern(guard, "getty@*"), "getty@*.service");
+    EACH (given, wrong)
+        ck_assert_msg(!sg_service_pattern(guard, *given), "%s", *given);
 }
 
 TEST(slurmdbd_is_no_slurmd)

@@ -114,7 +114,7 @@ are_current_after_a_scan() { on_each slurmguard scan >/dev/null && on_each is_cu
 
 scenario_an_update_that_breaks_slurmd_costs_one_node_a_slot_an_hour() {
     on_each drop_in slurmd TimeoutStopSec=10 \
-        "ExecStartPre=/bin/sh -c 'test -e /run/mended || ! echo x >>/run/failed-starts'"
+        "ExecStartPre=/bin/sh -c 'test -e /run/repaired || ! echo x >>/run/failed-starts'"
     upgrade_the_fleet
     wait_until find_node test -e /run/failed-starts
     broken=$node
@@ -129,7 +129,7 @@ scenario_an_update_that_breaks_slurmd_costs_one_node_a_slot_an_hour() {
     expect_in_service 2
     patience=200 wait_until on ctl has_reservation "slurmguard-node-$broken"
 
-    on_each touch /run/mended
+    on_each touch /run/repaired
     patience=300 wait_until are_current_after_a_scan
     on ctl wait_until has_no_reservation
 }

@@ -128,7 +128,7 @@ scenario_a_dependency_that_fails_keeps_the_node_fenced() {
     expect has_no_reservation
 }
 
-# leave_unfinished UNIT: its restart has failed, its cause is mended, and no runner is at work.
+# leave_unfinished UNIT: its restart has failed, its cause is corrected, and no runner is at work.
 leave_unfinished() {
     breakable "$1"
     touch "/run/$1.broken"

@@ -154,7 +154,7 @@ scenario_needrestart_and_its_hooks() {
     for rule in '$nrconf{restart} = ;' '$nrconf{restart} = "auto";'; do
         echo "$rule" >$SITE_RULES
         expect not needrestart -l
-        expect_problem needrestart-broken $SITE_RULES 'restarts nothing: .*(syntax error|auto)' mend
+        expect_problem needrestart-broken $SITE_RULES 'restarts nothing: .*(syntax error|auto)' correct
     done
     echo '$nrconf{restart_d} = "/opt/hooks";' >$SITE_RULES
     expect_problem hook-unreachable $SITE_RULES /opt/hooks restart_d
@@ -197,7 +197,7 @@ scenario_needrestart_and_its_hooks() {
 scenario_our_files_and_units() {
     expect_node_takes_jobs
     write_config 'fence = moat'
-    expect_problem config /etc/slurmguard.conf 'slurmguard.conf:2: fence: .*moat' mend
+    expect_problem config /etc/slurmguard.conf 'slurmguard.conf:2: fence: .*moat' correct
 
     install -D /bin/true '/opt/site tools/notify'
     write_config '[report]' 'notify = /opt/site tools/notify'
@@ -293,7 +293,7 @@ scenario_slurm_and_the_plugin() {
     mv /root/plugin "$plugin"
 
     echo Nonsense=1 >>/etc/slurm/slurm.conf
-    expect_problem slurm-config /etc/slurm/slurm.conf 'no restart is made: .*Nonsense' mend
+    expect_problem slurm-config /etc/slurm/slurm.conf 'no restart is made: .*Nonsense' correct
     sed -i '$d' /etc/slurm/slurm.conf
     chmod -x /usr/sbin/slurmstepd
     expect_problem preflight $UNITS/slurmd.service '/usr/sbin/slurmstepd is not executable' cause
@@ -374,7 +374,7 @@ scenario_what_a_restart_would_cost_and_what_it_waits_for() {
     wait_until request_waits_for fence
     expect_problem restart-blocked $UNITS/slurmd.service "slurmguard-node-n1 exists" cause
 
-    drop_in slurmd 'ExecStartPre=/bin/test -e /run/mended'
+    drop_in slurmd 'ExecStartPre=/bin/test -e /run/repaired'
     scontrol delete ReservationName=slurmguard-node-n1
     wait_until request_waits_for failure
     slurmguard hold
@@ -384,7 +384,7 @@ scenario_what_a_restart_would_cost_and_what_it_waits_for() {
 
     # This slurmd's library is replaced each time that it starts.
     drop_in slurmd "ExecStartPost=/bin/sh -c 'cp $library $library.new && mv $library.new $library'"
-    touch /run/mended
+    touch /run/repaired
     slurmguard release
     wait_until nothing_is_pending
     expect_notes stale

@@ -3,11 +3,11 @@
 
 CONF=/etc/slurm
 
-# Each of these causes a fault, and notes in $remedies how to mend it.
+# Each of these causes a fault, and notes in $remedies how to repair it.
 remedies=()
 remedy() { remedies=("${*@Q}" "${remedies[@]}"); }
 
-mend() {
+repair() {
     local command
     for command in "${remedies[@]}"; do eval "$command"; done
     remedies=()
@@ -68,7 +68,7 @@ expect_guarded() {
     wait_until request_waits_for preflight
     expect_match "$(guard_status '.pending[0].detail')" "$1"
     expect_equal "$(slurmd_pid)" "$before"
-    mend
+    repair
     await_clean_end
 }
 
@@ -78,7 +78,7 @@ expect_fatal() {
     systemctl stop slurmd
     if systemctl start slurmd; then wait_until slurmd_has_settled; fi
     expect not unit_is_active slurmd
-    mend
+    repair
     systemctl start slurmd
     wait_until slurmd_answers
 }
@@ -126,6 +126,54 @@ scenario_a_broken_host_or_unit_keeps_the_old_slurmd() {
         'ConditionPathExists=!/etc/gone' 'ConditionPathExists=|/etc/gone' 'ConditionPathExists=|/etc'
     expect_restart
     expect_node_takes_jobs
+}
+
+scenario_slurmd_itself_judges_gres_conf() {
+    allow_endless_starts
+    configure_a_gpu
+    restart_slurm
+    echo 'Name=gpu File=/dev/card0 Count=5' >$CONF/more-gres.conf
+    expect_averted 'count does not match File value' edit $CONF/gres.conf echo "Include $CONF/more-gres.conf"
+    expect_averted 'Bogus|error opening/reading .*gres\.conf' append $CONF/gres.conf 'Name=gpu Bogus=1'
+    expect_node_takes_jobs --gres=gpu:1
+}
+
+CALLS_WHAT_IS_GONE='void gone(void); void never_called(void) { gone(); }'
+SPANK_SOURCE="SPANK_PLUGIN(site, 1) int slurm_spank_init(spank_t s, int c, char **v) { return 0; } $CALLS_WHAT_IS_GONE"
+
+# build_plugin FILE SOURCE CC_OPTION...
+build_plugin() { cc -shared -fPIC -include slurm/slurm.h -include slurm/spank.h -o "$1" -xc - -xnone "${@:3}" <<<"$2"; }
+
+# rebuild PLUGIN SOURCE CC_OPTION...: the plugin as it is, with that source in front of it.
+rebuild() {
+    install -D "$1" "/opt/real/${1##*/}"
+    remove "$1"
+    build_plugin "$@" -Wl,--no-as-needed,-rpath,/opt/real "/opt/real/${1##*/}"
+}
+
+scenario_a_plugin_that_slurmd_would_refuse_keeps_the_old_slurmd() {
+    allow_endless_starts
+    echo 'BasePath=/var/tmp/containers AutoBasePath=true' >$CONF/job_container.conf
+    reconfigure_slurm JobContainerType=job_container/tmpfs PrologFlags=Contain
+    proctrack=$(mapped_file proctrack_)
+
+    # Bound lazily, a function that is never called does no harm.
+    rebuild "$proctrack" "$CALLS_WHAT_IS_GONE" -Wl,-z,lazy
+    build_plugin /opt/site.so "$SPANK_SOURCE" -Wl,-z,lazy
+    append $CONF/plugstack.conf 'required /opt/site.so'
+    expect_restart
+    repair
+    systemctl restart slurmd
+    wait_until slurmd_answers
+
+    expect_averted 'proctrack.linuxproc.*gone' rebuild "$proctrack" "$CALLS_WHAT_IS_GONE" -Wl,-z,now
+    build_plugin /opt/site.so "$SPANK_SOURCE" -Wl,-z,now
+    expect_averted 'site\.so.*gone' append $CONF/plugstack.conf 'required /opt/site.so'
+    expect_averted 'proctrack.linuxproc' rebuild "$proctrack" \
+        'const uint32_t plugin_version = SLURM_VERSION_NUMBER + 1;'
+    for plugin in cred_munge topology_default job_container_tmpfs; do
+        expect_averted "${plugin//_/.}" remove "$(mapped_file $plugin)"
+    done
 }
 
 clock_has_passed() { ((EPOCHSECONDS > $1)); }

@@ -56,10 +56,10 @@ scenario_metrics_reach_node_exporter_and_stay_current() {
     await_metric config_valid 0
     write_config "${report_to[@]}"
 
-    drop_in slurmd 'ExecStartPre=/bin/test -e /run/mended'
+    drop_in slurmd 'ExecStartPre=/bin/test -e /run/repaired'
     expect_job_survives "$job"
     wait_until exported "slurmguard_waiting{$slurmd,waits_for=\"failure\"}" 1
-    touch /run/mended
+    touch /run/repaired
     await_metric restarts_total 1
     await_metric failures_total "$(events_logged failed)"
     await_metric "stale{$slurmd}" 0
@@ -132,12 +132,12 @@ scenario_notices_and_journal_entries_carry_the_event_and_keep_text_as_text() {
     slurmguard request
     systemctl restart slurmguard.service
     wait_until runner_is_waiting
-    drop_in slurmd 'ExecStartPre=/bin/test -e /run/mended'
+    drop_in slurmd 'ExecStartPre=/bin/test -e /run/repaired'
     expect_job_survives "$job"
     wait_until has_failed_at_least 2
     expect notified_of overdue failed
     expect notice_says 'the restart of slurmd failed'
-    touch /run/mended
+    touch /run/repaired
     wait_until notified_of overdue failed restarted
     expect notice_says "slurmd restarted: PID $(slurmd_pid) "
 

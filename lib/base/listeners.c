@@ -1,4 +1,4 @@
-#include "base/socket_owner.h"
+#include "base/listeners.h"
 
 #include <errno.h>
 #include <linux/netlink.h>

@@ -1,0 +1,26 @@
+/* Lists of names, and the names of systemd's services. */
+#pragma once
+
+#include "base/context.h"
+
+struct sg_names SG_LIST_OF(const char *);
+
+bool sg_names_has(const struct sg_names *names, const char *name);
+/* Adds a copy of the name, unless it is there. */
+void sg_names_add(struct slurmguard *guard, struct sg_names *names, const char *name);
+void sg_names_add_all(struct slurmguard *guard, struct sg_names *names,
+                      const struct sg_names *more);
+
+/* The parts of `text` between any of the `separators`, without the empty ones. */
+struct sg_names sg_split(struct slurmguard *guard, const char *text, const char *separators);
+
+/* Turns "munge" or "munge.service" into the latter. NULL if it cannot be a service's name. */
+const char *sg_service_name(struct slurmguard *guard, const char *given);
+/* Likewise, but it may be a glob such as "nvidia-*". */
+const char *sg_service_pattern(struct slurmguard *guard, const char *given);
+bool sg_is_glob(const char *pattern);
+/* slurmd.service, slurmd-*.service and slurmd@*.service. */
+bool sg_is_slurmd_name(const char *unit);
+
+/* A unit as messages name it: without ".service". */
+const char *sg_label(struct slurmguard *guard, const char *unit);

@@ -1,0 +1,153 @@
+/* The requests and the unfinished actions, each with what it waits for. */
+#include "report/pending.h"
+
+#include "host/unit.h"
+#include "report/obstacle.h"
+#include "state/folders.h"
+#include "state/progress.h"
+#include "state/requests.h"
+#include "state/store.h"
+
+struct view {
+    struct slurmguard *guard;
+    const struct slurmguard_status *status;
+    struct sg_progress progress;
+    struct sg_error damage; /* of the progress file; "" if there is none */
+    struct sg_waiting note; /* the runner's */
+    bool has_runner;
+    struct SG_LIST_OF(struct slurmguard_pending *) list;
+};
+
+static void set_wait(struct slurmguard_pending *pending, enum sg_obstacle obstacle,
+                     const char *detail)
+{
+    pending->waits_for = sg_obstacles[obstacle].name;
+    pending->detail = detail;
+}
+
+static bool waits_for(const struct slurmguard_pending *pending, enum sg_obstacle obstacle)
+{
+    return sg_equal(pending->waits_for, sg_obstacles[obstacle].name);
+}
+
+static void take_note(const struct view *view, struct slurmguard_pending *pending)
+{
+    pending->waits_for = view->has_runner ? view->note.obstacle : "";
+    pending->detail = view->note.detail;
+    SG_EACH (own, &view->note.own) {
+        if (view->has_runner && sg_equal(own->name, pending->unit) &&
+            !waits_for(pending, SG_WINDOW)) {
+            pending->waits_for = own->obstacle;
+            pending->detail = own->detail;
+        }
+    }
+}
+
+static void explain_action(const struct view *view, const struct sg_action *action,
+                           struct slurmguard_pending *pending)
+{
+    if (action->failures)
+        set_wait(pending, SG_ACTION_FAILED,
+                 *action->detail ? action->detail : "the restart failed");
+    else if (view->status->storage_error)
+        set_wait(pending, SG_NO_STORAGE, view->status->storage_error);
+    else if (waits_for(pending, SG_DOUBT))
+        pending->detail =
+            sg_text(view->guard, "the restart is not verified yet: %s", pending->detail);
+    else
+        set_wait(pending, SG_UNIT_BUSY, "the restart is under way");
+}
+
+/* The runner's note is as old as its last step, so what we can see for ourselves comes first. */
+static void explain_request(const struct view *view, struct slurmguard_pending *pending)
+{
+    const struct slurmguard_status *status = view->status;
+    struct sg_hold hold;
+
+    if (*view->damage.text) {
+        set_wait(pending, SG_NO_STORAGE, sg_copy(view->guard, view->damage.text));
+    } else if (!view->has_runner && !sg_unit_is_active(view->guard, SG_PATH_UNIT)) {
+        set_wait(pending, SG_CLEAR,
+                 "the runner, which cannot start as " SG_PATH_UNIT
+                 " is off; run: slurmguard enable");
+    } else if (waits_for(pending, SG_FENCE_STAYS) && view->progress.phase == SG_OPENING) {
+        /* The note stands: the runner attends to nothing else until the fence is gone. */
+    } else if (status->config_error) {
+        set_wait(pending, SG_BAD_CONFIG, status->config_error);
+    } else if (sg_hold_load(view->guard, &hold)) {
+        set_wait(pending, SG_HOLD, sg_hold_describe(view->guard, &hold));
+    } else if (status->verdict != SLURMGUARD_IDLE && !waits_for(pending, SG_WINDOW)) {
+        set_wait(pending, status->verdict == SLURMGUARD_BUSY ? SG_WORK : SG_DOUBT, status->reason);
+    } else if (status->storage_error) {
+        set_wait(pending, SG_NO_STORAGE, status->storage_error);
+    } else if (waits_for(pending, SG_ACTION_FAILED)) {
+        set_wait(pending, SG_CLEAR, "the runner, which attends to another unit's failure");
+    } else if (!*pending->waits_for || waits_for(pending, SG_WORK) || waits_for(pending, SG_HOLD) ||
+               waits_for(pending, SG_BAD_CONFIG) || waits_for(pending, SG_FENCE_STAYS)) {
+        set_wait(pending, SG_CLEAR, "the runner's next look");
+    }
+    if (view->has_runner && *view->note.overdue)
+        pending->detail = sg_text(view->guard, "%s; %s", pending->detail, view->note.overdue);
+}
+
+static void add(struct view *view, struct slurmguard_pending given)
+{
+    const struct sg_action *action = sg_find_unfinished(&view->progress.plan, given.unit);
+    struct slurmguard_pending *pending = sg_allocate(view->guard, sizeof(*pending));
+
+    SG_EACH (known, &view->list)
+        if (sg_equal((*known)->unit, given.unit))
+            return;
+    if (!pending)
+        return;
+    *pending = given;
+    take_note(view, pending);
+    if (action)
+        explain_action(view, action, pending);
+    else
+        explain_request(view, pending);
+    pending->detail = sg_line(view->guard, pending->detail);
+    SG_ADD(view->guard, &view->list, &pending);
+}
+
+/* A restart by hand that failed, or one whose fence stays, has no request and is not over. */
+static void add_unrequested(struct view *view, const char *unit, sg_usec overdue_after)
+{
+    int64_t now = sg_wall_seconds(), since = view->progress.since;
+
+    if (since == 0 || since > now)
+        since = now;
+    add(view,
+        (struct slurmguard_pending){.unit = unit,
+                                    .since = since,
+                                    .overdue = (sg_usec)(now - since) * SG_SEC >= overdue_after});
+}
+
+bool sg_gather_pending(struct slurmguard *guard, const struct sg_settings *settings,
+                       struct slurmguard_status *status, struct sg_error *error)
+{
+    struct view view = {.guard = guard, .status = status};
+    struct sg_requests requests;
+
+    /* In this order, an action that ends meanwhile shows as its request, and not as nothing. */
+    sg_progress_load(guard, &view.progress, &view.damage);
+    if (!sg_requests_list(guard, &requests, error))
+        return false;
+    view.has_runner = sg_waiting_load(guard, &view.note) && !view.note.is_exiting;
+    SG_EACH (request, &requests)
+        add(&view, (struct slurmguard_pending){
+                       .unit = request->name,
+                       .if_stale = request->if_stale,
+                       .since = sg_wall_time_of(request->first_at),
+                       .overdue = sg_is_overdue(request, settings->overdue_after),
+                   });
+    SG_EACH (action, &view.progress.plan)
+        if (sg_is_unfinished(action))
+            add_unrequested(&view, action->name, settings->overdue_after);
+    if (*view.damage.text || (view.progress.phase == SG_OPENING && view.progress.fence.may_exist))
+        add_unrequested(&view, *view.progress.slurmd ? view.progress.slurmd : "slurmd.service",
+                        settings->overdue_after);
+    status->pending = (const struct slurmguard_pending *const *)view.list.at;
+    status->pending_count = view.list.count;
+    return true;
+}

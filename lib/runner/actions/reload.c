@@ -1,0 +1,113 @@
+/* A reload: slurmd executes itself again, under its jobs. If the new one fails, the old one carries
+ * on. */
+#include "runner/actions/service.h"
+#include "runner/fence.h"
+#include "witness/witness.h"
+
+static bool is_safe(struct sg_run *run, const struct sg_slurmd *slurmd, const struct sg_unit *unit,
+                    struct sg_error *error)
+{
+    struct sg_report work;
+
+    if (slurmd->release < 2311)
+        return sg_fail(error, "Slurm %u.%02u does not execute itself again; that came with 23.11",
+                       slurmd->release / 100, slurmd->release % 100);
+    if (!slurmd->notifies_systemd || slurmd->pid != unit->pid)
+        return sg_fail(error, "slurmd is not the unit's main process, started with --systemd");
+    sg_look(run->guard, SG_LOOK_BRIEFLY, &work, NULL);
+    if (slurmd->release < 2511 && (slurmd->cleans || sg_unit_would_kill(unit, work.pid)))
+        return sg_fail(error,
+                       "before Slurm 25.11 systemd can lose track of a reloading slurmd, which "
+                       "with %s%s would kill the jobs",
+                       slurmd->cleans ? "-c" : "KillMode=", slurmd->cleans ? "" : unit->kill_mode);
+    return true;
+}
+
+static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+{
+    struct sg_action action = {.kind = SG_RELOAD, .name = name, .detail = ""};
+    struct sg_unit unit;
+
+    if (!sg_equal(name, draft->slurmd_unit))
+        return sg_wait_for(wait, SG_PREFLIGHT, "%s runs no slurmd", name);
+    if (!sg_unit_read(run->guard, name, &unit, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    if (!is_safe(run, &draft->slurmd, &unit, &wait->cause))
+        return sg_blocked(wait, SG_PREFLIGHT);
+    if (!sg_slurmd_passes_preflight(run, draft, wait))
+        return false;
+    action.old_pid = (uint64_t)unit.pid;
+    action.planned_at = action.tried_at = sg_now();
+    return SG_ADD(run->guard, &draft->actions, &action) ||
+           sg_wait_for(wait, SG_DOUBT, "out of memory");
+}
+
+static bool runs_as_before(const struct sg_action *action, const struct sg_unit *unit)
+{
+    return unit->state == SG_UNIT_RUNNING && (uint64_t)unit->pid == action->old_pid;
+}
+
+/* "Begun" is stored only after the signal, so one that was never sent cannot count as failed. */
+static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
+{
+    struct sg_unit unit;
+
+    if (!sg_unit_read(run->guard, action->name, &unit, &wait->cause)) {
+        sg_blocked(wait, SG_DOUBT);
+        return;
+    }
+    action->outcome = SG_BEGUN;
+    if (runs_as_before(action, &unit) &&
+        !(sg_is_still_closed(run, false, &run->setback) &&
+          (sg_unit_hang_up(run->guard, &unit, &run->setback.cause) ||
+           sg_blocked(&run->setback, SG_DOUBT))))
+        action->outcome = SG_NOT_MADE;
+    run->progress.acted_at = sg_now();
+}
+
+static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+{
+    struct sg_unit unit;
+
+    if (!sg_unit_read(run->guard, action->name, &unit, cause))
+        return SG_UNKNOWN;
+    if (!runs_as_before(action, &unit) || sg_now() > run->progress.acted_at + SG_SETTLE_TIME)
+        return sg_verify_unit(run, action, &unit, cause);
+    sg_explain(cause, "slurmd is executing itself again");
+    return SG_UNDER_WAY;
+}
+
+static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+{
+    struct sg_unit unit;
+
+    if (!sg_unit_read(run->guard, action->name, &unit, cause) ||
+        !sg_conclude_unit(run, action, &unit, !runs_as_before(action, &unit), cause))
+        return false;
+    if (sg_is_unfinished(action)) {
+        action->outcome = SG_GIVEN_UP;
+        action->detail = sg_text(run->guard,
+                                 "the reload of %s failed: it has not executed itself again, and "
+                                 "PID %d carries on; its log says why",
+                                 sg_label(run->guard, action->name), unit.pid);
+    }
+    return true;
+}
+
+/* If there is no old slurmd to carry on, only a restart helps. */
+static void plan_retry(struct sg_run *run, struct sg_action *action)
+{
+    sg_restart_type.plan_retry(run, action);
+}
+
+const struct sg_action_type sg_reload_type = {
+    .verb = "reload",
+    .done = "reloaded",
+    .event = SG_EVENT_RELOADED,
+    .meets_only_if_stale = true,
+    .plan = plan,
+    .begin = begin,
+    .verify = verify,
+    .conclude = conclude,
+    .plan_retry = plan_retry,
+};

@@ -1,0 +1,264 @@
+/* A restart of a service by systemd. It needs an idle node, and is retried if it fails. */
+#include "host/controller.h"
+#include "host/preflight.h"
+#include "runner/actions/service.h"
+#include "runner/actions/start_limit.h"
+#include "runner/checks.h"
+#include "runner/fence.h"
+
+static struct sg_action new_restart(const char *name)
+{
+    return (struct sg_action){.kind = SG_RESTART,
+                              .name = name,
+                              .detail = "",
+                              .planned_at = sg_now(),
+                              .tried_at = sg_now()};
+}
+
+static const struct sg_links *links_of(struct slurmguard *guard, struct sg_draft *draft,
+                                       const char *unit, struct sg_error *error)
+{
+    struct sg_links found;
+
+    SG_EACH (links, &draft->links)
+        if (sg_equal(links->unit, unit))
+            return links;
+    if (!sg_unit_links(guard, unit, &found, error) || !SG_ADD(guard, &draft->links, &found))
+        return NULL;
+    return &draft->links.at[draft->links.count - 1];
+}
+
+/* Adds what systemd would do to slurmd and to `units =` along with a restart of `name`. */
+static bool find_propagated(struct sg_run *run, struct sg_draft *draft, const char *name,
+                            struct sg_actions *found, struct sg_error *error)
+{
+    struct sg_names others = {0};
+
+    if (!sg_units_matching(run->guard, &run->settings.units, &others, error))
+        return false;
+    if (*draft->slurmd_unit)
+        sg_names_add(run->guard, &others, draft->slurmd_unit);
+    SG_EACH (other, &others) {
+        struct sg_action action = new_restart(*other);
+        struct sg_unit unit;
+
+        if (sg_equal(*other, name))
+            continue;
+
+        const struct sg_links *links = links_of(run->guard, draft, *other, error);
+
+        if (!links ||
+            (sg_names_has(&links->all, name) && !sg_unit_read(run->guard, *other, &unit, error)))
+            return false;
+        if (!sg_names_has(&links->all, name) || unit.state != SG_UNIT_RUNNING)
+            continue;
+        action.is_propagated = true;
+        /* Where only the stop reaches it, the start is left to us. */
+        if (!sg_names_has(&links->restarting, name))
+            action.down_at = sg_now();
+        SG_ADD(run->guard, found, &action);
+    }
+    return true;
+}
+
+/* One that is asked for moves to the end, behind the units that it needs. */
+static void merge(struct slurmguard *guard, struct sg_actions *plan, const struct sg_actions *more)
+{
+    SG_EACH (action, more) {
+        struct sg_action *known = sg_find_unfinished(plan, action->name), merged = *action;
+
+        if (known && known->outcome != SG_PLANNED)
+            continue;
+        if (known) {
+            merged = *known;
+            merged.is_propagated &= action->is_propagated;
+            merged.down_at = sg_max(known->down_at, action->down_at);
+            known->outcome = SG_NOT_MADE;
+        }
+        SG_ADD(guard, plan, &merged);
+    }
+}
+
+static bool passes_preflight(struct sg_run *run, struct sg_draft *draft,
+                             const struct sg_action *action, struct sg_wait *wait)
+{
+    struct sg_unit unit;
+
+    if (!sg_unit_read(run->guard, action->name, &unit, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    draft->stop_timeouts += sg_min(unit.stop_timeout, SG_HOUR);
+    if (!sg_unless_forced(run, sg_has_start_to_spare(run->guard, &unit, wait), wait) ||
+        !sg_unless_forced(run,
+                          sg_unit_could_start_now(run->guard, unit.name, &wait->cause) ||
+                              sg_blocked(wait, SG_UNIT_BUSY),
+                          wait))
+        return false;
+    if (sg_equal(unit.name, draft->slurmd_unit))
+        return sg_slurmd_passes_preflight(run, draft, wait);
+    /* Such a one comes along if it can, and must not keep slurmd stale. */
+    return action->is_propagated ||
+           sg_unless_forced(
+               run, sg_preflight_unit(&unit, &wait->cause) || sg_blocked(wait, SG_PREFLIGHT), wait);
+}
+
+static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+{
+    struct sg_action asked = new_restart(name);
+    struct sg_actions affected = {0};
+    struct sg_unit unit;
+
+    if (!sg_unit_read(run->guard, name, &unit, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    if (unit.state == SG_UNIT_CHANGING)
+        return sg_wait_for(wait, SG_UNIT_BUSY, "systemd is starting or stopping %s", name);
+    if (unit.state != SG_UNIT_RUNNING)
+        return sg_wait_for(wait, SG_PREFLIGHT, "it is not running");
+    SG_ADD(run->guard, &affected, &asked);
+    if (!find_propagated(run, draft, name, &affected, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    SG_EACH (action, &affected)
+        if (!passes_preflight(run, draft, action, wait))
+            return false;
+    merge(run->guard, &draft->actions, &affected);
+    return true;
+}
+
+/* An earlier action may have done it, or this one in a process that was then killed. */
+static bool needs_effect(const struct sg_action *action, const struct sg_unit *unit)
+{
+    if (unit->state == SG_UNIT_CHANGING || unit->started_at > action->tried_at)
+        return false;
+    if (unit->state == SG_UNIT_RUNNING)
+        return !action->is_propagated;
+    return sg_is_left_down(action, unit) && (action->failures || unit->state == SG_UNIT_STOPPED);
+}
+
+static bool is_affected_by(const struct sg_action *other, const struct sg_action *action)
+{
+    return other == action || (sg_is_unfinished(other) && other->is_propagated);
+}
+
+/* Starting what is down costs no job. Restarting what runs is as risky as ever. */
+static bool may_restart(struct sg_run *run, const struct sg_action *action, struct sg_wait *wait)
+{
+    SG_EACH (other, &run->progress.plan)
+        if (is_affected_by(other, action) && !sg_is_forced(run) &&
+            !sg_unit_could_start_now(run->guard, other->name, &wait->cause))
+            return sg_blocked(wait, SG_UNIT_BUSY);
+    return sg_is_still_closed(run, true, wait);
+}
+
+/* systemd may propagate each restart to the others, so they all need a start to spare. */
+static void count_starts(struct sg_run *run, const struct sg_action *action,
+                         const struct sg_unit *own)
+{
+    SG_EACH (other, &run->progress.plan) {
+        struct sg_unit unit = *own;
+
+        if (other == action ||
+            (sg_is_unfinished(other) && sg_unit_read(run->guard, other->name, &unit, NULL) &&
+             unit.state == SG_UNIT_RUNNING))
+            sg_count_start(run->guard, &unit, other->tried_at > run->progress.acted_at);
+    }
+}
+
+/* Whatever is answered here, verifying tells from the unit itself whether the restart was made. */
+static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
+{
+    struct sg_wait refusal = {0};
+    struct sg_unit unit;
+
+    if (!sg_unit_read(run->guard, action->name, &unit, &wait->cause)) {
+        sg_blocked(wait, SG_DOUBT);
+        return;
+    }
+    /* It may be on its way down, to be started by us. */
+    if (unit.state == SG_UNIT_CHANGING && action->down_at &&
+        sg_now() < run->progress.acted_at + SG_SETTLE_TIME) {
+        sg_wait_for(wait, SG_UNIT_BUSY, "systemd is starting or stopping %s", unit.name);
+        return;
+    }
+    action->outcome = SG_BEGUN;
+    if (!needs_effect(action, &unit))
+        return;
+    if (unit.state != SG_UNIT_RUNNING || may_restart(run, action, &refusal)) {
+        count_starts(run, action, &unit);
+        run->progress.acted_at = sg_now();
+        if (!sg_unit_restart(run->guard, &unit, &refusal.cause))
+            sg_blocked(&refusal, SG_DOUBT);
+    }
+    if (refusal.obstacle)
+        run->setback = refusal;
+}
+
+static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+{
+    struct sg_unit unit;
+
+    return sg_unit_read(run->guard, action->name, &unit, cause)
+               ? sg_verify_unit(run, action, &unit, cause)
+               : SG_UNKNOWN;
+}
+
+static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+{
+    struct sg_unit unit;
+
+    if (!sg_unit_read(run->guard, action->name, &unit, cause) ||
+        !sg_conclude_unit(run, action, &unit, unit.started_at > action->planned_at, cause))
+        return false;
+    if (sg_is_unfinished(action))
+        action->outcome = SG_NOT_MADE;
+    return true;
+}
+
+/* With auth/slurm, nobody can ask the controller until slurmd is back. */
+static bool would_undo_something(struct sg_run *run, const struct sg_action *action)
+{
+    struct sg_node node;
+
+    return sg_equal(action->name, run->progress.slurmd) &&
+           sg_ask_node(run->guard, &run->progress.address, &node, NULL) &&
+           !sg_unless_forced(run, sg_start_would_undo_nothing(&node, &run->setback), &run->setback);
+}
+
+static void plan_retry(struct sg_run *run, struct sg_action *action)
+{
+    struct sg_progress *progress = &run->progress;
+    struct sg_draft draft = {.slurmd_unit = progress->slurmd};
+    struct sg_actions propagated = {0};
+    struct sg_wait *wait = &run->setback;
+    struct sg_unit unit;
+
+    if (!sg_unit_read(run->guard, action->name, &unit, NULL) || unit.state == SG_UNIT_CHANGING ||
+        !sg_unless_forced(run, sg_has_start_to_spare(run->guard, &unit, wait), wait))
+        return;
+    if (unit.state == SG_UNIT_RUNNING &&
+        !(sg_is_not_held(run, wait) && sg_is_quiet(run, true, wait) &&
+          find_propagated(run, &draft, unit.name, &propagated, NULL)))
+        return;
+    if (would_undo_something(run, action))
+        return;
+    if (sg_equal(action->name, progress->slurmd) ||
+        sg_find_unfinished(&propagated, progress->slurmd)) {
+        sg_await_next_second(sg_wall_time_of(unit.process_started_at));
+        progress->before.slurmd_started = 0;
+    }
+    action->kind = SG_RESTART;
+    action->outcome = SG_PLANNED;
+    action->is_propagated = false;
+    action->tried_at = sg_now();
+    merge(run->guard, &progress->plan, &propagated);
+}
+
+const struct sg_action_type sg_restart_type = {
+    .verb = "restart",
+    .done = "restarted",
+    .event = SG_EVENT_RESTARTED,
+    .needs_idle_node = true,
+    .plan = plan,
+    .begin = begin,
+    .verify = verify,
+    .conclude = conclude,
+    .plan_retry = plan_retry,
+};

@@ -1,0 +1,19 @@
+/* What a restart and a reload have in common: both give a service a new process. */
+#pragma once
+
+#include "host/unit.h"
+#include "runner/actions/actions.h"
+
+/* A new slurmd would come up, and its start would undo nothing. */
+bool sg_slurmd_passes_preflight(struct sg_run *run, struct sg_draft *draft, struct sg_wait *wait);
+
+/* Whether the unit is down by our doing, and not because someone stopped it. */
+bool sg_is_left_down(const struct sg_action *action, const struct sg_unit *unit);
+
+/* The finding for a unit that is changing or left down; for any other, "over". */
+enum sg_finding sg_verify_unit(struct sg_run *run, struct sg_action *action,
+                               const struct sg_unit *unit, struct sg_error *cause);
+
+/* Concludes an action whose unit is stopped, or `is_new`. Otherwise it leaves the outcome. */
+bool sg_conclude_unit(struct sg_run *run, struct sg_action *action, const struct sg_unit *unit,
+                      bool is_new, struct sg_error *cause);

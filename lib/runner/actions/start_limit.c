@@ -1,0 +1,51 @@
+#include "runner/actions/start_limit.h"
+
+#include "state/store.h"
+
+static bool is_limited(const struct sg_unit *unit)
+{
+    return unit->start_burst > 0 && unit->start_interval > 0;
+}
+
+static bool is_recent(const struct sg_unit *unit, sg_usec time)
+{
+    return time > 0 && sg_now() - time <= unit->start_interval;
+}
+
+static void load_count(struct slurmguard *guard, const struct sg_unit *unit,
+                       struct sg_unit_notes *notes)
+{
+    sg_unit_notes_load(guard, unit->name, notes);
+    if (is_recent(unit, notes->counted_since))
+        return;
+    notes->starts = is_recent(unit, unit->started_at);
+    notes->counted_since = notes->starts ? unit->started_at : sg_now();
+}
+
+bool sg_has_start_to_spare(struct slurmguard *guard, const struct sg_unit *unit,
+                           struct sg_wait *wait)
+{
+    struct sg_unit_notes notes;
+
+    load_count(guard, unit, &notes);
+    if (!is_limited(unit) || notes.starts < unit->start_burst)
+        return true;
+    sg_wake_at(wait, notes.counted_since + sg_min(unit->start_interval, SG_DAY) + 1);
+    return sg_wait_for(wait, SG_START_LIMIT,
+                       "%s has used up the starts that its StartLimitBurst= allows for now",
+                       unit->name);
+}
+
+void sg_count_start(struct slurmguard *guard, const struct sg_unit *unit, bool is_first)
+{
+    struct sg_unit_notes notes;
+
+    if (!is_limited(unit))
+        return;
+    if (is_first) {
+        load_count(guard, unit, &notes);
+        notes.starts++;
+        sg_unit_notes_save(guard, unit->name, &notes);
+    }
+    sg_unit_forget_starts(guard, unit, NULL);
+}

@@ -1,0 +1,14 @@
+/*
+ * Staying within a unit's StartLimitBurst= and StartLimitIntervalSec=. systemd does not show its
+ * count, and leaves the unit down when a restart exceeds it. So we keep a count of our own, and
+ * clear systemd's, to which others may have added.
+ */
+#pragma once
+
+#include "host/unit.h"
+#include "report/obstacle.h"
+
+bool sg_has_start_to_spare(struct slurmguard *guard, const struct sg_unit *unit,
+                           struct sg_wait *wait);
+/* Before each start. Those that follow from one plan count as one. */
+void sg_count_start(struct slurmguard *guard, const struct sg_unit *unit, bool is_first);

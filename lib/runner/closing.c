@@ -1,0 +1,18 @@
+/* Closing: make the fence, note how the controller sees the node, and look again. */
+#include "runner/actions/actions.h"
+#include "runner/fence.h"
+
+enum sg_phase sg_closing(struct sg_run *run, struct sg_wait *wait)
+{
+    struct sg_progress *progress = &run->progress;
+    bool needs_idle_node = false;
+
+    (void)wait;
+    SG_EACH (action, &progress->plan)
+        needs_idle_node |= sg_type_of(action->kind)->needs_idle_node;
+    if (!sg_close_node(run, needs_idle_node, &progress->before, &run->setback))
+        return SG_OPENING;
+    /* Preflight has seen to this, unless slurmd has registered only since. */
+    sg_await_next_second(progress->before.slurmd_started);
+    return SG_ACTING;
+}

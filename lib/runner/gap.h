@@ -1,0 +1,15 @@
+/* overdue_action = reserve: a gap in the schedule, from when the running jobs must have ended. */
+#pragma once
+
+#include "runner/run.h"
+
+/* Makes, moves or gives up the gap, and leaves the result in `run->overdue`. */
+void sg_plan_gap(struct sg_run *run, const struct sg_names *wanted, const struct sg_wait *wait);
+
+/* Nodes that were upgraded together go overdue together, and should not stay in step. */
+static inline void sg_try_later(struct sg_overdue *overdue, sg_usec first, sg_usec most)
+{
+    sg_usec pause = sg_back_off(first, most, overdue->tries++);
+
+    overdue->next_at = sg_now() + pause - sg_random(pause / 2);
+}

@@ -1,0 +1,102 @@
+#include "runner/health.h"
+
+#include "host/controller.h"
+#include "host/transient.h"
+#include "host/unit.h"
+#include "runner/actions/actions.h"
+#include "runner/fence.h"
+
+/* What Slurm allows its HealthCheckProgram. */
+#define VERIFY_TIMEOUT SG_MINUTE
+
+/* slurmd runs the HealthCheckProgram before it serves or registers. */
+static enum sg_finding unless_early(const struct sg_run *run, const struct sg_unit *unit)
+{
+    const struct sg_progress *progress = &run->progress;
+    sg_usec since = sg_max(sg_max(unit->active_at, unit->process_started_at), run->doubted_at);
+
+    return sg_now() < since + SG_SETTLE_TIME + progress->health_check_timeout ? SG_UNDER_WAY
+                                                                              : SG_WORTH_A_RETRY;
+}
+
+static bool has_registered(const struct sg_progress *progress, const struct sg_unit *unit,
+                           const struct sg_node *node)
+{
+    if (unit->process_started_at < progress->planned_at)
+        return true;
+    /* This way a stepped clock does not matter. */
+    if (progress->before.slurmd_started)
+        return node->slurmd_started && node->slurmd_started != progress->before.slurmd_started;
+    return node->slurmd_started >= sg_wall_time_of(unit->process_started_at);
+}
+
+static enum sg_finding compare_views(const struct sg_node *before, const struct sg_node *node,
+                                     struct sg_error *cause)
+{
+    if (node->invalid && !before->invalid) {
+        /* The controller has replaced the site's reason with its own. */
+        sg_explain(cause,
+                   "the controller rejects the node's registration (INVALID_REG): %s%s%s; correct "
+                   "that, then resume the node",
+                   node->reason, *before->reason ? "; the node's reason was: " : "",
+                   before->reason);
+        return SG_WORTH_A_RETRY;
+    }
+    if (node->down && !before->down && node->pending == SG_PENDING_REBOOT)
+        sg_explain(cause, "the controller ordered a reboot meanwhile, which slurmd may have "
+                          "missed; if the node does not reboot, reboot it yourself");
+    else if ((node->down && !before->down) || (node->drained && !before->drained))
+        sg_explain(cause,
+                   "the controller now has the node %s: %s; correct that, then resume the node",
+                   node->down && !before->down ? "down" : "drained", node->reason);
+    else
+        return SG_OVER;
+    return SG_BROKEN;
+}
+
+enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_error *cause)
+{
+    const struct sg_progress *progress = &run->progress;
+    struct sg_node node;
+    struct sg_unit unit;
+
+    if (!*progress->slurmd)
+        return SG_OVER;
+    if (!sg_unit_read(run->guard, progress->slurmd, &unit, cause))
+        return SG_UNKNOWN;
+    if (unit.state == SG_UNIT_STOPPED)
+        return SG_OVER;
+    if (unit.state != SG_UNIT_RUNNING) {
+        sg_explain(cause,
+                   unit.state == SG_UNIT_CHANGING ? "systemd is starting or stopping %s"
+                                                  : "%s is not running",
+                   unit.name);
+        return unit.state == SG_UNIT_CHANGING ? SG_UNDER_WAY : SG_BROKEN;
+    }
+    if (!sg_ping_slurmd(run->guard, &progress->address, &(struct sg_slurmd_reply){0}, cause))
+        return unless_early(run, &unit);
+    if (!sg_ask_node(run->guard, &progress->address, &node, cause)) {
+        run->doubted_at = sg_now();
+        return SG_UNKNOWN;
+    }
+    if (has_registered(progress, &unit, &node))
+        return compare_views(&progress->before, &node, cause);
+    sg_explain(cause, "the new slurmd has not registered with the controller");
+    return unless_early(run, &unit);
+}
+
+enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause)
+{
+    const char *program = run->settings.verify;
+    struct sg_command command = {(const char *[]){program, NULL},
+                                 (const char *[]){SG_SAFE_PATH, NULL}, VERIFY_TIMEOUT};
+    struct sg_error complaint;
+
+    if (!*program)
+        return SG_OVER;
+    sg_keep_fence(run, &(struct sg_wait){0});
+    if (sg_run_in_unit(run->guard, &command, &complaint) == 0)
+        return SG_OVER;
+    sg_explain(cause, "the verify program %s does not pass: %s", program, complaint.text);
+    return SG_BROKEN;
+}

@@ -1,0 +1,10 @@
+/* Whether the node is well. Each returns "over" if so, and otherwise says why in `cause`. */
+#pragma once
+
+#include "runner/run.h"
+
+/* slurmd answers, and the controller has its registration and sees the node no worse than before.
+ */
+enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_error *cause);
+/* The site's verify program, if there is one, exits 0. */
+enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause);

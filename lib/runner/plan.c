@@ -1,0 +1,232 @@
+#include "runner/plan.h"
+
+#include "host/controller.h"
+#include "host/daemons.h"
+#include "host/stale.h"
+#include "runner/checks.h"
+#include "state/folders.h"
+
+/* For verifying, beyond the units' stop timeouts. A fence that must last longer is renewed. */
+#define FENCE_MARGIN (3 * SG_MINUTE)
+
+/* One request must not hold up the others. If all wait, a fault is the news. */
+static void note_own_wait(struct sg_run *run, const char *name, const struct sg_wait *own,
+                          struct sg_wait *wait)
+{
+    struct sg_own_wait note = {name, sg_obstacles[own->obstacle].name,
+                               sg_copy(run->guard, own->cause.text)};
+
+    SG_ADD(run->guard, &run->own_waits, &note);
+    if (!wait->obstacle ||
+        (sg_obstacles[own->obstacle].is_fault && !sg_obstacles[wait->obstacle].is_fault))
+        sg_wait_for(wait, own->obstacle, "%s", own->cause.text);
+    sg_wake_at(wait, own->until);
+}
+
+static bool answers(struct slurmguard *guard, const struct sg_unit *unit)
+{
+    struct sg_daemons running;
+    struct sg_slurmd slurmd;
+
+    return sg_running_slurmds(guard, &running, NULL) &&
+           (!sg_find_daemon(&running, unit->name) ||
+            (sg_slurmd_describe(guard, unit->name, &slurmd, NULL) &&
+             sg_slurmd_reach(guard, &slurmd, NULL)));
+}
+
+/* Why the request needs no action of ours, or NULL. */
+static const char *reason_to_end(struct slurmguard *guard, const struct sg_request *request,
+                                 struct sg_wait *wait)
+{
+    struct sg_staleness staleness;
+    struct sg_unit unit;
+
+    if (!sg_unit_read(guard, request->name, &unit, &wait->cause))
+        sg_blocked(wait, SG_DOUBT);
+    else if (unit.state == SG_UNIT_CHANGING)
+        sg_wait_for(wait, SG_UNIT_BUSY, "systemd is starting or stopping %s", unit.name);
+    else if (unit.state != SG_UNIT_RUNNING)
+        return "it is not running";
+    if (wait->obstacle ||
+        !(sg_stale_read(guard, &unit, &staleness, &wait->cause) || sg_blocked(wait, SG_DOUBT)))
+        return NULL;
+
+    /* A reload is no start: it applies no change of the unit or of its options. */
+    bool has_started = unit.started_at > request->last_at;
+
+    if (sg_stays_stale(guard, &unit, &staleness) && (request->if_stale || has_started))
+        return "a restart has already left it stale in the same way";
+    if (!staleness.fingerprint && request->if_stale)
+        return "it maps nothing stale";
+    return !staleness.fingerprint && has_started && answers(guard, &unit) ? "it has started since"
+                                                                          : NULL;
+}
+
+/* One that is repeated meanwhile stays. */
+bool sg_end_request(struct sg_run *run, const struct sg_request *request, const char *why,
+                    struct sg_wait *wait)
+{
+    struct slurmguard *guard = run->guard;
+
+    if (!sg_request_end(guard, request->name, request->last_at, false, &wait->cause))
+        return sg_blocked(wait, SG_NO_STORAGE);
+    sg_announce(guard, SG_EVENT_ENDED, request->name,
+                sg_text(guard, "the request to restart %s has ended: %s",
+                        sg_label(guard, request->name), why));
+    return true;
+}
+
+bool sg_find_wanted(struct sg_run *run, struct sg_names *wanted, struct sg_wait *wait)
+{
+    struct sg_requests all;
+
+    *wanted = (struct sg_names){0};
+    if (!sg_requests_list(run->guard, &all, &wait->cause))
+        return sg_blocked(wait, SG_NO_STORAGE);
+    SG_EACH (request, &all) {
+        struct sg_wait own = {0};
+
+        if (sg_find_unfinished(&run->progress.plan, request->name))
+            continue;
+
+        const char *why = reason_to_end(run->guard, request, &own);
+
+        if (why && sg_end_request(run, request, why, &own))
+            continue;
+        SG_ADD(run->guard, &run->requests, request);
+        if (own.obstacle)
+            note_own_wait(run, request->name, &own, wait);
+        else
+            sg_names_add(run->guard, wanted, request->name);
+    }
+    return wanted->count > 0;
+}
+
+bool sg_start_draft(struct sg_run *run, const char *unit, struct sg_draft *draft,
+                    struct sg_wait *wait)
+{
+    *draft = (struct sg_draft){.is_for_later = draft->is_for_later, .slurmd_unit = unit};
+    sg_slurmd_clear(run->guard, &draft->slurmd);
+    return !*unit ||
+           sg_unless_forced(run,
+                            (sg_slurmd_describe(run->guard, unit, &draft->slurmd, &wait->cause) &&
+                             sg_slurmd_reach(run->guard, &draft->slurmd, &wait->cause)) ||
+                                sg_blocked(wait, SG_PREFLIGHT),
+                            wait);
+}
+
+static bool draft_for_slurmd(struct sg_run *run, enum sg_action_kind kind, const char *slurmd,
+                             struct sg_names wanted, struct sg_draft *draft, struct sg_wait *wait)
+{
+    if (!sg_start_draft(run, slurmd, draft, wait))
+        return false;
+    /* Preflight has asked the controller already, which spares it a reservation that would fail. */
+    if (!draft->is_for_later && sg_type_of(kind)->needs_idle_node &&
+        !sg_unless_forced(run, sg_has_no_allocation(&draft->slurmd.node, wait), wait))
+        return false;
+    if (!sg_units_sort(run->guard, &wanted, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    SG_EACH (name, &wanted) {
+        struct sg_wait own = {0};
+
+        if (!sg_type_of(kind)->plan(run, draft, *name, &own))
+            note_own_wait(run, *name, &own, wait);
+    }
+    return draft->actions.count > 0;
+}
+
+/* Each slurmd is a node of its own, and a fence covers one. */
+static bool draft_for_one_of(struct sg_run *run, enum sg_action_kind kind,
+                             const struct sg_daemons *running, const struct sg_names *wanted,
+                             struct sg_draft *draft, struct sg_wait *wait)
+{
+    SG_EACH (name, wanted) {
+        struct sg_wait own = {0};
+
+        if (!sg_find_daemon(running, *name))
+            sg_wait_for(&own, SG_PREFLIGHT,
+                        "%s serves several slurmd units, and one fence cannot cover them", *name);
+        else if (draft_for_slurmd(run, kind, *name, (struct sg_names){1, name}, draft, &own))
+            return true;
+        note_own_wait(run, *name, &own, wait);
+    }
+    return false;
+}
+
+bool sg_draft_plan(struct sg_run *run, enum sg_action_kind kind, const struct sg_names *wanted,
+                   struct sg_draft *draft, struct sg_wait *wait)
+{
+    struct sg_daemons running;
+
+    *wait = (struct sg_wait){0};
+    if (!sg_folders_are_writable(run->guard, &wait->cause))
+        return sg_blocked(wait, SG_NO_STORAGE);
+    if (!sg_running_slurmds(run->guard, &running, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    if (running.count > 1 ? !draft_for_one_of(run, kind, &running, wanted, draft, wait)
+                          : !draft_for_slurmd(run, kind, running.count ? running.at[0].unit : "",
+                                              *wanted, draft, wait))
+        return false;
+    *wait = (struct sg_wait){0};
+    return true;
+}
+
+bool sg_resolve_limit(struct sg_run *run, const struct sg_address *address, struct sg_limit limit,
+                      uint64_t *nodes, struct sg_error *error)
+{
+    if (limit.is_percent && !run->cluster_size &&
+        !sg_count_nodes(run->guard, address, &run->cluster_size, error))
+        return false;
+    *nodes = limit.is_percent ? sg_max(run->cluster_size * limit.number / 100, 1) : limit.number;
+    return true;
+}
+
+static bool plan_fence(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
+{
+    const struct sg_site *site = &draft->slurmd.site;
+    struct sg_fence *fence = &run->progress.fence;
+    uint64_t slots = 0;
+
+    if (!sg_is_forced(run) && !sg_resolve_limit(run, &draft->slurmd.address,
+                                                run->settings.max_concurrent, &slots, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    *fence = (struct sg_fence){true, FENCE_MARGIN + draft->stop_timeouts, slots, 0};
+    /* There a dead slurmd leaves us no credentials to renew with; so last until it is noticed. */
+    if (sg_equal(site->auth, "auth/slurm"))
+        fence->length = sg_max(fence->length, site->slurmd_timeout * SG_SEC + SG_MINUTE);
+    return true;
+}
+
+bool sg_adopt_plan(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
+{
+    struct sg_progress *progress = &run->progress;
+    const struct sg_slurmd *slurmd = &draft->slurmd;
+    bool is_closed = sg_find_unfinished(&progress->plan, NULL);
+    /* Only a forced order gets here with a slurmd whose node is not known. */
+    bool has_node = *slurmd->address.node;
+
+    if (is_closed && has_node && !sg_equal(draft->slurmd_unit, progress->slurmd))
+        return sg_wait_for(wait, SG_UNIT_BUSY,
+                           "another restart has failed, and its fence does not cover %s",
+                           draft->slurmd_unit);
+    if (!is_closed && has_node && run->settings.fence && !plan_fence(run, draft, wait))
+        return false;
+    if (!is_closed) {
+        progress->since = sg_wall_seconds();
+        progress->slurmd = has_node ? draft->slurmd_unit : "";
+        progress->planned_at = sg_now();
+        progress->before = slurmd->node;
+    }
+    if (has_node) {
+        progress->address = slurmd->address;
+        progress->health_check_timeout = slurmd->site.health_check_timeout * SG_SEC;
+    }
+    if (sg_find_unfinished(&draft->actions, progress->slurmd))
+        progress->before.slurmd_started = slurmd->node.slurmd_started;
+    SG_EACH (action, &draft->actions)
+        if (sg_is_unfinished(action) && !sg_find_unfinished(&progress->plan, action->name))
+            SG_ADD(run->guard, &progress->plan, action);
+    run->order.is_planned = true;
+    run->setback = (struct sg_wait){0};
+    return true;
+}

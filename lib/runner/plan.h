@@ -1,0 +1,27 @@
+/* From the requests to what one fence is to cover. Preflight is made here, so it closes nothing. */
+#pragma once
+
+#include "runner/actions/actions.h"
+
+/*
+ * Lists the requests, ends those that need no action any more, and names the units of the rest.
+ * A request that has an obstacle of its own is left out; the first such obstacle is put in `wait`.
+ */
+bool sg_find_wanted(struct sg_run *run, struct sg_names *wanted, struct sg_wait *wait);
+bool sg_end_request(struct sg_run *run, const struct sg_request *request, const char *why,
+                    struct sg_wait *wait);
+
+/* Starts a draft for the slurmd in `unit`, or for none (""), and reaches it and the controller. */
+bool sg_start_draft(struct sg_run *run, const char *unit, struct sg_draft *draft,
+                    struct sg_wait *wait);
+
+/* Drafts an action of `kind` for those of `wanted` that pass preflight. False if none does. */
+bool sg_draft_plan(struct sg_run *run, enum sg_action_kind kind, const struct sg_names *wanted,
+                   struct sg_draft *draft, struct sg_wait *wait);
+
+/* Puts the draft into `run->progress`, after whatever is unfinished there. */
+bool sg_adopt_plan(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait);
+
+/* How many nodes `limit` comes to; at least 1, unless it is no limit. */
+bool sg_resolve_limit(struct sg_run *run, const struct sg_address *address, struct sg_limit limit,
+                      uint64_t *nodes, struct sg_error *error);

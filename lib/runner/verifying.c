@@ -1,0 +1,96 @@
+/*
+ * Verifying: give each action its own outcome. All that this needs is in the progress file, in
+ * systemd and at the controller, so it serves the same after a crash at any point.
+ */
+#include "runner/actions/actions.h"
+#include "runner/health.h"
+
+static void record_failure(struct sg_run *run, struct sg_action *action,
+                           const struct sg_error *cause)
+{
+    const struct sg_action_type *type = sg_type_of(action->kind);
+
+    action->detail = sg_text(run->guard, "the %s of %s failed: %s", type->verb,
+                             sg_label(run->guard, action->name), cause->text);
+    if (action->outcome == SG_UNWELL)
+        return;
+    action->outcome = SG_UNWELL;
+    action->retry_at = sg_now() + sg_back_off(SG_SEC, SG_MINUTE, action->failures++);
+    /* The failure that keeps it down is the news. */
+    action->is_news = action->finding != SG_KEPT_DOWN;
+    run->progress.has_failed = true;
+}
+
+static void record(struct sg_run *run, struct sg_action *action, enum sg_finding finding,
+                   const struct sg_error *cause, struct sg_wait *wait)
+{
+    action->finding = finding;
+    if (finding == SG_UNDER_WAY || finding == SG_UNKNOWN)
+        sg_wait_for(wait, finding == SG_UNKNOWN ? SG_DOUBT : SG_UNIT_BUSY, "%s", cause->text);
+    else if (finding != SG_OVER)
+        record_failure(run, action, cause);
+}
+
+static bool is_over(const struct sg_action *action)
+{
+    return action && sg_is_unfinished(action) && action->finding == SG_OVER;
+}
+
+/* The node's health is slurmd's outcome. In a plan without slurmd, it is that of the last actions.
+ */
+static void check_node(struct sg_run *run, bool are_all_over, struct sg_wait *wait)
+{
+    const struct sg_action *slurmd = sg_find_unfinished(&run->progress.plan, run->progress.slurmd);
+    struct sg_error cause;
+
+    if (!are_all_over && !is_over(slurmd))
+        return;
+
+    enum sg_finding finding = sg_check_slurmd_and_controller(run, &cause);
+
+    if (finding == SG_OVER && are_all_over)
+        finding = sg_run_verify_program(run, &cause);
+    /* Another restart of some other unit would not help slurmd. */
+    if (finding == SG_WORTH_A_RETRY && !slurmd)
+        finding = SG_BROKEN;
+    SG_EACH (action, &run->progress.plan)
+        if (is_over(action) && (!slurmd || action == slurmd))
+            record(run, action, finding, &cause, wait);
+}
+
+static const struct sg_action *first_failure(const struct sg_actions *plan)
+{
+    const struct sg_action *found = NULL;
+
+    SG_EACH (action, plan)
+        if (action->outcome == SG_UNWELL && (!found || found->finding == SG_KEPT_DOWN))
+            found = action;
+    return found;
+}
+
+enum sg_phase sg_verifying(struct sg_run *run, struct sg_wait *wait)
+{
+    struct sg_actions *plan = &run->progress.plan;
+    bool are_all_over = true;
+    struct sg_error cause;
+
+    SG_EACH (action, plan) {
+        if (!sg_is_unfinished(action))
+            continue;
+        record(run, action, sg_type_of(action->kind)->verify(run, action, &cause), &cause, wait);
+        are_all_over &= is_over(action);
+    }
+    if (sg_find_unfinished(plan, NULL))
+        check_node(run, are_all_over, wait);
+    SG_EACH (action, plan)
+        if (is_over(action) && !sg_type_of(action->kind)->conclude(run, action, &cause))
+            record(run, action, SG_UNDER_WAY, &cause, wait);
+
+    const struct sg_action *failure = first_failure(plan);
+
+    if (wait->obstacle == SG_UNIT_BUSY)
+        sg_look_again_soon(&run->progress, wait);
+    if (failure && !sg_is_settling(&run->progress))
+        sg_wait_for(wait, SG_ACTION_FAILED, "%s", failure->detail);
+    return failure ? SG_FAILED : sg_find_unfinished(plan, NULL) ? SG_VERIFYING : SG_OPENING;
+}

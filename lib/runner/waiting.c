@@ -1,0 +1,115 @@
+/* Waiting: until there is something to do, the node is quiet, and preflight passes. */
+#include "runner/checks.h"
+#include "runner/overdue.h"
+#include "runner/plan.h"
+
+/* Idle nodes that were upgraded together would all reserve at once. Busy ones end at random. */
+static bool is_past_stagger(struct sg_run *run, struct sg_wait *wait)
+{
+    if (run->met_work)
+        return true;
+    if (!run->staggered_until)
+        run->staggered_until = sg_now() + sg_random(run->settings.stagger);
+    if (sg_now() >= run->staggered_until)
+        return true;
+    sg_wake_at(wait, run->staggered_until);
+    return sg_wait_for(wait, SG_STAGGER, "a random delay spreads the restarts of idle nodes");
+}
+
+static void restart_stagger(struct sg_run *run)
+{
+    run->met_work = false;
+    run->staggered_until = 0;
+}
+
+static bool plan(struct sg_run *run, enum sg_action_kind kind, const struct sg_names *wanted,
+                 struct sg_wait *wait)
+{
+    struct sg_draft draft = {0};
+
+    return sg_draft_plan(run, kind, wanted, &draft, wait) && sg_adopt_plan(run, &draft, wait);
+}
+
+/* What stopped the last plan is waited for like any other obstacle, before the next one is made. */
+static bool has_no_setback(struct sg_run *run, struct sg_wait *wait)
+{
+    if (!run->setback.obstacle)
+        return true;
+    *wait = run->setback;
+    run->setback = (struct sg_wait){0};
+    return false;
+}
+
+static bool serve_order(struct sg_run *run, struct sg_wait *wait)
+{
+    struct sg_order *order = &run->order;
+
+    if (order->is_planned && order->outcome != SG_NOT_MADE)
+        return false;
+    if (order->is_planned) {
+        order->is_planned = false;
+        return has_no_setback(run, wait) && sg_wait_for(wait, SG_DOUBT, "systemd has not made it");
+    }
+    return sg_is_allowed(run, wait) &&
+           sg_is_quiet(run, sg_type_of(order->kind)->needs_idle_node, wait) &&
+           plan(run, order->kind, &(struct sg_names){1, &order->name}, wait);
+}
+
+static void refuse_requests(struct sg_run *run, struct sg_wait *wait)
+{
+    const char *why = sg_text(run->guard, "when_busy = refuse, and %s", wait->cause.text);
+
+    SG_EACH (request, &run->requests)
+        if (!sg_end_request(run, request, why, wait))
+            return;
+    run->requests.count = 0;
+    *wait = (struct sg_wait){0};
+}
+
+static bool serve_requests(struct sg_run *run, struct sg_wait *wait)
+{
+    struct sg_names wanted;
+
+    sg_note_end_of_reload(run);
+    if (!sg_find_wanted(run, &wanted, wait)) {
+        run->setback = (struct sg_wait){0};
+        restart_stagger(run);
+    } else if (!sg_is_allowed(run, wait)) {
+        /* A whole fleet comes out of a hold, or into a window, in the same minute. */
+        restart_stagger(run);
+    } else if (has_no_setback(run, wait) && sg_is_quiet(run, true, wait) &&
+               is_past_stagger(run, wait) && plan(run, SG_RESTART, &wanted, wait)) {
+        return true;
+    }
+    run->met_work |= sg_is_work(wait->obstacle);
+    if (sg_is_work(wait->obstacle) && run->settings.refuse_when_busy)
+        refuse_requests(run, wait);
+    return sg_handle_overdue(run, &wanted, wait);
+}
+
+static bool clean_up(struct sg_run *run)
+{
+    struct sg_requests requests;
+
+    if (!sg_is_not_held(run, &(struct sg_wait){0}) ||
+        (sg_requests_list(run->guard, &requests, NULL) && requests.count == 0))
+        sg_give_up_gap(run);
+    return false;
+}
+
+enum sg_phase sg_waiting(struct sg_run *run, struct sg_wait *wait)
+{
+    const struct sg_progress *progress = &run->progress;
+
+    if (progress->fence.may_exist && run->driver != SG_COMMAND)
+        return SG_OPENING;
+
+    bool has_plan = run->driver == SG_COMMAND  ? serve_order(run, wait)
+                    : run->driver == SG_RUNNER ? serve_requests(run, wait)
+                                               : clean_up(run);
+
+    if (!has_plan && (progress->gap != SG_GAP_UNWANTED || run->driver == SG_COMMAND))
+        return SG_WAITING;
+    *wait = (struct sg_wait){0};
+    return has_plan ? SG_CLOSING : SG_OPENING;
+}

@@ -1,0 +1,117 @@
+#include "state/progress.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/file.h"
+
+static const char *const phases[] = {"waiting", "closing", "acting", "verifying",
+                                     "failed",  "opening", NULL};
+static const char *const kinds[] = {"restart", "reload", NULL};
+static const char *const outcomes[] = {"planned", "begun",    "unwell",    "done", "given-up",
+                                       "stopped", "not-made", "cancelled", NULL};
+static const char *const gaps[] = {"none", "wanted", "unwanted", NULL};
+
+// clang-format off
+static const struct sg_schema action_schema = SG_SCHEMA(2, sg_action,
+    SG_WORD_MEMBER(sg_action, kind, kinds),
+    SG_MEMBER(sg_action, SG_STRING, name),
+    SG_WORD_MEMBER(sg_action, outcome, outcomes),
+    SG_MEMBER(sg_action, SG_STRING, detail),
+    SG_MEMBER(sg_action, SG_BOOL, is_propagated),
+    SG_MEMBER(sg_action, SG_NUMBER, planned_at),
+    SG_MEMBER(sg_action, SG_NUMBER, tried_at),
+    SG_MEMBER(sg_action, SG_NUMBER, old_pid),
+    SG_MEMBER(sg_action, SG_NUMBER, failures),
+    SG_MEMBER(sg_action, SG_NUMBER, retry_at),
+    SG_MEMBER(sg_action, SG_NUMBER, down_at),
+    SG_MEMBER(sg_action, SG_NUMBER, meets_until),
+    SG_MEMBER(sg_action, SG_NUMBER, stale_files),
+    SG_MEMBER(sg_action, SG_NUMBER, process_started_at));
+
+static const struct sg_schema schema = SG_SCHEMA(2, sg_progress,
+    SG_WORD_MEMBER(sg_progress, phase, phases),
+    SG_MEMBER(sg_progress, SG_STRING, boot_id),
+    SG_MEMBER(sg_progress, SG_NUMBER, since),
+    SG_MEMBER(sg_progress, SG_NUMBER, planned_at),
+    SG_LIST_MEMBER(sg_progress, plan, &action_schema),
+    SG_MEMBER(sg_progress, SG_NUMBER, acted_at),
+    SG_MEMBER(sg_progress, SG_BOOL, has_failed),
+    SG_MEMBER(sg_progress, SG_STRING, slurmd),
+    SG_MEMBER(sg_progress, SG_STRING, address.node),
+    SG_MEMBER(sg_progress, SG_STRING, address.host),
+    SG_MEMBER(sg_progress, SG_STRING, address.conf),
+    SG_MEMBER(sg_progress, SG_STRING, address.library_path),
+    SG_MEMBER(sg_progress, SG_NUMBER, address.port),
+    SG_MEMBER(sg_progress, SG_NUMBER, health_check_timeout),
+    SG_MEMBER(sg_progress, SG_BOOL, before.down),
+    SG_MEMBER(sg_progress, SG_BOOL, before.drained),
+    SG_MEMBER(sg_progress, SG_BOOL, before.invalid),
+    SG_MEMBER(sg_progress, SG_STRING, before.reason),
+    SG_MEMBER(sg_progress, SG_NUMBER, before.slurmd_started),
+    SG_MEMBER(sg_progress, SG_BOOL, fence.may_exist),
+    SG_MEMBER(sg_progress, SG_NUMBER, fence.length),
+    SG_MEMBER(sg_progress, SG_NUMBER, fence.slots),
+    SG_MEMBER(sg_progress, SG_NUMBER, fence.slot_until),
+    SG_WORD_MEMBER(sg_progress, gap, gaps));
+// clang-format on
+
+struct sg_action *sg_find_unfinished(const struct sg_actions *plan, const char *name)
+{
+    SG_EACH (action, plan)
+        if (sg_is_unfinished(action) && (!name || sg_equal(action->name, name)))
+            return action;
+    return NULL;
+}
+
+/* The boot has started every unit anew, which leaves only the verifying. */
+static void adapt_to_new_boot(struct sg_progress *progress)
+{
+    progress->acted_at = progress->planned_at = 0;
+    if (progress->phase == SG_ACTING || progress->phase == SG_FAILED)
+        progress->phase = SG_VERIFYING;
+    SG_EACH (action, &progress->plan) {
+        action->planned_at = action->tried_at = action->retry_at = action->down_at = 0;
+        action->meets_until = action->process_started_at = 0;
+        if (sg_is_unfinished(action)) {
+            action->kind = SG_RESTART;
+            action->outcome = SG_BEGUN;
+        }
+    }
+}
+
+static const char *locate(struct slurmguard *guard)
+{
+    return sg_text(guard, "%s/progress", guard->state_dir);
+}
+
+bool sg_progress_load(struct slurmguard *guard, struct sg_progress *progress,
+                      struct sg_error *error)
+{
+    const char *boot_id = sg_file_load(guard, guard->boot_id_file, NULL), *path = locate(guard);
+    const char *json = sg_file_load(guard, path, NULL);
+    bool is_absent = !json && (errno == ENOENT || errno == ENOTDIR);
+    bool is_sound = sg_decode(guard, &schema, json, progress) || is_absent ||
+                    sg_progress_migrate(guard, json, progress);
+
+    if (boot_id && *progress->boot_id && !sg_equal(progress->boot_id, boot_id))
+        adapt_to_new_boot(progress);
+    if (boot_id)
+        progress->boot_id = boot_id;
+    return is_sound || sg_fail(error, "%s cannot be read, so the node may still be reserved", path);
+}
+
+bool sg_progress_store(struct slurmguard *guard, const struct sg_progress *progress,
+                       struct sg_error *error)
+{
+    bool is_needed = progress->phase != SG_WAITING || progress->fence.may_exist || progress->gap;
+    const char *path = locate(guard), *json = sg_encode(guard, &schema, progress);
+    const char *stored = sg_file_load(guard, path, NULL);
+
+    if (is_needed ? stored && sg_equal(stored, json) : !stored && errno == ENOENT)
+        return true;
+    if (!sg_pool_is_whole(guard, error))
+        return false;
+    return (is_needed ? sg_file_store(path, json, 0600) : sg_file_remove(path)) ||
+           sg_fail(error, "cannot write %s: %s", path, strerror(errno));
+}

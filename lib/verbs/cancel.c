@@ -1,0 +1,204 @@
+/* cancel. It holds the lock on the progress file, so no restart follows its word. */
+#include "verbs/cancel.h"
+
+#include <syslog.h>
+#include <unistd.h>
+
+#include "host/controller.h"
+#include "host/daemons.h"
+#include "host/unit.h"
+#include "runner/actions/actions.h"
+#include "state/folders.h"
+#include "verbs/wake.h"
+
+/* Which requests to end: all, or those of these units, or also those with a slurmd's name. */
+struct choice {
+    bool is_all, is_slurmd;
+    struct sg_names units;
+    sg_usec timeout;
+};
+
+static bool is_chosen(const struct choice *choice, const char *unit)
+{
+    return choice->is_all || sg_names_has(&choice->units, unit) ||
+           (choice->is_slurmd && sg_is_slurmd_name(unit));
+}
+
+/* The same steps as the runner's, without any that would disturb the node. */
+static void clean_up(struct slurmguard *guard, sg_usec timeout, struct sg_next *next)
+{
+    struct sg_run run = {.guard = guard, .driver = SG_CLEANUP, .pool = guard->pool};
+
+    sg_drive_until_settled(&run, sg_now() + timeout, next);
+    sg_pool_rewind(&guard->pool, run.pool);
+}
+
+/* systemd carries on whatever we say, and no job may arrive until it is done. */
+static bool is_under_way(struct slurmguard *guard, const struct sg_action *action)
+{
+    struct sg_unit unit;
+
+    return action->outcome == SG_BEGUN &&
+           (!sg_unit_read(guard, action->name, &unit, NULL) || unit.state == SG_UNIT_CHANGING);
+}
+
+static enum slurmguard_result give_up_actions(struct slurmguard *guard, const struct choice *choice,
+                                              struct sg_progress *progress, struct sg_names *ended,
+                                              struct sg_error *error)
+{
+    struct sg_names given_up = {0};
+
+    SG_EACH (action, &progress->plan) {
+        if (!sg_is_unfinished(action) || !is_chosen(choice, action->name))
+            continue;
+        if (!is_under_way(guard, action)) {
+            action->outcome = SG_CANCELLED;
+            sg_names_add(guard, &given_up, action->name);
+            continue;
+        }
+        sg_explain(error, "the restart of %s is under way, and cannot be cancelled",
+                   sg_label(guard, action->name));
+        if (!choice->is_all)
+            return SLURMGUARD_REFUSED;
+        sg_tell(guard, LOG_WARNING, "%s; see to it that the unit comes up%s", error->text,
+                progress->fence.may_exist ? "; the node's reservation is left to expire" : "");
+    }
+    if (!sg_progress_store(guard, progress, error))
+        return SLURMGUARD_FAILED;
+    SG_EACH (unit, &given_up)
+        sg_tell(guard, LOG_WARNING,
+                "the unfinished restart of %s is given up; see to it that the unit runs", *unit);
+    sg_names_add_all(guard, ended, &given_up);
+    return SLURMGUARD_OK;
+}
+
+static bool end_requests(struct slurmguard *guard, const struct choice *choice,
+                         const struct sg_progress *progress, struct sg_names *ended,
+                         struct sg_error *error)
+{
+    struct sg_requests requests;
+
+    if (!sg_requests_list(guard, &requests, error))
+        return false;
+    SG_EACH (request, &requests) {
+        if (!is_chosen(choice, request->name))
+            continue;
+        if (!sg_request_end(guard, request->name, SG_FOREVER, false, error))
+            return false;
+        if (!sg_find_unfinished(&progress->plan, request->name))
+            sg_names_add(guard, ended, request->name);
+    }
+    return true;
+}
+
+/* Our file may have been lost, but the controller knows which reservations are ours. */
+static void lift_unrecorded(struct slurmguard *guard)
+{
+    struct sg_slurmd slurmd;
+    uint64_t count = 0;
+
+    if (sg_slurmd_describe(guard, NULL, &slurmd, NULL) && sg_slurmd_locate(guard, &slurmd, NULL) &&
+        sg_count_reservations(guard, &slurmd.address, &count, NULL) && count &&
+        sg_lift(guard, &slurmd.address, true, NULL))
+        sg_announce(guard, SG_EVENT_ENDED, "",
+                    "a reservation that slurmguard had no record of is lifted");
+}
+
+static enum slurmguard_result cancel_with_lock(struct slurmguard *guard, struct choice *choice,
+                                               struct sg_names *ended, struct sg_error *error)
+{
+    struct sg_progress progress;
+    struct sg_error damage;
+    struct sg_next next;
+    bool is_sound = sg_progress_load(guard, &progress, NULL);
+    bool has_record = !is_sound || progress.phase != SG_WAITING || progress.gap;
+
+    if (choice->is_slurmd && *progress.slurmd)
+        sg_names_add(guard, &choice->units, progress.slurmd);
+    /* What has begun may finish first. What has failed is not looked at again, as that can be slow.
+     */
+    if (!is_sound || (progress.phase != SG_WAITING && progress.phase < SG_FAILED))
+        clean_up(guard, choice->timeout, &next);
+    if (!sg_progress_load(guard, &progress, &damage))
+        sg_tell(guard, LOG_WARNING, "%s; a reservation would expire by itself", damage.text);
+
+    enum slurmguard_result result = give_up_actions(guard, choice, &progress, ended, error);
+
+    if (result != SLURMGUARD_OK || !end_requests(guard, choice, &progress, ended, error))
+        return result != SLURMGUARD_OK ? result : SLURMGUARD_FAILED;
+    clean_up(guard, 0, &next);
+    /* A reservation that stays is no reason to fail: it expires, and the runner tries again. */
+    if (next.wait.obstacle && !choice->is_all && progress.fence.may_exist &&
+        next.phase != SG_OPENING)
+        sg_tell(guard, LOG_WARNING, "the node stays reserved: %s", next.wait.cause.text);
+    else if (next.wait.obstacle && next.phase == SG_OPENING)
+        sg_tell(guard, LOG_WARNING, "%s", next.wait.cause.text);
+    if (!has_record && choice->is_slurmd)
+        lift_unrecorded(guard);
+    return SLURMGUARD_OK;
+}
+
+static enum slurmguard_result cancel(struct slurmguard *guard, struct choice *choice,
+                                     struct sg_names *ended, struct sg_error *error)
+{
+    int lock = sg_lock_progress(guard, choice->is_all ? choice->timeout : SG_LOCK_TIMEOUT, error);
+
+    if (lock < 0)
+        return SLURMGUARD_FAILED;
+
+    enum slurmguard_result result = cancel_with_lock(guard, choice, ended, error);
+
+    close(lock);
+    sg_refresh_runner(guard);
+    return result;
+}
+
+static const char *describe(struct slurmguard *guard, const char *unit)
+{
+    return sg_text(guard, "%s restart cancelled", sg_label(guard, unit));
+}
+
+bool sg_cancel_all(struct slurmguard *guard, struct sg_error *error)
+{
+    struct sg_names ended = {0};
+    /* apt may be waiting. */
+    enum slurmguard_result result =
+        cancel(guard, &(struct choice){.is_all = true, .timeout = 10 * SG_SEC}, &ended, error);
+
+    SG_EACH (unit, &ended)
+        sg_announce(guard, SG_EVENT_ENDED, *unit, describe(guard, *unit));
+    return result == SLURMGUARD_OK;
+}
+
+enum slurmguard_result slurmguard_cancel(struct slurmguard *guard, const char *unit)
+{
+    struct choice choice = {.is_slurmd = !unit || sg_equal(unit, "slurmd"), .timeout = 10 * SG_SEC};
+    struct sg_daemons running = {0};
+    struct sg_names ended = {0};
+    struct sg_error error;
+
+    if (!sg_begin_call(guard))
+        return SLURMGUARD_FAILED;
+
+    const char *name = choice.is_slurmd ? "slurmd" : sg_service_name(guard, unit);
+
+    if (!name)
+        return sg_end_call(guard, SLURMGUARD_INVALID, "\"%s\" is not the name of a service", unit);
+    sg_names_add(guard, &choice.units, name);
+    if (choice.is_slurmd)
+        sg_running_slurmds(guard, &running, NULL);
+    SG_EACH (slurmd, &running)
+        sg_names_add(guard, &choice.units, slurmd->unit);
+
+    enum slurmguard_result result = cancel(guard, &choice, &ended, &error);
+
+    if (result != SLURMGUARD_OK)
+        return sg_end_call(guard, result, "%s", error.text);
+    if (ended.count == 0)
+        return sg_end_call(guard, result, "no restart of %s is pending", name);
+    /* The last is the message. */
+    for (size_t i = 0; i < ended.count; i++)
+        (i + 1 < ended.count ? sg_announce : sg_record)(guard, SG_EVENT_ENDED, ended.at[i],
+                                                        describe(guard, ended.at[i]));
+    return sg_end_call(guard, result, "%s", describe(guard, ended.at[ended.count - 1]));
+}
