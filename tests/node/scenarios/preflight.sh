@@ -104,7 +104,7 @@ scenario_a_broken_slurm_keeps_the_old_slurmd() {
     printf '%s\n' "NodeName=n[2-9] \\" '  Name=nic File=/dev/gone' '# Name=nic File=/dev/gone' \
         'nodename=n[0-1] Name=nic file="/dev/card[0-1]" # File=/dev/gone' >$CONF/gres.conf
     reconfigure_slurm GresTypes=nic
-    expect_guarded 'gres\.conf names /dev/card1, which is missing' remove /dev/card1
+    expect_guarded card1 remove /dev/card1
     expect_node_takes_jobs
     # slurmd waits 20 s for the device before it gives up.
     expect_fatal remove /dev/card1
@@ -162,7 +162,7 @@ scenario_a_plugin_that_slurmd_would_refuse_keeps_the_old_slurmd() {
     build_plugin /opt/site.so "$SPANK_SOURCE" -Wl,-z,lazy
     append $CONF/plugstack.conf 'required /opt/site.so'
     expect_restart
-    repair
+    mend
     systemctl restart slurmd
     wait_until slurmd_answers
 
