@@ -61,7 +61,7 @@ kill_the_runner() {
 has_another_runner() {
     local runner
     runner=$(on "$1" runner_pid) && [[ $runner != "$2" ]] &&
-        [[ $(on "$1" ls -l "/proc/$runner/fd" 2>&1) == *turn.lock* ]]
+        on "$1" grep -qsw "$runner" /run/slurmguard/waiting
 }
 
 # The nodes whose own metrics say so.
@@ -100,7 +100,8 @@ scenario_all_get_patched_one_by_one_though_a_runner_is_killed_in_its_slot() {
 has_failed_to_start() { (($(on "$1" grep -c . /run/failed-starts) >= $2)); }
 
 slot() { on ctl scontrol --oneliner show reservation slurmguard-slot-1; }
-slot_has_left() { grep -q 'Nodes=' <<<"$(slot 2>&1 || true)" && [[ $(slot) != *" Nodes=$1 "* ]]; }
+slot_end() { date +%s --date="$(slot | grep -Po 'EndTime=\K\S+')"; }
+slot_lasts_for() { (($(slot_end) > EPOCHSECONDS + $1)); }
 
 # expect_in_service COUNT: so many still run their old slurmd, which takes jobs.
 expect_in_service() {
@@ -112,7 +113,7 @@ expect_in_service() {
 # The scan cuts the runners' back-off short.
 are_current_after_a_scan() { on_each slurmguard scan >/dev/null && on_each is_current 2>/dev/null; }
 
-scenario_an_update_that_breaks_slurmd_costs_one_node_a_slot_an_hour() {
+scenario_an_update_that_breaks_slurmd_costs_one_node() {
     on_each drop_in slurmd TimeoutStopSec=10 \
         "ExecStartPre=/bin/sh -c 'test -e /run/repaired || ! echo x >>/run/failed-starts'"
     upgrade_the_fleet
@@ -123,11 +124,12 @@ scenario_an_update_that_breaks_slurmd_costs_one_node_a_slot_an_hour() {
     expect_in_service 3
     expect_match "$(slot)" " Duration=01:00:00 Nodes=$broken "
 
-    # The hour is over. The broken node stays closed, and does not take the slot again.
-    on ctl scontrol update ReservationName=slurmguard-slot-1 EndTime=now+1
-    patience=200 wait_until slot_has_left "$broken"
-    expect_in_service 2
-    patience=200 wait_until on ctl has_reservation "slurmguard-node-$broken"
+    # The hour is nearly over, and a runner renews the slot as soon as it starts.
+    on ctl scontrol update ReservationName=slurmguard-slot-1 EndTime=now+10minutes
+    expect not slot_lasts_for 1800
+    kill_the_runner "$broken"
+    wait_until slot_lasts_for 1800
+    expect_in_service 3
 
     on_each touch /run/repaired
     patience=300 wait_until are_current_after_a_scan

@@ -24,3 +24,9 @@ open_start_gate() { touch "$OUTAGES/open"; }
 
 # "TIME 1" for each time that slurmd went down, "TIME -1" when it was back.
 outage_log() { cat "$OUTAGES/log"; }
+
+# The next restart is verified, and then the controller stops before the fence is lifted.
+stop_controller_after_verifying() {
+    printf '#!/bin/sh\nexec systemctl stop slurmctld\n' | install /dev/stdin /usr/local/sbin/stop-controller
+    write_config 'verify = /usr/local/sbin/stop-controller'
+}

@@ -64,10 +64,10 @@ scenario_the_fence_outlasts_a_restart_of_the_controller() {
     expect_job_is_kept_waiting "$(submit_job --job-name=second)"
     scancel --name=second
 
-    # It is away again when the fence is to go.
+    # It is away again when the new slurmd is to be verified.
     systemctl stop slurmctld
     open_start_gate
-    wait_until journal_says 'a reservation may be left'
+    wait_until status_says 'not verified yet: .*controller'
     expect is_current
     systemctl start slurmctld
     expect_job_runs_in_the_end
@@ -79,9 +79,9 @@ scenario_a_fence_is_lifted_after_slurm_has_moved() {
     echo 'SLURMD_OPTIONS="-f /etc/old-slurm/slurm.conf"' >/etc/default/slurmd
     restart_slurm
     close_start_gate
+    stop_controller_after_verifying
     slurmguard request
     submit_behind_the_fence
-    systemctl stop slurmctld
     open_start_gate
     wait_until journal_says 'a reservation may be left'
 
@@ -143,7 +143,7 @@ scenario_full_storage_delays_the_restart_and_loses_nothing() {
     wait_until runner_is_waiting
     expect_equal "$(stat --format=%y /run/slurmguard/requests/slurmd.service)" "$filed"
     expect_job_survives "$job"
-    wait_until status_says 'waiting: the file system of /run is full'
+    wait_until status_says 'waiting: cannot write in /run/slurmguard: No space left'
     expect_equal "$(events_logged overdue)" 1
     expect_equal "$(slurmd_pid)" "$slurmd"
     rm /run/filler
@@ -166,7 +166,7 @@ scenario_full_storage_delays_the_restart_and_loses_nothing() {
     fill /var/lib/slurmguard
     make_stale
     slurmguard request
-    wait_until status_says 'waiting: cannot write /var/lib/slurmguard/progress: No space left'
+    wait_until status_says 'waiting: cannot write in /var/lib/slurmguard: No space left'
     expect_equal "$(fences_made)" "$fences"
     rm /var/lib/slurmguard/filler
     await_clean_end

@@ -195,7 +195,7 @@ scenario_named_units_restart_in_order_behind_one_fence() {
     wait_until test -e /run/fabric.reached
     job=$(submit_job)
     expect_job_is_kept_waiting "$job"
-    expect_equal "$(pending_units)" 'zdriver fabric slurmd'
+    expect_equal "$(pending_units)" 'zdriver fabric'
     rm /run/fabric.closed
     expect_job_survives "$(await_payload "$job")"
     await_clean_end

@@ -83,11 +83,8 @@ scenario_the_fence_keeps_jobs_from_a_slurmd_that_is_down() {
 
 scenario_a_fence_that_cannot_be_lifted_shows_in_status() {
     reconfigure_slurm MessageTimeout=2
-    close_start_gate
+    stop_controller_after_verifying
     slurmguard request
-    wait_until slurmd_is_at_the_gate
-    systemctl stop slurmctld
-    open_start_gate
     wait_until request_waits_for unfence
     expect status_says 'waiting: a reservation may be left'
 

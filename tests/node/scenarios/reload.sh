@@ -108,7 +108,7 @@ scenario_each_hazard_falls_back_to_a_warning() {
 
     # One that passes preflight and then fails: the old slurmd carries on.
     # shellcheck disable=SC2016
-    replace_slurmd '[ "$1" = -V ] && exec /usr/sbin/slurmd.real -V'
+    replace_slurmd 'case $1 in -V | -G) exec /usr/sbin/slurmd.real "$@" ;; esac'
     expect_declined 'has not executed itself again'
     expect_equal "$(events_logged reloaded) $(events_logged failed)" '0 1'
     expect_node_takes_jobs
