@@ -26,8 +26,9 @@ static void add_plugins(struct sg_names *files, const char *kind, const char *se
     struct sg_names names = sg_split(memory, setting ? setting : "", ", ");
 
     SG_EACH (name, &names)
-        /* Newer releases have no file for "none". */
-        if (!sg_equal(sg_basename(*name), "none"))
+        /* Newer releases have no file for "none", and cred/slurm is part of auth/slurm. */
+        if (!sg_equal(sg_basename(*name), "none") &&
+            !(sg_equal(kind, "cred") && sg_equal(sg_basename(*name), "slurm")))
             sg_names_add(memory, files, sg_text(memory, "%s_%s.so", kind, sg_basename(*name)));
 }
 

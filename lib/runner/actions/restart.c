@@ -187,8 +187,15 @@ static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *
         if (!sg_unit_restart(run->guard, &unit, &refusal.cause))
             sg_blocked(&refusal, SG_DOUBT);
     }
-    if (refusal.obstacle)
+    /* An earlier action's restart may still be passing through the units that this one affects. */
+    if (refusal.obstacle == SG_UNIT_BUSY && run->progress.acted_at > action->tried_at &&
+        sg_now() < run->progress.acted_at + SG_SETTLE_TIME) {
+        action->outcome = SG_PLANNED;
+        *wait = refusal;
+        sg_look_again_soon(&run->progress, wait);
+    } else if (refusal.obstacle) {
         run->setback = refusal;
+    }
 }
 
 static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_error *cause)

@@ -69,7 +69,7 @@ scenario_a_failure_from_before_a_reboot_is_not_dated_in_the_future() {
     expect on n1 request_is_pending
     expect_equal "$(on n1 guard_status '.pending[].since, .last_restart.time | select(. > now + 1) | todate')" ''
 
-    on n1 mend_unit slurmd
+    on n1 repair_unit slurmd
     on n1 systemctl reset-failed slurmd
     on n1 systemctl start slurmd
     on n1 wake_runner

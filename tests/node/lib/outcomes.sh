@@ -52,13 +52,13 @@ node_has() { [[ +$(node_state "${2:-}")+ == *+"$1"+* ]]; }
 
 node_reason() { sinfo --noheader --nodes="$HOSTNAME" --format=%E; }
 
-# break_unit UNIT: its starts fail until mend_unit or a reboot. No preflight can foresee that.
+# break_unit UNIT: its starts fail until repair_unit or a reboot. No preflight can foresee that.
 break_unit() {
     drop_in "$1" "ExecStartPre=test ! -e /run/$1.broken"
     touch "/run/$1.broken"
 }
 
-mend_unit() { rm "/run/$1.broken"; }
+repair_unit() { rm "/run/$1.broken"; }
 
 # Every node is to have one GPU, and this one finds it. Slurm must be restarted next.
 configure_a_gpu() {

@@ -42,17 +42,16 @@ scenario_a_node_that_was_set_down_stays_down() {
 
     reconfigure_slurm ReturnToService=2
     scontrol update NodeName=n1 State=DOWN Reason='bad memory'
-    systemctl restart slurmd
-    expect_node_takes_jobs
-    await_idle
-
-    scontrol update NodeName=n1 State=DOWN Reason='bad memory'
     outdate_slurmd
     slurmguard request --if-stale
     expect_held_back '(down|DOWN).*bad memory'
     expect node_has DOWN
     expect_equal "$(node_reason)" 'bad memory'
     resume
+
+    scontrol update NodeName=n1 State=DOWN Reason='bad memory'
+    systemctl restart slurmd
+    expect_node_takes_jobs
 }
 
 # site_program NAME: prints the path of one that only notes that it ran.

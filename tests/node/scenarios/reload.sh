@@ -70,7 +70,7 @@ scenario_slurmd_is_patched_under_its_jobs_but_not_under_a_prolog() {
 
 # replace_slurmd SCRIPT: what is on disk from now on. The real one is slurmd.real.
 replace_slurmd() {
-    [[ -e /usr/sbin/slurmd.real ]] || cp -a /usr/sbin/slurmd{,.real}
+    [[ -e /opt/real/slurmd ]] || install -D "$(command -v slurmd)" /opt/real/slurmd
     printf '#!/bin/sh\n%s\n' "$1" | install /dev/stdin /usr/sbin/slurmd.new
     mv /usr/sbin/slurmd{.new,}
 }
@@ -108,7 +108,7 @@ scenario_each_hazard_falls_back_to_a_warning() {
 
     # One that passes preflight and then fails: the old slurmd carries on.
     # shellcheck disable=SC2016
-    replace_slurmd 'case $1 in -V | -G) exec /usr/sbin/slurmd.real "$@" ;; esac'
+    replace_slurmd 'case $1 in -V | -G) exec /opt/real/slurmd "$@" ;; esac'
     expect_declined 'has not executed itself again'
     expect_equal "$(events_logged reloaded) $(events_logged failed)" '0 1'
     expect_node_takes_jobs

@@ -46,7 +46,7 @@ scenario_a_unit_that_fails_fails_alone() {
     wait_until slurmguard cancel munge
     expect_still_closed
     wait_until unit_waits_for slurmd failure
-    mend_unit slurmd
+    repair_unit slurmd
     wake_runner
     await_clean_end
 }

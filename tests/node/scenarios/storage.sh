@@ -162,7 +162,7 @@ scenario_progress_of_format_1_is_picked_up_in_every_stage() {
     start_runner
     wait_until request_waits_for failure
     expect has_reservation slurmguard-slot-1
-    mend_unit slurmd
+    repair_unit slurmd
     wake_runner
     expect_finished_with_one_start
 
