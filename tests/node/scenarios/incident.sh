@@ -63,6 +63,66 @@ scenario_the_static_drop_in_leaves_slurmd_unpatched() {
     expect_equal "${seen[slurmd]}" "old libc"
 }
 
+# The README's "shell hook": it restarts slurmd when "scontrol listpids" shows no process.
+install_shell_hook() {
+    install /dev/stdin /etc/needrestart/restart.d/slurmd.service <<'END'
+#!/bin/sh
+scontrol listpids 2>/dev/null | grep -q '^ *[0-9]' || systemctl restart slurmd.service
+END
+}
+
+scenario_a_shell_hook_patches_slurmd_only_if_a_later_run_finds_no_job() {
+    needs product=no
+    install_shell_hook
+    upgrade_under_a_job
+    expect_equal "${seen[pid]}" same
+    expect_equal "${seen[cron]}" restarted
+    expect_equal "${seen[logind]}" "left alone"
+
+    # A node that is never idle.
+    next=$(start_job_with_step)
+    expect_job_survives "$job"
+    run_needrestart
+    expect is_stale
+
+    expect_job_survives "$next"
+    wait_until not pgrep -x slurmstepd
+    expect is_stale
+    run_needrestart
+    wait_until is_current
+}
+
+scenario_a_shell_hook_does_not_see_a_prolog() {
+    needs product=no
+    install_shell_hook
+    set_kill_mode control-group
+    reconfigure_slurm "Prolog=$(gated_script prolog)"
+    touch /run/prolog.closed
+    job=$(submit_job)
+    wait_until test -e /run/prolog.reached
+    slurmd=$(slurmd_pid)
+
+    make_stale
+    run_needrestart
+    expect not prints "$slurmd" slurmd_pid
+    rm /run/prolog.closed
+    wait_until job_has_ended "$job"
+    expect not job_is "$job" COMPLETED
+    expect not test -e "$JOBS/$job.pid"
+}
+
+scenario_a_shell_hook_stops_a_slurmd_that_cannot_start_again() {
+    needs product=no
+    install_shell_hook
+    make_stale
+    rm /usr/lib/*/slurm-wlm/proctrack_linuxproc.so
+    expect slurmd_answers
+
+    run_needrestart
+    wait_until systemctl --quiet is-failed slurmd
+    expect not slurmd_answers
+}
+
 # When systemd started the unit's main process, in microseconds since the epoch.
 started_at() {
     date +%s%6N --date="$(systemctl show --timestamp=us -p ExecMainStartTimestamp --value "$1")"
