@@ -139,6 +139,24 @@ struct slurmguard_diagnosis {
 struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard);
 void slurmguard_diagnosis_free(struct slurmguard_diagnosis *diagnosis);
 
+struct slurmguard_setting {
+    const char *section;
+    const char *key;
+    const char *value; /* as it was typed; "" if it is not set */
+    bool is_default;   /* the file does not set it */
+};
+
+struct slurmguard_config {
+    const char *file;
+    const char *error; /* the file's first mistake, or NULL; with one, no restart is made */
+    size_t setting_count;
+    const struct slurmguard_setting *const *settings;
+};
+
+/* Every key of slurmguard.conf(5), with the value in force. NULL, with a message, on failure. */
+struct slurmguard_config *slurmguard_config(struct slurmguard *guard);
+void slurmguard_config_free(struct slurmguard_config *config);
+
 /* Restarting. `unit` is a guarded service, with or without ".service"; NULL is the running slurmd.
  */
 
@@ -160,6 +178,10 @@ enum slurmguard_result slurmguard_cancel(struct slurmguard *guard, const char *u
 /* Restarts now if that is safe, and returns when the new process is verified. */
 enum slurmguard_result slurmguard_restart(struct slurmguard *guard, const char *unit,
                                           unsigned flags);
+
+/* Has slurmd execute itself again now, under its jobs, if that is safe. It takes DRY_RUN. */
+enum slurmguard_result slurmguard_reload(struct slurmguard *guard, const char *unit,
+                                         unsigned flags);
 
 /* Files a request for slurmd and each of `units =` that is stale; rewrites the metrics file. */
 enum slurmguard_result slurmguard_scan(struct slurmguard *guard);

@@ -16,8 +16,8 @@ struct arguments {
 typedef int verb(struct slurmguard *guard, const struct arguments *arguments);
 
 /* verbs.c */
-verb do_check, do_restart, do_request, do_cancel, do_hold, do_release, do_run, do_scan, do_enable,
-    do_disable, do_metrics;
+verb do_check, do_restart, do_reload, do_request, do_cancel, do_hold, do_release, do_run, do_scan,
+    do_enable, do_disable, do_metrics;
 /* Prints the library's message, if it left one, and returns `status`. */
 int conclude(struct slurmguard *guard, int status);
 void print_line(void *data, int priority, const char *text);
@@ -28,8 +28,8 @@ json_object *status_as_json(const struct slurmguard_status *status);
 /* Valid until the next call. NULL for a step that the plugin did not record. */
 const char *user_name(uid_t uid);
 
-/* doctor.c */
-verb do_doctor;
+/* doctor.c, config.c */
+verb do_doctor, do_config;
 
 /* json.c. NULL text and an unknown number become null. */
 void add_text(json_object *object, const char *key, const char *text);

@@ -39,6 +39,11 @@ int do_restart(struct slurmguard *guard, const struct arguments *arguments)
     return conclude(guard, (int)slurmguard_restart(guard, arguments->words[0], arguments->flags));
 }
 
+int do_reload(struct slurmguard *guard, const struct arguments *arguments)
+{
+    return conclude(guard, (int)slurmguard_reload(guard, arguments->words[0], arguments->flags));
+}
+
 int do_request(struct slurmguard *guard, const struct arguments *arguments)
 {
     return conclude(guard, (int)slurmguard_request(guard, arguments->words[0], arguments->flags));

@@ -52,6 +52,11 @@ static bool set_fence(struct sg_settings *settings, const struct value *value)
     return either(value->text, "none", "reservation", &settings->fence);
 }
 
+static bool set_intercept(struct sg_settings *settings, const struct value *value)
+{
+    return either(value->text, "no", "yes", &settings->intercept);
+}
+
 static bool set_units(struct sg_settings *settings, const struct value *value)
 {
     struct sg_names words = sg_split(value->guard, value->text, " \t,\"'");
@@ -134,20 +139,22 @@ static bool set_metrics_file(struct sg_settings *settings, const struct value *v
 static const struct key {
     const char *section, *name;
     bool (*set)(struct sg_settings *settings, const struct value *value);
-    const char *expected;
+    const char *fallback, *expected;
 } keys[] = {
-    {"restart", "when_busy", set_when_busy, "defer or refuse"},
-    {"restart", "fence", set_fence, "reservation or none"},
-    {"restart", "units", set_units, "names of services or globs, such as sssd nvidia-* getty@tty1"},
-    {"restart", "window", set_window, SG_WINDOW_HINT},
-    {"restart", "stagger", set_stagger, SG_DURATION_HINT},
-    {"restart", "overdue_after", set_overdue_after, SG_DURATION_HINT},
-    {"restart", "overdue_action", set_overdue_action, "warn, reserve or reload"},
-    {"restart", "max_concurrent", set_max_concurrent,
+    {"restart", "when_busy", set_when_busy, "defer", "defer or refuse"},
+    {"restart", "fence", set_fence, "reservation", "reservation or none"},
+    {"restart", "intercept", set_intercept, "no", "yes or no"},
+    {"restart", "units", set_units, "",
+     "names of services or globs, such as sssd nvidia-* getty@tty1"},
+    {"restart", "window", set_window, "", SG_WINDOW_HINT},
+    {"restart", "stagger", set_stagger, "1min", SG_DURATION_HINT},
+    {"restart", "overdue_after", set_overdue_after, "7d", SG_DURATION_HINT},
+    {"restart", "overdue_action", set_overdue_action, "warn", "warn, reserve or reload"},
+    {"restart", "max_concurrent", set_max_concurrent, "0",
      "a number from 0 to 100000, or a share from 1% to 100%"},
-    {"restart", "verify", set_verify, "the absolute path of a program"},
-    {"report", "notify", set_notify, "the absolute path of a program"},
-    {"report", "metrics_file", set_metrics_file, "an absolute path"},
+    {"restart", "verify", set_verify, "", "the absolute path of a program"},
+    {"report", "notify", set_notify, "", "the absolute path of a program"},
+    {"report", "metrics_file", set_metrics_file, "", "an absolute path"},
 };
 
 struct reading {
@@ -232,14 +239,6 @@ static const char *bare_value(struct slurmguard *guard, const char *value)
     return sg_text(guard, "%.*s", (int)(end - value), value);
 }
 
-static const struct key *find_key(const char *name)
-{
-    for (size_t i = 0; i < SG_COUNT(keys); i++)
-        if (strcasecmp(name, keys[i].name) == 0)
-            return &keys[i];
-    return NULL;
-}
-
 static bool in_section(const char *typed, const char *section)
 {
     typed += strspn(typed, " \t");
@@ -249,10 +248,21 @@ static bool in_section(const char *typed, const char *section)
     return !typed[strspn(typed, " \t")];
 }
 
+/* The key of that name in that section or, failing that, in another. */
+static const struct key *find_key(const char *section, const char *name)
+{
+    const struct key *found = NULL;
+
+    for (const struct key *key = keys; key < keys + SG_COUNT(keys); key++)
+        if (strcasecmp(name, key->name) == 0 && (!found || in_section(section, key->section)))
+            found = key;
+    return found;
+}
+
 static int take_setting(void *data, const char *section, const char *name, const char *typed)
 {
     struct reading *reading = data;
-    const struct key *key = find_key(name);
+    const struct key *key = find_key(section, name);
     struct slurmguard *guard = reading->guard;
     const char *value = bare_value(guard, typed ? typed : ""), *what = "";
 
@@ -274,26 +284,35 @@ static int take_setting(void *data, const char *section, const char *name, const
     return 1;
 }
 
-static void needs_reservations(struct reading *reading, const char *name, bool used)
+static void needs_reservations(struct reading *reading, const char *section, const char *name,
+                               bool used)
 {
     if (used && !reading->settings->fence)
-        mistake(reading, reading->seen[find_key(name) - keys].line, name,
+        mistake(reading, reading->seen[find_key(section, name) - keys].line, name,
                 "this value needs fence = reservation");
+}
+
+static void set_defaults(struct slurmguard *guard, struct sg_settings *settings)
+{
+    *settings = (struct sg_settings){.verify = "", .notify = "", .metrics_file = ""};
+    for (const struct key *key = keys; key < keys + SG_COUNT(keys); key++) {
+        if (*key->fallback)
+            key->set(settings, &(struct value){guard, key->fallback});
+        SG_ADD(guard, &settings->listed,
+               &((struct sg_setting){key->section, key->name, key->fallback, true}));
+    }
 }
 
 bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,
                       struct sg_error *error)
 {
     size_t length = 0;
+
+    set_defaults(guard, settings);
+
     char *text = sg_file_load(guard, guard->config_file, &length);
     struct reading reading = {.guard = guard, .error = error, .settings = settings, .rest = text};
 
-    *settings = (struct sg_settings){.fence = true,
-                                     .stagger = SG_MINUTE,
-                                     .overdue_after = 7 * SG_DAY,
-                                     .verify = "",
-                                     .notify = "",
-                                     .metrics_file = ""};
     /* A link to a file that is away is no wish for the defaults. */
     if (!text && errno == ENOENT && lstat(guard->config_file, &(struct stat){0}) < 0)
         return true;
@@ -313,7 +332,12 @@ bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,
 
     if (bad_line)
         mistake(&reading, bad_line, "", BAD_LINE);
-    needs_reservations(&reading, "max_concurrent", settings->max_concurrent.number > 0);
-    needs_reservations(&reading, "overdue_action", settings->overdue_action == SG_OVERDUE_RESERVE);
+    for (size_t i = 0; i < settings->listed.count; i++)
+        if (reading.seen[i].line)
+            settings->listed.at[i] =
+                (struct sg_setting){keys[i].section, keys[i].name, reading.seen[i].value, false};
+    needs_reservations(&reading, "restart", "max_concurrent", settings->max_concurrent.number > 0);
+    needs_reservations(&reading, "restart", "overdue_action",
+                       settings->overdue_action == SG_OVERDUE_RESERVE);
     return !reading.first_mistake && sg_pool_is_whole(guard, error);
 }

@@ -17,9 +17,16 @@ struct sg_limit {
     bool is_percent;
 };
 
+/* A key with its value as it was typed, or its default. */
+struct sg_setting {
+    const char *section, *key, *value;
+    bool is_default;
+};
+
 struct sg_settings {
     bool refuse_when_busy;
     bool fence;
+    bool intercept;
     struct sg_names units; /* names and globs */
     struct sg_window window;
     sg_usec stagger;
@@ -27,6 +34,7 @@ struct sg_settings {
     enum sg_overdue_action overdue_action;
     struct sg_limit max_concurrent;
     const char *verify, *notify, *metrics_file; /* "" if not set */
+    struct SG_LIST_OF(struct sg_setting) listed;
 };
 
 /*

@@ -1,5 +1,4 @@
-/* restart: the runner's steps, now, for one unit. If this is killed half way, the runner takes
- * over. */
+/* restart and reload: the steps of the runner, made now. If this is killed, the runner goes on. */
 #include <unistd.h>
 
 #include "host/unit.h"
@@ -95,8 +94,8 @@ static enum slurmguard_result carry_out(struct slurmguard *guard,
     return sum_up(&run, &next);
 }
 
-enum slurmguard_result slurmguard_restart(struct slurmguard *guard, const char *unit,
-                                          unsigned flags)
+static enum slurmguard_result order_now(struct slurmguard *guard, enum sg_action_kind kind,
+                                        const char *unit, unsigned flags)
 {
     struct sg_settings settings;
     struct sg_error error;
@@ -112,8 +111,8 @@ enum slurmguard_result slurmguard_restart(struct slurmguard *guard, const char *
         return sg_end_call(guard, lock == SG_LOCK_IS_HELD ? SLURMGUARD_REFUSED : SLURMGUARD_FAILED,
                            "%s", error.text);
 
-    enum slurmguard_result result = carry_out(
-        guard, &settings, (struct sg_order){.kind = SG_RESTART, .name = unit, .flags = flags});
+    enum slurmguard_result result =
+        carry_out(guard, &settings, (struct sg_order){.kind = kind, .name = unit, .flags = flags});
 
     close(lock);
     if (result == SLURMGUARD_FAILED && !(flags & SLURMGUARD_DRY_RUN))
@@ -121,4 +120,15 @@ enum slurmguard_result slurmguard_restart(struct slurmguard *guard, const char *
     else if (!(flags & SLURMGUARD_DRY_RUN))
         sg_refresh_runner(guard);
     return result;
+}
+
+enum slurmguard_result slurmguard_restart(struct slurmguard *guard, const char *unit,
+                                          unsigned flags)
+{
+    return order_now(guard, SG_RESTART, unit, flags & (SLURMGUARD_DRY_RUN | SLURMGUARD_FORCE));
+}
+
+enum slurmguard_result slurmguard_reload(struct slurmguard *guard, const char *unit, unsigned flags)
+{
+    return order_now(guard, SG_RELOAD, unit, flags & SLURMGUARD_DRY_RUN);
 }

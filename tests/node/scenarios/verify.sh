@@ -166,7 +166,7 @@ scenario_an_upgrade_before_verification_gets_its_own_restart() {
     slurmguard release
     wait_until test -e /run/late.reached
     make_stale
-    wait_until slurmd_is_older_than 6
+    wait_until slurmd_is_older_than 9
     rm /run/late.closed
     await_clean_end
     expect_equal "$(starts_of slurmd) $(events_logged failed)" "$((starts + 2)) 0"
