@@ -7,7 +7,7 @@
 %bcond_without check
 
 Name:           slurmguard
-Version:        1.0.0
+Version:        1.1.0
 Release:        1.slurm%{slurm_release}%{?dist}
 Summary:        Restart slurmd without losing jobs
 License:        GPL-2.0-or-later
@@ -125,5 +125,10 @@ fi
 %{_mandir}/man3/*
 
 %changelog
+* Sat Dec 26 2026 slurmguard <packages@slurmguard.invalid> - 1.1.0-1
+- A node opens only after the controller has accepted the new slurmd.
+- New: interception of restarts, tasks, package upgrades, reboots, and the
+  commands reload, config and fleet.
+
 * Fri Dec 25 2026 slurmguard <packages@slurmguard.invalid> - 1.0.0-1
 - First release.
