@@ -1,6 +1,7 @@
 #include "runner/fence.h"
 
 #include "host/controller.h"
+#include "host/daemons.h"
 #include "host/slurmd.h"
 #include "runner/checks.h"
 
@@ -49,6 +50,18 @@ void sg_await_next_second(int64_t slurmd_started)
         sg_sleep(20 * SG_MSEC);
 }
 
+/* A plan that was made while none ran has no fence. */
+static bool has_no_slurmd(struct sg_run *run, struct sg_wait *wait)
+{
+    struct sg_daemons running;
+
+    if (!sg_running_slurmds(run->guard, &running, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    return running.count == 0 ||
+           sg_wait_for(wait, SG_UNIT_BUSY, "%s runs, and the plan was made without it",
+                       running.at[0].unit);
+}
+
 /* The controller first: once it has no job here, no epilog can start behind the witnesses' backs.
  */
 static bool look_again(struct sg_run *run, bool needs_idle_node, struct sg_node *node,
@@ -64,6 +77,8 @@ static bool look_again(struct sg_run *run, bool needs_idle_node, struct sg_node 
         if (sg_find_unfinished(&progress->plan, progress->slurmd) &&
             !sg_start_would_undo_nothing(node, wait))
             return false;
+    } else if (!has_no_slurmd(run, wait)) {
+        return false;
     }
     return sg_is_quiet(run, needs_idle_node, wait);
 }
