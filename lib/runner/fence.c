@@ -88,6 +88,7 @@ bool sg_close_node(struct sg_run *run, bool needs_idle_node, struct sg_node *nod
 {
     bool has_fence = run->progress.fence.may_exist;
 
+    run->closed_at = 0;
     if (sg_is_forced(run))
         return !has_fence || sg_unless_forced(run, raise_fence(run, true, false, wait), wait);
     for (int round = 0; round < 2; round++) {
@@ -97,9 +98,10 @@ bool sg_close_node(struct sg_run *run, bool needs_idle_node, struct sg_node *nod
         if ((has_fence && !raise_fence(run, !needs_idle_node, is_first_try, wait)) ||
             !look_again(run, needs_idle_node, node, wait))
             return false;
-        run->closed_at = sg_now();
-        if (!has_fence || sg_now() - began < (round == 0 ? PROMPT : TOO_SLOW))
+        if (!has_fence || sg_now() - began < (round == 0 ? PROMPT : TOO_SLOW)) {
+            run->closed_at = sg_now();
             return true;
+        }
     }
     return sg_wait_for(wait, SG_NO_FENCE,
                        "the controller answers too slowly for the fence to be relied on");
