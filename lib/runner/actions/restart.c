@@ -162,6 +162,13 @@ static void count_starts(struct sg_run *run, const struct sg_action *action,
     }
 }
 
+/* The failure stands, and is no news. */
+static void put_off_retry(struct sg_action *action)
+{
+    action->outcome = SG_UNWELL;
+    action->retry_at = sg_now() + sg_back_off(SG_SEC, SG_MINUTE, action->failures++);
+}
+
 /* Whatever is answered here, verifying tells from the unit itself whether the restart was made. */
 static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
 {
@@ -186,6 +193,8 @@ static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *
         run->progress.acted_at = sg_now();
         if (!sg_unit_restart(run->guard, &unit, &refusal.cause))
             sg_blocked(&refusal, SG_DOUBT);
+    } else if (action->failures) {
+        put_off_retry(action);
     }
     /* An earlier action's restart may still be passing through the units that this one affects. */
     if (refusal.obstacle == SG_UNIT_BUSY && run->progress.acted_at > action->tried_at &&
