@@ -138,6 +138,21 @@ static bool is_affected_by(const struct sg_action *other, const struct sg_action
     return other == action || (sg_is_unfinished(other) && other->is_propagated);
 }
 
+static bool may_start(struct sg_run *run, const struct sg_action *action, struct sg_wait *wait)
+{
+    const struct sg_address *address = &run->progress.address;
+    struct sg_node node;
+    struct sg_site site;
+
+    if (!sg_equal(action->name, run->progress.slurmd))
+        return true;
+    if (sg_ask_node(run->guard, address, &node, &wait->cause))
+        return sg_unless_forced(run, sg_start_would_undo_nothing(&node, wait), wait);
+    /* With auth/slurm, or with files that slurmd fetches, nobody can ask until slurmd is back. */
+    return !sg_ask_site(run->guard, address, &site, NULL) || sg_equal(site.auth, "auth/slurm") ||
+           sg_unless_forced(run, sg_blocked(wait, SG_DOUBT), wait);
+}
+
 /* Starting what is down costs no job. Restarting what runs is as risky as ever. */
 static bool may_restart(struct sg_run *run, const struct sg_action *action, struct sg_wait *wait)
 {
@@ -188,7 +203,7 @@ static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *
     action->outcome = SG_BEGUN;
     if (!needs_effect(action, &unit))
         return;
-    if (unit.state != SG_UNIT_RUNNING || may_restart(run, action, &refusal)) {
+    if ((unit.state == SG_UNIT_RUNNING ? may_restart : may_start)(run, action, &refusal)) {
         count_starts(run, action, &unit);
         run->progress.acted_at = sg_now();
         if (!sg_unit_restart(run->guard, &unit, &refusal.cause))
@@ -228,16 +243,6 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
     return true;
 }
 
-/* With auth/slurm, nobody can ask the controller until slurmd is back. */
-static bool would_undo_something(struct sg_run *run, const struct sg_action *action)
-{
-    struct sg_node node;
-
-    return sg_equal(action->name, run->progress.slurmd) &&
-           sg_ask_node(run->guard, &run->progress.address, &node, NULL) &&
-           !sg_unless_forced(run, sg_start_would_undo_nothing(&node, &run->setback), &run->setback);
-}
-
 static void plan_retry(struct sg_run *run, struct sg_action *action)
 {
     struct sg_progress *progress = &run->progress;
@@ -253,7 +258,7 @@ static void plan_retry(struct sg_run *run, struct sg_action *action)
         !(sg_is_not_held(run, wait) && sg_is_quiet(run, true, wait) &&
           find_propagated(run, &draft, unit.name, &propagated, NULL)))
         return;
-    if (would_undo_something(run, action))
+    if (!may_start(run, action, wait))
         return;
     if (sg_equal(action->name, progress->slurmd) ||
         sg_find_unfinished(&propagated, progress->slurmd)) {
