@@ -177,6 +177,55 @@ static void count_starts(struct sg_run *run, const struct sg_action *action,
     }
 }
 
+/* Whether the plan expects, in its turn, what a restart is about to do to this running unit. */
+static bool is_expected(struct sg_run *run, const struct sg_action *reached)
+{
+    const struct sg_action *known = sg_find_unfinished(&run->progress.plan, reached->name);
+    struct sg_unit unit;
+
+    return known && known->outcome == SG_PLANNED &&
+           (!reached->down_at || (sg_unit_read(run->guard, known->name, &unit, NULL) &&
+                                  unit.active_at < known->down_at));
+}
+
+static void expect(struct sg_run *run, struct sg_action reached)
+{
+    struct sg_action *known = sg_find_unfinished(&run->progress.plan, reached.name);
+
+    if (known) {
+        reached.planned_at = known->planned_at;
+        reached.failures = known->failures;
+        reached.detail = known->detail;
+        known->outcome = SG_NOT_MADE;
+    }
+    if (sg_equal(reached.name, run->progress.slurmd)) {
+        sg_await_next_second(sg_wall_seconds());
+        run->progress.before.slurmd_started = 0;
+    }
+    SG_ADD(run->guard, &run->progress.plan, &reached);
+}
+
+/*
+ * Units may have come up, or been cancelled, since the plan was made. False if this has added one,
+ * which must be stored before the effect.
+ */
+static bool is_plan_whole(struct sg_run *run, const char *name, struct sg_wait *wait)
+{
+    struct sg_draft draft = {.slurmd_unit = run->progress.slurmd};
+    struct sg_actions reached = {0};
+    bool is_whole = true;
+
+    if (!find_propagated(run, &draft, name, &reached, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    SG_EACH (action, &reached) {
+        if (is_expected(run, action))
+            continue;
+        expect(run, *action);
+        is_whole = false;
+    }
+    return is_whole;
+}
+
 /* The failure stands, and is no news. */
 static void put_off_retry(struct sg_action *action)
 {
@@ -200,6 +249,9 @@ static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *
         sg_wait_for(wait, SG_UNIT_BUSY, "systemd is starting or stopping %s", unit.name);
         return;
     }
+    if (unit.state == SG_UNIT_RUNNING && needs_effect(action, &unit) &&
+        !is_plan_whole(run, action->name, wait))
+        return;
     action->outcome = SG_BEGUN;
     if (!needs_effect(action, &unit))
         return;
