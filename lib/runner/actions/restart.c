@@ -253,6 +253,9 @@ static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *
         !is_plan_whole(run, action->name, wait))
         return;
     action->outcome = SG_BEGUN;
+    /* A process that was killed after the effect has not stored its time. */
+    if (unit.state == SG_UNIT_CHANGING && action->tried_at > run->progress.acted_at)
+        run->progress.acted_at = sg_now();
     if (!needs_effect(action, &unit))
         return;
     if ((unit.state == SG_UNIT_RUNNING ? may_restart : may_start)(run, action, &refusal)) {
