@@ -57,7 +57,7 @@ enum sg_finding sg_verify_unit(struct sg_run *run, struct sg_action *action,
 {
     if (unit->state == SG_UNIT_CHANGING) {
         sg_usec limit = START_TIME + sg_min(unit->stop_timeout, SG_HOUR);
-        bool hangs = sg_now() > run->progress.acted_at + limit;
+        bool hangs = sg_now() > sg_max(run->progress.acted_at, unit->started_at) + limit;
 
         sg_explain(cause, "systemd is %sstarting or stopping %s", hangs ? "still " : "",
                    unit->name);
