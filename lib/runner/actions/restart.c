@@ -233,6 +233,14 @@ static void put_off_retry(struct sg_action *action)
     action->retry_at = sg_now() + sg_back_off(SG_SEC, SG_MINUTE, action->failures++);
 }
 
+/* The restart that was to reach it was not made, so a later stop is someone else's. */
+static void note_untouched(struct sg_action *action)
+{
+    action->down_at = 0;
+    if (action->failures)
+        put_off_retry(action);
+}
+
 /* Whatever is answered here, verifying tells from the unit itself whether the restart was made. */
 static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
 {
@@ -256,8 +264,11 @@ static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *
     /* A process that was killed after the effect has not stored its time. */
     if (unit.state == SG_UNIT_CHANGING && action->tried_at > run->progress.acted_at)
         run->progress.acted_at = sg_now();
-    if (!needs_effect(action, &unit))
+    if (!needs_effect(action, &unit)) {
+        if (unit.state == SG_UNIT_RUNNING && unit.started_at <= action->tried_at)
+            note_untouched(action);
         return;
+    }
     if ((unit.state == SG_UNIT_RUNNING ? may_restart : may_start)(run, action, &refusal)) {
         count_starts(run, action, &unit);
         run->progress.acted_at = sg_now();
