@@ -205,9 +205,27 @@ static void expect(struct sg_run *run, struct sg_action reached)
     SG_ADD(run->guard, &run->progress.plan, &reached);
 }
 
+/* Whether a unit that the plan expects to stop has stopped before any action could reach it. */
+static bool was_stopped_by_another(struct sg_run *run, struct sg_draft *draft,
+                                   const struct sg_action *action)
+{
+    struct sg_unit unit;
+
+    if (action->outcome != SG_PLANNED || !action->down_at || action->failures ||
+        !sg_unit_read(run->guard, action->name, &unit, NULL) || unit.state != SG_UNIT_STOPPED)
+        return false;
+
+    const struct sg_links *links = links_of(run->guard, draft, action->name, NULL);
+
+    SG_EACH (other, &run->progress.plan)
+        if (!links || (other->outcome == SG_BEGUN && sg_names_has(&links->all, other->name)))
+            return false;
+    return true;
+}
+
 /*
- * Units may have come up, or been cancelled, since the plan was made. False if this has added one,
- * which must be stored before the effect.
+ * Units may have come up, stopped or been cancelled since the plan was made. False if this has
+ * changed it, which must be stored before the effect.
  */
 static bool is_plan_whole(struct sg_run *run, const char *name, struct sg_wait *wait)
 {
@@ -217,6 +235,12 @@ static bool is_plan_whole(struct sg_run *run, const char *name, struct sg_wait *
 
     if (!find_propagated(run, &draft, name, &reached, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
+    SG_EACH (action, &run->progress.plan) {
+        if (!was_stopped_by_another(run, &draft, action))
+            continue;
+        action->down_at = 0;
+        is_whole = false;
+    }
     SG_EACH (action, &reached) {
         if (is_expected(run, action))
             continue;
