@@ -60,6 +60,12 @@ static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *n
                            "%s is not verified, and is left to the runner%s: %s",
                            unfinished ? sg_label(guard, unfinished->name) : label,
                            run->progress.fence.may_exist ? ", with the node reserved" : "", cause);
+    /* An outcome is told only once it is stored. */
+    if (order->is_planned && order->outcome == SG_PLANNED &&
+        run->progress.acted_at >= run->progress.planned_at)
+        return sg_end_call(guard, SLURMGUARD_FAILED,
+                           "the outcome of the %s of %s is left to the runner: %s", type->verb,
+                           label, cause);
     if (order->outcome == SG_DONE || order->outcome == SG_GIVEN_UP || order->outcome == SG_STOPPED)
         return sg_end_call(guard,
                            order->outcome == SG_DONE      ? SLURMGUARD_OK
