@@ -81,8 +81,12 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
 {
     struct sg_unit unit;
 
-    if (!sg_unit_read(run->guard, action->name, &unit, cause) ||
-        !sg_conclude_unit(run, action, &unit, !runs_as_before(action, &unit), cause))
+    if (!sg_unit_read(run->guard, action->name, &unit, cause))
+        return false;
+    /* Someone else has restarted it meanwhile. */
+    if (unit.state == SG_UNIT_RUNNING && unit.started_at > action->planned_at)
+        action->kind = SG_RESTART;
+    if (!sg_conclude_unit(run, action, &unit, !runs_as_before(action, &unit), cause))
         return false;
     if (sg_is_unfinished(action)) {
         action->outcome = SG_GIVEN_UP;
