@@ -250,19 +250,17 @@ static bool is_plan_whole(struct sg_run *run, const char *name, struct sg_wait *
     return is_whole;
 }
 
-/* The failure stands, and is no news. */
-static void put_off_retry(struct sg_action *action)
+/* What was not tried has not failed. An earlier failure stands, and is no news. */
+static void leave_untried(struct sg_action *action, const struct sg_unit *unit)
 {
+    if (unit->state == SG_UNIT_RUNNING)
+        action->down_at = 0; /* so a later stop is someone else's */
+    if (!action->failures) {
+        action->outcome = unit->state == SG_UNIT_RUNNING ? SG_NOT_MADE : SG_BEGUN;
+        return;
+    }
     action->outcome = SG_UNWELL;
     action->retry_at = sg_now() + sg_back_off(SG_SEC, SG_MINUTE, action->failures++);
-}
-
-/* The restart that was to reach it was not made, so a later stop is someone else's. */
-static void note_untouched(struct sg_action *action)
-{
-    action->down_at = 0;
-    if (action->failures)
-        put_off_retry(action);
 }
 
 /* Whatever is answered here, verifying tells from the unit itself whether the restart was made. */
@@ -290,7 +288,7 @@ static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *
         run->progress.acted_at = sg_now();
     if (!needs_effect(action, &unit)) {
         if (unit.state == SG_UNIT_RUNNING && unit.started_at <= action->tried_at)
-            note_untouched(action);
+            leave_untried(action, &unit);
         return;
     }
     if ((unit.state == SG_UNIT_RUNNING ? may_restart : may_start)(run, action, &refusal)) {
@@ -298,8 +296,8 @@ static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *
         run->progress.acted_at = sg_now();
         if (!sg_unit_restart(run->guard, &unit, &refusal.cause))
             sg_blocked(&refusal, SG_DOUBT);
-    } else if (action->failures) {
-        put_off_retry(action);
+    } else {
+        leave_untried(action, &unit);
     }
     /* An earlier action's restart may still be passing through the units that this one affects. */
     if (refusal.obstacle == SG_UNIT_BUSY && run->progress.acted_at > action->tried_at &&
