@@ -39,5 +39,6 @@ CLEANFILES =
 include plugin/Makemodule.am
 include lib/Makemodule.am
 include packaging/Makemodule.am
+include packaging/packages/Makemodule.am
 include docs/Makemodule.am
 include tests/Makemodule.am

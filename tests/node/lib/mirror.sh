@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# Small packages on a mirror that runs on the node. Unattended upgrades may take
+# them from the origin "security", and not from "extras".
+
+MIRROR=/srv/mirror
+
+start_mirror() {
+    mkdir -p $MIRROR
+    systemd-run --quiet --collect --unit=mirror python3 -m http.server --bind 127.0.0.1 --directory $MIRROR 8000
+    wait_until mirror_answers
+}
+
+stop_mirror() { systemctl stop mirror; }
+mirror_answers() { (: </dev/tcp/127.0.0.1/8000) 2>/dev/null; }
+
+use_apt_mirror() {
+    start_mirror
+    mkdir -p $MIRROR/{security,extras}
+    rm -f /etc/apt/sources.list.d/*
+    printf 'deb [trusted=yes] http://127.0.0.1:8000/%s ./\n' security extras >/etc/apt/sources.list
+    # shellcheck disable=SC2016
+    printf '%s\n' 'Unattended-Upgrade::Origins-Pattern { "o=security,codename=${distro_codename}"; };' \
+        'Acquire::Retries "0";' >/etc/apt/apt.conf.d/60site
+}
+
+# offer_deb ORIGIN NAME VERSION [FIELD...]: it has the file /etc/NAME.conf, and
+# runs the shell commands in $postinst. apt learns of it by refresh_apt.
+offer_deb() {
+    local tree
+    tree=$(mktemp -d)
+    chmod 755 "$tree"
+    mkdir "$tree"/{DEBIAN,etc}
+    printf '%s\n' "Package: $2" "Version: $3" "Architecture: ${architecture:-all}" \
+        'Maintainer: Test <test@example.invalid>' 'Description: for a test' "${@:4}" >"$tree/DEBIAN/control"
+    echo "version = $3" >"$tree/etc/$2.conf"
+    echo "/etc/$2.conf" >"$tree/DEBIAN/conffiles"
+    printf '#!/bin/sh -e\n%s\n' "${postinst:-}" | install /dev/stdin "$tree/DEBIAN/postinst"
+    dpkg-deb -Znone --build "$tree" "$MIRROR/$1" >/dev/null
+    rm -r "$tree"
+}
+
+refresh_apt() {
+    local origin
+    for origin in security extras; do
+        (
+            cd $MIRROR/$origin || exit
+            dpkg-scanpackages --multiversion . >Packages 2>/dev/null
+            printf '%s\n' "Origin: $origin" 'Suite: stable' "Codename: $(lsb_release -cs)" "Date: $(date -Ru)" \
+                SHA256: " $(sha256sum <Packages | cut -d' ' -f1) $(wc -c <Packages) Packages" >Release
+        )
+    done
+    # Else a change within the same second would pass for none.
+    find /var/lib/apt/lists -type f -delete
+    apt-get -qq update
+}
+
+# install_debs NAME...: by hand, as an administrator would.
+install_debs() {
+    refresh_apt
+    NEEDRESTART_SUSPEND=1 apt-get -qq install "$@" >/dev/null
+}
+
+# deb_versions NAME...: on one line.
+deb_versions() {
+    local name
+    for name; do dpkg-query --show --showformat='${Version}\n' "$name"; done | paste -sd' '
+}
+
+# hold_lock FILE: as apt and rpm take theirs, until release_lock.
+hold_lock() {
+    systemd-run --quiet --collect --unit=lock-holder python3 -c 'import fcntl, signal, sys
+lock = open(sys.argv[1], "a"); fcntl.lockf(lock, fcntl.LOCK_EX); open("/run/lock-held", "w"); signal.pause()' "$1"
+    wait_until test -e /run/lock-held
+}
+
+release_lock() {
+    systemctl stop lock-holder
+    rm /run/lock-held
+}
