@@ -17,16 +17,17 @@ node_start() {
 
 # node_await DIR LINE SECONDS: fails if the node dies or never logs the line.
 node_await() {
-    local pid deadline=$((SECONDS + $3))
-    pid=$(<"$1/pid")
-    until grep -Eqa "^$2"$'\r?$' "$1/results/log"; do
-        if ! kill -0 "$pid" 2>/dev/null || ((SECONDS > deadline)); then
-            echo "the node died or hung; its console:"
-            tail -n 20 "$1/console"
-            return 1
-        fi
-        sleep 0.2
-    done
+    local log follower status=0
+    exec {log}< <(exec timeout --foreground "$3" tail -n +1 --follow --sleep-interval=0.2 \
+        --pid="$(<"$1/pid")" "$1/results/log")
+    follower=$!
+    grep -Eqa "^$2"$'\r?$' <&"$log" || status=1
+    kill "$follower" 2>/dev/null || true
+    exec {log}<&-
+    ((status == 0)) && return
+    echo "the node died or hung; its console:"
+    tail -n 20 "$1/console"
+    return 1
 }
 
 # node_await_ready DIR: for a node that was given no scenario.
@@ -48,6 +49,8 @@ node_stop() {
     local cgroup
     [[ -s $1/cgroup ]] || return 0
     cgroup=$(<"$1/cgroup")
+    [[ -z ${cpu_log:-} ]] ||
+        awk '$1 == "usage_usec" { print $2 / 1e6 }' "$cgroup/cpu.stat" >>"$cpu_log" || true
     # The boot script may not have entered the cgroup yet, and cannot once it is gone.
     while [[ -d $cgroup ]]; do
         echo 1 >"$cgroup/cgroup.kill"

@@ -3,7 +3,7 @@
 # shellcheck disable=SC2154 # common.sh sets the paths.
 
 # Scenarios mostly wait, so there is room for several on each core.
-pool_size=${SLURMGUARD_TEST_JOBS:-$(($(nproc) > 2 ? 8 : 6))}
+pool_size=${SLURMGUARD_TEST_JOBS:-8}
 passed=0
 failed=0
 failures=()
@@ -33,7 +33,9 @@ task_log() { echo "$scratch/${1//[^[:alnum:]]/_}.log"; }
 task() {
     while ((${#task_label[@]} >= pool_size)); do pool_reap; done
     # A process group of its own lets an interrupt reach all that it started.
-    setsid "${@:2}" >"$(task_log "$1")" 2>&1 </dev/null &
+    local log
+    log=$(task_log "$1")
+    cpu_log=$log.cpu setsid "$harness/count-cpu" "${@:2}" >"$log" 2>&1 </dev/null &
     task_label[$!]=$1
     task_start[$!]=$SECONDS
 }
@@ -53,19 +55,20 @@ pool_reap() {
 }
 
 pool_score() {
-    local label=${task_label[$1]} seconds=$((SECONDS - task_start[$1])) log tally
+    local label=${task_label[$1]} seconds=$((SECONDS - task_start[$1])) log tally cost
     log=$(task_log "$label")
+    cost=${seconds}s$(awk '{ sum += $1 + $2 } END { printf ", %.1fs of CPU", sum }' "$log.cpu" || true)
     unset "task_label[$1]"
     if wait "$1"; then
         tally=$(sed -n 's/^tally: //p' "$log")
         passed=$((passed + ${tally:-1}))
-        echo "ok    $label (${seconds}s)"
+        echo "ok    $label ($cost)"
         [[ -n ${pool_quiet:-} ]] || sed -n 's/^report: /        /p' "$log"
         [[ -z ${pool_verbose:-} ]] || sed 's/^/      | /' "$log"
     else
         failed=$((failed + 1))
         failures+=("$label")
-        echo "FAIL  $label (${seconds}s)"
+        echo "FAIL  $label ($cost)"
         tail -n 250 "$log" | sed 's/^/      | /'
     fi
 }

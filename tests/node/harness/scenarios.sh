@@ -71,11 +71,11 @@ prepare_scenarios() {
         awk '!seen[$1, $2]++')
 }
 
-# Scenarios that need further packages go last, when those have been installed.
+# The longest go first, so that none is left to run alone at the end. A raised
+# timeout marks them, and after that the number of nodes.
 start_scenarios() {
     local line
     while read -ra line; do
         task "$(scenario_label "${line[@]}")" "$harness/run-scenario" "${line[@]}"
-    done < <(printf '%s\n' "${chosen[@]}" |
-        awk '$7 == "none" { print; next } { late = late $0 "\n" } END { printf "%s", late }')
+    done < <(printf '%s\n' "${chosen[@]}" | sort --stable -k9,9nr -k8,8nr)
 }
