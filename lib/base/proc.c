@@ -72,7 +72,7 @@ bool sg_cut_deleted(char *path)
     return true;
 }
 
-bool sg_process_program(pid_t pid, char path[PATH_MAX])
+static bool read_program_link(pid_t pid, char path[PATH_MAX])
 {
     char link[64];
 
@@ -80,11 +80,24 @@ bool sg_process_program(pid_t pid, char path[PATH_MAX])
 
     ssize_t length = readlink(link, path, PATH_MAX - 1);
 
-    if (length < 0)
+    if (length >= 0)
+        path[length] = '\0';
+    return length >= 0;
+}
+
+bool sg_process_program(pid_t pid, char path[PATH_MAX])
+{
+    if (!read_program_link(pid, path))
         return false;
-    path[length] = '\0';
     sg_cut_deleted(path);
     return true;
+}
+
+bool sg_process_program_is_replaced(pid_t pid)
+{
+    char path[PATH_MAX];
+
+    return read_program_link(pid, path) && sg_cut_deleted(path);
 }
 
 static bool has_ended(void)

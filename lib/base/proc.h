@@ -21,6 +21,7 @@ ssize_t sg_process_file(pid_t pid, const char *name, char *text, size_t size);
 
 /* The path that the executable had, even if it was replaced since. */
 bool sg_process_program(pid_t pid, char path[PATH_MAX]);
+bool sg_process_program_is_replaced(pid_t pid);
 
 /*
  * Returns a living child that `wanted` accepts, 0 if there is none, or -1. None is missed that

@@ -38,6 +38,19 @@ void sg_note(struct sg_checkup *checkup, const char *id, const char *file, const
     va_end(list);
 }
 
+const char *sg_enumerate(struct slurmguard *guard, const struct sg_names *names)
+{
+    const char *text = "";
+
+    for (size_t i = 0; i < names->count; i++)
+        text = sg_text(guard, "%s%s%s", text,
+                       i == 0                 ? ""
+                       : i + 1 < names->count ? ", "
+                                              : " and ",
+                       names->at[i]);
+    return text;
+}
+
 struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard)
 {
     struct sg_checkup checkup = {.guard = guard};
@@ -46,8 +59,10 @@ struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard)
     if (!sg_begin_call(guard))
         return NULL;
     if (!sg_settings_load(guard, &checkup.settings, &error))
-        sg_problem(&checkup, "config", guard->config_file, "correct it; see slurmguard.conf(5)",
-                   "no restart is made: %s", error.text);
+        sg_problem(&checkup, "config", guard->config_file,
+                   "Correct the file. slurmguard.conf(5) describes each key.",
+                   "slurmguard restarts nothing, because its configuration has a mistake: %s",
+                   error.text);
     if (!sg_running_slurmds(guard, &checkup.slurmds, &guard->message) ||
         !sg_guarded_units(guard, &checkup.settings.units, &checkup.guarded, &guard->message))
         return NULL;
@@ -56,6 +71,7 @@ struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard)
     sg_check_needrestart(&checkup);
     sg_check_slurm(&checkup);
     sg_check_exposure(&checkup);
+    sg_check_services(&checkup);
     sg_check_progress(&checkup);
 
     size_t problems = checkup.problem_count;

@@ -18,11 +18,18 @@ struct sg_checkup {
     struct sg_guarded guarded;
 };
 
-/* `id` is a literal, and part of the interface. The effect is the formatted text. */
+/*
+ * `id` is a literal, and part of the interface. The effect is the formatted text. Write it and the
+ * remedy as whole sentences, with nothing after a command or a line that is to be copied. A cause
+ * has one finding, which goes away once its remedy is applied.
+ */
 void sg_problem(struct sg_checkup *checkup, const char *id, const char *file, const char *remedy,
                 const char *format, ...) SG_PRINTF(5, 6);
 void sg_note(struct sg_checkup *checkup, const char *id, const char *file, const char *remedy,
              const char *format, ...) SG_PRINTF(5, 6);
+
+/* For a sentence: "a", "a and b", "a, b and c". */
+const char *sg_enumerate(struct slurmguard *guard, const struct sg_names *names);
 
 /* The unit's last drop-in or environment file with a line that matches, or else its own file. */
 const char *sg_find_origin(struct slurmguard *guard, const struct sg_unit *unit,
@@ -36,6 +43,8 @@ void sg_check_our_units(struct sg_checkup *checkup);
 void sg_check_needrestart(struct sg_checkup *checkup);
 void sg_check_slurm(struct sg_checkup *checkup);
 void sg_check_exposure(struct sg_checkup *checkup);
+void sg_check_services(struct sg_checkup *checkup);
 void sg_check_progress(struct sg_checkup *checkup); /* last */
 
-#define SG_RUN_ENABLE "run: slurmguard enable"
+#define SG_RUN_ENABLE "Run: slurmguard enable"
+#define SG_REMOVE_CAUSE "Correct that fault."

@@ -17,17 +17,17 @@
 static void check_owner(struct sg_checkup *checkup, const char *id, const char *path,
                         mode_t forbidden, const char *effect)
 {
-
     struct stat file;
 
     if (stat(path, &file) < 0 || (file.st_uid == 0 && !(file.st_mode & forbidden)))
         return;
 
-    const char *remedy = sg_text(checkup->guard, "run: chown root '%s' && chmod go-%s '%s'", path,
+    const char *remedy = sg_text(checkup->guard, "Run: chown root '%s' && chmod go-%s '%s'", path,
                                  forbidden == OPENING ? "rw" : "w", path);
 
-    sg_problem(checkup, id, path, remedy, "with owner %u and mode %04o, %s", file.st_uid,
-               file.st_mode & 07777, effect);
+    sg_problem(checkup, id, path, remedy,
+               "Its owner is user %u and its mode is %04o, so users other than root can %s.",
+               file.st_uid, file.st_mode & 07777, effect);
 }
 
 static const char *folder_of(struct slurmguard *guard, const char *path)
@@ -43,9 +43,9 @@ static void check_writable(struct sg_checkup *checkup, const char *folder, int e
     if (error)
         sg_problem(checkup, "state-unwritable", folder,
                    error == ENOENT   ? SG_RUN_ENABLE
-                   : error == ENOSPC ? "make room on its file system"
-                                     : "make it writable",
-                   "%s: %s", effect, strerror(error));
+                   : error == ENOSPC ? "Make room on its file system."
+                                     : "Make the folder writable.",
+                   "%s, because this folder cannot be written: %s", effect, strerror(error));
 }
 
 static void check_state(struct sg_checkup *checkup)
@@ -54,18 +54,18 @@ static void check_state(struct sg_checkup *checkup)
     int error = sg_folder_write_error(guard->state_dir);
 
     check_writable(checkup, guard->run_dir, sg_folder_write_error(guard->run_dir),
-                   "steps are not recorded");
+                   "Steps are not recorded");
     /* This one is made when it is needed. */
     check_writable(checkup, guard->state_dir, error == ENOENT ? 0 : error,
-                   "no restart is made, as none could be recorded");
+                   "slurmguard restarts nothing");
     check_owner(checkup, "state-unsafe", guard->run_dir, WRITING,
-                "others than root can fake work, or ask for and withdraw restarts");
+                "make the node look busy, and request or cancel restarts");
     check_owner(checkup, "state-unsafe", guard->state_dir, WRITING,
-                "others than root can hold restarts, or fake an unfinished one");
+                "pause restarts, or make one look unfinished");
     check_owner(checkup, "state-unsafe", sg_text(guard, "%s/" SG_REQUESTS_FOLDER, guard->run_dir),
-                WRITING, "others than root can ask for and withdraw restarts");
+                WRITING, "request or cancel restarts");
     check_owner(checkup, "state-unsafe", sg_text(guard, "%s/" SG_TABLE_NAME, guard->run_dir),
-                OPENING, "others than root can lock the step table");
+                OPENING, "lock the step table");
 }
 
 static void check_program(struct sg_checkup *checkup, const char *key, const char *program,
@@ -79,17 +79,16 @@ static void check_program(struct sg_checkup *checkup, const char *key, const cha
 
     if (error)
         sg_problem(checkup, key, program,
-                   sg_text(checkup->guard, "put a program there, or change the key %s", key),
-                   "%s: %s", effect, strerror(error));
+                   sg_text(checkup->guard, "Put a program there, or change the key %s.", key),
+                   "%s, because this program cannot be run: %s", effect, strerror(error));
     else
-        check_owner(checkup, "config-unsafe", program, WRITING,
-                    "others than root can change a program that root runs");
+        check_owner(checkup, "config-unsafe", program, WRITING, "change a program that root runs");
 
     /* In a sticky folder others cannot replace a file of root's. */
     if (stat(folder, &file) == 0)
         check_owner(checkup, "config-unsafe", folder,
                     file.st_mode & S_ISVTX && !error ? 0 : WRITING,
-                    "others than root can replace a program that root runs");
+                    "replace a program that root runs");
 }
 
 static void check_metrics_file(struct sg_checkup *checkup, const char *path)
@@ -99,17 +98,20 @@ static void check_metrics_file(struct sg_checkup *checkup, const char *path)
 
     if (error)
         sg_problem(checkup, "metrics-file", folder,
-                   "make this a writable folder, or change the key metrics_file",
-                   "no metrics are written: %s", strerror(error));
+                   "Make this a writable folder, or change the key metrics_file.",
+                   "No metrics are written, because this folder cannot be written: %s",
+                   strerror(error));
     else if (sg_sandbox_protects(checkup->guard, SG_RUNNER_UNIT, folder) ||
              sg_sandbox_protects(checkup->guard, SG_SCAN_UNIT, folder))
         sg_problem(checkup, "metrics-file", folder,
-                   "use a folder under /var, or add this one to ReadWritePaths= of " SG_RUNNER_UNIT
-                   " and " SG_SCAN_UNIT,
-                   "the metrics are not kept current: ProtectSystem= makes the folder read-only");
+                   "Use a folder under /var, or add this one to ReadWritePaths= of " SG_RUNNER_UNIT
+                   " and " SG_SCAN_UNIT ".",
+                   "The metrics are not updated, because ProtectSystem= makes the folder read-only "
+                   "for slurmguard's services.");
     if (!sg_unit_is_active(checkup->guard, SG_TIMER_UNIT))
-        sg_note(checkup, "metrics-without-scan", path, SG_RUN_ENABLE,
-                "the scan is off, so the file grows old while no restart is pending");
+        sg_note(
+            checkup, "metrics-without-scan", path, SG_RUN_ENABLE,
+            "The hourly scan is off, so the metrics are updated only while a restart is pending.");
 }
 
 void sg_check_files(struct sg_checkup *checkup)
@@ -119,17 +121,18 @@ void sg_check_files(struct sg_checkup *checkup)
 
     check_state(checkup);
     check_owner(checkup, "config-unsafe", guard->config_file, WRITING,
-                "others than root can name a program for root to run");
+                "name a program for root to run");
     if (*checkup->settings.notify)
-        check_program(checkup, "notify", checkup->settings.notify, "no notice is sent");
+        check_program(checkup, "notify", checkup->settings.notify, "No notice is sent");
     if (*checkup->settings.verify)
         check_program(checkup, "verify", checkup->settings.verify,
-                      "each restart would fail, and leave the node closed");
+                      "Each restart would fail and leave the node closed to jobs");
     if (*checkup->settings.metrics_file)
         check_metrics_file(checkup, checkup->settings.metrics_file);
     sg_look(guard, 0, &verdict, NULL);
     if (verdict.verdict == SLURMGUARD_UNKNOWN)
-        sg_problem(checkup, "witness", guard->run_dir, "remove the cause",
-                   "no restart is made, as there is no telling whether work runs: %s",
-                   verdict.reason);
+        sg_problem(
+            checkup, "witness", guard->run_dir, SG_REMOVE_CAUSE,
+            "slurmguard restarts nothing, because it cannot tell whether jobs are running: %s",
+            verdict.reason);
 }

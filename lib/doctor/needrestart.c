@@ -12,6 +12,9 @@
 #define NEEDRESTART "/usr/sbin/needrestart"
 #define MAIN_FILE SG_NEEDRESTART_DIR "/needrestart.conf"
 
+#define MOVE_AWAY "Move this file away, and then run: slurmguard enable"
+#define NO_NEW_HOOKS "a new slurmd unit or a new dependency gets no hook."
+
 /* What needrestart-probe found, each with the file that last changed it. */
 struct probe {
     const char *error, *error_file;
@@ -51,87 +54,140 @@ static bool run_probe(struct slurmguard *guard, const struct sg_daemons *slurmds
             sg_fail(error, "its answer is damaged"));
 }
 
-static void check_hook(struct sg_checkup *checkup, const char *path, bool will_be_added)
-{
-    bool is_ours = sg_is_link_to(path, SG_HOOK);
-
-    if (is_ours && access(path, X_OK) == 0)
-        return;
-    if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0 && !is_ours)
-        sg_problem(checkup, "hook-missing", path, "move it away, then " SG_RUN_ENABLE,
-                   "this is not slurmguard's hook, so needrestart files no request");
-    else if (is_ours)
-        sg_problem(checkup, "hook-missing", path, "reinstall slurmguard",
-                   SG_HOOK " cannot be run, so needrestart can restart the unit under jobs");
-    else
-        sg_problem(checkup, "hook-missing", path, SG_RUN_ENABLE, "the hook is missing%s",
-                   will_be_added ? ", and protection depends on needrestart's next run adding it"
-                                 : ", so needrestart can restart the unit under jobs");
-}
-
 static bool has_drop_in(void)
 {
     return sg_is_link_to(SG_NEEDRESTART_DROP_IN, SG_DROP_IN_FILE) &&
            access(SG_DROP_IN_FILE, R_OK) == 0;
 }
 
+static bool exists(const char *path)
+{
+    return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+struct hooks {
+    struct sg_names missing;   /* the units */
+    const char *first_missing; /* the file */
+    bool has_ours;
+};
+
+static void check_hook(struct sg_checkup *checkup, const char *unit, const char *name,
+                       struct hooks *hooks)
+{
+    const char *path = sg_text(checkup->guard, SG_HOOK_DIR "/%s", name);
+
+    if (sg_is_link_to(path, SG_HOOK)) {
+        hooks->has_ours = true;
+    } else if (exists(path)) {
+        sg_problem(checkup, "hook-missing", path, MOVE_AWAY,
+                   "This is not slurmguard's hook, so slurmguard does not learn when needrestart "
+                   "wants to restart %s.",
+                   unit);
+    } else {
+        if (hooks->missing.count == 0)
+            hooks->first_missing = path;
+        sg_names_add(checkup->guard, &hooks->missing, unit);
+    }
+}
+
 static void check_hooks(struct sg_checkup *checkup, const struct sg_names *units)
 {
     struct slurmguard *guard = checkup->guard;
-    bool will_be_added = has_drop_in();
+    struct hooks hooks = {0};
 
-    if (!will_be_added)
-        sg_problem(
-            checkup, "hook-missing", SG_NEEDRESTART_DROP_IN,
-            access(SG_NEEDRESTART_DROP_IN, F_OK) == 0 ? "move it away, then " SG_RUN_ENABLE
-                                                      : SG_RUN_ENABLE,
-            "without slurmguard's drop-in a new slurmd unit, or a new dependency, gets no hook");
     SG_EACH (unit, units) {
-        check_hook(checkup, sg_text(guard, SG_HOOK_DIR "/%s", *unit), will_be_added);
-        check_hook(checkup, sg_text(guard, SG_HOOK_DIR "/%s", sg_label(guard, *unit)),
-                   will_be_added);
+        check_hook(checkup, *unit, *unit, &hooks);
+        check_hook(checkup, *unit, sg_label(guard, *unit), &hooks);
     }
+    if (hooks.has_ours && access(SG_HOOK, X_OK) < 0)
+        sg_problem(checkup, "hook-missing", SG_HOOK, "Reinstall slurmguard.",
+                   "This hook cannot be run, so needrestart can restart guarded services while "
+                   "jobs are running.");
+
+    const char *missing = sg_enumerate(guard, &hooks.missing);
+
+    /* The drop-in adds the hooks, so without it they have no cause of their own. */
+    if (!has_drop_in())
+        sg_problem(checkup, "hook-missing", SG_NEEDRESTART_DROP_IN,
+                   exists(SG_NEEDRESTART_DROP_IN) ? MOVE_AWAY : SG_RUN_ENABLE,
+                   "slurmguard's file is not in place here, so " NO_NEW_HOOKS "%s",
+                   *missing ? sg_text(guard,
+                                      " needrestart can already restart %s while jobs are running.",
+                                      missing)
+                            : "");
+    else if (*missing)
+        sg_problem(checkup, "hook-missing", hooks.first_missing, SG_RUN_ENABLE,
+                   "A needrestart hook is missing for %s. Jobs are safe only if needrestart's next "
+                   "run succeeds in adding it.",
+                   missing);
 }
 
 static void check_rules(struct sg_checkup *checkup, const struct probe *probe)
 {
     if (*probe->error)
-        sg_problem(checkup, "needrestart-broken", probe->error_file, "correct the file",
-                   "needrestart stops at a mistake, and restarts nothing: %s", probe->error);
+        sg_problem(checkup, "needrestart-broken", probe->error_file, "Correct the file.",
+                   "needrestart stops at a mistake in this file, and restarts nothing: %s",
+                   probe->error);
     else if (!probe->reads_us && has_drop_in())
         sg_problem(checkup, "hook-missing", MAIN_FILE,
-                   "restore the lines of the packaged file that read conf.d",
-                   "needrestart does not read " SG_NEEDRESTART_DROP_IN
-                   ", so a new slurmd unit, or a new dependency, gets no hook");
+                   "Restore the lines of the packaged file that read conf.d.",
+                   "needrestart does not read " SG_NEEDRESTART_DROP_IN ", so " NO_NEW_HOOKS);
     if (*probe->hook_dir && !sg_equal(probe->hook_dir, SG_HOOK_DIR))
-        sg_problem(checkup, "hook-unreachable", probe->hook_dir_file,
-                   "remove the restart_d setting",
-                   "needrestart looks for hooks in %s, so it can restart slurmd under running jobs",
-                   probe->hook_dir);
+        sg_problem(
+            checkup, "hook-unreachable", probe->hook_dir_file, "Remove the setting restart_d.",
+            "needrestart looks for hooks in %s, so it can restart slurmd while jobs are running.",
+            probe->hook_dir);
     if (*probe->hidden)
-        sg_problem(checkup, "needrestart-hides", probe->hidden_file,
-                   "remove the rule; slurmguard does what it was for",
-                   "needrestart passes over %s and never calls its hook", probe->hidden);
+        sg_problem(
+            checkup, "needrestart-hides", probe->hidden_file,
+            "Remove the rule. slurmguard protects the jobs without it.",
+            "A rule in this file makes needrestart skip %s, so it never calls slurmguard's hook.",
+            probe->hidden);
     if (*probe->wiped)
-        sg_problem(checkup, "needrestart-wiped", probe->wiped_file,
-                   "remove the assignment, or add keys: $nrconf{override_rc}{qr(^name)} = 0;",
-                   "it replaces override_rc, so needrestart has lost its own exclusions and "
-                   "can restart services such as dbus and systemd-logind");
+        sg_problem(
+            checkup, "needrestart-wiped", probe->wiped_file,
+            "Remove the assignment, or add keys in this form: $nrconf{override_rc}{qr(^name)} = 0;",
+            "This file replaces all of override_rc. needrestart has lost its own exclusions, and "
+            "can restart services such as dbus and systemd-logind.");
 }
 
-static void check_trigger(struct sg_checkup *checkup, const char *file, const char *state,
-                          bool calls_hooks)
+/* `obstacle` says why an unattended upgrade reaches no hook, or is NULL if it reaches one. */
+static bool check_scan(struct sg_checkup *checkup, const char *file, const char *obstacle)
 {
-    bool scans = sg_unit_is_active(checkup->guard, SG_TIMER_UNIT);
-
-    if (!calls_hooks && !scans)
+    if (sg_unit_is_active(checkup->guard, SG_TIMER_UNIT))
+        return true;
+    if (obstacle)
         sg_problem(checkup, "never-patched", file, SG_RUN_ENABLE,
-                   "an unattended upgrade reaches no hook and the scan is off, so nothing asks "
-                   "for a stale slurmd's restart");
-    sg_note(checkup, "needrestart-mode", file, "none needed", "%s%s", state,
-            !scans        ? "; the hourly scan is off"
-            : calls_hooks ? ""
-                          : "; the hourly scan finds a stale slurmd");
+                   "%s. The hourly scan is off, so nothing restarts a stale slurmd after an "
+                   "unattended upgrade.",
+                   obstacle);
+    else
+        sg_note(checkup, "needrestart-mode", file, SG_RUN_ENABLE,
+                "needrestart restarts services automatically, but the hourly scan is off. Nothing "
+                "notices a library that is replaced without apt.");
+    return false;
+}
+
+static void check_mode(struct sg_checkup *checkup, const struct probe *probe)
+{
+    if (sg_equal(probe->mode, "a")) {
+        check_scan(checkup, probe->mode_file, *probe->hidden ? "needrestart skips slurmd" : NULL);
+        return;
+    }
+
+    const char *obstacle =
+        sg_equal(probe->mode, "l")
+            ? "needrestart is in list mode, in which it restarts nothing"
+            : "needrestart is in interactive mode, in which it restarts nothing without a terminal";
+
+    if (check_scan(checkup, probe->mode_file, obstacle))
+        sg_note(checkup, "needrestart-mode", probe->mode_file,
+                "If every stale service should be restarted after an upgrade, put this line in the "
+                "last file in " SG_NEEDRESTART_DIR
+                "/conf.d: $nrconf{restart} = 'a'; $nrconf{ui_mode} = 'a';",
+                "%s. The hourly scan finds a stale slurmd, but services that slurmguard does not "
+                "guard stay stale.",
+                obstacle);
 }
 
 void sg_check_needrestart(struct sg_checkup *checkup)
@@ -141,27 +197,18 @@ void sg_check_needrestart(struct sg_checkup *checkup)
     struct probe probe;
 
     if (access(NEEDRESTART, X_OK) < 0) {
-        check_trigger(checkup, NEEDRESTART, "needrestart is not installed", false);
+        check_scan(checkup, NEEDRESTART, "needrestart is not installed");
         return;
     }
     sg_names_add_all(checkup->guard, &units, &checkup->guarded.all);
     sg_names_add(checkup->guard, &units, "slurmd.service");
     check_hooks(checkup, &units);
     if (!run_probe(checkup->guard, &checkup->slurmds, &probe, &error)) {
-        sg_problem(checkup, "needrestart-broken", MAIN_FILE, "run needrestart -r l to see why",
-                   "cannot read needrestart's settings: %s", error.text);
+        sg_problem(checkup, "needrestart-broken", MAIN_FILE, "To see why, run: needrestart -r l",
+                   "doctor cannot read needrestart's settings: %s", error.text);
         return;
     }
     check_rules(checkup, &probe);
-    if (*probe.error)
-        return;
-
-    bool automatic = sg_equal(probe.mode, "a");
-
-    check_trigger(checkup, probe.mode_file,
-                  automatic                   ? "needrestart is in automatic mode"
-                  : sg_equal(probe.mode, "l") ? "needrestart is in list mode, which calls no hook"
-                                              : "needrestart is in interactive mode, which may "
-                                                "call no hook without a terminal",
-                  automatic && !*probe.hidden);
+    if (!*probe.error)
+        check_mode(checkup, &probe);
 }

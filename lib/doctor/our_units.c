@@ -34,7 +34,7 @@ static bool check_loaded(struct sg_checkup *checkup, const char *unit, const cha
     struct slurmguard *guard = checkup->guard;
     const char *state = sg_bus_text(guard, unit, SG_BUS_UNIT, "LoadState");
     const char *file = sg_bus_text(guard, unit, SG_BUS_UNIT, "FragmentPath"),
-               *remedy = "reinstall slurmguard";
+               *remedy = "Reinstall slurmguard.";
 
     if (sg_equal(state, "loaded"))
         return true;
@@ -42,8 +42,8 @@ static bool check_loaded(struct sg_checkup *checkup, const char *unit, const cha
     if (!*file)
         file = sg_text(guard, UNIT_DIR "/%s", unit);
     if (sg_equal(state, "masked"))
-        remedy = sg_text(guard, "run: systemctl unmask %s && slurmguard enable", unit);
-    sg_problem(checkup, "unit-off", file, remedy, "%s is %s, so %s", unit,
+        remedy = sg_text(guard, "Run: systemctl unmask %s && slurmguard enable", unit);
+    sg_problem(checkup, "unit-off", file, remedy, "%s is %s, so %s.", unit,
                *state ? state : "unreadable", effect);
     return false;
 }
@@ -54,17 +54,18 @@ static void check_starter(struct sg_checkup *checkup, const struct sg_our_unit *
     if (!check_loaded(checkup, starter->name, effect) || !check_loaded(checkup, service, effect))
         return;
     if (!sg_unit_is_active(checkup->guard, starter->name))
-        sg_problem(checkup, "unit-off", starter->file, SG_RUN_ENABLE, "%s is not active, so %s",
+        sg_problem(checkup, "unit-off", starter->file, SG_RUN_ENABLE, "%s is not active, so %s.",
                    starter->name, effect);
     else if (access(starter->link, F_OK) < 0)
         sg_problem(checkup, "unit-off", starter->link, SG_RUN_ENABLE,
-                   "%s is not enabled, so after a reboot %s", starter->name, effect);
+                   "%s is not enabled, so after a reboot %s.", starter->name, effect);
 }
 
 void sg_check_our_units(struct sg_checkup *checkup)
 {
-    check_starter(checkup, &sg_path_unit, SG_RUNNER_UNIT, "no request is served");
+    check_starter(checkup, &sg_path_unit, SG_RUNNER_UNIT, "requested restarts are not carried out");
     /* A scan that is wholly off is the site's choice. */
     if (access(sg_timer_unit.link, F_OK) == 0 || sg_unit_is_active(checkup->guard, SG_TIMER_UNIT))
-        check_starter(checkup, &sg_timer_unit, SG_SCAN_UNIT, "no scan is made");
+        check_starter(checkup, &sg_timer_unit, SG_SCAN_UNIT,
+                      "the hourly scan for stale services does not run");
 }

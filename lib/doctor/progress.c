@@ -19,40 +19,75 @@ static void check_pending(struct sg_checkup *checkup, const struct sg_unit *unit
 {
     enum sg_obstacle obstacle = obstacle_of(pending);
     const char *remedy = sg_text(checkup->guard,
-                                 "remove the cause, which journalctl -u %s shows; to accept the "
-                                 "failure, run: slurmguard cancel %s",
+                                 "Correct the fault that journalctl -u %s shows. To accept the "
+                                 "failure instead, run: slurmguard cancel %s",
                                  unit->name, unit->name);
 
     if (obstacle == SG_ACTION_FAILED)
-        sg_problem(checkup, "restart-failed", unit->file, remedy, "%s", pending->detail);
+        sg_problem(checkup, "restart-failed", unit->file, remedy, "%s needs your attention: %s",
+                   unit->name, pending->detail);
     else if (sg_obstacles[obstacle].is_fault && checkup->problem_count == 0)
         sg_problem(checkup, "restart-blocked", unit->file,
-                   "remove the cause; the runner tries again within a minute",
-                   "the last try at restarting %s met a fault: %s", unit->name, pending->detail);
+                   SG_REMOVE_CAUSE " slurmguard tries again within a minute.",
+                   "slurmguard could not restart %s when it last tried: %s", unit->name,
+                   pending->detail);
 }
 
-static void note_staleness(struct sg_checkup *checkup, const struct sg_unit *unit,
-                           const struct slurmguard_pending *pending)
+/* Why a stale unit stays so. One that only waits for its turn is no finding; status shows it. */
+enum cause {
+    OVERDUE,
+    STALE_AGAIN,
+    NOT_SCANNED_YET,
+    NEVER_SCANNED,
+    CAUSE_COUNT
+};
+
+static const struct {
+    const char *effect, *remedy;
+} causes[CAUSE_COUNT] = {
+    [OVERDUE] = {"The restart has waited for longer than overdue_after.",
+                 "Drain the node, or see overdue_action in slurmguard.conf(5)."},
+    [STALE_AGAIN] =
+        {"That was so straight after the last restart, so slurmguard does not try another.",
+         "Find what deletes or replaces this file, stop that, and run: slurmguard request UNIT"},
+    [NOT_SCANNED_YET] = {"No restart is pending.", "Run: slurmguard scan"},
+    [NEVER_SCANNED] = {"No restart is pending, and the hourly scan will not request one.",
+                       "Reboot the node, or run for each service: slurmguard request UNIT"},
+};
+
+struct stale_units {
+    struct sg_names names;
+    const char *file; /* one that makes the first stale */
+};
+
+static void add_if_stale(struct sg_checkup *checkup, const struct sg_unit *unit,
+                         const struct slurmguard_pending *pending,
+                         struct stale_units by_cause[CAUSE_COUNT])
 {
     struct sg_staleness staleness;
 
-    if (!sg_stale_read(checkup->guard, unit, &staleness, NULL) || !staleness.fingerprint)
+    if ((pending && !pending->overdue) || !sg_stale_read(checkup->guard, unit, &staleness, NULL) ||
+        !staleness.fingerprint)
         return;
-    if (pending)
-        sg_note(checkup, "stale", staleness.file,
-                pending->overdue ? "see overdue_action in slurmguard.conf(5)"
-                                 : "none needed; the restart follows when that wait ends",
-                "%s is stale, and its %srestart is waiting: %s", unit->name,
-                pending->overdue ? "overdue " : "", pending->detail);
-    else if (sg_stays_stale(checkup->guard, unit, &staleness))
-        sg_note(checkup, "stale", staleness.file, "find what deletes or replaces the file",
-                "%s was stale straight after its last restart, so no other is made", unit->name);
-    else
-        sg_note(checkup, "stale", staleness.file,
-                sg_names_has(&checkup->guarded.direct, unit->name)
-                    ? "run: slurmguard scan"
-                    : "leave it to needrestart or a reboot, or name it in units =",
-                "%s is stale, and no restart is pending", unit->name);
+
+    enum cause cause = pending                                              ? OVERDUE
+                       : sg_stays_stale(checkup->guard, unit, &staleness)   ? STALE_AGAIN
+                       : sg_names_has(&checkup->guarded.direct, unit->name) ? NOT_SCANNED_YET
+                                                                            : NEVER_SCANNED;
+
+    if (by_cause[cause].names.count == 0)
+        by_cause[cause].file = sg_copy(checkup->guard, staleness.file);
+    sg_names_add(checkup->guard, &by_cause[cause].names, unit->name);
+}
+
+static void note_stale(struct sg_checkup *checkup, enum cause cause,
+                       const struct stale_units *stale)
+{
+    if (stale->names.count)
+        sg_note(checkup, "stale", stale->file, causes[cause].remedy,
+                "%s still %s a program or library that was replaced. %s",
+                sg_enumerate(checkup->guard, &stale->names),
+                stale->names.count == 1 ? "uses" : "use", causes[cause].effect);
 }
 
 static const struct slurmguard_pending *find_pending(const struct slurmguard_status *status,
@@ -73,18 +108,19 @@ void sg_check_progress(struct sg_checkup *checkup)
 
     if (sg_hold_load(guard, &hold))
         sg_note(checkup, "hold", sg_text(guard, "%s/hold", guard->state_dir),
-                "run: slurmguard release", "%s", sg_hold_describe(guard, &hold));
+                "Run: slurmguard release", "Automatic %s", sg_hold_describe(guard, &hold));
 
     struct slurmguard_status *status = sg_gather_status(guard, &error);
 
     if (!status) {
-        sg_problem(checkup, "restart-blocked", guard->run_dir, "remove the cause",
-                   "there is no telling what is pending: %s", error.text);
+        sg_problem(checkup, "restart-blocked", guard->run_dir, SG_REMOVE_CAUSE,
+                   "doctor cannot tell which restarts are pending: %s", error.text);
         return;
     }
 
     /* A slurmd that is down is known only by what is pending. */
     struct sg_names units = {0};
+    struct stale_units stale[CAUSE_COUNT] = {0};
 
     sg_names_add_all(guard, &units, &checkup->guarded.all);
     for (size_t i = 0; i < status->pending_count; i++)
@@ -97,6 +133,8 @@ void sg_check_progress(struct sg_checkup *checkup)
             continue;
         if (pending)
             check_pending(checkup, &unit, pending);
-        note_staleness(checkup, &unit, pending);
+        add_if_stale(checkup, &unit, pending, stale);
     }
+    for (enum cause cause = OVERDUE; cause < CAUSE_COUNT; cause++)
+        note_stale(checkup, cause, &stale[cause]);
 }

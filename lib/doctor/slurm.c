@@ -15,7 +15,7 @@
     ((unsigned)(SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER) * 100 +                                  \
                 SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER)))
 #define USUAL_CONF "/etc/slurm/slurm.conf"
-#define REBUILD "rebuild slurmguard against the Slurm of this node, and install that"
+#define REBUILD "Rebuild slurmguard against the Slurm of this node, and install it."
 
 struct search {
     struct sg_checkup *checkup;
@@ -33,16 +33,17 @@ static bool check_line(const struct sg_plugstack_line *line, void *data, struct 
         return true;
     search->is_listed = true;
     if (line->kind == SG_PLUGSTACK_REQUIRED)
-        sg_problem(search->checkup, "plugin-required", line->file, "change required to optional",
-                   "the plugin is required, so jobs fail and slurmd does not start whenever it is "
-                   "missing or of another release");
+        sg_problem(search->checkup, "plugin-required", line->file,
+                   "Change the word required to optional.",
+                   "The plugin is listed as required. If it is ever missing, or built for another "
+                   "release of Slurm, jobs fail and slurmd does not start.");
     if (search->next &&
         !sg_plugins_load(search->checkup->guard, search->slurmd, search->next,
                          &(struct sg_names){1, (const char *[]){line->path}}, error))
         sg_problem(search->checkup, "plugin-unusable", line->path, REBUILD, "%s: %s",
                    line->kind == SG_PLUGSTACK_REQUIRED
-                       ? "every job fails"
-                       : "Slurm skips the plugin, and steps are seen only by their sockets",
+                       ? "Every job fails, because Slurm cannot load the plugin"
+                       : "Slurm skips the plugin, so slurmguard finds steps only by their sockets",
                    error->text);
     return true;
 }
@@ -55,36 +56,40 @@ static void check_plugin(struct sg_checkup *checkup, const struct sg_slurmd *slu
     struct sg_error error;
 
     if (!sg_plugstack_walk(checkup->guard, plugstack, check_line, &search, &error))
-        sg_problem(checkup, "plugin-unlisted", plugstack, "correct the file", "%s", error.text);
+        sg_problem(checkup, "plugin-unlisted", plugstack, "Correct the file.",
+                   "slurmguard cannot tell whether the plugin is listed: %s", error.text);
     else if (!search.is_listed)
         sg_problem(checkup, "plugin-unlisted", plugstack,
                    sg_is_fetched(plugstack)
-                       ? "add this line to the controller's copy: " SG_PLUGIN_LINE
+                       ? "Add this line to the controller's copy of the file: " SG_PLUGIN_LINE
                        : SG_RUN_ENABLE ", or add this line: " SG_PLUGIN_LINE,
-                   "the plugin is not listed, so steps are seen only by their sockets, with no "
-                   "user or name");
+                   "The plugin is not listed. slurmguard finds steps only by their sockets, and "
+                   "cannot show their user or job name.");
 }
 
-static bool has_no_record(struct slurmguard *guard)
+static bool is_reserved_without_record(struct slurmguard *guard, const struct sg_address *address)
 {
     struct sg_progress progress;
+    uint64_t count = 0;
 
+    if (!sg_count_reservations(guard, address, &count, NULL) || count == 0)
+        return false;
     sg_progress_load(guard, &progress, NULL);
     return !progress.fence.may_exist && !progress.gap;
 }
 
-/* The record is read before and after, as a restart may begin or end in between. */
 static void check_reservations(struct sg_checkup *checkup, const struct sg_address *address)
 {
     struct slurmguard *guard = checkup->guard;
-    uint64_t count = 0;
 
-    if (has_no_record(guard) && sg_count_reservations(guard, address, &count, NULL) && count &&
-        has_no_record(guard))
-        sg_problem(checkup, "reservation-left", sg_text(guard, "%s/progress", guard->state_dir),
-                   "see that slurmd is well, then run: slurmguard cancel",
-                   "slurmguard has reserved node %s, and has lost its record of that",
-                   address->node);
+    /* Twice, as a restart may end between the count and the reading of its record. */
+    for (int look = 0; look < 2; look++)
+        if (!is_reserved_without_record(guard, address))
+            return;
+    sg_problem(checkup, "reservation-left", sg_text(guard, "%s/progress", guard->state_dir),
+               "Check that slurmd works, and then run: slurmguard cancel",
+               "slurmguard has reserved node %s, and has lost its record of that reservation.",
+               address->node);
 }
 
 static void check_controller(struct sg_checkup *checkup, struct sg_slurmd *slurmd)
@@ -94,12 +99,15 @@ static void check_controller(struct sg_checkup *checkup, struct sg_slurmd *slurm
 
     if (!sg_slurmd_locate(guard, slurmd, &error))
         sg_problem(checkup, "no-controller", slurmd->address.conf,
-                   "see that slurmctld and munge run, and that scontrol ping works here",
-                   "no restart is made: %s", error.text);
+                   "Check that slurmctld and munge are running, and that scontrol ping works on "
+                   "this node.",
+                   "slurmguard restarts nothing until the controller tells it about this node: %s",
+                   error.text);
     else if (checkup->settings.fence && !sg_check_right(guard, &slurmd->address, &error))
         sg_problem(checkup, "no-right-to-reserve", guard->config_file,
-                   "make this node's root an operator in Slurm, or set fence = none",
-                   "no restart is made: %s", error.text);
+                   "Make root an operator in Slurm, or set fence = none.",
+                   "slurmguard restarts nothing, because it cannot reserve this node: %s",
+                   error.text);
     else
         check_reservations(checkup, &slurmd->address);
 }
@@ -116,13 +124,14 @@ static bool check_releases(struct sg_checkup *checkup, const struct sg_unit *uni
 
     if (running && running != on_disk)
         sg_problem(checkup, "release-on-disk", unit->program,
-                   "finish the upgrade of Slurm: drain the node and restart slurmd yourself",
-                   "no restart is made: Slurm %u.%02u is running and %u.%02u is on disk",
+                   "To finish the upgrade of Slurm, drain the node and restart slurmd yourself.",
+                   "slurmguard will not restart slurmd, because Slurm %u.%02u is running and "
+                   "%u.%02u is on disk.",
                    running / 100, running % 100, on_disk / 100, on_disk % 100);
     else if (on_disk != BUILT_FOR)
         sg_problem(checkup, "built-for-another-release", PLUGIN_FILE, REBUILD,
-                   "Slurm skips the plugin, and restarts may stop: slurmguard was built for Slurm "
-                   "%u.%02u and %u.%02u is on disk",
+                   "slurmguard was built for Slurm %u.%02u and %u.%02u is on disk. Slurm skips the "
+                   "plugin, and slurmguard may be unable to restart slurmd.",
                    BUILT_FOR / 100, BUILT_FOR % 100, on_disk / 100, on_disk % 100);
     else
         return true;
@@ -133,8 +142,10 @@ static void note_site(struct sg_checkup *checkup, const struct sg_site *site)
 {
     if (site->reservation_scripts && checkup->settings.fence)
         sg_note(checkup, "reservation-scripts", site->conf,
-                "have them pass over reservations named slurmguard-*",
-                "the controller can run ResvProlog or ResvEpilog for the fence of each restart");
+                "Make these scripts ignore reservations named slurmguard-*. doctor cannot check "
+                "that, so this note stays.",
+                "slurmguard reserves the node for each restart, and the controller can run "
+                "ResvProlog or ResvEpilog for that reservation.");
 }
 
 /* libslurm does not say which file it could not read. */
@@ -157,7 +168,8 @@ static void check_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit)
 
     if (!is_described)
         sg_problem(checkup, "slurm-config", likely_conf(&slurmd.address),
-                   "correct Slurm's configuration or installation", "no restart is made: %s",
+                   "Correct Slurm's configuration or installation.",
+                   "slurmguard restarts nothing, because it cannot read Slurm's settings: %s",
                    error.text);
     else if (unit && *slurmd.address.node)
         check_controller(checkup, &slurmd);
@@ -169,30 +181,12 @@ static void check_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit)
     if (unit && problems == checkup->problem_count &&
         !(sg_preflight_unit(unit, &error) && sg_slurmd_reach(guard, &slurmd, &error) &&
           sg_preflight_slurmd(guard, unit, &slurmd, &error)))
-        sg_problem(checkup, "preflight", unit->file, "remove the cause",
-                   "no restart is made, as slurmd might not come back: %s", error.text);
+        sg_problem(checkup, "preflight", unit->file, SG_REMOVE_CAUSE,
+                   "slurmguard will not restart slurmd, because it might not start again: %s",
+                   error.text);
     if (is_described) {
         check_plugin(checkup, &slurmd, has_next ? &next : NULL);
         note_site(checkup, &slurmd.site);
-    }
-}
-
-static void check_other_units(struct sg_checkup *checkup)
-{
-    struct sg_error error;
-    struct sg_unit unit;
-
-    SG_EACH (name, &checkup->guarded.all) {
-        if (sg_find_daemon(&checkup->slurmds, *name) ||
-            !sg_unit_read(checkup->guard, *name, &unit, NULL))
-            continue;
-        if (sg_equal(unit.load_state, "not-found") && sg_names_has(&checkup->settings.units, *name))
-            sg_note(checkup, "unknown-unit", checkup->guard->config_file,
-                    "check the spelling, if this node should have it",
-                    "the key units names %s, which this node does not have", *name);
-        else if (unit.state == SG_UNIT_RUNNING && !sg_preflight_unit(&unit, &error))
-            sg_problem(checkup, "preflight", unit.file, "remove the cause",
-                       "%s is not restarted: %s", *name, error.text);
     }
 }
 
@@ -202,14 +196,14 @@ void sg_check_slurm(struct sg_checkup *checkup)
     struct sg_unit unit;
 
     if (checkup->slurmds.count == 0) {
-        sg_problem(checkup, "no-slurmd", "slurmd.service", "start slurmd, as a service of systemd",
-                   "no service runs a slurmd, so there is none to guard or to check");
+        sg_problem(checkup, "no-slurmd", "slurmd.service", "Start slurmd as a systemd service.",
+                   "No systemd service is running slurmd, so there is none to guard or to check.");
         check_slurmd(checkup, NULL);
     }
     SG_EACH (slurmd, &checkup->slurmds)
         if (sg_unit_read(checkup->guard, slurmd->unit, &unit, &error))
             check_slurmd(checkup, &unit);
         else
-            sg_problem(checkup, "preflight", slurmd->unit, "run doctor again", "%s", error.text);
-    check_other_units(checkup);
+            sg_problem(checkup, "preflight", slurmd->unit, "Run: slurmguard doctor",
+                       "doctor could not check %s: %s", slurmd->unit, error.text);
 }

@@ -4,7 +4,7 @@
 #include "base/names.h"
 
 struct sg_guarded {
-    /* slurmd's units, and those that `units =` names. The scan looks at these. */
+    /* slurmd's units, those that `units =` names, and the default ones. The scan looks at these. */
     struct sg_names direct;
     /*
      * Also the running services whose restart systemd would propagate to those. Such a one may be,

@@ -20,9 +20,9 @@ bool sg_unit_processes(struct slurmguard *guard, const char *unit, struct sg_pro
     return sg_pool_is_whole(guard, error);
 }
 
-static bool list_units(struct slurmguard *guard, const char *pattern,
-                       bool (*is_wanted)(const char *unit), struct sg_names *units,
-                       struct sg_error *error)
+bool sg_units_loaded(struct slurmguard *guard, const char *pattern,
+                     bool (*is_wanted)(const char *unit), struct sg_names *units,
+                     struct sg_error *error)
 {
     sd_bus_message *reply = NULL;
     const char *name, *load_state;
@@ -40,12 +40,23 @@ static bool list_units(struct slurmguard *guard, const char *pattern,
 
 bool sg_units_named_slurmd(struct slurmguard *guard, struct sg_names *units, struct sg_error *error)
 {
-    return list_units(guard, "slurmd*.service", sg_is_slurmd_name, units, error);
+    return sg_units_loaded(guard, "slurmd*.service", sg_is_slurmd_name, units, error);
 }
 
 static bool is_not_ours(const char *unit)
 {
     return !sg_starts_with(unit, "slurmguard");
+}
+
+/*
+ * A stop of the fabric manager aborts CUDA jobs or fails their launch. A new IMEX daemon makes the
+ * memory that other nodes have imported invalid. The persistence daemon takes GPU memory offline as
+ * it exits, where that memory is a NUMA node.
+ */
+bool sg_is_guarded_by_default(const char *unit)
+{
+    return sg_equal(unit, "nvidia-fabricmanager.service") ||
+           sg_equal(unit, "nvidia-imex.service") || sg_equal(unit, "nvidia-persistenced.service");
 }
 
 bool sg_units_matching(struct slurmguard *guard, const struct sg_names *patterns,
@@ -57,9 +68,10 @@ bool sg_units_matching(struct slurmguard *guard, const struct sg_names *patterns
         if (!sg_is_glob(*pattern))
             sg_names_add(guard, units, *pattern);
         else
-            whole = whole && list_units(guard, *pattern, is_not_ours, units, error);
+            whole = whole && sg_units_loaded(guard, *pattern, is_not_ours, units, error);
     }
-    return whole;
+    return whole &&
+           sg_units_loaded(guard, "nvidia-*.service", sg_is_guarded_by_default, units, error);
 }
 
 static bool add_related(struct slurmguard *guard, const char *unit, const char *property,

@@ -9,10 +9,17 @@ struct sg_processes SG_LIST_OF(pid_t);
 bool sg_unit_processes(struct slurmguard *guard, const char *unit, struct sg_processes *processes,
                        struct sg_error *error);
 
-/* These add to `units`. The first finds those with slurmd's usual names, running or not. */
+bool sg_is_guarded_by_default(const char *unit);
+
+/* These add to `units`. The first finds those that systemd has loaded and the glob matches. */
+bool sg_units_loaded(struct slurmguard *guard, const char *pattern,
+                     bool (*is_wanted)(const char *unit), struct sg_names *units,
+                     struct sg_error *error);
+/* Those with slurmd's usual names, running or not. */
 bool sg_units_named_slurmd(struct slurmguard *guard, struct sg_names *units,
                            struct sg_error *error);
-/* The names in `patterns`, and the services that systemd has loaded and a glob there matches. */
+/* The names in `patterns`, and the loaded services that a glob there matches or that are guarded by
+ * default. */
 bool sg_units_matching(struct slurmguard *guard, const struct sg_names *patterns,
                        struct sg_names *units, struct sg_error *error);
 /* The units whose restart or stop systemd propagates straight to `unit`. */

@@ -1,52 +1,12 @@
 # shellcheck shell=bash
 # Each of doctor's findings, on a node that is broken in that way.
 # shellcheck disable=SC2016 # needrestart's settings are Perl.
-# shellcheck disable=SC2154 # expect_status sets $output.
+# shellcheck disable=SC2154 # expect_finding sets $remedy.
 
 NEEDRESTART=/etc/needrestart
 SITE_RULES=$NEEDRESTART/conf.d/90-slurm.conf
 UNITS=/usr/lib/systemd/system
 PLUGIN_LIST=/etc/slurm/plugstack.conf.d/slurmguard.conf
-
-findings() { jq --raw-output ".findings[] | $1" <<<"$diagnosis"; }
-
-# expect_problems [ID...]: exactly these, in any order; text, JSON and exit status agree.
-expect_problems() {
-    local status=0
-    diagnosis=$(slurmguard doctor --json) || status=$?
-    expect_status "$status" slurmguard doctor
-    expect_equal "$(findings 'select(.level == "problem").id' | sort | xargs)" "$(printf '%s\n' "$@" | sort | xargs)"
-    expect_equal "$(jq .sound <<<"$diagnosis")" "$(jq --null-input "$# == 0")"
-    expect_equal "$status" $(($# > 0))
-    expect_equal "$(sed '$d' <<<"$output")" "$(jq --raw-output '.findings | sort_by(.level != "problem")[] |
-        "\(.level): \(.id)\n    file:   \(.file)\n    effect: \(.effect)\n    remedy: \(.remedy)"' <<<"$diagnosis")"
-}
-
-# expect_finding ID FILE EFFECT_REGEX REMEDY_REGEX: in the last diagnosis.
-expect_finding() {
-    local finding="select(.id == \"$1\" and .file == \"$2\")"
-    expect_match "$(findings "$finding.effect")" "$3"
-    remedy=$(findings "$finding.remedy")
-    expect_match "$remedy" "$4"
-}
-
-# expect_problem ID FILE EFFECT_REGEX REMEDY_REGEX: and no other.
-expect_problem() {
-    expect_problems "$1"
-    expect_finding "$@"
-}
-
-expect_notes() {
-    expect_problems
-    expect_equal "$(findings .id | sort | xargs)" "$(printf '%s\n' needrestart-mode "$@" | sort | xargs)"
-}
-
-# Runs the command in the remedy of the last expect_finding, as it was printed.
-apply_remedy() {
-    expect_match "$remedy" 'run: '
-    local command=${remedy#*run: }
-    sh -c "${command%%, or *}"
-}
 
 node_snapshot() {
     find /etc /run /var/lib/slurmguard -path /run/systemd -prune -o -path /run/log -prune -o \
@@ -96,7 +56,7 @@ scenario_a_sound_node_and_its_controller() {
 
     edit_slurm_conf MessageTimeout=1
     systemctl stop slurmctld
-    expect_problem no-controller /etc/slurm/slurm.conf 'no restart is made: .*contact slurm controller' slurmctld
+    expect_problem no-controller /etc/slurm/slurm.conf 'restarts nothing.*contact slurm controller' slurmctld
     sed -i /^MessageTimeout/d /etc/slurm/slurm.conf
     systemctl start slurmctld
     wait_until controller_answers
@@ -120,33 +80,51 @@ scenario_needrestart_and_its_hooks() {
 
     expect not hook_is_reached
     expect_problems
-    expect_finding needrestart-mode $NEEDRESTART/needrestart.conf 'interactive mode.*hourly scan finds' none
+    expect_finding needrestart-mode $NEEDRESTART/needrestart.conf 'interactive mode.*hourly scan finds' 'this line'
+    echo "${remedy#*conf.d: }" >$SITE_RULES
+    expect hook_is_reached
+    expect_problems
+    expect_no_output needrestart-mode
+    rm $SITE_RULES
+
+    # Ubuntu's apt asks for a mode that restarts by itself, unless the site has chosen another.
+    sed -i.packaged~ 's/apt-pinvoke ||/apt-pinvoke -m u ||/' /etc/apt/apt.conf.d/99needrestart
+    expect_problems
+    expect_no_output needrestart-mode
+    for rule in '$nrconf{restart} = "i";' '$nrconf{ui} = "NeedRestart::UI::stdio";'; do
+        echo "$rule" >$SITE_RULES
+        expect_problems
+        expect_finding needrestart-mode $SITE_RULES 'interactive mode' 'this line'
+    done
+    rm $SITE_RULES
+    mv /etc/apt/apt.conf.d/99needrestart{.packaged~,}
+
     slurmguard enable --no-scan
-    expect_problem never-patched $NEEDRESTART/needrestart.conf 'the scan is off' enable
+    expect_problem never-patched $NEEDRESTART/needrestart.conf 'scan is off' enable
     echo '$nrconf{restart} = "a" if $is_systemd;' >$NEEDRESTART/conf.d/50-mode.conf
     expect hook_is_reached
     expect_problems
-    expect_finding needrestart-mode $NEEDRESTART/conf.d/50-mode.conf 'automatic mode; the hourly scan is off' none
+    expect_finding needrestart-mode $NEEDRESTART/conf.d/50-mode.conf 'automatically, but the hourly scan is off' enable
     for rule in '$nrconf{restart} = "l";' '$nrconf{ui_mode} = "e";'; do
         echo "$rule" >$SITE_RULES
         expect not hook_is_reached
-        expect_problem never-patched $SITE_RULES 'the scan is off' enable
+        expect_problem never-patched $SITE_RULES 'scan is off' enable
     done
     apply_remedy
     expect_problems
-    expect_finding needrestart-mode $SITE_RULES 'list mode.*hourly scan finds' none
+    expect_finding needrestart-mode $SITE_RULES 'list mode.*hourly scan finds' 'this line'
 
     for rule in '$nrconf{override_rc}{qr(^slurmd)} = 0;' 'push @{$nrconf{blacklist_rc}}, qr(^slurm);' \
         'push @{$nrconf{blacklist}}, qr(^/usr/sbin/slurmd);' '$nrconf{defno} = 1;'; do
         echo "$rule" >$SITE_RULES
         expect not hook_is_reached
-        expect_problem needrestart-hides $SITE_RULES 'passes over slurmd.service' 'remove the rule'
+        expect_problem needrestart-hides $SITE_RULES 'skip slurmd.service' 'Remove the rule'
     done
     install_static_drop_in
     expect_problems needrestart-hides needrestart-wiped
     expect_finding needrestart-wiped $SITE_RULES 'dbus and systemd-logind' 'add keys'
     # The form that the remedy gives, for a unit whose name only begins alike.
-    rule=${remedy#*add keys: }
+    rule=${remedy#*this form: }
     echo "${rule/name/slurmdbd}" >$SITE_RULES
     expect hook_is_reached
     expect_problems
@@ -154,7 +132,7 @@ scenario_needrestart_and_its_hooks() {
     for rule in '$nrconf{restart} = ;' '$nrconf{restart} = "auto";'; do
         echo "$rule" >$SITE_RULES
         expect not needrestart -l
-        expect_problem needrestart-broken $SITE_RULES 'restarts nothing: .*(syntax error|auto)' correct
+        expect_problem needrestart-broken $SITE_RULES 'restarts nothing: .*(syntax error|auto)' Correct
     done
     echo '$nrconf{restart_d} = "/opt/hooks";' >$SITE_RULES
     expect_problem hook-unreachable $SITE_RULES /opt/hooks restart_d
@@ -164,40 +142,36 @@ scenario_needrestart_and_its_hooks() {
     rm $SITE_RULES
 
     sed -i.packaged 's/conf\.d/elsewhere.d/' $NEEDRESTART/needrestart.conf
-    expect_problem hook-missing $NEEDRESTART/needrestart.conf 'does not read .*conf.d/slurmguard.conf' restore
+    expect_problem hook-missing $NEEDRESTART/needrestart.conf 'does not read .*conf.d/slurmguard.conf' Restore
     mv $NEEDRESTART/needrestart.conf{.packaged,}
 
     rm $NEEDRESTART/restart.d/slurmd.service
     expect_doctor_changes_nothing
-    expect_problem hook-missing $NEEDRESTART/restart.d/slurmd.service 'depends on .*next run' enable
+    expect_problem hook-missing $NEEDRESTART/restart.d/slurmd.service 'missing for slurmd.service.*next run' enable
     rm $NEEDRESTART/conf.d/slurmguard.conf
     echo '1;' >$NEEDRESTART/conf.d/slurmguard.conf
-    expect_problems hook-missing hook-missing
-    expect_finding hook-missing $NEEDRESTART/conf.d/slurmguard.conf 'new slurmd unit' 'move it away'
+    expect_problem hook-missing $NEEDRESTART/conf.d/slurmguard.conf 'new slurmd unit' 'Move this file'
     rm $NEEDRESTART/conf.d/slurmguard.conf
-    expect_problems hook-missing hook-missing
-    expect_finding hook-missing $NEEDRESTART/conf.d/slurmguard.conf 'new slurmd unit' enable
-    expect_finding hook-missing $NEEDRESTART/restart.d/slurmd.service 'restart the unit under jobs' enable
+    expect_problem hook-missing $NEEDRESTART/conf.d/slurmguard.conf 'already restart slurmd.service' enable
     apply_remedy
     ln -sf /gone $NEEDRESTART/restart.d/slurmd
-    expect_problem hook-missing $NEEDRESTART/restart.d/slurmd "not slurmguard's hook" 'move it away'
+    expect_problem hook-missing $NEEDRESTART/restart.d/slurmd "not slurmguard's hook" 'Move this file'
     rm $NEEDRESTART/restart.d/slurmd
     apply_remedy
-    chmod -x "$(realpath $NEEDRESTART/restart.d/slurmd)"
-    expect_problems hook-missing hook-missing
-    expect_finding hook-missing $NEEDRESTART/restart.d/slurmd 'cannot be run' reinstall
+    hook=$(realpath $NEEDRESTART/restart.d/slurmd)
+    chmod -x "$hook"
+    expect_problem hook-missing "$hook" 'cannot be run' Reinstall
 
     rm /usr/sbin/needrestart
     expect_problems
-    expect_finding needrestart-mode /usr/sbin/needrestart 'not installed; the hourly scan finds' none
     slurmguard enable --no-scan
-    expect_problem never-patched /usr/sbin/needrestart 'the scan is off' enable
+    expect_problem never-patched /usr/sbin/needrestart 'not installed.*scan is off' enable
 }
 
 scenario_our_files_and_units() {
     expect_node_takes_jobs
     write_config 'fence = moat'
-    expect_problem config /etc/slurmguard.conf 'slurmguard.conf:2: fence: .*moat' correct
+    expect_problem config /etc/slurmguard.conf 'slurmguard.conf:2: fence: .*moat' Correct
 
     install -D /bin/true '/opt/site tools/notify'
     write_config '[report]' 'notify = /opt/site tools/notify'
@@ -207,11 +181,11 @@ scenario_our_files_and_units() {
     chown alice /var/lib/slurmguard '/opt/site tools/notify'
     expect_problems state-unsafe{,,,} config-unsafe{,,}
     for path in /run/slurmguard /run/slurmguard/requests "$STEP_TABLE" /var/lib/slurmguard; do
-        expect_finding state-unsafe "$path" 'others than root can' chmod
+        expect_finding state-unsafe "$path" 'users other than root can' chmod
         apply_remedy
     done
     for path in /etc/slurmguard.conf '/opt/site tools' '/opt/site tools/notify'; do
-        expect_finding config-unsafe "$path" 'others than root can .* program' chmod
+        expect_finding config-unsafe "$path" 'users other than root can .* program' chmod
         apply_remedy
     done
     expect_problems
@@ -219,10 +193,10 @@ scenario_our_files_and_units() {
     write_config 'units = no-such' '[report]' 'notify = /etc/passwd' 'metrics_file = /srv/metrics/guard.prom'
     slurmguard enable --no-scan
     expect_problems notify metrics-file never-patched
-    expect_finding notify /etc/passwd 'no notice is sent' 'put a program'
-    expect_finding metrics-file /srv/metrics 'no metrics are written: No such file' folder
+    expect_finding notify /etc/passwd 'No notice is sent' 'Put a program'
+    expect_finding metrics-file /srv/metrics 'No metrics are written.*No such file' folder
     expect_finding unknown-unit /etc/slurmguard.conf no-such.service spelling
-    expect_finding metrics-without-scan /srv/metrics/guard.prom 'grows old' enable
+    expect_finding metrics-without-scan /srv/metrics/guard.prom 'updated only while' enable
     apply_remedy
     write_config '[report]' 'metrics_file = /etc/opt/guard.prom'
     expect not systemctl start slurmguard-scan.service
@@ -235,17 +209,17 @@ scenario_our_files_and_units() {
 
     rm -r /run/slurmguard
     expect_doctor_changes_nothing
-    expect_problem state-unwritable /run/slurmguard 'steps are not recorded: No such file' enable
+    expect_problem state-unwritable /run/slurmguard 'Steps are not recorded.*No such file' enable
     apply_remedy
     mount -t tmpfs -o ro,mode=700 none /var/lib/slurmguard
-    expect_problem state-unwritable /var/lib/slurmguard 'no restart is made.*Read-only' writable
+    expect_problem state-unwritable /var/lib/slurmguard 'restarts nothing.*Read-only' writable
     expect_status 4 slurmguard restart
     mount -o remount,rw,size=4k /var/lib/slurmguard
     echo >/var/lib/slurmguard/filler
-    expect_problem state-unwritable /var/lib/slurmguard 'No space left' 'make room'
+    expect_problem state-unwritable /var/lib/slurmguard 'No space left' 'Make room'
     umount /var/lib/slurmguard
     ln -s steps "$STEP_TABLE"
-    expect_problem witness /run/slurmguard "no telling.*$STEP_TABLE" cause
+    expect_problem witness /run/slurmguard "cannot tell.*$STEP_TABLE" fault
     rm "$STEP_TABLE"
 
     echo '$nrconf{restart} = "a";' >$SITE_RULES
@@ -263,7 +237,8 @@ scenario_our_files_and_units() {
         expect_problem unit-off "/etc/systemd/system/$unit" "$unit is masked" unmask
         apply_remedy
     done
-    expect_notes
+    expect_problems
+    expect_equal "$(findings .id)" ''
 }
 
 # Makes Slurm's programs name the next year's release.
@@ -285,23 +260,23 @@ scenario_slurm_and_the_plugin() {
     sed -i s/^required/optional/ $PLUGIN_LIST
 
     mv "$plugin" /root/plugin
-    expect_problem plugin-unusable "$plugin" 'Slurm skips the plugin.*No such file' rebuild
+    expect_problem plugin-unusable "$plugin" 'Slurm skips the plugin.*No such file' Rebuild
     gcc -shared -o "$plugin" -xc - <<<'const char plugin_name[] = "slurmguard", plugin_type[] = "spank";
         const unsigned plugin_version = 0x150800;'
-    expect_problem plugin-unusable "$plugin" 'built for Slurm 21.08' rebuild
+    expect_problem plugin-unusable "$plugin" 'built for Slurm 21.08' Rebuild
     expect_node_takes_jobs
     mv /root/plugin "$plugin"
 
     echo Nonsense=1 >>/etc/slurm/slurm.conf
-    expect_problem slurm-config /etc/slurm/slurm.conf 'no restart is made: .*Nonsense' correct
+    expect_problem slurm-config /etc/slurm/slurm.conf 'restarts nothing.*Nonsense' Correct
     sed -i '$d' /etc/slurm/slurm.conf
     chmod -x /usr/sbin/slurmstepd
-    expect_problem preflight $UNITS/slurmd.service '/usr/sbin/slurmstepd is not executable' cause
+    expect_problem preflight $UNITS/slurmd.service '/usr/sbin/slurmstepd is not executable' fault
     chmod +x /usr/sbin/slurmstepd
     write_config 'units = munge'
     slurmguard enable
     drop_in munge EnvironmentFile=/etc/gone
-    expect_problem preflight $UNITS/munge.service 'munge.service is not restarted: .*/etc/gone' cause
+    expect_problem preflight $UNITS/munge.service 'will not restart munge.service: .*/etc/gone' fault
     write_config
 
     release=$(slurm_release)
@@ -309,10 +284,10 @@ scenario_slurm_and_the_plugin() {
     expect_problem release-on-disk /usr/sbin/slurmd "$release is running and $(slurm_release) is on disk" 'restart slurmd'
     systemctl restart slurmd
     wait_until slurmd_answers
-    expect_problem built-for-another-release "$plugin" "built for Slurm $release and $(slurm_release) is" rebuild
+    expect_problem built-for-another-release "$plugin" "built for Slurm $release and $(slurm_release) is" Rebuild
 
     systemctl stop slurmd
-    expect_problem no-slurmd slurmd.service 'none to guard' 'start slurmd'
+    expect_problem no-slurmd slurmd.service 'none to guard' 'Start slurmd'
 }
 
 scenario_what_a_restart_would_cost_and_what_it_waits_for() {
@@ -321,20 +296,24 @@ scenario_what_a_restart_would_cost_and_what_it_waits_for() {
     printf '%s\n' '[Unit]' Requires=munge.service StartLimitIntervalSec=0 >$own/munge.conf
     systemctl daemon-reload
     slurmguard enable
-    expect_notes kill-mode dependency package-restarts{,}
-    expect_finding kill-mode $own/tests.conf 'KillMode=control-group .* kills' KillMode=process
-    expect_finding dependency $own/munge.conf 'munge.service carries over to slurmd.service' Wants=
-    expect_finding package-restarts /usr/sbin/slurmd 'restart slurmd.service without needrestart' unattended
-    expect_finding package-restarts /usr/sbin/munged 'restart munge.service without needrestart' unattended
+    expect_notes kill-mode dependency package-restarts
+    expect_finding kill-mode $own/tests.conf 'KillMode=control-group, .* kills' KillMode=process
+    expect_finding dependency $own/munge.conf 'munge.service restarts.* slurmd.service' Wants=
+    expect_finding package-restarts /usr/sbin/slurmd 'restart slurmd.service and munge.service without' 'intercept = yes'
+    write_config 'intercept = yes'
+    slurmguard enable
+    expect_notes kill-mode dependency
+    expect_finding kill-mode $own/tests.conf 'another version of Slurm' KillMode=process
+    write_config
     private_service between Requires=munge.service
     sed -i s/munge.service/between.service/ $own/munge.conf
     systemctl daemon-reload
     slurmguard enable
-    expect_notes kill-mode dependency{,} package-restarts{,}
-    expect_finding dependency /etc/systemd/system/between.service 'munge.service carries over to slurmd' Wants=
+    expect_notes kill-mode dependency{,} package-restarts
+    expect_finding dependency /etc/systemd/system/between.service 'munge.service restarts.* slurmd.service' Wants=
     make_stale between between
     expect_problems
-    expect_finding stale /usr/local/libexec/between 'no restart is pending' 'leave it to needrestart'
+    expect_finding stale /usr/local/libexec/between 'scan will not request' 'slurmguard request'
     sed -i s/Requires/Wants/ $own/munge.conf
     set_kill_mode process
 
@@ -342,7 +321,7 @@ scenario_what_a_restart_would_cost_and_what_it_waits_for() {
     restart_slurm
     write_config 'fence = none'
     expect_notes clean-start package-restarts no-fence
-    expect_finding clean-start /etc/default/slurmd 'kills the steps' 'take -c out'
+    expect_finding clean-start /etc/default/slurmd 'kills the steps' 'Remove -c'
     expect_finding no-fence /etc/slurmguard.conf 'can be lost' 'fence = reservation'
     rm /etc/default/slurmd
     reconfigure_slurm Licenses=solver:1
@@ -352,15 +331,14 @@ scenario_what_a_restart_would_cost_and_what_it_waits_for() {
     make_stale
     library=$(echo /usr/lib/*/slurm-wlm/libslurmfull.so)
     expect_notes stale
-    expect_finding stale "$library" 'no restart is pending' scan
+    expect_finding stale "$library" 'No restart is pending' scan
     apply_remedy
     wait_until runner_is_waiting
-    expect_notes stale
-    expect_finding stale "$library" "its restart is waiting: 1 step of job $job" none
+    expect_notes
     write_config 'overdue_after = 0'
     wait_until runner_is_waiting
     expect_notes stale
-    expect_finding stale "$library" 'its overdue restart is waiting' overdue_action
+    expect_finding stale "$library" 'longer than overdue_after' overdue_action
     write_config
 
     # A reservation of the site's has the name of this node's fence.
@@ -368,11 +346,11 @@ scenario_what_a_restart_would_cost_and_what_it_waits_for() {
     expect_job_survives "$job"
     scontrol create reservation ReservationName=slurmguard-node-n1 Users=root StartTime=now Duration=60 \
         Flags=ANY_NODES Licenses=solver:1
-    expect_notes stale hold
+    expect_notes hold
     expect_finding hold /var/lib/slurmguard/hold 'held by root until released: new firmware' release
     apply_remedy
     wait_until request_waits_for fence
-    expect_problem restart-blocked $UNITS/slurmd.service "slurmguard-node-n1 exists" cause
+    expect_problem restart-blocked $UNITS/slurmd.service "slurmguard-node-n1 exists" fault
 
     drop_in slurmd 'ExecStartPre=/bin/test -e /run/repaired'
     scontrol delete ReservationName=slurmguard-node-n1
@@ -388,5 +366,5 @@ scenario_what_a_restart_would_cost_and_what_it_waits_for() {
     slurmguard release
     wait_until nothing_is_pending
     expect_notes stale
-    expect_finding stale "$library" 'stale straight after its last restart' 'what deletes or replaces'
+    expect_finding stale "$library" 'straight after the last restart' 'what deletes or replaces'
 }
