@@ -7,6 +7,7 @@ AM_CPPFLAGS = -include config.h -I$(srcdir)/lib -I$(srcdir)/plugin \
 	-DRUN_DIR='"$(runstatedir)/slurmguard"' \
 	-DSTATE_DIR='"$(localstatedir)/lib/slurmguard"' \
 	-DCONFIG_FILE='"$(sysconfdir)/slurmguard.conf"' \
+	-DCOMMAND_FILE='"$(sbindir)/slurmguard"' \
 	-DLIBEXEC_DIR='"$(pkglibexecdir)"' \
 	-DDATA_DIR='"$(pkgdatadir)"' \
 	-DUNIT_DIR='"$(unitdir)"' \

@@ -85,6 +85,8 @@ struct slurmguard_pending {
     bool overdue;
     const char *waits_for; /* one word, listed in slurmguard(8) */
     const char *detail;
+    /* Since 1.1: */
+    const char *origin; /* where the request came from, unless from a plain request; or NULL */
 };
 
 struct slurmguard_hold {
@@ -172,6 +174,13 @@ enum {
 enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *unit,
                                           unsigned flags);
 
+/*
+ * Waits for the request that the last call on this guard filed, for at most `duration` (NULL: no
+ * limit). OK: it is done, or none was needed. REFUSED: it still waits, or was withdrawn. FAILED: it
+ * has failed. The listener hears what it waits for. A signal does not end the wait.
+ */
+enum slurmguard_result slurmguard_wait(struct slurmguard *guard, const char *duration);
+
 /* Withdraws a request. Here NULL is every pending request of a slurmd unit. */
 enum slurmguard_result slurmguard_cancel(struct slurmguard *guard, const char *unit);
 
@@ -197,10 +206,15 @@ enum slurmguard_result slurmguard_hold(struct slurmguard *guard, const char *who
                                        const char *reason, const char *duration);
 enum slurmguard_result slurmguard_release(struct slurmguard *guard);
 
-/* Setting up. Both calls can be repeated, and neither touches slurmd. */
+/* Setting up. These calls can be repeated, and none touches slurmd. */
 
 enum slurmguard_result slurmguard_enable(struct slurmguard *guard, unsigned flags);
 enum slurmguard_result slurmguard_disable(struct slurmguard *guard);
+
+/* systemd makes these two calls. The first follows a change of slurmguard.conf. */
+enum slurmguard_result slurmguard_apply(struct slurmguard *guard);
+/* Lets the restart of `unit` that systemd has queued go on (OK), or cancels it (REFUSED). */
+enum slurmguard_result slurmguard_intercept(struct slurmguard *guard, const char *unit);
 
 #ifdef __cplusplus
 }

@@ -59,6 +59,7 @@ void sg_tell(struct slurmguard *guard, int priority, const char *format, ...)
 
 bool sg_begin_call(struct slurmguard *guard)
 {
+    *guard->filed.name = '\0';
     sg_pool_rewind(&guard->pool, (struct sg_pool){0});
     return geteuid() == 0 || sg_fail(&guard->message, "this needs root");
 }

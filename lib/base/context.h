@@ -4,6 +4,12 @@
 #include "base/pool.h"
 #include "slurmguard.h"
 
+/* The request that the last call filed, for slurmguard_wait(). */
+struct sg_filed {
+    char name[256]; /* "" if there is none */
+    uint64_t at;    /* just before, on the monotonic clock */
+};
+
 struct slurmguard {
     const char *run_dir;
     const char *state_dir;
@@ -14,6 +20,7 @@ struct slurmguard {
     void (*close_bus)(struct slurmguard *guard);
     slurmguard_listener *listener;
     void *listener_data;
+    struct sg_filed filed;
     struct sg_error message; /* for slurmguard_message(); the library never reads it */
 };
 

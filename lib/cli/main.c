@@ -8,15 +8,11 @@
 #include "cli.h"
 
 static const struct option options[] = {
-    {"json", no_argument, NULL, 'j'},
-    {"dry-run", no_argument, NULL, 'n'},
-    {"force", no_argument, NULL, 'F'},
-    {"if-stale", no_argument, NULL, 's'},
-    {"for", required_argument, NULL, 'f'},
-    {"no-scan", no_argument, NULL, 'S'},
-    {"hooks-only", no_argument, NULL, 'H'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
+    {"json", no_argument, NULL, 'j'},      {"dry-run", no_argument, NULL, 'n'},
+    {"force", no_argument, NULL, 'F'},     {"if-stale", no_argument, NULL, 's'},
+    {"for", required_argument, NULL, 'f'}, {"wait", optional_argument, NULL, 'w'},
+    {"no-scan", no_argument, NULL, 'S'},   {"hooks-only", no_argument, NULL, 'H'},
+    {"help", no_argument, NULL, 'h'},      {0},
 };
 
 static const struct command {
@@ -33,7 +29,8 @@ static const struct command {
      "restart now, or refuse if that is unsafe"},
     {"reload", do_reload, "n", 1, WRITES_ANYWHERE | TRIES_SLURMD, "[--dry-run] [UNIT]",
      "patch slurmd now, under its jobs"},
-    {"request", do_request, "s", 1, 0, "[--if-stale] [UNIT]", "restart as soon as that is safe"},
+    {"request", do_request, "sw", 1, 0, "[--if-stale] [--wait[=TIME]] [UNIT]",
+     "restart as soon as that is safe"},
     {"cancel", do_cancel, "", 1, 0, "[UNIT]", "withdraw a request"},
     {"hold", do_hold, "f", INT_MAX, 0, "[--for TIME] [REASON]", "pause automatic restarts"},
     {"release", do_release, "", 0, 0, "", "resume them"},
@@ -46,6 +43,9 @@ static const struct command {
     {"scan", do_scan, "", 0, WRITES_ANYWHERE, "", "request a restart of each stale unit"},
     {"run", do_run, "", 0, WRITES_ANYWHERE | TRIES_SLURMD, "",
      "serve requests; systemd starts this"},
+    {"apply", do_apply, "", 0, WRITES_ANYWHERE, "", "follow the settings; systemd starts this"},
+    {"intercept", do_intercept, "", 1, TRIES_SLURMD, "[UNIT]",
+     "decide on a restart; systemd starts this"},
     {0},
 };
 
@@ -55,7 +55,7 @@ static int print_help(FILE *stream, int status)
           "Restart slurmd without losing jobs.\n\n",
           stream);
     for (const struct command *command = commands; command->name; command++)
-        fprintf(stream, "  %s %-*s  %s\n", command->name, 35 - (int)strlen(command->name),
+        fprintf(stream, "  %s%s%s\n        %s\n", command->name, *command->usage ? " " : "",
                 command->usage, command->summary);
     fputs("  --help, --version\n\n"
           "UNIT defaults to the slurmd unit that is running.\n"
@@ -129,7 +129,8 @@ static int parse_and_run(const struct command *command, int argc, char **argv)
             return misuse(command, "this command has no such option", options[index].name);
         arguments.flags |= flag_of(letter);
         arguments.json |= letter == 'j';
-        if (letter == 'f')
+        arguments.waits |= letter == 'w';
+        if (letter == 'f' || letter == 'w')
             arguments.duration = optarg;
     }
     arguments.words = argv + optind;

@@ -146,6 +146,8 @@ static void print_state(const struct slurmguard_status *status)
         printf("Pending: restart of %s since %s (%s%s)\n         waiting: %s\n", pending->unit,
                date(pending->since, when), age(pending->since, elapsed),
                pending->overdue ? ", overdue" : "", pending->detail);
+        if (pending->origin)
+            printf("         from:    %s\n", pending->origin);
     }
     if (status->last_restart)
         printf("Last:    %s, %s\n", date(status->last_restart->time, when),

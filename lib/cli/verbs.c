@@ -46,7 +46,18 @@ int do_reload(struct slurmguard *guard, const struct arguments *arguments)
 
 int do_request(struct slurmguard *guard, const struct arguments *arguments)
 {
-    return conclude(guard, (int)slurmguard_request(guard, arguments->words[0], arguments->flags));
+    /* With nothing filed yet, this only checks the time. */
+    if (arguments->waits && slurmguard_wait(guard, arguments->duration) == SLURMGUARD_INVALID)
+        return conclude(guard, SLURMGUARD_INVALID);
+
+    int status =
+        conclude(guard, (int)slurmguard_request(guard, arguments->words[0], arguments->flags));
+
+    if (status != SLURMGUARD_OK || !arguments->waits)
+        return status;
+    if (!isatty(STDOUT_FILENO))
+        slurmguard_listen(guard, NULL, NULL);
+    return conclude(guard, (int)slurmguard_wait(guard, arguments->duration));
 }
 
 int do_cancel(struct slurmguard *guard, const struct arguments *arguments)
@@ -98,6 +109,17 @@ int do_disable(struct slurmguard *guard, const struct arguments *arguments)
 {
     (void)arguments;
     return conclude(guard, (int)slurmguard_disable(guard));
+}
+
+int do_apply(struct slurmguard *guard, const struct arguments *arguments)
+{
+    (void)arguments;
+    return conclude(guard, (int)slurmguard_apply(guard));
+}
+
+int do_intercept(struct slurmguard *guard, const struct arguments *arguments)
+{
+    return conclude(guard, (int)slurmguard_intercept(guard, arguments->words[0]));
 }
 
 int do_metrics(struct slurmguard *guard, const struct arguments *arguments)

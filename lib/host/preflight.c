@@ -1,13 +1,17 @@
 #include "host/preflight.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/proc.h"
+#include "host/daemons.h"
 #include "host/plugstack.h"
 #include "host/transient.h"
 
@@ -70,6 +74,38 @@ bool sg_find_next_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
     next->version = sg_text(guard, "%.*s", (int)strspn(output, "0123456789."), output);
     next->release = sg_slurm_release(output);
     return next->release || sg_fail(error, "%s -V names no release", next->program);
+}
+
+/* A version is followed by no further digit. */
+static bool holds_version(const char *program, const char *version)
+{
+    int fd = open(program, O_RDONLY | O_CLOEXEC);
+    size_t size = fd < 0 ? 0 : (size_t)lseek(fd, 0, SEEK_END), length = strlen(version);
+    char *start = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0), *at = start;
+    bool is_found = false;
+
+    if (fd >= 0)
+        close(fd);
+    if (start == MAP_FAILED)
+        return false;
+    while (!is_found && (at = memmem(at, size - 1 - (size_t)(at - start), version, length)))
+        is_found = !isdigit((unsigned char)*(at += length));
+    munmap(start, size);
+    return is_found;
+}
+
+/* By the programs themselves: after such an upgrade, libslurm may not reach the old slurmd. */
+bool sg_slurm_has_changed(struct slurmguard *guard, const struct sg_unit *unit,
+                          struct sg_next_slurmd *next)
+{
+    struct sg_slurmd slurmd;
+
+    sg_slurmd_clear(guard, &slurmd);
+    slurmd.pid = sg_slurmd_process(unit->pid);
+    return slurmd.pid > 0 && sg_slurmd_read_process(guard, &slurmd, NULL) &&
+           sg_find_next_slurmd(guard, unit, &slurmd, next, NULL) &&
+           holds_version(next->program, next->version) &&
+           !holds_version(sg_text(guard, "/proc/%d/exe", slurmd.pid), next->version);
 }
 
 static const char *find_plugin(struct slurmguard *guard, const struct sg_site *site,
@@ -185,7 +221,7 @@ static bool passes_own_check(struct slurmguard *guard, const struct sg_slurmd *s
         .timeout = GRES_TIMEOUT,
     };
 
-    return sg_run_in_unit(guard, &command, &cause) == 0 ||
+    return sg_run_in_unit(guard, &command, NULL, &cause) == 0 ||
            sg_fail(error, "slurmd -G fails: %s", cause.text);
 }
 

@@ -23,6 +23,10 @@ bool sg_find_next_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
                          const struct sg_slurmd *slurmd, struct sg_next_slurmd *next,
                          struct sg_error *error);
 
+/* Whether the slurmd on disk, `next`, is of another version than the one that the unit runs. */
+bool sg_slurm_has_changed(struct slurmguard *guard, const struct sg_unit *unit,
+                          struct sg_next_slurmd *next);
+
 /* It would load these plugins, each given by its path or by its name in PluginDir. */
 bool sg_plugins_load(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                      const struct sg_next_slurmd *next, const struct sg_names *plugins,

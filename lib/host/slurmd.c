@@ -82,7 +82,8 @@ void sg_slurmd_parse(const char *arguments, size_t arguments_size, const char *e
         slurmd->address.conf = CONFIGLESS_CONF;
 }
 
-static bool read_process(struct slurmguard *guard, struct sg_slurmd *slurmd, struct sg_error *error)
+bool sg_slurmd_read_process(struct slurmguard *guard, struct sg_slurmd *slurmd,
+                            struct sg_error *error)
 {
     size_t arguments_size, environment_size;
     const char *arguments =
@@ -118,7 +119,7 @@ bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_sl
             slurmd->pid = one->pid;
     if (unit && !slurmd->pid)
         return sg_fail(error, "%s runs no slurmd", unit);
-    if ((slurmd->pid && !read_process(guard, slurmd, error)) ||
+    if ((slurmd->pid && !sg_slurmd_read_process(guard, slurmd, error)) ||
         !sg_ask_site(guard, &slurmd->address, site, error))
         return false;
 

@@ -29,6 +29,10 @@ void sg_slurmd_clear(struct slurmguard *guard, struct sg_slurmd *slurmd);
 void sg_slurmd_parse(const char *arguments, size_t arguments_size, const char *environment,
                      size_t environment_size, struct sg_slurmd *slurmd);
 
+/* The same for the process in `slurmd->pid`. */
+bool sg_slurmd_read_process(struct slurmguard *guard, struct sg_slurmd *slurmd,
+                            struct sg_error *error);
+
 /*
  * Describes the slurmd that `unit` runs and the configuration that it would read now. With a NULL
  * `unit` any running slurmd will do, or none. After a failure `slurmd` has what was learnt.

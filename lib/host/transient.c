@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/proc.h"
-#include "host/bus.h"
 #include "host/unit.h"
 
 /* What systemd may take beyond the command's own timeout, to start it and to kill it. */
@@ -25,51 +25,67 @@ static const char *escape_dollars(struct slurmguard *guard, const char *word)
 }
 
 /* A message that has refused one part refuses to be sent, so only that is checked. */
-static void append_command(struct slurmguard *guard, sd_bus_message *call,
-                           const struct sg_command *command)
+sd_bus_message *sg_new_transient_unit(struct slurmguard *guard, const char *name, const char *mode,
+                                      const char *description, struct sg_error *error)
+{
+    sd_bus_message *call = sg_bus_new_call(guard, "StartTransientUnit", error);
+
+    if (!call)
+        return NULL;
+    sd_bus_message_append(call, "ss", name, mode);
+    sd_bus_message_open_container(call, 'a', "(sv)");
+    sd_bus_message_append(call, "(sv)(sv)(sv)", "Description", "s", description, "Type", "s",
+                          "oneshot", "DefaultDependencies", "b", false);
+    return call;
+}
+
+void sg_append_command(struct slurmguard *guard, sd_bus_message *call, const char *setting,
+                       const char *const *argv, bool may_fail)
 {
     sd_bus_message_open_container(call, 'r', "sv");
-    sd_bus_message_append(call, "s", "ExecStart");
+    sd_bus_message_append(call, "s", setting);
     sd_bus_message_open_container(call, 'v', "a(sasb)");
     sd_bus_message_open_container(call, 'a', "(sasb)");
     sd_bus_message_open_container(call, 'r', "sasb");
-    sd_bus_message_append(call, "s", command->argv[0]);
+    sd_bus_message_append(call, "s", argv[0]);
     sd_bus_message_open_container(call, 'a', "s");
-    for (const char *const *word = command->argv; *word; word++)
+    for (const char *const *word = argv; *word; word++)
         sd_bus_message_append(call, "s", escape_dollars(guard, *word));
     sd_bus_message_close_container(call);
-    sd_bus_message_append(call, "b", false);
+    sd_bus_message_append(call, "b", may_fail);
     for (int depth = 4; depth > 0; depth--)
         sd_bus_message_close_container(call);
-    for (const char *const *variable = command->environment; *variable; variable++)
-        sd_bus_message_append(call, "(sv)", "Environment", "as", 1, *variable);
-    sd_bus_message_append(call, "(sv)(sv)(sv)", "Type", "s", "oneshot", "DefaultDependencies", "b",
-                          false, "TimeoutStartUSec", "t", command->timeout);
+}
+
+bool sg_start_transient_unit(struct slurmguard *guard, sd_bus_message *call, struct sg_error *error)
+{
+    sd_bus_message_close_container(call);
+    sd_bus_message_append(call, "a(sa(sv))", 0);
+    return sg_bus_send(guard, call, NULL, error);
 }
 
 static bool start(struct slurmguard *guard, const char *name, const struct sg_command *command,
                   int output, struct sg_error *error)
 {
-    sd_bus_message *call = sg_bus_new_call(guard, "StartTransientUnit", error);
+    sd_bus_message *call = sg_new_transient_unit(
+        guard, name, "fail",
+        sg_text(guard, "Check by slurmguard: %s", sg_basename(command->argv[0])), error);
 
     if (!call)
         return false;
-    sd_bus_message_append(call, "ss", name, "fail");
-    sd_bus_message_open_container(call, 'a', "(sv)");
-    append_command(guard, call, command);
-    sd_bus_message_append(call, "(sv)", "Description", "s",
-                          sg_text(guard, "Check by slurmguard: %s", sg_basename(command->argv[0])));
+    sg_append_command(guard, call, "ExecStart", command->argv, false);
+    for (const char *const *variable = command->environment; *variable; variable++)
+        sd_bus_message_append(call, "(sv)", "Environment", "as", 1, *variable);
+    sd_bus_message_append(call, "(sv)(sv)", "TimeoutStartUSec", "t", command->timeout,
+                          "TimeoutStopUSec", "t", SG_SEC);
     sd_bus_message_append(call, "(sv)", "StandardOutputFile", "s",
                           sg_text(guard, "/proc/%d/fd/%d", getpid(), output));
     /* The unit lasts as long as our connection, whatever becomes of us or of it. */
     sd_bus_message_append(call, "(sv)(sv)", "AddRef", "b", true, "CollectMode", "s",
                           "inactive-or-failed");
-    sd_bus_message_append(call, "(sv)", "TimeoutStopUSec", "t", SG_SEC);
     /* slurmd -G sets up the cgroup that it runs in. */
     sd_bus_message_append(call, "(sv)", "Delegate", "b", true);
-    sd_bus_message_close_container(call);
-    sd_bus_message_append(call, "a(sa(sv))", 0);
-    return sg_bus_send(guard, call, NULL, error);
+    return sg_start_transient_unit(guard, call, error);
 }
 
 static void await_process(pid_t pid, sg_usec deadline, uint64_t earlier_tries)
@@ -94,28 +110,30 @@ static bool await_unit(struct slurmguard *guard, const char *name, sg_usec deadl
     return false;
 }
 
-int sg_run_in_unit(struct slurmguard *guard, const struct sg_command *command,
+int sg_run_in_unit(struct slurmguard *guard, const struct sg_command *command, const char **output,
                    struct sg_error *error)
 {
     const char *name =
         sg_text(guard, SG_CHECK_UNIT_PREFIX "%d-%" PRIu64 ".service", getpid(), sg_now());
-    int output = access(command->argv[0], X_OK) == 0 ? memfd_create("output", MFD_CLOEXEC) : -1;
+    int fd = access(command->argv[0], X_OK) == 0 ? memfd_create("output", MFD_CLOEXEC) : -1;
     int status = SG_NOT_RUN;
     struct sg_unit unit;
 
-    if (output < 0) {
+    if (fd < 0) {
         sg_explain(error, "cannot run %s: %s", command->argv[0], strerror(errno));
         return SG_NOT_RUN;
     }
-    if (start(guard, name, command, output, error) &&
+    if (start(guard, name, command, fd, error) &&
         await_unit(guard, name, sg_now() + command->timeout + MARGIN, &unit, error)) {
         status = unit.state == SG_UNIT_CHANGING || sg_equal(unit.result, "timeout")
                      ? SG_TIMED_OUT
                      : unit.exit_status;
         if (status != 0)
-            sg_explain_status(guard, command, status, output, error);
+            sg_explain_status(guard, command, status, fd, error);
+        if (output)
+            *output = sg_file_load(guard, sg_text(guard, "/proc/self/fd/%d", fd), NULL);
     }
-    close(output);
+    close(fd);
     sg_bus_close(guard);
     return status;
 }

@@ -15,6 +15,7 @@ static const struct {
     int priority;
 } events[] = {
     [SG_EVENT_REQUESTED] = {"requested", LOG_INFO},
+    [SG_EVENT_INTERCEPTED] = {"intercepted", LOG_WARNING},
     [SG_EVENT_WAITING] = {"waiting", LOG_INFO},
     [SG_EVENT_BLOCKED] = {"blocked", LOG_WARNING},
     [SG_EVENT_ENDED] = {"ended", LOG_INFO},

@@ -5,6 +5,7 @@
 
 enum sg_event {
     SG_EVENT_REQUESTED,
+    SG_EVENT_INTERCEPTED,
     SG_EVENT_WAITING,
     SG_EVENT_BLOCKED, /* waiting, for something that needs a person */
     SG_EVENT_ENDED,   /* without a restart of ours */

@@ -138,6 +138,7 @@ bool sg_gather_pending(struct slurmguard *guard, const struct sg_settings *setti
         add(&view, (struct slurmguard_pending){
                        .unit = request->name,
                        .if_stale = request->if_stale,
+                       .origin = *request->origin ? sg_line(guard, request->origin) : NULL,
                        .since = sg_wall_time_of(request->first_at),
                        .overdue = sg_is_overdue(request, settings->overdue_after),
                    });

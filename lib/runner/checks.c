@@ -22,7 +22,7 @@ bool sg_is_allowed(struct sg_run *run, struct sg_wait *wait)
     int64_t now = sg_wall_seconds(), opens = sg_window_next(&run->settings.window, now);
     char date[SG_DATE_MAX];
 
-    if (run->config.obstacle)
+    if (run->config.obstacle && !run->order.is_intercepted)
         return sg_wait_for(wait, SG_BAD_CONFIG, "%s", run->config.cause.text);
     if (!sg_is_not_held(run, wait))
         return false;
@@ -59,7 +59,7 @@ static bool has_no_upgrade(struct sg_wait *wait)
 bool sg_is_quiet(struct sg_run *run, bool needs_idle_node, struct sg_wait *wait)
 {
     return sg_unless_forced(run, has_no_work(run, needs_idle_node, wait), wait) &&
-           sg_unless_forced(run, has_no_upgrade(wait), wait);
+           (run->order.is_intercepted || sg_unless_forced(run, has_no_upgrade(wait), wait));
 }
 
 bool sg_has_no_allocation(const struct sg_node *node, struct sg_wait *wait)

@@ -74,7 +74,7 @@ static bool look_again(struct sg_run *run, bool needs_idle_node, struct sg_node 
             return sg_blocked(wait, SG_DOUBT);
         if (needs_idle_node && !sg_has_no_allocation(node, wait))
             return false;
-        if (sg_find_unfinished(&progress->plan, progress->slurmd) &&
+        if (sg_find_unfinished(&progress->plan, progress->slurmd) && !run->order.is_intercepted &&
             !sg_start_would_undo_nothing(node, wait))
             return false;
     } else if (!has_no_slurmd(run, wait)) {

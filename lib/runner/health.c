@@ -95,7 +95,7 @@ enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause
     if (!*program)
         return SG_OVER;
     sg_keep_fence(run, &(struct sg_wait){0});
-    if (sg_run_in_unit(run->guard, &command, &complaint) == 0)
+    if (sg_run_in_unit(run->guard, &command, NULL, &complaint) == 0)
         return SG_OVER;
     sg_explain(cause, "the verify program %s does not pass: %s", program, complaint.text);
     return SG_BROKEN;

@@ -69,6 +69,9 @@ void sg_report_news(struct sg_run *run, const struct sg_actions *news)
             sg_announce(guard, event_of(action), action->name, action->detail);
         if (action->process_started_at)
             note_staleness(guard, action);
+        if (action->meets_until)
+            sg_ending_save(guard, action->name,
+                           has_failed(action) ? SLURMGUARD_FAILED : SLURMGUARD_OK, action->detail);
         /* If this fails, waiting finds the request met, or says why it cannot end it. */
         if (action->meets_until)
             sg_request_end(guard, action->name, action->meets_until,

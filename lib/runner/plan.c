@@ -63,16 +63,19 @@ static const char *reason_to_end(struct slurmguard *guard, const struct sg_reque
 }
 
 /* One that is repeated meanwhile stays. */
-bool sg_end_request(struct sg_run *run, const struct sg_request *request, const char *why,
-                    struct sg_wait *wait)
+bool sg_end_request(struct sg_run *run, const struct sg_request *request,
+                    enum slurmguard_result result, const char *why, struct sg_wait *wait)
 {
     struct slurmguard *guard = run->guard;
 
     if (!sg_request_end(guard, request->name, request->last_at, false, &wait->cause))
         return sg_blocked(wait, SG_NO_STORAGE);
-    sg_announce(guard, SG_EVENT_ENDED, request->name,
-                sg_text(guard, "the request to restart %s has ended: %s",
-                        sg_label(guard, request->name), why));
+
+    const char *text = sg_text(guard, "the request to restart %s has ended: %s",
+                               sg_label(guard, request->name), why);
+
+    sg_ending_save(guard, request->name, result, text);
+    sg_announce(guard, SG_EVENT_ENDED, request->name, text);
     return true;
 }
 
@@ -91,7 +94,7 @@ bool sg_find_wanted(struct sg_run *run, struct sg_names *wanted, struct sg_wait 
 
         const char *why = reason_to_end(run->guard, request, &own);
 
-        if (why && sg_end_request(run, request, why, &own))
+        if (why && sg_end_request(run, request, SLURMGUARD_OK, why, &own))
             continue;
         SG_ADD(run->guard, &run->requests, request);
         if (own.obstacle)
@@ -107,12 +110,15 @@ bool sg_start_draft(struct sg_run *run, const char *unit, struct sg_draft *draft
 {
     *draft = (struct sg_draft){.is_for_later = draft->is_for_later, .slurmd_unit = unit};
     sg_slurmd_clear(run->guard, &draft->slurmd);
-    return !*unit ||
-           sg_unless_forced(run,
-                            (sg_slurmd_describe(run->guard, unit, &draft->slurmd, &wait->cause) &&
-                             sg_slurmd_reach(run->guard, &draft->slurmd, &wait->cause)) ||
-                                sg_blocked(wait, SG_PREFLIGHT),
-                            wait);
+    if (!*unit)
+        return true;
+
+    /* Whoever restarts a slurmd by hand may do so because it does not answer. */
+    bool is_known = sg_slurmd_describe(run->guard, unit, &draft->slurmd, &wait->cause) &&
+                    (run->order.is_intercepted ? sg_slurmd_locate : sg_slurmd_reach)(
+                        run->guard, &draft->slurmd, &wait->cause);
+
+    return sg_unless_forced(run, is_known || sg_blocked(wait, SG_PREFLIGHT), wait);
 }
 
 static bool draft_for_slurmd(struct sg_run *run, enum sg_action_kind kind, const char *slurmd,
@@ -187,8 +193,9 @@ static bool plan_fence(struct sg_run *run, const struct sg_draft *draft, struct 
     struct sg_fence *fence = &run->progress.fence;
     uint64_t slots = 0;
 
-    if (!sg_is_forced(run) && !sg_resolve_limit(run, &draft->slurmd.address,
-                                                run->settings.max_concurrent, &slots, &wait->cause))
+    if (!sg_is_forced(run) && !run->order.is_intercepted &&
+        !sg_resolve_limit(run, &draft->slurmd.address, run->settings.max_concurrent, &slots,
+                          &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     *fence = (struct sg_fence){true, FENCE_MARGIN + draft->stop_timeouts, slots, 0};
     /* There a dead slurmd leaves us no credentials to renew with; so last until it is noticed. */

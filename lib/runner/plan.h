@@ -8,8 +8,8 @@
  * A request that has an obstacle of its own is left out; the first such obstacle is put in `wait`.
  */
 bool sg_find_wanted(struct sg_run *run, struct sg_names *wanted, struct sg_wait *wait);
-bool sg_end_request(struct sg_run *run, const struct sg_request *request, const char *why,
-                    struct sg_wait *wait);
+bool sg_end_request(struct sg_run *run, const struct sg_request *request,
+                    enum slurmguard_result result, const char *why, struct sg_wait *wait);
 
 /* Starts a draft for the slurmd in `unit`, or for none (""), and reaches it and the controller. */
 bool sg_start_draft(struct sg_run *run, const char *unit, struct sg_draft *draft,

@@ -29,7 +29,8 @@ enum sg_driver {
 struct sg_order {
     enum sg_action_kind kind;
     const char *name;
-    unsigned flags; /* SLURMGUARD_FORCE, SLURMGUARD_DRY_RUN */
+    unsigned flags;      /* SLURMGUARD_FORCE, SLURMGUARD_DRY_RUN */
+    bool is_intercepted; /* someone else has asked systemd for it, and is waiting */
     bool is_planned;
     enum sg_outcome outcome; /* once that is final */
 };

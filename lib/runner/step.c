@@ -42,6 +42,8 @@ static enum sg_phase change_phase(struct sg_run *run, struct sg_wait *wait)
     enum sg_phase stored = progress->phase, current = choose_phase(run);
 
     progress->phase = phases[current](run, wait);
+    progress->is_forced = (progress->is_forced || sg_is_forced(run)) &&
+                          progress->phase >= SG_CLOSING && progress->phase <= SG_VERIFYING;
 
     struct sg_actions news = sg_take_news(run, current, wait);
 

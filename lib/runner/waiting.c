@@ -60,7 +60,7 @@ static void refuse_requests(struct sg_run *run, struct sg_wait *wait)
     const char *why = sg_text(run->guard, "when_busy = refuse, and %s", wait->cause.text);
 
     SG_EACH (request, &run->requests)
-        if (!sg_end_request(run, request, why, wait))
+        if (!sg_end_request(run, request, SLURMGUARD_REFUSED, why, wait))
             return;
     run->requests.count = 0;
     *wait = (struct sg_wait){0};

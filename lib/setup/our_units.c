@@ -5,6 +5,7 @@
 #include "setup/setup.h"
 
 #include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 #include "host/bus.h"
 #include "host/unit.h"
@@ -16,6 +17,11 @@
 
 const struct sg_our_unit sg_path_unit = OUR_UNIT(SG_PATH_UNIT, "multi-user.target");
 const struct sg_our_unit sg_timer_unit = OUR_UNIT(SG_TIMER_UNIT, "timers.target");
+
+bool sg_is_enabled(void)
+{
+    return access(sg_path_unit.link, F_OK) == 0;
+}
 
 /* Early in a boot the job may wait for others, and we must not wait for those. */
 static void give_a_moment(struct slurmguard *guard, const char *name, bool active)

@@ -22,6 +22,10 @@ bool sg_link_remove(const char *path, const char *target, struct sg_error *error
 bool sg_hooks_add(struct slurmguard *guard, struct sg_error *error);
 bool sg_hooks_remove(struct slurmguard *guard, struct sg_error *error);
 
+/* apply.c. Starts or ends what the settings ask for beyond the hooks; all ends if it is not
+ * enabled. */
+bool sg_apply_settings(struct slurmguard *guard, struct sg_error *error);
+
 /* plugin_line.c. Where they cannot act, these tell the listener what the site must do. */
 void sg_plugin_line_add(struct slurmguard *guard);
 bool sg_plugin_line_remove(struct slurmguard *guard, struct sg_error *error);
@@ -34,6 +38,8 @@ struct sg_our_unit {
     const char *name, *link, *file;
 };
 extern const struct sg_our_unit sg_path_unit, sg_timer_unit;
+/* Whether `enable` was run, and `disable` not since. */
+bool sg_is_enabled(void);
 bool sg_our_unit_enable(struct slurmguard *guard, const struct sg_our_unit *unit,
                         struct sg_error *error);
 bool sg_our_unit_disable(struct slurmguard *guard, const struct sg_our_unit *unit,

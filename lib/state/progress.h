@@ -51,7 +51,7 @@ struct sg_action {
     enum sg_outcome outcome;
     const char *detail; /* the outcome, in words */
 
-    bool is_propagated; /* systemd makes it, as part of another one */
+    bool is_propagated; /* systemd makes it, as part of another one or for someone else */
 
     sg_usec planned_at; /* 0 after a boot */
     sg_usec tried_at;   /* when the latest try was planned */
@@ -94,6 +94,7 @@ struct sg_progress {
     struct sg_actions plan;
     sg_usec acted_at; /* when the latest action began */
     bool has_failed;  /* any action, at any time */
+    bool is_forced;   /* so its restarts are not intercepted */
 
     const char *slurmd; /* the unit; "" if no slurmd was running */
 

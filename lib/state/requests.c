@@ -16,12 +16,14 @@
 
 /* Padded to one size, a request is rewritten in one call that needs no new space. */
 #define REQUEST_SIZE 512
+#define ORIGIN_MAX 300
 /* In the file's mode, which a full /run still keeps. */
 #define WARNED S_IXUSR
 
-static const struct sg_schema schema = SG_SCHEMA(
-    1, sg_request, SG_MEMBER(sg_request, SG_BOOL, if_stale),
-    SG_MEMBER(sg_request, SG_NUMBER, first_at), SG_MEMBER(sg_request, SG_NUMBER, last_at));
+static const struct sg_schema schema =
+    SG_SCHEMA(1, sg_request, SG_MEMBER(sg_request, SG_BOOL, if_stale),
+              SG_MEMBER(sg_request, SG_NUMBER, first_at), SG_MEMBER(sg_request, SG_NUMBER, last_at),
+              SG_MEMBER(sg_request, SG_STRING, origin));
 
 const struct sg_request *sg_find_request(const struct sg_requests *requests, const char *name)
 {
@@ -36,7 +38,7 @@ void sg_request_parse(struct slurmguard *guard, const char *text, sg_usec writte
 {
     if (!sg_decode(guard, &schema, text, request) || request->first_at > request->last_at ||
         request->last_at > sg_now())
-        *request = (struct sg_request){.first_at = written, .last_at = written};
+        *request = (struct sg_request){.origin = "", .first_at = written, .last_at = written};
 }
 
 static const char *locate(struct slurmguard *guard, const char *unit)
@@ -144,7 +146,7 @@ bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
     return count >= 0 && sg_pool_is_whole(guard, error);
 }
 
-bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale,
+bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, const char *origin,
                      struct sg_error *error)
 {
     struct sg_request request;
@@ -153,7 +155,10 @@ bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale,
     if (held < 0)
         return false;
     if (!load(guard, unit, &request))
-        request = (struct sg_request){.name = unit, .if_stale = true, .first_at = sg_now()};
+        request =
+            (struct sg_request){.name = unit, .origin = "", .if_stale = true, .first_at = sg_now()};
+    if (*origin && (!if_stale || request.if_stale))
+        request.origin = sg_text(guard, "%.*s", ORIGIN_MAX, origin);
     request.if_stale = request.if_stale && if_stale;
     request.last_at = sg_now();
 

@@ -5,7 +5,8 @@
 #include "base/names.h"
 
 struct sg_request {
-    const char *name; /* the unit */
+    const char *name;   /* the unit */
+    const char *origin; /* who asked, in words; "" for a plain request */
     bool if_stale;
     bool warned;      /* that it is overdue */
     sg_usec first_at; /* what "overdue" counts from */
@@ -32,7 +33,7 @@ void sg_request_parse(struct slurmguard *guard, const char *text, sg_usec writte
 bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
                       struct sg_error *error);
 /* Merges with a request that is already there. */
-bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale,
+bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, const char *origin,
                      struct sg_error *error);
 bool sg_request_mark_warned(struct slurmguard *guard, const char *unit);
 /* Ends the unit's request, unless it was repeated after `until` or is not `if_stale` as asked. */

@@ -31,6 +31,11 @@ static const struct sg_schema notes_schema = SG_SCHEMA(1, sg_unit_notes,
     SG_MEMBER_AS("incurable", sg_unit_notes, SG_NUMBER, stale_files),
     SG_MEMBER_AS("incurable_start", sg_unit_notes, SG_NUMBER, stale_process_started_at));
 
+static const struct sg_schema ending_schema = SG_SCHEMA(1, sg_ending,
+    SG_MEMBER(sg_ending, SG_NUMBER, at),
+    SG_MEMBER(sg_ending, SG_NUMBER, result),
+    SG_MEMBER(sg_ending, SG_STRING, text));
+
 static const struct sg_schema own_wait_schema = SG_SCHEMA(1, sg_own_wait,
     SG_MEMBER(sg_own_wait, SG_STRING, name),
     SG_MEMBER(sg_own_wait, SG_STRING, obstacle),
@@ -125,6 +130,20 @@ void sg_unit_notes_save(struct slurmguard *guard, const char *unit,
 {
     /* Without them a restart may be repeated, but not while the folder cannot be written. */
     save(guard, guard->run_dir, unit, &notes_schema, notes, NULL);
+}
+
+bool sg_ending_load(struct slurmguard *guard, const char *name, struct sg_ending *ending)
+{
+    return load(guard, guard->run_dir, sg_text(guard, "%s.ended", name), &ending_schema, ending) ==
+               SOUND &&
+           ending->result <= SLURMGUARD_FAILED;
+}
+
+void sg_ending_save(struct slurmguard *guard, const char *name, enum slurmguard_result result,
+                    const char *text)
+{
+    save(guard, guard->run_dir, sg_text(guard, "%s.ended", name), &ending_schema,
+         &(struct sg_ending){sg_now(), result, text}, NULL);
 }
 
 bool sg_waiting_load(struct slurmguard *guard, struct sg_waiting *waiting)

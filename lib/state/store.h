@@ -41,6 +41,17 @@ void sg_unit_notes_load(struct slurmguard *guard, const char *unit, struct sg_un
 void sg_unit_notes_save(struct slurmguard *guard, const char *unit,
                         const struct sg_unit_notes *notes);
 
+/* RUN_DIR/NAME.ended: how the last request of that name ended, for `request --wait`. */
+struct sg_ending {
+    sg_usec at;
+    uint64_t result; /* as the exit status */
+    const char *text;
+};
+
+bool sg_ending_load(struct slurmguard *guard, const char *name, struct sg_ending *ending);
+void sg_ending_save(struct slurmguard *guard, const char *name, enum slurmguard_result result,
+                    const char *text);
+
 /* What one request waits for, where that is not what the others wait for. */
 struct sg_own_wait {
     const char *name, *obstacle, *detail;

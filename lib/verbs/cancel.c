@@ -148,6 +148,8 @@ static enum slurmguard_result cancel(struct slurmguard *guard, struct choice *ch
 
     enum slurmguard_result result = cancel_with_lock(guard, choice, ended, error);
 
+    SG_EACH (name, ended)
+        sg_ending_save(guard, *name, SLURMGUARD_REFUSED, "the request was cancelled");
     close(lock);
     sg_refresh_runner(guard);
     return result;

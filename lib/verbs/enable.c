@@ -1,7 +1,10 @@
-/* enable and disable. Each part is tried even if one before it failed. */
+/* enable, disable and apply. Each part is tried even if one before it failed. */
 #include <syslog.h>
+#include <systemd/sd-daemon.h>
 
+#include "base/file.h"
 #include "config/settings.h"
+#include "host/bus.h"
 #include "host/unit.h"
 #include "setup/setup.h"
 #include "state/folders.h"
@@ -34,6 +37,10 @@ enum slurmguard_result slurmguard_enable(struct slurmguard *guard, unsigned flag
     done &= part(guard,
                  (scan ? sg_our_unit_enable : sg_our_unit_disable)(guard, &sg_timer_unit, &error),
                  &error);
+    /* slurmguard.path brings it along, unless systemd still has that of an older release. */
+    if (sd_booted() > 0)
+        sg_bus_call(guard, NULL, "StartUnit", NULL, "ss", SG_APPLY_PATH_UNIT, "replace");
+    done &= part(guard, sg_apply_settings(guard, &error), &error);
     sg_plugin_line_add(guard);
     if (!done)
         return sg_end_call(guard, SLURMGUARD_FAILED, "only partly enabled");
@@ -56,6 +63,9 @@ enum slurmguard_result slurmguard_disable(struct slurmguard *guard)
     done &= part(guard, sg_hooks_remove(guard, &error), &error);
     done &= part(guard, sg_our_unit_disable(guard, &sg_timer_unit, &error), &error);
     done &= part(guard, sg_our_unit_disable(guard, &sg_path_unit, &error), &error);
+    done &= part(guard, sg_our_unit_stop(guard, SG_APPLY_PATH_UNIT, &error), &error);
+    done &= part(guard, sg_our_unit_stop(guard, SG_APPLY_UNIT, &error), &error);
+    done &= part(guard, sg_apply_settings(guard, &error), &error);
 
     /* This lets a restart that has begun finish behind its fence, unless that takes too long. */
     bool is_cancelled = sg_cancel_all(guard, &error);
@@ -65,4 +75,28 @@ enum slurmguard_result slurmguard_disable(struct slurmguard *guard)
     done &= part(guard, sg_plugin_line_remove(guard, &error), &error);
     return sg_end_call(guard, done ? SLURMGUARD_OK : SLURMGUARD_FAILED,
                        done ? "disabled" : "only partly disabled");
+}
+
+static const char *read_config(struct slurmguard *guard)
+{
+    const char *text = sg_file_load(guard, guard->config_file, NULL);
+
+    return text ? text : "";
+}
+
+/* systemd does not watch the file while this runs. */
+enum slurmguard_result slurmguard_apply(struct slurmguard *guard)
+{
+    struct sg_error error;
+    const char *before;
+    bool done;
+
+    if (!sg_begin_call(guard))
+        return SLURMGUARD_FAILED;
+    do {
+        before = read_config(guard);
+        done = sg_apply_settings(guard, &error);
+    } while (!sg_equal(before, read_config(guard)));
+    return sg_end_call(guard, done ? SLURMGUARD_OK : SLURMGUARD_FAILED, "%s",
+                       done ? "" : error.text);
 }

@@ -1,6 +1,9 @@
 /* request and scan. apt waits for the first, so it talks to nothing but systemd. */
+#include "verbs/request.h"
+
 #include <syslog.h>
 
+#include "host/bus.h"
 #include "host/guarded.h"
 #include "host/stale.h"
 #include "report/announce.h"
@@ -64,7 +67,7 @@ static const char *forecast(struct slurmguard *guard, const struct configuration
 /* `line` says what became of it. */
 static enum slurmguard_result file_request(struct slurmguard *guard,
                                            const struct configuration *config, const char *name,
-                                           bool if_stale, const char **line)
+                                           bool if_stale, const char *origin, const char **line)
 {
     bool may_refuse = config->is_sound && config->settings.refuse_when_busy;
     const char *needless = reason_to_skip(guard, &name, if_stale), *label = sg_label(guard, name);
@@ -82,10 +85,12 @@ static enum slurmguard_result file_request(struct slurmguard *guard,
         sg_record(guard, SG_EVENT_ENDED, name, *line);
         return SLURMGUARD_REFUSED;
     }
-    if (!sg_request_file(guard, name, if_stale, &error)) {
+    guard->filed.at = sg_now();
+    if (!sg_request_file(guard, name, if_stale, origin, &error)) {
         *line = sg_text(guard, "%s restart neither made nor requested: %s", label, error.text);
         return SLURMGUARD_FAILED;
     }
+    SG_COPY(guard->filed.name, name);
 
     bool is_watched = sg_wake_runner(guard);
 
@@ -98,6 +103,15 @@ static enum slurmguard_result file_request(struct slurmguard *guard,
                                  " as active, which starts the runner (see slurmguard doctor)");
     sg_record(guard, SG_EVENT_REQUESTED, name, *line);
     return config->is_sound ? SLURMGUARD_OK : SLURMGUARD_INVALID;
+}
+
+enum slurmguard_result sg_request_restart(struct slurmguard *guard, const char *unit,
+                                          const char *origin, const char **line)
+{
+    struct configuration config;
+
+    load(guard, &config);
+    return file_request(guard, &config, unit, false, origin, line);
 }
 
 enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *unit,
@@ -122,7 +136,7 @@ enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *
     /* Without systemd a unit that was named is taken on trust. */
     if (result == SLURMGUARD_INVALID || (result != SLURMGUARD_OK && !unit))
         return sg_end_call(guard, result, "%s", error.text);
-    result = file_request(guard, &config, name, flags & SLURMGUARD_IF_STALE, &line);
+    result = file_request(guard, &config, name, flags & SLURMGUARD_IF_STALE, "", &line);
     return sg_end_call(guard, result, "%s", line);
 }
 
@@ -153,10 +167,14 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
 
         if (is_changing(guard, *unit))
             continue;
-        are_all_filed &= file_request(guard, &config, *unit, true, &line) != SLURMGUARD_FAILED;
+        are_all_filed &=
+            file_request(guard, &config, *unit, true, "the scan", &line) != SLURMGUARD_FAILED;
         sg_tell(guard, LOG_INFO, "%s", line);
     }
     sg_requests_poke(guard);
+    /* A slurmd may have started since, in a unit that was not known then. */
+    if (config.settings.intercept)
+        sg_bus_call(guard, NULL, "StartUnit", NULL, "ss", SG_APPLY_UNIT, "replace");
     if (!are_all_known)
         return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "%s", error.text);
     if (!sg_metrics_rewrite(guard, &error))

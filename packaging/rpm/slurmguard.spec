@@ -78,6 +78,9 @@ if [ "$1" -eq 1 ]; then
     %{_sbindir}/slurmguard enable || :
 elif [ -d /run/systemd/system ]; then
     systemctl --quiet --no-block try-restart slurmguard.service || :
+    if systemctl --quiet is-active slurmguard.path; then
+        systemctl --quiet --no-block start slurmguard-apply.path slurmguard-apply.service || :
+    fi
 fi
 
 %preun

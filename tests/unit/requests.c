@@ -27,7 +27,7 @@ static struct sg_request file(bool if_stale)
 {
     /* So that no two are filed in the same microsecond. */
     sg_sleep(2);
-    ck_assert_msg(sg_request_file(guard, SLURMD, if_stale, &guard->message), "%s",
+    ck_assert_msg(sg_request_file(guard, SLURMD, if_stale, "", &guard->message), "%s",
                   guard->message.text);
     return only_request();
 }
@@ -74,7 +74,7 @@ TEST(requests_filed_at_once_lose_nothing)
 
     for (int i = 0; i < 8; i++)
         if (fork() == 0)
-            _exit(!sg_request_file(guard, SLURMD, i != 3, &guard->message));
+            _exit(!sg_request_file(guard, SLURMD, i != 3, "", &guard->message));
     for (int i = 0; i < 8; i++)
         ck_assert(wait(&status) > 0 && status == 0);
     ck_assert(!only_request().if_stale);
@@ -133,7 +133,7 @@ TEST(a_reload_ends_only_a_request_that_is_if_stale)
 TEST(many_requests_are_all_listed)
 {
     for (int i = 0; i < 300; i++)
-        ck_assert(sg_request_file(guard, sg_text(guard, "unit%03d.service", i), true, NULL));
+        ck_assert(sg_request_file(guard, sg_text(guard, "unit%03d.service", i), true, "", NULL));
     ck_assert_uint_eq(count_requests(), 300);
     ck_assert_str_eq(requests.at[299].name, "unit299.service");
 }

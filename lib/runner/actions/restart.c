@@ -109,6 +109,12 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, s
 
     if (!sg_unit_read(run->guard, name, &unit, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
+    /* It is its caller's to make, who needs only the fence from us. */
+    if (run->order.is_intercepted) {
+        asked.is_propagated = true;
+        draft->stop_timeouts += sg_min(unit.stop_timeout, SG_HOUR);
+        return SG_ADD(run->guard, &draft->actions, &asked);
+    }
     if (unit.state == SG_UNIT_CHANGING)
         return sg_wait_for(wait, SG_UNIT_BUSY, "systemd is starting or stopping %s", name);
     if (unit.state != SG_UNIT_RUNNING)

@@ -1,0 +1,28 @@
+/*
+ * systemd has no hook before a restart. But a unit with PartOf= and After= slurmd's is stopped
+ * first, and slurmd's job waits for that. An interceptor is such a transient unit. It has no
+ * process, and its ExecStopPost= runs `slurmguard intercept`, which can cancel slurmd's job.
+ *
+ * While it is stopping it cannot hold up a second restart, so it first starts a successor.
+ */
+#pragma once
+
+#include "base/context.h"
+
+#define SG_INTERCEPTOR_PREFIX "slurmguard-intercept-"
+
+/* Whether the unit has an interceptor that is active and has no job. */
+bool sg_is_intercepted(struct slurmguard *guard, const char *unit);
+/* Returns when it has one. Every job of the unit from then on is that one's to see. */
+bool sg_interceptor_start(struct slurmguard *guard, const char *unit, struct sg_error *error);
+/* Stops those of all units. Each then starts a successor, if the settings call for one. */
+bool sg_interceptors_stop(struct slurmguard *guard, struct sg_error *error);
+/* For `slurmguard intercept`: lets slurmd's job go on, and keeps its own unit from starting again.
+ */
+void sg_interceptor_end(struct slurmguard *guard);
+
+/* The id of the job that is to restart the unit, or 0. */
+bool sg_find_restart_job(struct slurmguard *guard, const char *unit, uint32_t *job,
+                         struct sg_error *error);
+/* Cancels that job, unless it is gone. */
+bool sg_cancel_restart_job(struct slurmguard *guard, const char *unit, struct sg_error *error);

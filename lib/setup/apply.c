@@ -1,0 +1,36 @@
+/* The settings that take more than being read. slurmguard-apply.path runs this when they change. */
+#include "setup/setup.h"
+
+#include <systemd/sd-daemon.h>
+
+#include "config/settings.h"
+#include "host/daemons.h"
+#include "host/interceptor.h"
+#include "host/units.h"
+
+static bool start_interceptors(struct slurmguard *guard, struct sg_error *error)
+{
+    struct sg_daemons running = {0};
+    struct sg_names units = {0};
+    /* By name too, since at boot slurmd may not run yet. */
+    bool is_done =
+        sg_units_named_slurmd(guard, &units, error) && sg_running_slurmds(guard, &running, error);
+
+    SG_EACH (slurmd, &running)
+        sg_names_add(guard, &units, slurmd->unit);
+    SG_EACH (unit, &units)
+        is_done &= sg_interceptor_start(guard, *unit, error);
+    return is_done;
+}
+
+bool sg_apply_settings(struct slurmguard *guard, struct sg_error *error)
+{
+    struct sg_settings settings = {0};
+    /* A mistake in the file takes no protection away. */
+    bool may_end = !sg_is_enabled() || sg_settings_load(guard, &settings, NULL);
+
+    if (sd_booted() <= 0)
+        return true;
+    return settings.intercept ? start_interceptors(guard, error)
+                              : !may_end || sg_interceptors_stop(guard, error);
+}

@@ -1,0 +1,215 @@
+/* intercept: decides on a restart of slurmd that waits for an interceptor; see host/interceptor.h.
+ */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "host/bus.h"
+#include "host/interceptor.h"
+#include "host/preflight.h"
+#include "runner/actions/actions.h"
+#include "setup/setup.h"
+#include "state/folders.h"
+#include "verbs/request.h"
+#include "verbs/wake.h"
+#include "witness/witness.h"
+
+#define LOCK_TIMEOUT (45 * SG_SEC)
+/* Whoever holds the lock has seen slurmd's job by then, and keeps the node closed until it is done.
+ */
+#define NOTICED SG_SEC
+
+struct interception {
+    struct slurmguard *guard;
+    struct sg_unit unit;
+    struct sg_progress progress;
+    struct sg_wait wait; /* why it must not go through */
+};
+
+static bool is_closed(struct interception *asked)
+{
+    const struct sg_progress *progress = &asked->progress;
+
+    sg_progress_load(asked->guard, &asked->progress, NULL);
+    if (progress->phase < SG_ACTING || progress->phase > SG_FAILED ||
+        (*progress->slurmd && !sg_equal(progress->slurmd, asked->unit.name)))
+        return false;
+    SG_EACH (action, &progress->plan)
+        if (sg_is_unfinished(action) && sg_type_of(action->kind)->needs_idle_node)
+            return true;
+    return false;
+}
+
+/* The plan has a restart of the unit that has not happened yet. */
+static bool is_planned(struct interception *asked)
+{
+    const struct sg_action *action =
+        is_closed(asked) ? sg_find_unfinished(&asked->progress.plan, asked->unit.name) : NULL;
+
+    return action && action->outcome != SG_UNWELL && asked->unit.started_at <= action->tried_at;
+}
+
+/* Behind the fence a script is no job's, and must not fail the restart that the node is closed for.
+ */
+static bool has_no_work(struct interception *asked)
+{
+    struct sg_report verdict;
+    struct sg_steps steps;
+
+    sg_look(asked->guard, 0, &verdict, &steps);
+    free(steps.at);
+    return verdict.verdict == SLURMGUARD_IDLE ||
+           (steps.count == 0 && is_closed(asked) && asked->progress.fence.may_exist) ||
+           sg_wait_for(&asked->wait, SG_WORK, "%s", verdict.reason);
+}
+
+/* The steps of any restart, as far as its effect. The runner then verifies it and opens the node.
+ */
+static bool close_node(struct interception *asked)
+{
+    struct sg_run run = {
+        .guard = asked->guard,
+        .driver = SG_COMMAND,
+        .order = {.kind = SG_RESTART, .name = asked->unit.name, .is_intercepted = true},
+        .pool = asked->guard->pool};
+    sg_usec deadline = sg_now() + SG_SEC;
+    struct sg_next next;
+
+    for (;;) {
+        sg_step(&run, &next);
+        if (run.order.is_planned && next.phase == SG_ACTING)
+            return true;
+        /* The controller holds a job for a moment after its last step. */
+        if (next.wait.obstacle == SG_CONTROLLER_JOB && sg_now() < deadline)
+            sg_sleep(sg_until(next.wait.until));
+        else if (next.wait.obstacle || next.is_finished)
+            break;
+    }
+    asked->wait = next.wait;
+    /* The node is idle, and our own trouble must not keep slurmd from being restarted. */
+    return next.wait.obstacle == SG_NO_STORAGE;
+}
+
+static bool is_or_gets_closed(struct interception *asked)
+{
+    sg_usec deadline = sg_now() + LOCK_TIMEOUT;
+    bool was_closed = is_closed(asked);
+    int lock;
+
+    while ((lock = sg_lock_progress(asked->guard, NOTICED, &asked->wait.cause)) ==
+           SG_LOCK_IS_HELD) {
+        if (is_closed(asked) && was_closed)
+            return true;
+        if (sg_now() > deadline)
+            return false;
+        was_closed = is_closed(asked);
+    }
+    if (lock < 0)
+        return true;
+
+    bool may_pass = is_closed(asked) || close_node(asked);
+
+    close(lock);
+    sg_wake_runner(asked->guard);
+    return may_pass;
+}
+
+static bool may_pass(struct interception *asked)
+{
+    struct slurmguard *guard = asked->guard;
+    struct sg_next_slurmd next;
+
+    if (is_planned(asked) && asked->progress.is_forced)
+        return true;
+    if (has_no_work(asked) && (is_planned(asked) || is_or_gets_closed(asked)))
+        return true;
+    if (!sg_slurm_has_changed(guard, &asked->unit, &next))
+        return false;
+    sg_record(guard, SG_EVENT_FORCED, asked->unit.name,
+              sg_text(guard,
+                      "a restart of %s goes through, although %s: Slurm %s is on disk, and the "
+                      "running slurmd of another version cannot start its steps",
+                      sg_label(guard, asked->unit.name), asked->wait.cause.text, next.version));
+    return true;
+}
+
+static const char *describe_origin(struct slurmguard *guard, const char *unit)
+{
+    struct sg_links links = {0};
+    uint32_t job;
+
+    sg_unit_links(guard, unit, &links, NULL);
+    SG_EACH (other, &links.restarting)
+        if (sg_find_restart_job(guard, *other, &job, NULL) && job)
+            return sg_text(guard, "an intercepted restart, carried over from %s", *other);
+    return "an intercepted restart";
+}
+
+static enum slurmguard_result defer(struct interception *asked)
+{
+    struct slurmguard *guard = asked->guard;
+    const char *name = asked->unit.name, *origin = describe_origin(guard, name), *line;
+    struct sg_error error;
+
+    if (!sg_cancel_restart_job(guard, name, &error))
+        return sg_end_call(guard, SLURMGUARD_FAILED, "the restart of %s cannot be intercepted: %s",
+                           sg_label(guard, name), error.text);
+    sg_record(guard, SG_EVENT_INTERCEPTED, name,
+              sg_text(guard,
+                      "a restart of %s was intercepted and not made: %s; to make it anyway, run: "
+                      "slurmguard restart --force",
+                      sg_label(guard, name), asked->wait.cause.text));
+
+    enum slurmguard_result filed = sg_request_restart(guard, name, origin, &line);
+
+    return sg_end_call(guard, filed == SLURMGUARD_FAILED ? filed : SLURMGUARD_REFUSED, "%s", line);
+}
+
+static bool runs(struct slurmguard *guard, const char *unit)
+{
+    const char *state = sg_bus_text(guard, unit, SG_BUS_UNIT, "ActiveState");
+
+    return sg_equal(state, "active") || sg_equal(state, "reloading");
+}
+
+static enum slurmguard_result decide(struct slurmguard *guard, const char *name)
+{
+    struct interception asked = {.guard = guard};
+    struct sg_error error;
+    uint32_t job = 0;
+
+    for (uint64_t tries = 0; !sg_find_restart_job(guard, name, &job, &error) ||
+                             !sg_unit_read(guard, name, &asked.unit, &error);
+         tries++) {
+        if (tries == 10)
+            return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "%s", error.text);
+        sg_sleep(sg_back_off(5 * SG_MSEC, SG_SEC, tries));
+    }
+    if (!job || !runs(guard, name) || may_pass(&asked))
+        return sg_end_call(guard, SLURMGUARD_OK, "%s", "");
+    return defer(&asked);
+}
+
+enum slurmguard_result slurmguard_intercept(struct slurmguard *guard, const char *unit)
+{
+    enum slurmguard_result result = SLURMGUARD_OK;
+    struct sg_settings settings;
+    struct sg_error error;
+
+    if (!sg_begin_call(guard))
+        return SLURMGUARD_FAILED;
+
+    const char *name = sg_service_name(guard, unit ? unit : "slurmd");
+
+    if (!name)
+        return sg_end_call(guard, SLURMGUARD_INVALID, "\"%s\" is not the name of a service", unit);
+    sg_explain(&guard->message, "%s", "");
+    /* A mistake in the file may hide the line that had this interceptor started. */
+    if ((!sg_settings_load(guard, &settings, NULL) || settings.intercept) && sg_is_enabled()) {
+        if (!sg_interceptor_start(guard, name, &error))
+            sg_record(guard, SG_EVENT_TROUBLE, name,
+                      sg_text(guard, "the next restart may not be intercepted: %s", error.text));
+        result = decide(guard, name);
+    }
+    sg_interceptor_end(guard);
+    return result;
+}
