@@ -1,7 +1,7 @@
 /*
  * The step table, as the plugin writes it and the library reads it.
  *
- * The table is an array of records. A slot is live while a process holds a write lock on its
+ * The table is an array of records. A record is live while a process holds a write lock on its
  * bytes; what it contains only describes the step. Every later format keeps that rule, so any
  * release can tell that a step is running, whichever plugin recorded it.
  */
@@ -9,9 +9,10 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #define SG_TABLE_NAME "steps"
-#define SG_TABLE_MAX_SLOTS 65536
+#define SG_TABLE_MAX_RECORDS 65536
 
 #define SG_RECORD_MAGIC 0x52534753U /* "SGSR" */
 #define SG_RECORD_FORMAT 1U
@@ -26,6 +27,8 @@ struct sg_record {
     int64_t started; /* seconds since the epoch */
     char name[224];  /* the user's bytes, cut to fit, ending in NUL */
 };
+
+#define SG_RECORD_SIZE ((off_t)sizeof(struct sg_record))
 
 _Static_assert(sizeof(struct sg_record) == 256, "the record's layout is a stored format");
 

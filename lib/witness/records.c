@@ -1,16 +1,12 @@
-/* The steps that the plugin recorded: each holds a lock on its slot of the table. */
+/* The steps that the plugin recorded: each holds a lock on its record in the table. */
 #include "witness/witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
-
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
-
-#define SLOT_SIZE ((off_t)sizeof(struct sg_record))
 
 bool sg_record_is_sound(const struct sg_record *record)
 {
@@ -19,28 +15,44 @@ bool sg_record_is_sound(const struct sg_record *record)
            memchr(record->name, '\0', sizeof(record->name));
 }
 
-/* Returns how many locks cover no record that this release can read. */
-static size_t list_steps(int fd, struct sg_steps *steps)
+static bool add_step(int fd, off_t offset, struct sg_steps *steps)
 {
-    struct stat table;
-    off_t size = fstat(fd, &table) == 0 ? table.st_size : 0, next;
+    struct sg_step step = {.recorded = true};
+
+    return pread(fd, &step.record, sizeof(step.record), offset) == SG_RECORD_SIZE &&
+           sg_record_is_sound(&step.record) && sg_steps_add(steps, &step);
+}
+
+/*
+ * Lists the steps between two offsets, and returns how many locks there cover no record that this
+ * release can read. The kernel names any one lock in a range, which splits the range in two; so the
+ * free part of the table costs nothing. Only the smaller half is recursed into, which keeps the
+ * stack shallow.
+ */
+static size_t list_steps(int fd, off_t from, off_t to, struct sg_steps *steps)
+{
     size_t unreadable = 0;
-    pid_t holder;
 
-    if (size > SG_TABLE_MAX_SLOTS * SLOT_SIZE)
-        size = SG_TABLE_MAX_SLOTS * SLOT_SIZE;
-    for (off_t at = 0;; at = next) {
-        struct sg_step step = {.recorded = true};
+    while (from < to) {
+        struct flock lock = {.l_type = F_RDLCK, .l_start = from, .l_len = to - from};
 
-        /* Past the end are the steps that found the file system full. */
-        if (at >= size)
-            return unreadable + (sg_file_writer(fd, at, 0, &holder, NULL) > 0);
-        next = at + SLOT_SIZE;
-        if (sg_file_writer(fd, at, SLOT_SIZE, &holder, &next) > 0 &&
-            (pread(fd, &step.record, sizeof(step.record), at) != SLOT_SIZE ||
-             !sg_record_is_sound(&step.record) || !sg_steps_add(steps, &step)))
-            unreadable++;
+        if (fcntl(fd, F_OFD_GETLK, &lock) < 0)
+            return unreadable + 1;
+        if (lock.l_type == F_UNLCK)
+            break;
+
+        off_t end = lock.l_len ? lock.l_start + lock.l_len : to;
+
+        unreadable += !add_step(fd, lock.l_start, steps);
+        if (lock.l_start - from < to - end) {
+            unreadable += list_steps(fd, from, lock.l_start, steps);
+            from = end;
+        } else {
+            unreadable += list_steps(fd, end, to, steps);
+            to = lock.l_start;
+        }
     }
+    return unreadable;
 }
 
 void sg_witness_records(struct sg_inquiry *inquiry, struct sg_report *report)
@@ -63,7 +75,7 @@ void sg_witness_records(struct sg_inquiry *inquiry, struct sg_report *report)
         report->verdict = SLURMGUARD_BUSY;
         SG_COPY(report->reason, "a step is running");
     } else if (locked) {
-        size_t unreadable = list_steps(fd, &inquiry->steps);
+        size_t unreadable = list_steps(fd, 0, INT64_MAX, &inquiry->steps);
 
         sg_steps_describe(&inquiry->steps, 0, report);
         if (unreadable) {

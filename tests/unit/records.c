@@ -15,7 +15,6 @@
 #include "witness/witness.h"
 
 #define TABLE "run/" SG_TABLE_NAME
-#define SLOT ((off_t)sizeof(struct sg_record))
 #define BATCH 0xfffffffbU
 
 static struct sg_inquiry inquiry;
@@ -128,7 +127,7 @@ TEST(a_killed_step_stops_counting_at_once)
     ck_assert_int_eq(look(SG_LOOK_BRIEFLY), SLURMGUARD_IDLE);
 }
 
-TEST(steps_that_start_together_get_a_slot_each)
+TEST(steps_that_start_together_get_a_record_each)
 {
     int results[2];
 
@@ -139,7 +138,6 @@ TEST(steps_that_start_together_get_a_slot_each)
         ck_assert_int_eq(await_result(results[0]), 0);
     look(0);
     ck_assert_str_eq(report.reason, "64 steps of 64 jobs are running");
-    ck_assert_int_eq(table_size(), 64 * SLOT);
 }
 
 /* Closing the descriptor ends a step as its exit would, and spares 100,000 forks. */
@@ -153,10 +151,10 @@ static void run_short_steps(uint32_t count)
             ck_abort_msg("a step was not recorded");
 }
 
-TEST(a_hundred_thousand_steps_take_no_more_room_than_the_busiest_moment)
+TEST(a_hundred_thousand_steps_reuse_a_small_table)
 {
     pid_t long_steps[8] = {0};
-    off_t running = 0, busiest = 0;
+    off_t running = 0;
 
     for (uint32_t round = 0; round < 100; round++) {
         pid_t *step = &long_steps[round * (round + 1) / 2 % SG_COUNT(long_steps)];
@@ -165,12 +163,45 @@ TEST(a_hundred_thousand_steps_take_no_more_room_than_the_busiest_moment)
             kill_step(*step);
         *step = *step ? 0 : start_step(round, 0);
         running += *step ? 1 : -1;
-        busiest = running + 1 > busiest ? running + 1 : busiest;
         run_short_steps(1000);
-        ck_assert_int_eq(table_size(), busiest * SLOT);
         look(0);
         ck_assert_int_eq((off_t)inquiry.steps.count, running);
     }
+    /* The size is a matter of chance. That of a larger one is below 1 in 10^9. */
+    ck_assert_int_le(table_size(), 512 * SG_RECORD_SIZE);
+}
+
+/* Earlier releases ask for the lock of each record in turn, and their plugin leaves none free. */
+TEST(steps_share_the_table_with_those_of_an_earlier_release)
+{
+    size_t found = 0;
+
+    for (uint32_t job = 0; job < 20; job++) {
+        struct sg_record record = {SG_RECORD_MAGIC, 1, .job_id = job};
+        struct flock lock = {
+            .l_type = F_WRLCK, .l_start = job * SG_RECORD_SIZE, .l_len = SG_RECORD_SIZE};
+        int fd = open(TABLE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+        record.checksum = sg_record_checksum(&record);
+        ck_assert_int_eq(fcntl(fd, F_OFD_SETLK, &lock), 0);
+        ck_assert_int_eq(pwrite(fd, &record, sizeof(record), lock.l_start), SG_RECORD_SIZE);
+    }
+    for (uint32_t job = 20; job < 60; job++)
+        start_step(job, 0);
+    look(0);
+    ck_assert_str_eq(report.reason, "60 steps of 60 jobs are running");
+
+    int table = open(TABLE, O_RDONLY | O_CLOEXEC);
+    struct sg_record record;
+
+    for (off_t at = 0; read(table, &record, sizeof(record)) == SG_RECORD_SIZE;
+         at += SG_RECORD_SIZE) {
+        struct flock lock = {.l_type = F_RDLCK, .l_start = at, .l_len = SG_RECORD_SIZE};
+
+        found += fcntl(table, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_WRLCK &&
+                 sg_record_is_sound(&record);
+    }
+    ck_assert_uint_eq(found, 60);
 }
 
 static void expect_unreadable_step(void)
@@ -187,7 +218,7 @@ TEST(a_record_damaged_in_any_byte_is_busy_while_it_is_locked)
     int table = open(TABLE, O_RDONLY | O_CLOEXEC);
     unsigned char bytes[sizeof(struct sg_record)];
 
-    ck_assert_int_eq(read(table, bytes, sizeof(bytes)), SLOT);
+    ck_assert_int_eq(read(table, bytes, sizeof(bytes)), SG_RECORD_SIZE);
     close(table);
     EACH (byte, bytes) {
         *byte ^= 0x40;
@@ -218,7 +249,7 @@ TEST(a_record_of_a_later_format_is_busy)
     expect_unreadable_step();
 }
 
-TEST(a_later_format_may_have_slots_of_another_size)
+TEST(a_later_format_may_have_records_of_another_size)
 {
     static const char zeros[4096];
     struct flock lock = {.l_type = F_WRLCK, .l_start = 1000, .l_len = 1000};

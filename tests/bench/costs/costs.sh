@@ -11,15 +11,15 @@ PLUGIN_LINE=/etc/slurm/plugstack.conf.d/slurmguard.conf
 # build NAME [CC_ARGUMENT...]
 build() { cc -O2 -D_GNU_SOURCE -I/src/plugin -o "/usr/local/bin/$1" "$HERE/$1.c" "${@:2}"; }
 
-# table TITLE LABEL...: reads a line "MEDIAN LOWER UPPER [KB]" of microseconds for each label.
+# table TITLE LABEL...: reads a line "MEDIAN LOWER UPPER [KB PROCESSOR]" of microseconds for each label.
 table() {
     local rows row
     rows=$(awk -v labels="$(printf '%s|' "${@:2}")" '
         function shown(us) { return us < 1000 ? sprintf("%.1f us", us) : sprintf("%.2f ms", us / 1000) }
         BEGIN { split(labels, label, "|") }
-        NR == 1 { base = $1 }
+        NR == 1 { base = $1; processor = $5 }
         { printf "  %-34s %11s  (%s - %s)  x%.3g%s\n", label[NR], shown($1), shown($2), shown($3),
-              $1 / base, $4 ? "  " $4 " kB" : "" }')
+              $1 / base, $4 ? sprintf("  %d kB  processor %s x%.3g", $4, shown($5), $5 / processor) : "" }')
     expect_equal "$(wc -l <<<"$rows")" $(($# - 1))
     report "$1"
     while IFS= read -r row; do report "$row"; done <<<"$rows"
@@ -122,13 +122,35 @@ compare_launches() {
         table "srun true, $1 at once" 'without the plugin' 'with the plugin'
 }
 
-# Between two stopwatches, the load of the second is counted too. A run without ours shows that part.
+# time_plugin NAME PLUGSTACK_FILE...: adds to /run/times-NAME what lies between the stopwatches in one srun.
 time_plugin() {
-    local round
+    cat /run/first "${@:2}" /run/last >"${PLUGIN_LINE%/*}/timed.conf"
     : >/run/stopwatch
-    for ((round = 0; round < 40; round++)); do srun --quiet true; done
-    awk '{ print $1 + $2 }' /run/stopwatch | summarize
+    srun --quiet true
+    awk '{ print $1 + $2 }' /run/stopwatch >>"/run/times-$1"
 }
+
+# compare_tables TITLE LABEL...: takes turns among the step tables that were put aside under those
+# labels. The load of the second stopwatch is counted too, so what a run without ours takes is subtracted.
+compare_tables() {
+    local round label own
+    rm -f /run/times-*
+    for ((round = 0; round < 100; round++)); do
+        time_plugin stopwatch
+        for label in "${@:2}"; do
+            ln -f "$STEP_TABLE-$label" "$STEP_TABLE"
+            time_plugin "$label" /run/line
+        done
+    done
+    rm "$STEP_TABLE"
+    own=$(summarize </run/times-stopwatch | cut -d' ' -f1)
+    for label in "${@:2}"; do
+        awk -v own="$own" '{ print $1 - own }' "/run/times-$label" | summarize
+    done | table "$1, less $own us for the stopwatch" "${@:2}"
+}
+
+# put_table_aside LABEL: the locks stay with the file.
+put_table_aside() { mv "$STEP_TABLE" "$STEP_TABLE-$1"; }
 
 count_system_calls() {
     local tracer
@@ -148,32 +170,35 @@ count_system_calls() {
         END { print loads " to load, " records " to record" }' /run/trace
 }
 
-scenario_the_plugin() {
-    local folder=${PLUGIN_LINE%/*} stepd
+scenario_launches() {
     build stamp
     compare_launches 1 30
     compare_launches 200 5
+}
 
+scenario_the_plugin() {
+    local stepd
+    build holders /src/plugin/table.c
     build stopwatch -shared -fPIC
     cp /usr/local/bin/stopwatch /usr/local/lib/stopwatch-1.so
     cp /usr/local/bin/stopwatch /usr/local/lib/stopwatch-2.so
     echo 'optional /usr/local/lib/stopwatch-1.so' >/run/first
     echo 'optional /usr/local/lib/stopwatch-2.so /run/stopwatch' >/run/last
     mv "$PLUGIN_LINE" /run/line
-    cat /run/first /run/last >"$folder/timed.conf"
-    time_plugin >/run/times
-    cat /run/first /run/line /run/last >"$folder/timed.conf"
-    time_plugin >>/run/times
-    awk '{ print $2 }' /run/stopwatch | summarize >/run/inits
+    time_plugin first /run/line
     report "the plugin's system calls: $(count_system_calls)"
-    grow_to 200
-    time_plugin >>/run/times
-    awk '{ print $2 }' /run/stopwatch | summarize >>/run/inits
-    table 'loading and init in slurmstepd, with the stopwatch' 'the stopwatch alone' 'and the plugin' \
-        'and the plugin, beside 200 steps' </run/times
-    table 'of which init' 'beside no step' 'beside 200 steps' </run/inits
+    put_table_aside 'no record'
+    compare_tables 'loading and init in slurmstepd, on an empty node' 'no record'
 
-    stepd=$(pgrep -n slurmstepd)
+    holders 2000 &
+    wait_until steps_number 2000
+    put_table_aside '2,000 records'
+    grow_to 200
+    put_table_aside '200 real steps'
+    compare_tables 'the same on a full node' 'no record' '200 real steps' '2,000 records'
+    report "the tables: $(stat --format=%s "$STEP_TABLE-200 real steps" "$STEP_TABLE-2,000 records" | xargs) bytes"
+
+    stepd=$(pgrep -o slurmstepd)
     report "the plugin's memory in a slurmstepd of $(ps -o rss= -p "$stepd" | tr -d ' ') kB: $(awk '
         /^[0-9a-f]+-/ { ours = /spank_slurmguard/ }
         ours && /^Private_Dirty/ { own += $2 } ours && /^Rss/ { all += $2 }

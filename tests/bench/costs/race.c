@@ -1,7 +1,8 @@
 /*
  * race ROUNDS COMMAND... [-- COMMAND...]...
  * Runs the commands in turn, so that noise hits all alike. Prints a line for each: the median and
- * quartiles in microseconds, and the peak memory in kB.
+ * quartiles in microseconds, the peak memory in kB, and the median of its own processor time, which
+ * a busy machine changes less.
  */
 #include <fcntl.h>
 #include <spawn.h>
@@ -17,9 +18,14 @@
 
 static struct {
     char **argv;
-    double samples[ROUNDS_MAX];
+    double samples[ROUNDS_MAX], processor[ROUNDS_MAX];
     long peak;
 } commands[COMMANDS_MAX];
+
+static double in_microseconds(struct timeval time)
+{
+    return (double)time.tv_sec * 1e6 + (double)time.tv_usec;
+}
 
 int main(int argc, char **argv)
 {
@@ -54,13 +60,16 @@ int main(int argc, char **argv)
                 return 1;
             }
             commands[i].samples[round] = microseconds() - began;
+            commands[i].processor[round] =
+                in_microseconds(usage.ru_utime) + in_microseconds(usage.ru_stime);
             if (usage.ru_maxrss > commands[i].peak)
                 commands[i].peak = usage.ru_maxrss;
         }
     }
     for (size_t i = 0; i < count; i++) {
         print_summary(commands[i].samples, rounds);
-        printf(" %ld\n", commands[i].peak);
+        qsort(commands[i].processor, rounds, sizeof(double), by_size);
+        printf(" %ld %.1f\n", commands[i].peak, commands[i].processor[rounds / 2]);
     }
     return 0;
 }
