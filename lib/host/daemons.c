@@ -1,5 +1,6 @@
 #include "host/daemons.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,10 @@
 #include "host/unit.h"
 #include "host/units.h"
 
+/* systemd keeps a link here for each unit that it has started. It does not promise to. */
+#define STARTED_UNITS "/run/systemd/units"
+#define STARTED_PREFIX "invocation:"
+
 static bool is_slurmd(pid_t pid, const struct sg_process *process, const void *data)
 {
     char program[PATH_MAX];
@@ -19,34 +24,89 @@ static bool is_slurmd(pid_t pid, const struct sg_process *process, const void *d
            (sg_process_program(pid, program) && sg_equal(sg_basename(program), "slurmd"));
 }
 
+static pid_t find_slurmd(pid_t pid, const struct sg_process *process)
+{
+    return is_slurmd(pid, process, NULL) ? pid : sg_process_find_child(pid, is_slurmd, NULL);
+}
+
 pid_t sg_slurmd_process(pid_t main_pid)
 {
     struct sg_process process;
 
-    if (main_pid == 0 || !sg_process_read(main_pid, &process))
-        return 0;
-    return is_slurmd(main_pid, &process, NULL) ? main_pid
-                                               : sg_process_find_child(main_pid, is_slurmd, NULL);
+    return main_pid && sg_process_read(main_pid, &process) ? find_slurmd(main_pid, &process) : 0;
 }
 
 struct search {
     struct slurmguard *guard;
-    struct sg_names *units;
+    struct sg_processes *found;
 };
 
 /* Accepts no process, so that it is shown them all. */
-static bool note_unit(pid_t pid, const struct sg_process *process, const void *data)
+static bool note_slurmd(pid_t pid, const struct sg_process *process, const void *data)
 {
     const struct search *search = data;
-    char *unit = NULL;
 
     /* A node may have thousands of steps and of users' daemons, and none of them is a wrapper. */
-    if (process->uid == 0 && !sg_starts_with(process->name, "slurmstepd") &&
-        sg_slurmd_process(pid) > 0 && sd_pid_get_unit(pid, &unit) >= 0 &&
-        sg_ends_with(unit, ".service") && !sg_starts_with(unit, SG_CHECK_UNIT_PREFIX))
-        sg_names_add(search->guard, search->units, unit);
-    free(unit);
+    if (process->uid != 0 || sg_starts_with(process->name, "slurmstepd"))
+        return false;
+
+    pid_t slurmd = find_slurmd(pid, process);
+
+    if (slurmd > 0)
+        SG_ADD(search->guard, search->found, &slurmd);
     return false;
+}
+
+/* Asking systemd for the main process of every service would take ten times as long. */
+static bool search_processes(struct slurmguard *guard, struct sg_processes *found)
+{
+    *found = (struct sg_processes){0};
+    return sg_process_find_child(1, note_slurmd, &(struct search){guard, found}) == 0;
+}
+
+static bool is_any_in_unit(struct slurmguard *guard, const struct sg_processes *processes,
+                           const char *unit)
+{
+    char cgroups[2048];
+
+    SG_EACH (pid, processes)
+        if (sg_process_file(*pid, "cgroup", cgroups, sizeof(cgroups)) > 0 &&
+            strstr(cgroups, sg_text(guard, "/%s\n", unit)))
+            return true;
+    return false;
+}
+
+bool sg_possible_slurmds(struct slurmguard *guard, struct sg_processes *slurmds)
+{
+    DIR *started = opendir(STARTED_UNITS);
+
+    if (!started)
+        return false;
+
+    bool is_whole = search_processes(guard, slurmds), is_understood = false;
+
+    /* A unit with slurmd's name can have a main process that this search does not find. */
+    for (struct dirent *entry; is_whole && (entry = readdir(started));) {
+        if (!sg_starts_with(entry->d_name, STARTED_PREFIX))
+            continue;
+
+        const char *unit = entry->d_name + strlen(STARTED_PREFIX);
+
+        is_understood = true;
+        is_whole = !sg_is_slurmd_name(unit) || is_any_in_unit(guard, slurmds, unit);
+    }
+    closedir(started);
+    return is_whole && is_understood && sg_pool_is_whole(guard, NULL);
+}
+
+static void add_service_of(struct slurmguard *guard, pid_t pid, struct sg_names *units)
+{
+    char *unit = NULL;
+
+    if (sd_pid_get_unit(pid, &unit) >= 0 && sg_ends_with(unit, ".service") &&
+        !sg_starts_with(unit, SG_CHECK_UNIT_PREFIX))
+        sg_names_add(guard, units, unit);
+    free(unit);
 }
 
 static bool read_main_pid(struct slurmguard *guard, const char *unit, pid_t *pid,
@@ -67,14 +127,16 @@ bool sg_running_slurmds(struct slurmguard *guard, struct sg_daemons *slurmds,
                         struct sg_error *error)
 {
     struct sg_names candidates = {0};
+    struct sg_processes found;
 
     *slurmds = (struct sg_daemons){0};
     /* By name too: during a reload the main process is, for a moment, no child of systemd. */
     if (!sg_units_named_slurmd(guard, &candidates, error))
         return false;
-    /* Asking systemd for the main process of every service would take ten times as long. */
-    if (sg_process_find_child(1, note_unit, &(struct search){guard, &candidates}) < 0)
+    if (!search_processes(guard, &found))
         return sg_fail(error, "cannot read the children of systemd: %s", strerror(errno));
+    SG_EACH (pid, &found)
+        add_service_of(guard, *pid, &candidates);
     SG_EACH (unit, &candidates) {
         struct sg_daemon slurmd = {*unit, 0};
 

@@ -1,7 +1,7 @@
 /* Which units run a slurmd. Their names do not matter. */
 #pragma once
 
-#include "base/names.h"
+#include "host/units.h"
 
 struct sg_daemon {
     const char *unit;
@@ -12,6 +12,12 @@ struct sg_daemons SG_LIST_OF(struct sg_daemon);
 
 bool sg_running_slurmds(struct slurmguard *guard, struct sg_daemons *slurmds,
                         struct sg_error *error);
+
+/*
+ * Their processes, found without asking systemd, which takes most of the time. The list may also
+ * have a slurmd that is no service's main one. False if it may lack one.
+ */
+bool sg_possible_slurmds(struct slurmguard *guard, struct sg_processes *slurmds);
 
 /* That unit's, or NULL. */
 static inline const struct sg_daemon *sg_find_daemon(const struct sg_daemons *slurmds,

@@ -31,11 +31,25 @@ static bool is_work(pid_t pid, const struct sg_process *process, const void *dat
     return !(inquiry->flags & SG_LOOK_PAST_ANCESTORS && is_our_ancestor(pid));
 }
 
+static bool is_plainly_idle(struct sg_inquiry *inquiry)
+{
+    struct sg_processes slurmds;
+
+    if (!sg_possible_slurmds(inquiry->guard, &slurmds))
+        return false;
+    SG_EACH (slurmd, &slurmds)
+        if (sg_process_find_child(*slurmd, is_work, inquiry) != 0)
+            return false;
+    return true;
+}
+
 void sg_witness_children(struct sg_inquiry *inquiry, struct sg_report *report)
 {
     struct sg_error error;
     struct sg_daemons slurmds;
 
+    if (inquiry->flags & SG_LOOK_BRIEFLY && is_plainly_idle(inquiry))
+        return;
     if (!sg_running_slurmds(inquiry->guard, &slurmds, &error)) {
         report->verdict = SLURMGUARD_UNKNOWN;
         SG_COPY(report->reason, error.text);
