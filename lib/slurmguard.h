@@ -79,7 +79,7 @@ struct slurmguard_step {
 };
 
 struct slurmguard_pending {
-    const char *unit;
+    const char *unit; /* or "NAME.task", "packages" or "reboot" */
     bool if_stale;
     int64_t since;
     bool overdue;
@@ -87,6 +87,8 @@ struct slurmguard_pending {
     const char *detail;
     /* Since 1.1: */
     const char *origin; /* where the request came from, unless from a plain request; or NULL */
+    const char *action; /* "restart", "task", "packages" or "reboot" */
+    const char *task;   /* its name, or NULL */
 };
 
 struct slurmguard_hold {
@@ -98,7 +100,7 @@ struct slurmguard_hold {
 
 struct slurmguard_last_restart {
     const char *unit;
-    const char *result; /* "restarted", "reloaded" or "failed" */
+    const char *result; /* "restarted", "reloaded", "task-done", "upgraded", "rebooted", "failed" */
     const char *detail;
     int64_t time;
 };
@@ -174,6 +176,13 @@ enum {
 enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *unit,
                                           unsigned flags);
 
+/* Files a command, which ends with NULL, to be run once as root when the node is idle and closed.
+ */
+enum slurmguard_result slurmguard_request_task(struct slurmguard *guard, const char *name,
+                                               const char *const *command);
+/* Files a reboot through Slurm, for when the node is idle and closed. */
+enum slurmguard_result slurmguard_request_reboot(struct slurmguard *guard);
+
 /*
  * Waits for the request that the last call on this guard filed, for at most `duration` (NULL: no
  * limit). OK: it is done, or none was needed. REFUSED: it still waits, or was withdrawn. FAILED: it
@@ -184,6 +193,11 @@ enum slurmguard_result slurmguard_wait(struct slurmguard *guard, const char *dur
 /* Withdraws a request. Here NULL is every pending request of a slurmd unit. */
 enum slurmguard_result slurmguard_cancel(struct slurmguard *guard, const char *unit);
 
+/* Likewise for maintenance. If it has failed, these accept the failure, and the node opens. */
+enum slurmguard_result slurmguard_cancel_task(struct slurmguard *guard, const char *name);
+enum slurmguard_result slurmguard_cancel_packages(struct slurmguard *guard);
+enum slurmguard_result slurmguard_cancel_reboot(struct slurmguard *guard);
+
 /* Restarts now if that is safe, and returns when the new process is verified. */
 enum slurmguard_result slurmguard_restart(struct slurmguard *guard, const char *unit,
                                           unsigned flags);
@@ -192,7 +206,7 @@ enum slurmguard_result slurmguard_restart(struct slurmguard *guard, const char *
 enum slurmguard_result slurmguard_reload(struct slurmguard *guard, const char *unit,
                                          unsigned flags);
 
-/* Files a request for slurmd and each of `units =` that is stale; rewrites the metrics file. */
+/* Requests the restarts, packages and reboot that are needed, and rewrites the metrics file. */
 enum slurmguard_result slurmguard_scan(struct slurmguard *guard);
 
 /* The runner: serves requests, and returns when none is left. It may be killed at any point. */

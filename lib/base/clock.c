@@ -17,6 +17,11 @@ sg_usec sg_now(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
+sg_usec sg_wall_clock(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
 int64_t sg_wall_seconds(void)
 {
     return (int64_t)(read_clock(CLOCK_REALTIME) / SG_SEC);

@@ -17,6 +17,7 @@ typedef uint64_t sg_usec;
 
 sg_usec sg_now(void);
 int64_t sg_wall_seconds(void);
+sg_usec sg_wall_clock(void);
 /* The wall-clock second of a past monotonic time. */
 int64_t sg_wall_time_of(sg_usec time);
 void sg_sleep(sg_usec duration);

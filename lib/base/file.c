@@ -90,8 +90,11 @@ bool sg_file_store(const char *path, const char *text, mode_t mode)
 
 bool sg_file_remove(const char *path)
 {
+    /* A task's file that came back after a power cut would be run again. */
+    if (unlink(path) == 0)
+        return sync_folder_of(path);
     /* A read-only file system refuses even where there is no such file. */
-    return unlink(path) == 0 || errno == ENOENT ||
+    return errno == ENOENT ||
            (errno == EROFS && faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) < 0);
 }
 

@@ -36,6 +36,23 @@ struct sg_names sg_split(struct slurmguard *guard, const char *text, const char 
     return parts;
 }
 
+const char *sg_last_line(struct slurmguard *guard, const char *text)
+{
+    struct sg_names lines = sg_split(guard, text, "\n");
+
+    return lines.count ? sg_line(guard, lines.at[lines.count - 1]) : "";
+}
+
+const char *const *sg_as_argv(struct slurmguard *guard, const struct sg_names *words)
+{
+    static const char *const nothing[] = {"", NULL};
+    const char **argv = sg_allocate(guard, (words->count + 1) * sizeof(*argv));
+
+    if (!argv || !words->count)
+        return nothing;
+    return memcpy(argv, words->at, words->count * sizeof(*argv));
+}
+
 const char *sg_service_name(struct slurmguard *guard, const char *given)
 {
     static const char allowed[] =

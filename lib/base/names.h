@@ -14,6 +14,11 @@ void sg_names_add_all(struct slurmguard *guard, struct sg_names *names,
 /* The parts of `text` between any of the `separators`, without the empty ones. */
 struct sg_names sg_split(struct slurmguard *guard, const char *text, const char *separators);
 
+/* The last one that is not empty, made harmless; "" if there is none. */
+const char *sg_last_line(struct slurmguard *guard, const char *text);
+/* A copy that ends with NULL. If memory ran out, it has one empty word. */
+const char *const *sg_as_argv(struct slurmguard *guard, const struct sg_names *words);
+
 /* Turns "munge" or "munge.service" into the latter. NULL if it cannot be a service's name. */
 const char *sg_service_name(struct slurmguard *guard, const char *given);
 /* Likewise, but it may be a glob such as "nvidia-*". */

@@ -8,7 +8,8 @@
 struct arguments {
     unsigned flags; /* the library's */
     bool json, waits;
-    const char *duration;
+    int subject; /* the letter of --task, --reboot, --packages or --if-stale; or 0 */
+    const char *duration, *task;
     char **words; /* what is left after the options; ends with NULL */
 };
 

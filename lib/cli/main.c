@@ -8,11 +8,19 @@
 #include "cli.h"
 
 static const struct option options[] = {
-    {"json", no_argument, NULL, 'j'},      {"dry-run", no_argument, NULL, 'n'},
-    {"force", no_argument, NULL, 'F'},     {"if-stale", no_argument, NULL, 's'},
-    {"for", required_argument, NULL, 'f'}, {"wait", optional_argument, NULL, 'w'},
-    {"no-scan", no_argument, NULL, 'S'},   {"hooks-only", no_argument, NULL, 'H'},
-    {"help", no_argument, NULL, 'h'},      {0},
+    {"json", no_argument, NULL, 'j'},
+    {"dry-run", no_argument, NULL, 'n'},
+    {"force", no_argument, NULL, 'F'},
+    {"if-stale", no_argument, NULL, 's'},
+    {"for", required_argument, NULL, 'f'},
+    {"wait", optional_argument, NULL, 'w'},
+    {"task", required_argument, NULL, 't'},
+    {"reboot", no_argument, NULL, 'r'},
+    {"packages", no_argument, NULL, 'p'},
+    {"no-scan", no_argument, NULL, 'S'},
+    {"hooks-only", no_argument, NULL, 'H'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
 };
 
 static const struct command {
@@ -29,9 +37,11 @@ static const struct command {
      "restart now, or refuse if that is unsafe"},
     {"reload", do_reload, "n", 1, WRITES_ANYWHERE | TRIES_SLURMD, "[--dry-run] [UNIT]",
      "patch slurmd now, under its jobs"},
-    {"request", do_request, "sw", 1, 0, "[--if-stale] [--wait[=TIME]] [UNIT]",
-     "restart as soon as that is safe"},
-    {"cancel", do_cancel, "", 1, 0, "[UNIT]", "withdraw a request"},
+    {"request", do_request, "swtr", 1, 0,
+     "[--wait[=TIME]] [[--if-stale] UNIT | --reboot | --task NAME -- COMMAND...]",
+     "restart, reboot or run a command as soon as that is safe"},
+    {"cancel", do_cancel, "trp", 1, 0, "[UNIT | --reboot | --packages | --task NAME]",
+     "withdraw a request, or accept its failure"},
     {"hold", do_hold, "f", INT_MAX, 0, "[--for TIME] [REASON]", "pause automatic restarts"},
     {"release", do_release, "", 0, 0, "", "resume them"},
     {"enable", do_enable, "SH", 0, WRITES_ANYWHERE, "[--no-scan] [--hooks-only]",
@@ -40,7 +50,8 @@ static const struct command {
     {"doctor", do_doctor, "j", 0, TRIES_SLURMD, "[--json]", "check that this node is protected"},
     {"config", do_config, "j", 0, 0, "[--json]", "print the settings in force"},
     {"metrics", do_metrics, "", 0, 0, "", "print Prometheus text"},
-    {"scan", do_scan, "", 0, WRITES_ANYWHERE, "", "request a restart of each stale unit"},
+    {"scan", do_scan, "", 0, WRITES_ANYWHERE, "",
+     "request the restarts, packages and reboot that are needed"},
     {"run", do_run, "", 0, WRITES_ANYWHERE | TRIES_SLURMD, "",
      "serve requests; systemd starts this"},
     {"apply", do_apply, "", 0, WRITES_ANYWHERE, "", "follow the settings; systemd starts this"},
@@ -129,13 +140,26 @@ static int parse_and_run(const struct command *command, int argc, char **argv)
             return misuse(command, "this command has no such option", options[index].name);
         arguments.flags |= flag_of(letter);
         arguments.json |= letter == 'j';
+        if (strchr("trps", letter) && arguments.subject &&
+            (arguments.subject != letter || letter == 't'))
+            return misuse(command, "this option does not go with an earlier one",
+                          options[index].name);
+        if (strchr("trps", letter))
+            arguments.subject = letter;
+        if (letter == 't')
+            arguments.task = optarg;
         arguments.waits |= letter == 'w';
         if (letter == 'f' || letter == 'w')
             arguments.duration = optarg;
     }
     arguments.words = argv + optind;
-    if (argc - optind > command->max_words)
-        return misuse(command, "unexpected argument", arguments.words[command->max_words]);
+
+    int max_words = !arguments.subject || arguments.subject == 's' ? command->max_words
+                    : arguments.task && command->run == do_request ? INT_MAX
+                                                                   : 0;
+
+    if (argc - optind > max_words)
+        return misuse(command, "unexpected argument", arguments.words[max_words]);
     return carry_out(command, &arguments);
 }
 

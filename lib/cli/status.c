@@ -143,9 +143,12 @@ static void print_state(const struct slurmguard_status *status)
     for (size_t i = 0; i < status->pending_count; i++) {
         const struct slurmguard_pending *pending = status->pending[i];
 
-        printf("Pending: restart of %s since %s (%s%s)\n         waiting: %s\n", pending->unit,
-               date(pending->since, when), age(pending->since, elapsed),
-               pending->overdue ? ", overdue" : "", pending->detail);
+        printf("Pending: %s%s since %s (%s%s)\n         waiting: %s\n",
+               pending->task                             ? "task "
+               : strcmp(pending->action, "restart") == 0 ? "restart of "
+                                                         : "",
+               pending->task ? pending->task : pending->unit, date(pending->since, when),
+               age(pending->since, elapsed), pending->overdue ? ", overdue" : "", pending->detail);
         if (pending->origin)
             printf("         from:    %s\n", pending->origin);
     }

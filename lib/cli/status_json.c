@@ -25,6 +25,8 @@ static json_object *pending_as_json(const struct slurmguard_pending *pending)
     add_flag(object, "overdue", pending->overdue);
     add_text(object, "waits_for", pending->waits_for);
     add_text(object, "detail", pending->detail);
+    add_text(object, "action", pending->action);
+    add_text(object, "task", pending->task);
     add_text(object, "origin", pending->origin);
     return object;
 }

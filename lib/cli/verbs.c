@@ -44,14 +44,24 @@ int do_reload(struct slurmguard *guard, const struct arguments *arguments)
     return conclude(guard, (int)slurmguard_reload(guard, arguments->words[0], arguments->flags));
 }
 
+static enum slurmguard_result file_request(struct slurmguard *guard,
+                                           const struct arguments *arguments)
+{
+    if (arguments->task)
+        return slurmguard_request_task(guard, arguments->task,
+                                       (const char *const *)arguments->words);
+    return arguments->subject == 'r'
+               ? slurmguard_request_reboot(guard)
+               : slurmguard_request(guard, arguments->words[0], arguments->flags);
+}
+
 int do_request(struct slurmguard *guard, const struct arguments *arguments)
 {
     /* With nothing filed yet, this only checks the time. */
     if (arguments->waits && slurmguard_wait(guard, arguments->duration) == SLURMGUARD_INVALID)
         return conclude(guard, SLURMGUARD_INVALID);
 
-    int status =
-        conclude(guard, (int)slurmguard_request(guard, arguments->words[0], arguments->flags));
+    int status = conclude(guard, (int)file_request(guard, arguments));
 
     if (status != SLURMGUARD_OK || !arguments->waits)
         return status;
@@ -62,7 +72,16 @@ int do_request(struct slurmguard *guard, const struct arguments *arguments)
 
 int do_cancel(struct slurmguard *guard, const struct arguments *arguments)
 {
-    return conclude(guard, (int)slurmguard_cancel(guard, arguments->words[0]));
+    switch (arguments->subject) {
+    case 't':
+        return conclude(guard, (int)slurmguard_cancel_task(guard, arguments->task));
+    case 'r':
+        return conclude(guard, (int)slurmguard_cancel_reboot(guard));
+    case 'p':
+        return conclude(guard, (int)slurmguard_cancel_packages(guard));
+    default:
+        return conclude(guard, (int)slurmguard_cancel(guard, arguments->words[0]));
+    }
 }
 
 int do_hold(struct slurmguard *guard, const struct arguments *arguments)

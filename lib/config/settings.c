@@ -1,5 +1,6 @@
 #include "config/settings.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <ini.h>
 #include <string.h>
@@ -98,7 +99,7 @@ static bool set_overdue_action(struct sg_settings *settings, const struct value 
     return true;
 }
 
-static bool set_max_concurrent(struct sg_settings *settings, const struct value *value)
+static bool set_limit(struct sg_limit *setting, const struct value *value)
 {
     struct sg_limit limit = {0};
     const char *end = value->text;
@@ -110,8 +111,13 @@ static bool set_max_concurrent(struct sg_settings *settings, const struct value 
     /* 0% could mean no node, or no limit. */
     if (limit.is_percent ? limit.number < 1 || limit.number > 100 : *end != '\0')
         return false;
-    settings->max_concurrent = limit;
+    *setting = limit;
     return true;
+}
+
+static bool set_max_concurrent(struct sg_settings *settings, const struct value *value)
+{
+    return set_limit(&settings->max_concurrent, value);
 }
 
 static bool set_path(const char **path, const struct value *value)
@@ -124,6 +130,48 @@ static bool set_path(const char **path, const struct value *value)
 static bool set_verify(struct sg_settings *settings, const struct value *value)
 {
     return set_path(&settings->verify, value);
+}
+
+static bool set_reboot(struct sg_settings *settings, const struct value *value)
+{
+    return either(value->text, "never", "needed", &settings->maintenance.reboots);
+}
+
+static bool set_reboot_if(struct sg_settings *settings, const struct value *value)
+{
+    return set_path(&settings->maintenance.reboot_if, value);
+}
+
+static bool set_packages(struct sg_settings *settings, const struct value *value)
+{
+    struct sg_names words = sg_split(value->guard, value->text, " \t,\"'");
+
+    SG_EACH (word, &words)
+        for (const char *at = *word; *at; at++)
+            if (**word == '-' || !(isalnum((unsigned char)*at) || strchr("*?[!]._+-:", *at)))
+                return false;
+    settings->maintenance.packages = words;
+    return true;
+}
+
+static bool set_maintenance_limit(struct sg_settings *settings, const struct value *value)
+{
+    struct sg_limit limit;
+
+    if (!set_limit(&limit, value) || limit.number == 0)
+        return false;
+    settings->maintenance.max_concurrent = limit;
+    return true;
+}
+
+static bool set_timeout(struct sg_settings *settings, const struct value *value)
+{
+    sg_usec timeout;
+
+    if (!sg_duration_parse(value->text, &timeout) || timeout < SG_SEC)
+        return false;
+    settings->maintenance.timeout = timeout;
+    return true;
 }
 
 static bool set_notify(struct sg_settings *settings, const struct value *value)
@@ -153,6 +201,13 @@ static const struct key {
     {"restart", "max_concurrent", set_max_concurrent, "0",
      "a number from 0 to 100000, or a share from 1% to 100%"},
     {"restart", "verify", set_verify, "", "the absolute path of a program"},
+    {"maintenance", "reboot", set_reboot, "never", "never or needed"},
+    {"maintenance", "reboot_if", set_reboot_if, "", "the absolute path of a program"},
+    {"maintenance", "packages", set_packages, "",
+     "names of packages or globs, such as munge nvidia-*"},
+    {"maintenance", "max_concurrent", set_maintenance_limit, "10%",
+     "a number from 1 to 100000, or a share from 1% to 100%"},
+    {"maintenance", "timeout", set_timeout, "1h", SG_DURATION_HINT ", of 1s or more"},
     {"report", "notify", set_notify, "", "the absolute path of a program"},
     {"report", "metrics_file", set_metrics_file, "", "an absolute path"},
 };
@@ -294,7 +349,8 @@ static void needs_reservations(struct reading *reading, const char *section, con
 
 static void set_defaults(struct slurmguard *guard, struct sg_settings *settings)
 {
-    *settings = (struct sg_settings){.verify = "", .notify = "", .metrics_file = ""};
+    *settings = (struct sg_settings){
+        .verify = "", .maintenance.reboot_if = "", .notify = "", .metrics_file = ""};
     for (const struct key *key = keys; key < keys + SG_COUNT(keys); key++) {
         if (*key->fallback)
             key->set(settings, &(struct value){guard, key->fallback});
@@ -339,5 +395,8 @@ bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,
     needs_reservations(&reading, "restart", "max_concurrent", settings->max_concurrent.number > 0);
     needs_reservations(&reading, "restart", "overdue_action",
                        settings->overdue_action == SG_OVERDUE_RESERVE);
+    needs_reservations(&reading, "maintenance", "reboot", settings->maintenance.reboots);
+    needs_reservations(&reading, "maintenance", "packages",
+                       settings->maintenance.packages.count > 0);
     return !reading.first_mistake && sg_pool_is_whole(guard, error);
 }

@@ -34,6 +34,13 @@ struct sg_settings {
     enum sg_overdue_action overdue_action;
     struct sg_limit max_concurrent;
     const char *verify, *notify, *metrics_file; /* "" if not set */
+    struct {
+        bool reboots;             /* when that is needed */
+        const char *reboot_if;    /* "" if not set */
+        struct sg_names packages; /* globs */
+        struct sg_limit max_concurrent;
+        sg_usec timeout;
+    } maintenance;
     struct SG_LIST_OF(struct sg_setting) listed;
 };
 

@@ -17,11 +17,12 @@ static const struct {
     {"ping", ping_slurmd, 2}, /* PORT ADDRESS */
     {"count-nodes", count_nodes, 0},
     {"jobs-end", find_jobs_end, 0},   /* JOB... */
-    {"fence", raise_fence, 3},        /* SECONDS SLOTS OVER_JOBS */
+    {"fence", raise_fence, 4},        /* SECONDS SLOTS OVER_JOBS FOR_MAINTENANCE */
     {"gap-lease", find_gap_lease, 1}, /* LEASES */
     {"gap", reserve_gap, 2},          /* START LEASES */
     {"lift", lift_reservations, 1},   /* GAP_TOO */
     {"count-reservations", count_reservations, 0},
+    {"reason", set_reason, 1},        /* REASON */
     {"check-right", check_right, 0},
 };
 // clang-format on

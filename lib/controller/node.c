@@ -1,4 +1,4 @@
-/* Questions about this node, to the controller and to slurmd. None changes anything. */
+/* Questions about this node, to the controller and to slurmd, and one change of it. */
 #include <errno.h>
 #include <netdb.h>
 
@@ -59,6 +59,18 @@ int describe_node(char *node, char **arguments)
         view.would_be_resumed = in_force->ret2service == 2;
     }
     return answer(&sg_node_schema, &view);
+}
+
+int set_reason(char *node, char **arguments)
+{
+    update_node_msg_t change;
+
+    slurm_init_update_node_msg(&change);
+    change.node_names = node;
+    change.reason = arguments[0];
+    return slurm_update_node(&change) == SLURM_SUCCESS
+               ? SG_ANSWER_DONE
+               : controller_failed("the controller did not change the reason");
 }
 
 int ping_slurmd(char *node, char **arguments)

@@ -13,6 +13,8 @@ const struct sg_schema sg_site_schema = SG_SCHEMA(1, sg_site,
     SG_MEMBER(sg_site, SG_STRING, plugin_dirs),
     SG_MEMBER(sg_site, SG_NAMES, plugins),
     SG_MEMBER(sg_site, SG_BOOL, reservation_scripts),
+    SG_MEMBER(sg_site, SG_BOOL, has_reboot_program),
+    SG_MEMBER(sg_site, SG_NUMBER, resume_timeout),
     SG_MEMBER(sg_site, SG_NUMBER, return_to_service),
     SG_MEMBER(sg_site, SG_NUMBER, slurmd_timeout),
     SG_MEMBER(sg_site, SG_NUMBER, health_check_timeout));

@@ -1,9 +1,11 @@
 /*
- * The only changes that slurmguard asks of the controller. Each reservation covers this node alone:
+ * Each reservation of slurmguard's covers this node alone:
  *
- *     slurmguard-node-NODE  the fence
- *     slurmguard-slot-N     the fence, when it is also one of max_concurrent slots
- *     slurmguard-gap-N      an overdue node's gap in the schedule
+  *     slurmguard-node-NODE      the fence
+ *     slurmguard-slot-N         the fence, when it is also a slot of [restart] max_concurrent
+ *     slurmguard-maintenance-N  likewise, of [maintenance] max_concurrent
+ *     slurmguard-gap-N          an overdue node's gap in the schedule
+
  *
  * The controller refuses a name twice, which makes the numbered ones leases. A lease is ours if it
  * covers our node, so every operation can be repeated, and none frees another node's lease.
@@ -21,6 +23,7 @@
 #define PREFIX "slurmguard-"
 #define FENCE PREFIX "node-"
 #define SLOT PREFIX "slot-"
+#define MAINTENANCE PREFIX "maintenance-"
 #define GAP PREFIX "gap-"
 
 #define GAP_MINUTES 10
@@ -123,7 +126,7 @@ static int take_lease(const reserve_info_msg_t *all, const char *kind, uint32_t 
     /* Nodes that look at the same moment should not all try the same name. */
     uint64_t first = sg_random(leases);
     int status;
-    char name[sizeof(SLOT) + 10];
+    char name[sizeof(MAINTENANCE) + 10];
 
     for (uint32_t i = 0, tries = 0; i < leases && tries < LEASE_TRIES; i++) {
         SG_FORMAT(name, "%s%u", kind, (unsigned)((first + i) % leases) + 1);
@@ -136,14 +139,15 @@ static int take_lease(const reserve_info_msg_t *all, const char *kind, uint32_t 
     return all_taken(kind, leases);
 }
 
-static int take_slot(char *node, uint32_t seconds, uint32_t slots, bool over_jobs)
+static int take_slot(char *node, const char *kind, uint32_t seconds, uint32_t slots, bool over_jobs)
 {
     const reserve_info_msg_t *all = list_reservations();
-    const reserve_info_t *ours = find_ours(all, SLOT, node);
-    resv_desc_msg_t wanted = new_reservation(node, SG_SLOT_SECONDS / 60, over_jobs);
+    const reserve_info_t *ours = find_ours(all, kind, node);
+    resv_desc_msg_t wanted =
+        new_reservation(node, (uint32_t)sg_max(seconds + 59, SG_SLOT_SECONDS) / 60, over_jobs);
 
     if (!ours)
-        return take_lease(all, SLOT, slots, &wanted);
+        return take_lease(all, kind, slots, &wanted);
     if (seconds < SG_SLOT_SECONDS / 2)
         seconds = SG_SLOT_SECONDS / 2;
     if (ours->end_time >= all->last_update + (time_t)seconds)
@@ -158,7 +162,8 @@ int raise_fence(char *node, char **arguments)
     char *name = NULL;
 
     if (slots)
-        return take_slot(node, seconds, slots, over_jobs);
+        return take_slot(node, number_argument(arguments[3]) ? MAINTENANCE : SLOT, seconds, slots,
+                         over_jobs);
 
     /* The name reaches the accounting database unquoted. */
     if (asprintf(&name, FENCE "%s", node) < 0)
@@ -185,7 +190,7 @@ int find_gap_lease(char *node, char **arguments)
 {
     uint32_t leases = number_argument(arguments[0]);
     const reserve_info_msg_t *all = list_reservations();
-    char name[sizeof(SLOT) + 10];
+    char name[sizeof(MAINTENANCE) + 10];
 
     for (uint32_t i = 0; i < leases; i++) {
         SG_FORMAT(name, GAP "%u", i + 1);
@@ -233,7 +238,7 @@ int lift_reservations(char *node, char **arguments)
         const reserve_info_t *one = &all->reservation_array[i];
 
         if (is_ours(one, FENCE, node) || is_ours(one, SLOT, node) ||
-            (gap_too && is_ours(one, GAP, node)))
+            is_ours(one, MAINTENANCE, node) || (gap_too && is_ours(one, GAP, node)))
             status = lift(one);
     }
     return status;

@@ -127,6 +127,18 @@ const char *sg_bus_text(struct slurmguard *guard, const char *unit, const char *
     return value;
 }
 
+uint64_t sg_bus_manager_time(struct slurmguard *guard, const char *property)
+{
+    sd_bus_message *call = new_call(guard, MANAGER_PATH, PROPERTIES, "Get", NULL), *reply = NULL;
+    uint64_t time = 0;
+
+    sd_bus_message_append(call, "ss", SYSTEMD ".Manager", property);
+    if (call && sg_bus_send(guard, call, &reply, NULL))
+        sd_bus_message_read(reply, "v", "t", &time);
+    sd_bus_message_unref(reply);
+    return time;
+}
+
 bool sg_bus_properties(struct slurmguard *guard, const char *unit, sd_bus_message **reply,
                        struct sg_error *error)
 {

@@ -26,6 +26,9 @@ bool sg_bus_property(struct slurmguard *guard, const char *unit, const char *int
 const char *sg_bus_text(struct slurmguard *guard, const char *unit, const char *interface,
                         const char *property);
 
+/* One of the manager's timestamps; 0 if it cannot be read. */
+uint64_t sg_bus_manager_time(struct slurmguard *guard, const char *property);
+
 /* Leaves `reply` at the a{sv} of all the unit's properties. */
 bool sg_bus_properties(struct slurmguard *guard, const char *unit, sd_bus_message **reply,
                        struct sg_error *error);

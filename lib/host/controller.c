@@ -121,6 +121,12 @@ bool sg_count_reservations(struct slurmguard *guard, const struct sg_address *ad
                       error) == SG_ANSWER_DONE;
 }
 
+bool sg_set_reason(struct slurmguard *guard, const struct sg_address *address, const char *reason,
+                   struct sg_error *error)
+{
+    return ASK(controller, "reason", .text = reason) == SG_ANSWER_DONE;
+}
+
 bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
                     struct sg_error *error)
 {
@@ -144,10 +150,10 @@ enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_addres
 }
 
 enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
-                              sg_usec length, uint64_t slots, bool over_jobs,
-                              struct sg_error *error)
+                              const struct sg_fence *fence, bool over_jobs, struct sg_error *error)
 {
-    return ASK(controller, "fence", NUMBERS(length / SG_SEC, slots, over_jobs));
+    return ASK(controller, "fence",
+               NUMBERS(fence->length / SG_SEC, fence->slots, over_jobs, fence->is_for_maintenance));
 }
 
 enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,

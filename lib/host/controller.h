@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/context.h"
-#include "controller/protocol.h"
+#include "state/progress.h"
 
 /* This reads only files. */
 bool sg_ask_site(struct slurmguard *guard, const struct sg_address *address, struct sg_site *site,
@@ -12,7 +12,7 @@ bool sg_ask_site(struct slurmguard *guard, const struct sg_address *address, str
 bool sg_ping_slurmd(struct slurmguard *guard, const struct sg_address *address,
                     struct sg_slurmd_reply *reply, struct sg_error *error);
 
-/* These ask the controller. */
+/* These go to the controller. */
 bool sg_ask_node(struct slurmguard *guard, const struct sg_address *address, struct sg_node *node,
                  struct sg_error *error);
 bool sg_count_nodes(struct slurmguard *guard, const struct sg_address *address, uint64_t *count,
@@ -20,6 +20,8 @@ bool sg_count_nodes(struct slurmguard *guard, const struct sg_address *address, 
 /* Those of slurmguard's that cover the node. */
 bool sg_count_reservations(struct slurmguard *guard, const struct sg_address *address,
                            uint64_t *count, struct sg_error *error);
+bool sg_set_reason(struct slurmguard *guard, const struct sg_address *address, const char *reason,
+                   struct sg_error *error);
 bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
                     struct sg_error *error);
 
@@ -35,10 +37,9 @@ enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address
 enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,
                                 uint64_t leases, struct sg_error *error);
 
-/* Closes the node for at least `length` from now. Unless `slots` is 0, it takes one of as many. */
+/* Closes the node for at least the fence's length from now, and takes a slot if it is one. */
 enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
-                              sg_usec length, uint64_t slots, bool over_jobs,
-                              struct sg_error *error);
+                              const struct sg_fence *fence, bool over_jobs, struct sg_error *error);
 /* Makes or moves the node's gap, which takes one of `leases`. */
 enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
                               int64_t start, uint64_t leases, struct sg_error *error);

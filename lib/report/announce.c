@@ -26,6 +26,9 @@ static const struct {
     [SG_EVENT_OVERDUE] = {"overdue", LOG_WARNING},
     [SG_EVENT_RESTARTED] = {"restarted", LOG_NOTICE},
     [SG_EVENT_RELOADED] = {"reloaded", LOG_NOTICE},
+    [SG_EVENT_TASK_DONE] = {"task-done", LOG_NOTICE},
+    [SG_EVENT_UPGRADED] = {"upgraded", LOG_NOTICE},
+    [SG_EVENT_REBOOTED] = {"rebooted", LOG_NOTICE},
     [SG_EVENT_FAILED] = {"failed", LOG_ERR},
     [SG_EVENT_TROUBLE] = {"trouble", LOG_WARNING},
 };
@@ -46,6 +49,9 @@ static void write_history(struct slurmguard *guard, enum sg_event event, const c
     sg_history_load(guard, &history);
     history.restarts += event == SG_EVENT_RESTARTED;
     history.reloads += event == SG_EVENT_RELOADED;
+    history.tasks += event == SG_EVENT_TASK_DONE;
+    history.upgrades += event == SG_EVENT_UPGRADED;
+    history.reboots += event == SG_EVENT_REBOOTED;
     history.failures += event == SG_EVENT_FAILED;
     history.time = sg_wall_seconds();
     history.unit = unit;
@@ -60,7 +66,7 @@ void sg_record(struct slurmguard *guard, enum sg_event event, const char *unit, 
     const char *line = sg_line(guard, text);
 
     write_journal(event, unit, line);
-    if (event == SG_EVENT_RESTARTED || event == SG_EVENT_RELOADED || event == SG_EVENT_FAILED)
+    if (event >= SG_EVENT_RESTARTED && event <= SG_EVENT_FAILED)
         write_history(guard, event, unit, line);
 }
 

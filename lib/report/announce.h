@@ -16,11 +16,15 @@ enum sg_event {
     SG_EVENT_OVERDUE,
     SG_EVENT_RESTARTED,
     SG_EVENT_RELOADED,
+    SG_EVENT_TASK_DONE,
+    SG_EVENT_UPGRADED,
+    SG_EVENT_REBOOTED,
     SG_EVENT_FAILED,
     SG_EVENT_TROUBLE, /* in reporting itself */
 };
 
-/* Writes the journal, and the history for the outcome of a restart. `unit` may be "". */
+/* Writes the journal, and the history for the outcome of an action. `unit` names a request, or is
+ * "". */
 void sg_record(struct slurmguard *guard, enum sg_event event, const char *unit, const char *text);
 /* Likewise, and tells the listener. */
 void sg_announce(struct slurmguard *guard, enum sg_event event, const char *unit, const char *text);

@@ -1,4 +1,4 @@
-/* The things that a restart waits for. */
+/* The things that a request waits for. */
 #pragma once
 
 #include "base/clock.h"
@@ -19,6 +19,8 @@ enum sg_obstacle {
     SG_NO_SLOT,
     SG_NO_FENCE,
     SG_UNIT_BUSY,
+    SG_DOWNLOAD,
+    SG_MAINTENANCE,
     SG_ACTION_FAILED,
     SG_FENCE_STAYS,
     SG_NO_STORAGE,

@@ -46,16 +46,22 @@ static void take_note(const struct view *view, struct slurmguard_pending *pendin
 static void explain_action(const struct view *view, const struct sg_action *action,
                            struct slurmguard_pending *pending)
 {
+    const char *subject = sg_subject(view->guard, action->kind, action->name);
+
     if (action->failures)
         set_wait(pending, SG_ACTION_FAILED,
                  *action->detail ? action->detail : "the restart failed");
+    else if (sg_is_maintenance(action->kind) && !action->has_ended && *action->detail)
+        set_wait(pending, SG_MAINTENANCE, action->detail);
     else if (view->status->storage_error)
         set_wait(pending, SG_NO_STORAGE, view->status->storage_error);
     else if (waits_for(pending, SG_DOUBT))
         pending->detail =
-            sg_text(view->guard, "the restart is not verified yet: %s", pending->detail);
+            sg_text(view->guard, "%s is not verified yet: %s", subject, pending->detail);
     else
-        set_wait(pending, SG_UNIT_BUSY, "the restart is under way");
+        set_wait(pending, SG_UNIT_BUSY,
+                 sg_text(view->guard, "%s is %s", subject,
+                         action->has_ended ? "over, and the node is being verified" : "under way"));
 }
 
 /* The runner's note is as old as its last step, so what we can see for ourselves comes first. */
@@ -81,7 +87,9 @@ static void explain_request(const struct view *view, struct slurmguard_pending *
     } else if (status->storage_error) {
         set_wait(pending, SG_NO_STORAGE, status->storage_error);
     } else if (waits_for(pending, SG_ACTION_FAILED)) {
-        set_wait(pending, SG_CLEAR, "the runner, which attends to another unit's failure");
+        set_wait(pending, SG_CLEAR,
+                 sg_text(view->guard, "the runner attends to another failure first: %s",
+                         pending->detail));
     } else if (!*pending->waits_for || waits_for(pending, SG_WORK) || waits_for(pending, SG_HOLD) ||
                waits_for(pending, SG_BAD_CONFIG) || waits_for(pending, SG_FENCE_STAYS)) {
         set_wait(pending, SG_CLEAR, "the runner's next look");
@@ -90,9 +98,10 @@ static void explain_request(const struct view *view, struct slurmguard_pending *
         pending->detail = sg_text(view->guard, "%s; %s", pending->detail, view->note.overdue);
 }
 
-static void add(struct view *view, struct slurmguard_pending given)
+static void add(struct view *view, struct slurmguard_pending given, uint64_t id)
 {
     const struct sg_action *action = sg_find_unfinished(&view->progress.plan, given.unit);
+    enum sg_action_kind kind = sg_kind_of(given.unit);
     struct slurmguard_pending *pending = sg_allocate(view->guard, sizeof(*pending));
 
     SG_EACH (known, &view->list)
@@ -101,8 +110,11 @@ static void add(struct view *view, struct slurmguard_pending given)
     if (!pending)
         return;
     *pending = given;
+    pending->action = sg_kind_words[kind];
+    pending->task = kind == SG_TASK ? sg_task_label(view->guard, given.unit) : NULL;
     take_note(view, pending);
-    if (action)
+    /* A new task under the name of one that failed has not itself failed. */
+    if (action && !(kind == SG_TASK && id && id != action->id && action->failures))
         explain_action(view, action, pending);
     else
         explain_request(view, pending);
@@ -120,7 +132,8 @@ static void add_unrequested(struct view *view, const char *unit, sg_usec overdue
     add(view,
         (struct slurmguard_pending){.unit = unit,
                                     .since = since,
-                                    .overdue = (sg_usec)(now - since) * SG_SEC >= overdue_after});
+                                    .overdue = (sg_usec)(now - since) * SG_SEC >= overdue_after},
+        0);
 }
 
 bool sg_gather_pending(struct slurmguard *guard, const struct sg_settings *settings,
@@ -135,18 +148,24 @@ bool sg_gather_pending(struct slurmguard *guard, const struct sg_settings *setti
         return false;
     view.has_runner = sg_waiting_load(guard, &view.note) && !view.note.is_exiting;
     SG_EACH (request, &requests)
-        add(&view, (struct slurmguard_pending){
-                       .unit = request->name,
-                       .if_stale = request->if_stale,
-                       .origin = *request->origin ? sg_line(guard, request->origin) : NULL,
-                       .since = sg_wall_time_of(request->first_at),
-                       .overdue = sg_is_overdue(request, settings->overdue_after),
-                   });
+        add(&view,
+            (struct slurmguard_pending){
+                .unit = request->name,
+                .if_stale = request->if_stale,
+                .origin = *request->origin ? sg_line(guard, request->origin) : NULL,
+                .since = sg_wall_time_of(request->first_at),
+                .overdue = sg_is_overdue(request, settings->overdue_after),
+            },
+            request->last_at);
     SG_EACH (action, &view.progress.plan)
         if (sg_is_unfinished(action))
             add_unrequested(&view, action->name, settings->overdue_after);
     if (*view.damage.text || (view.progress.phase == SG_OPENING && view.progress.fence.may_exist))
-        add_unrequested(&view, *view.progress.slurmd ? view.progress.slurmd : "slurmd.service",
+        add_unrequested(&view,
+                        view.progress.fence.is_for_maintenance && view.progress.plan.count
+                            ? view.progress.plan.at[0].name
+                        : *view.progress.slurmd ? view.progress.slurmd
+                                                : "slurmd.service",
                         settings->overdue_after);
     status->pending = (const struct slurmguard_pending *const *)view.list.at;
     status->pending_count = view.list.count;

@@ -13,7 +13,7 @@ static struct sg_action *next_planned(const struct sg_actions *plan)
 static bool have_earlier_settled(struct sg_run *run, struct sg_wait *wait)
 {
     SG_EACH (action, &run->progress.plan) {
-        if (action->outcome != SG_BEGUN)
+        if (action->outcome != SG_BEGUN || sg_is_maintenance(action->kind))
             continue;
         action->finding = sg_type_of(action->kind)->verify(run, action, &wait->cause);
         if (sg_is_settling(&run->progress)) {

@@ -10,8 +10,11 @@ enum sg_phase sg_closing(struct sg_run *run, struct sg_wait *wait)
     (void)wait;
     SG_EACH (action, &progress->plan)
         needs_idle_node |= sg_type_of(action->kind)->needs_idle_node;
-    if (!sg_close_node(run, needs_idle_node, &progress->before, &run->setback))
+    if (!sg_close_node(run, needs_idle_node, &progress->before, &run->setback)) {
+        if (run->setback.obstacle == SG_NO_SLOT && progress->fence.is_for_maintenance)
+            run->no_slot = run->setback;
         return SG_OPENING;
+    }
     /* Preflight has seen to this, unless slurmd has registered only since. */
     sg_await_next_second(progress->before.slurmd_started);
     return SG_ACTING;

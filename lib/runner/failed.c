@@ -1,5 +1,4 @@
 /* Failed: keep the fence and its slot, keep checking, and try again where that can help. */
-#include "runner/checks.h"
 #include "runner/plan.h"
 
 /* A command does not wait for the back-off, and tries its own unit whatever is wrong with it. */
@@ -9,6 +8,8 @@ static bool is_due(const struct sg_run *run, const struct sg_action *action, str
 
     if (has_order && sg_equal(action->name, run->order.name))
         return action->outcome == SG_UNWELL || (action->outcome == SG_BEGUN && sg_is_forced(run));
+    if (action->kind == SG_TASK)
+        return run->driver == SG_RUNNER && action->outcome == SG_UNWELL && !action->is_news;
     if (action->outcome != SG_UNWELL || action->finding != SG_WORTH_A_RETRY || action->is_news)
         return false;
     if (has_order || sg_now() >= action->retry_at)
@@ -42,15 +43,12 @@ static bool plan_others(struct sg_run *run)
 {
     struct sg_names wanted = {1, &run->order.name};
     struct sg_wait *wait = &run->setback;
-    struct sg_draft draft = {0};
 
     if (run->driver == SG_COMMAND
             ? run->order.is_planned || sg_find_unfinished(&run->progress.plan, run->order.name)
             : !sg_find_wanted(run, &wanted, wait))
         return false;
-    return sg_is_allowed(run, wait) && sg_is_quiet(run, true, wait) &&
-           sg_draft_plan(run, run->order.kind, &wanted, &draft, wait) &&
-           sg_adopt_plan(run, &draft, wait);
+    return sg_extend_plan(run, &wanted, wait);
 }
 
 enum sg_phase sg_failed(struct sg_run *run, struct sg_wait *wait)

@@ -16,12 +16,12 @@ static enum sg_answer ask_for_fence(struct sg_run *run, bool over_jobs, struct s
     const struct sg_progress *progress = &run->progress;
     const struct sg_fence *fence = &progress->fence;
     sg_usec asked_at = sg_now();
-    enum sg_answer answer = sg_raise_fence(run->guard, &progress->address, fence->length,
-                                           fence->slots, over_jobs, error);
+    enum sg_answer answer = sg_raise_fence(run->guard, &progress->address, fence, over_jobs, error);
 
     /* A node that has lost its slot to another must stay closed all the same. */
     if (answer == SG_ANSWER_TAKEN && progress->phase != SG_CLOSING)
-        answer = sg_raise_fence(run->guard, &progress->address, fence->length, 0, over_jobs, error);
+        answer = sg_raise_fence(run->guard, &progress->address,
+                                &(struct sg_fence){.length = fence->length}, over_jobs, error);
     run->renew_at =
         answer == SG_ANSWER_DONE ? asked_at + fence->length / 2 : sg_now() + RENEWAL_RETRY;
     return answer;
@@ -74,8 +74,9 @@ static bool look_again(struct sg_run *run, bool needs_idle_node, struct sg_node 
             return sg_blocked(wait, SG_DOUBT);
         if (needs_idle_node && !sg_has_no_allocation(node, wait))
             return false;
-        if (sg_find_unfinished(&progress->plan, progress->slurmd) && !run->order.is_intercepted &&
-            !sg_start_would_undo_nothing(node, wait))
+        if ((progress->fence.is_for_maintenance ||
+             sg_find_unfinished(&progress->plan, progress->slurmd)) &&
+            !run->order.is_intercepted && !sg_start_would_undo_nothing(node, wait))
             return false;
     } else if (!has_no_slurmd(run, wait)) {
         return false;

@@ -8,6 +8,8 @@
 
 /* What Slurm allows its HealthCheckProgram. */
 #define VERIFY_TIMEOUT SG_MINUTE
+/* On a cloud node, a boot script starts slurmd. */
+#define BOOT_TIME (5 * SG_MINUTE)
 
 /* slurmd runs the HealthCheckProgram before it serves or registers. */
 static enum sg_finding unless_early(const struct sg_run *run, const struct sg_unit *unit)
@@ -54,6 +56,19 @@ static enum sg_finding compare_views(const struct sg_node *before, const struct 
     return SG_BROKEN;
 }
 
+/* Whoever stops slurmd during a restart means it. Maintenance must leave it running. */
+static enum sg_finding check_stopped(const struct sg_progress *progress, const struct sg_unit *unit,
+                                     struct sg_error *cause)
+{
+    bool has_booted = !progress->planned_at;
+
+    if (!progress->fence.is_for_maintenance || sg_find_unfinished(&progress->plan, unit->name))
+        return SG_OVER;
+    sg_explain(cause, "%s is not running; start it", unit->name);
+    return sg_now() < progress->acted_at + (has_booted ? BOOT_TIME : SG_SETTLE_TIME) ? SG_UNDER_WAY
+                                                                                     : SG_BROKEN;
+}
+
 enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_error *cause)
 {
     const struct sg_progress *progress = &run->progress;
@@ -65,7 +80,7 @@ enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_err
     if (!sg_unit_read(run->guard, progress->slurmd, &unit, cause))
         return SG_UNKNOWN;
     if (unit.state == SG_UNIT_STOPPED)
-        return SG_OVER;
+        return check_stopped(progress, &unit, cause);
     if (unit.state != SG_UNIT_RUNNING) {
         sg_explain(cause,
                    unit.state == SG_UNIT_CHANGING ? "systemd is starting or stopping %s"

@@ -51,7 +51,8 @@ static void sleep_until_change(struct sg_run *run, int inotify, struct sg_wait *
         struct sg_unit unit;
 
         /* Someone else may stop or restart the unit. */
-        if (sg_unit_read(guard, request->name, &unit, NULL) && unit.pid)
+        if (sg_kind_of(request->name) == SG_RESTART &&
+            sg_unit_read(guard, request->name, &unit, NULL) && unit.pid)
             watch_process(guard, &watches, unit.pid, wait);
     }
     sg_bus_close(guard);

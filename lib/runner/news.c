@@ -50,7 +50,7 @@ static void tell_driver(struct sg_run *run, const struct sg_action *action)
     if (run->driver == SG_COMMAND && run->order.is_planned &&
         sg_equal(action->name, run->order.name))
         run->order.outcome = action->outcome;
-    if (action->outcome == SG_GIVEN_UP && !action->meets_until) {
+    if (action->outcome == SG_GIVEN_UP && action->kind == SG_RELOAD && !action->meets_until) {
         sg_wait_for(&run->setback, SG_ACTION_FAILED, "%s", action->detail);
     } else if (action->outcome == SG_DONE || action->outcome == SG_GIVEN_UP) {
         /* What is left has waited for nothing yet. */
@@ -69,7 +69,7 @@ void sg_report_news(struct sg_run *run, const struct sg_actions *news)
             sg_announce(guard, event_of(action), action->name, action->detail);
         if (action->process_started_at)
             note_staleness(guard, action);
-        if (action->meets_until)
+        if (action->meets_until || (action->has_ended && action->outcome == SG_DONE))
             sg_ending_save(guard, action->name,
                            has_failed(action) ? SLURMGUARD_FAILED : SLURMGUARD_OK, action->detail);
         /* If this fails, waiting finds the request met, or says why it cannot end it. */

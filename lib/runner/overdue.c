@@ -32,8 +32,9 @@ static void warn(struct sg_run *run, const struct sg_request *request, const str
         if (sg_equal(own->name, request->name))
             cause = own->detail;
 
-    const char *text = sg_text(guard, "the restart of %s is overdue: %s%s%s",
-                               sg_label(guard, request->name), cause, *done ? "; " : "", done);
+    const char *text = sg_text(guard, "%s is overdue: %s%s%s",
+                               sg_subject(guard, sg_kind_of(request->name), request->name), cause,
+                               *done ? "; " : "", done);
 
     sg_announce(guard, SG_EVENT_OVERDUE, request->name, text);
     sg_notify(guard, &run->settings, SG_EVENT_OVERDUE, request->name, text);
@@ -43,7 +44,7 @@ static void warn_all(struct sg_run *run, struct sg_wait *wait)
 {
     /* With overdue_after = 0 every request meets these, and nobody wants to hear of it. */
     bool is_passing = wait->obstacle == SG_UPGRADE || wait->obstacle == SG_STAGGER ||
-                      wait->obstacle == SG_UNIT_BUSY ||
+                      wait->obstacle == SG_UNIT_BUSY || wait->obstacle == SG_DOWNLOAD ||
                       (run->overdue.state == SG_POSTPONED && sg_is_work(wait->obstacle));
 
     SG_EACH (request, &run->requests) {

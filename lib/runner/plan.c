@@ -2,11 +2,11 @@
 
 #include "host/controller.h"
 #include "host/daemons.h"
-#include "host/stale.h"
+#include "runner/actions/maintenance.h"
 #include "runner/checks.h"
 #include "state/folders.h"
 
-/* For verifying, beyond the units' stop timeouts. A fence that must last longer is renewed. */
+/* For verifying, beyond what the actions take. A fence that must last longer is renewed. */
 #define FENCE_MARGIN (3 * SG_MINUTE)
 
 /* One request must not hold up the others. If all wait, a fault is the news. */
@@ -20,46 +20,9 @@ static void note_own_wait(struct sg_run *run, const char *name, const struct sg_
     if (!wait->obstacle ||
         (sg_obstacles[own->obstacle].is_fault && !sg_obstacles[wait->obstacle].is_fault))
         sg_wait_for(wait, own->obstacle, "%s", own->cause.text);
+    if (own->pid)
+        wait->pid = own->pid;
     sg_wake_at(wait, own->until);
-}
-
-static bool answers(struct slurmguard *guard, const struct sg_unit *unit)
-{
-    struct sg_daemons running;
-    struct sg_slurmd slurmd;
-
-    return sg_running_slurmds(guard, &running, NULL) &&
-           (!sg_find_daemon(&running, unit->name) ||
-            (sg_slurmd_describe(guard, unit->name, &slurmd, NULL) &&
-             sg_slurmd_reach(guard, &slurmd, NULL)));
-}
-
-/* Why the request needs no action of ours, or NULL. */
-static const char *reason_to_end(struct slurmguard *guard, const struct sg_request *request,
-                                 struct sg_wait *wait)
-{
-    struct sg_staleness staleness;
-    struct sg_unit unit;
-
-    if (!sg_unit_read(guard, request->name, &unit, &wait->cause))
-        sg_blocked(wait, SG_DOUBT);
-    else if (unit.state == SG_UNIT_CHANGING)
-        sg_wait_for(wait, SG_UNIT_BUSY, "systemd is starting or stopping %s", unit.name);
-    else if (unit.state != SG_UNIT_RUNNING)
-        return "it is not running";
-    if (wait->obstacle ||
-        !(sg_stale_read(guard, &unit, &staleness, &wait->cause) || sg_blocked(wait, SG_DOUBT)))
-        return NULL;
-
-    /* A reload is no start: it applies no change of the unit or of its options. */
-    bool has_started = unit.started_at > request->last_at;
-
-    if (sg_stays_stale(guard, &unit, &staleness) && (request->if_stale || has_started))
-        return "a restart has already left it stale in the same way";
-    if (!staleness.fingerprint && request->if_stale)
-        return "it maps nothing stale";
-    return !staleness.fingerprint && has_started && answers(guard, &unit) ? "it has started since"
-                                                                          : NULL;
 }
 
 /* One that is repeated meanwhile stays. */
@@ -71,8 +34,8 @@ bool sg_end_request(struct sg_run *run, const struct sg_request *request,
     if (!sg_request_end(guard, request->name, request->last_at, false, &wait->cause))
         return sg_blocked(wait, SG_NO_STORAGE);
 
-    const char *text = sg_text(guard, "the request to restart %s has ended: %s",
-                               sg_label(guard, request->name), why);
+    const char *text = sg_text(guard, "the request for %s has ended: %s",
+                               sg_subject(guard, sg_kind_of(request->name), request->name), why);
 
     sg_ending_save(guard, request->name, result, text);
     sg_announce(guard, SG_EVENT_ENDED, request->name, text);
@@ -92,7 +55,7 @@ bool sg_find_wanted(struct sg_run *run, struct sg_names *wanted, struct sg_wait 
         if (sg_find_unfinished(&run->progress.plan, request->name))
             continue;
 
-        const char *why = reason_to_end(run->guard, request, &own);
+        const char *why = sg_type_of(sg_kind_of(request->name))->reason_to_end(run, request, &own);
 
         if (why && sg_end_request(run, request, SLURMGUARD_OK, why, &own))
             continue;
@@ -121,6 +84,42 @@ bool sg_start_draft(struct sg_run *run, const char *unit, struct sg_draft *draft
     return sg_unless_forced(run, is_known || sg_blocked(wait, SG_PREFLIGHT), wait);
 }
 
+/*
+ * Drafts the first maintenance that is due. What comes after it is planned when it has ended, as
+ * it may change everything that preflight looks at. A reboot makes the restarts needless.
+ */
+static bool draft_maintenance(struct sg_run *run, const struct sg_names *wanted,
+                              struct sg_draft *draft, struct sg_wait *wait)
+{
+    SG_EACH (name, wanted) {
+        enum sg_action_kind kind = sg_kind_of(*name);
+        struct sg_wait own = {0};
+
+        if (!sg_is_maintenance(kind))
+            continue;
+        if (run->no_slot.obstacle)
+            own = run->no_slot;
+        else if (sg_maintenance_may_begin(run, draft, &own) &&
+                 sg_type_of(kind)->plan(run, draft, *name, &own))
+            return true;
+        note_own_wait(run, *name, &own, wait);
+        /* Tasks keep their order. */
+        if (kind == SG_TASK)
+            break;
+    }
+    return false;
+}
+
+static struct sg_names units_among(struct slurmguard *guard, const struct sg_names *wanted)
+{
+    struct sg_names units = {0};
+
+    SG_EACH (name, wanted)
+        if (!sg_is_maintenance(sg_kind_of(*name)))
+            SG_ADD(guard, &units, name);
+    return units;
+}
+
 static bool draft_for_slurmd(struct sg_run *run, enum sg_action_kind kind, const char *slurmd,
                              struct sg_names wanted, struct sg_draft *draft, struct sg_wait *wait)
 {
@@ -130,6 +129,9 @@ static bool draft_for_slurmd(struct sg_run *run, enum sg_action_kind kind, const
     if (!draft->is_for_later && sg_type_of(kind)->needs_idle_node &&
         !sg_unless_forced(run, sg_has_no_allocation(&draft->slurmd.node, wait), wait))
         return false;
+    if (draft_maintenance(run, &wanted, draft, wait))
+        return true;
+    wanted = units_among(run->guard, &wanted);
     if (!sg_units_sort(run->guard, &wanted, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     SG_EACH (name, &wanted) {
@@ -191,13 +193,15 @@ static bool plan_fence(struct sg_run *run, const struct sg_draft *draft, struct 
 {
     const struct sg_site *site = &draft->slurmd.site;
     struct sg_fence *fence = &run->progress.fence;
+    bool is_for_maintenance = sg_is_maintenance(draft->actions.at[0].kind);
+    struct sg_limit limit = is_for_maintenance ? run->settings.maintenance.max_concurrent
+                                               : run->settings.max_concurrent;
     uint64_t slots = 0;
 
     if (!sg_is_forced(run) && !run->order.is_intercepted &&
-        !sg_resolve_limit(run, &draft->slurmd.address, run->settings.max_concurrent, &slots,
-                          &wait->cause))
+        !sg_resolve_limit(run, &draft->slurmd.address, limit, &slots, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
-    *fence = (struct sg_fence){true, FENCE_MARGIN + draft->stop_timeouts, slots, 0};
+    *fence = (struct sg_fence){true, is_for_maintenance, FENCE_MARGIN + draft->length, slots, 0};
     /* There a dead slurmd leaves us no credentials to renew with; so last until it is noticed. */
     if (sg_equal(site->auth, "auth/slurm"))
         fence->length = sg_max(fence->length, site->slurmd_timeout * SG_SEC + SG_MINUTE);
@@ -218,6 +222,8 @@ bool sg_adopt_plan(struct sg_run *run, const struct sg_draft *draft, struct sg_w
                            draft->slurmd_unit);
     if (!is_closed && has_node && run->settings.fence && !plan_fence(run, draft, wait))
         return false;
+    if (is_closed && progress->fence.is_for_maintenance)
+        progress->fence.length = sg_max(progress->fence.length, FENCE_MARGIN + draft->length);
     if (!is_closed) {
         progress->since = sg_wall_seconds();
         progress->slurmd = has_node ? draft->slurmd_unit : "";
@@ -235,5 +241,17 @@ bool sg_adopt_plan(struct sg_run *run, const struct sg_draft *draft, struct sg_w
             SG_ADD(run->guard, &progress->plan, action);
     run->order.is_planned = true;
     run->setback = (struct sg_wait){0};
+    return true;
+}
+
+bool sg_extend_plan(struct sg_run *run, const struct sg_names *wanted, struct sg_wait *wait)
+{
+    struct sg_draft draft = {0};
+
+    if (!sg_is_allowed(run, wait) || !sg_is_quiet(run, true, wait) ||
+        !sg_draft_plan(run, run->order.kind, wanted, &draft, wait) ||
+        !sg_adopt_plan(run, &draft, wait))
+        return false;
+    run->closed_at = 0;
     return true;
 }

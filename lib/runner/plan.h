@@ -4,7 +4,7 @@
 #include "runner/actions/actions.h"
 
 /*
- * Lists the requests, ends those that need no action any more, and names the units of the rest.
+ * Lists the requests, ends those that need no action any more, and names the rest.
  * A request that has an obstacle of its own is left out; the first such obstacle is put in `wait`.
  */
 bool sg_find_wanted(struct sg_run *run, struct sg_names *wanted, struct sg_wait *wait);
@@ -15,12 +15,16 @@ bool sg_end_request(struct sg_run *run, const struct sg_request *request,
 bool sg_start_draft(struct sg_run *run, const char *unit, struct sg_draft *draft,
                     struct sg_wait *wait);
 
-/* Drafts an action of `kind` for those of `wanted` that pass preflight. False if none does. */
+/* Drafts what passes preflight: one maintenance, or else `kind` for the units. False if none does.
+ */
 bool sg_draft_plan(struct sg_run *run, enum sg_action_kind kind, const struct sg_names *wanted,
                    struct sg_draft *draft, struct sg_wait *wait);
 
 /* Puts the draft into `run->progress`, after whatever is unfinished there. */
 bool sg_adopt_plan(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait);
+
+/* All of that, and the checks before it, for a node that is closed already. */
+bool sg_extend_plan(struct sg_run *run, const struct sg_names *wanted, struct sg_wait *wait);
 
 /* How many nodes `limit` comes to; at least 1, unless it is no limit. */
 bool sg_resolve_limit(struct sg_run *run, const struct sg_address *address, struct sg_limit limit,

@@ -4,6 +4,7 @@
 
 #include "host/daemons.h"
 #include "host/slurmd.h"
+#include "host/task_unit.h"
 
 bool sg_recover_progress(struct sg_run *run, struct sg_wait *wait)
 {
@@ -11,6 +12,9 @@ bool sg_recover_progress(struct sg_run *run, struct sg_wait *wait)
     struct sg_daemons running;
     struct sg_slurmd slurmd;
 
+    if (sg_any_task_runs(run->guard))
+        return sg_wait_for(wait, SG_MAINTENANCE,
+                           "a task or an upgrade of packages is still running");
     if (!sg_running_slurmds(run->guard, &running, &wait->cause) ||
         !sg_slurmd_describe(run->guard, running.count ? running.at[0].unit : NULL, &slurmd,
                             &wait->cause) ||
@@ -27,7 +31,9 @@ bool sg_recover_progress(struct sg_run *run, struct sg_wait *wait)
         .health_check_timeout = slurmd.site.health_check_timeout * SG_SEC,
         /* The site may have set these, but never an invalid registration. */
         .before = {.down = true, .drained = true, .reason = ""},
-        .fence = {run->settings.fence, 5 * SG_MINUTE, run->settings.max_concurrent.number != 0, 0},
+        .fence = {.may_exist = run->settings.fence,
+                  .length = 5 * SG_MINUTE,
+                  .slots = run->settings.max_concurrent.number != 0},
         .gap = run->settings.fence ? SG_GAP_UNWANTED : SG_NO_GAP,
     };
 

@@ -75,6 +75,9 @@ struct sg_run {
     sg_usec staggered_until;
     bool met_work;
     uint64_t cluster_size;
+    struct sg_wait no_slot; /* why the last plan for maintenance got none; restarts go first then */
+    bool has_looked_for_needs; /* since the last maintenance began */
+    sg_usec install_at;        /* the earliest next try, after packages could not be installed */
     struct sg_overdue overdue;
     enum sg_obstacle last_obstacle;
     uint64_t repeats;

@@ -2,16 +2,19 @@
  * Verifying: give each action its own outcome. All that this needs is in the progress file, in
  * systemd and at the controller, so it serves the same after a crash at any point.
  */
-#include "runner/actions/actions.h"
 #include "runner/health.h"
+#include "runner/needs.h"
+#include "runner/plan.h"
 
 static void record_failure(struct sg_run *run, struct sg_action *action,
                            const struct sg_error *cause)
 {
-    const struct sg_action_type *type = sg_type_of(action->kind);
+    /* Its command has done what it was to do, and must not be thought to need another run. */
+    bool has_succeeded = action->has_ended && !*action->failure;
 
-    action->detail = sg_text(run->guard, "the %s of %s failed: %s", type->verb,
-                             sg_label(run->guard, action->name), cause->text);
+    action->detail =
+        sg_text(run->guard, has_succeeded ? "the node is not well after %s: %s" : "%s failed: %s",
+                sg_subject(run->guard, action->kind, action->name), cause->text);
     if (action->outcome == SG_UNWELL)
         return;
     action->outcome = SG_UNWELL;
@@ -25,10 +28,14 @@ static void record(struct sg_run *run, struct sg_action *action, enum sg_finding
                    const struct sg_error *cause, struct sg_wait *wait)
 {
     action->finding = finding;
-    if (finding == SG_UNDER_WAY || finding == SG_UNKNOWN)
+    if (finding == SG_UNDER_WAY && sg_is_maintenance(action->kind) && !action->has_ended) {
+        sg_wait_for(wait, SG_MAINTENANCE, "%s", cause->text);
+        wait->pid = (pid_t)action->old_pid;
+    } else if (finding == SG_UNDER_WAY || finding == SG_UNKNOWN) {
         sg_wait_for(wait, finding == SG_UNKNOWN ? SG_DOUBT : SG_UNIT_BUSY, "%s", cause->text);
-    else if (finding != SG_OVER)
+    } else if (finding != SG_OVER) {
         record_failure(run, action, cause);
+    }
 }
 
 static bool is_over(const struct sg_action *action)
@@ -68,6 +75,21 @@ static const struct sg_action *first_failure(const struct sg_actions *plan)
     return found;
 }
 
+/* All that is due shares the fence. The node is checked last: a new driver may need the reboot. */
+static bool plan_what_follows(struct sg_run *run)
+{
+    struct sg_wait wait = {0};
+    struct sg_names wanted;
+
+    if (!run->progress.fence.is_for_maintenance || run->progress.phase != SG_VERIFYING ||
+        run->driver != SG_RUNNER || run->setback.obstacle)
+        return false;
+    if (!run->has_looked_for_needs)
+        sg_request_what_is_needed(run->guard, &run->settings);
+    run->has_looked_for_needs = true;
+    return sg_find_wanted(run, &wanted, &wait) && sg_extend_plan(run, &wanted, &wait);
+}
+
 enum sg_phase sg_verifying(struct sg_run *run, struct sg_wait *wait)
 {
     struct sg_actions *plan = &run->progress.plan;
@@ -80,6 +102,8 @@ enum sg_phase sg_verifying(struct sg_run *run, struct sg_wait *wait)
         record(run, action, sg_type_of(action->kind)->verify(run, action, &cause), &cause, wait);
         are_all_over &= is_over(action);
     }
+    if (are_all_over && sg_find_unfinished(plan, NULL) && plan_what_follows(run))
+        return SG_ACTING;
     if (sg_find_unfinished(plan, NULL))
         check_node(run, are_all_over, wait);
     SG_EACH (action, plan)

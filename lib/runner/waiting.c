@@ -26,8 +26,17 @@ static bool plan(struct sg_run *run, enum sg_action_kind kind, const struct sg_n
                  struct sg_wait *wait)
 {
     struct sg_draft draft = {0};
+    size_t own_waits = run->own_waits.count;
+    bool is_drafted = sg_draft_plan(run, kind, wanted, &draft, wait);
 
-    return sg_draft_plan(run, kind, wanted, &draft, wait) && sg_adopt_plan(run, &draft, wait);
+    /* With no restart to let go first, maintenance tries for a slot again. */
+    if (!is_drafted && run->no_slot.obstacle) {
+        run->no_slot.obstacle = SG_CLEAR;
+        run->own_waits.count = own_waits;
+        is_drafted = sg_draft_plan(run, kind, wanted, &draft, wait);
+    }
+    run->no_slot.obstacle = SG_CLEAR;
+    return is_drafted && sg_adopt_plan(run, &draft, wait);
 }
 
 /* What stopped the last plan is waited for like any other obstacle, before the next one is made. */
@@ -55,15 +64,21 @@ static bool serve_order(struct sg_run *run, struct sg_wait *wait)
            plan(run, order->kind, &(struct sg_names){1, &order->name}, wait);
 }
 
+/* Maintenance is always deferred. */
 static void refuse_requests(struct sg_run *run, struct sg_wait *wait)
 {
     const char *why = sg_text(run->guard, "when_busy = refuse, and %s", wait->cause.text);
+    struct sg_requests kept = {0};
 
-    SG_EACH (request, &run->requests)
-        if (!sg_end_request(run, request, SLURMGUARD_REFUSED, why, wait))
+    SG_EACH (request, &run->requests) {
+        if (sg_is_maintenance(sg_kind_of(request->name)))
+            SG_ADD(run->guard, &kept, request);
+        else if (!sg_end_request(run, request, SLURMGUARD_REFUSED, why, wait))
             return;
-    run->requests.count = 0;
-    *wait = (struct sg_wait){0};
+    }
+    run->requests = kept;
+    if (kept.count == 0)
+        *wait = (struct sg_wait){0};
 }
 
 static bool serve_requests(struct sg_run *run, struct sg_wait *wait)

@@ -6,6 +6,7 @@
 #include "config/settings.h"
 #include "host/daemons.h"
 #include "host/interceptor.h"
+#include "host/packages.h"
 #include "host/units.h"
 
 static bool start_interceptors(struct slurmguard *guard, struct sg_error *error)
@@ -23,14 +24,25 @@ static bool start_interceptors(struct slurmguard *guard, struct sg_error *error)
     return is_done;
 }
 
+static bool exclude_packages(struct slurmguard *guard, const struct sg_names *globs,
+                             struct sg_error *error)
+{
+    const char *line;
+
+    return sg_ask_packages(guard, "exclude", globs, &line) == 0 || sg_fail(error, "%s", line);
+}
+
 bool sg_apply_settings(struct slurmguard *guard, struct sg_error *error)
 {
     struct sg_settings settings = {0};
     /* A mistake in the file takes no protection away. */
     bool may_end = !sg_is_enabled() || sg_settings_load(guard, &settings, NULL);
+    bool is_done = (!may_end && !settings.maintenance.packages.count) ||
+                   exclude_packages(guard, &settings.maintenance.packages, error);
 
     if (sd_booted() <= 0)
-        return true;
-    return settings.intercept ? start_interceptors(guard, error)
-                              : !may_end || sg_interceptors_stop(guard, error);
+        return is_done;
+    return (settings.intercept ? start_interceptors(guard, error)
+                               : !may_end || sg_interceptors_stop(guard, error)) &&
+           is_done;
 }

@@ -15,6 +15,7 @@ bool sg_folders_make(struct slurmguard *guard, struct sg_error *error)
 {
     /* A request does not need this one; whatever does will say so. */
     make(guard->state_dir, NULL);
+    make(sg_text(guard, "%s/" SG_TASKS_FOLDER, guard->state_dir), NULL);
     return make(guard->run_dir, error) &&
            make(sg_text(guard, "%s/" SG_REQUESTS_FOLDER, guard->run_dir), error);
 }

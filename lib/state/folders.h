@@ -4,7 +4,8 @@
 #include "base/clock.h"
 #include "base/context.h"
 
-#define SG_REQUESTS_FOLDER "requests"
+#define SG_REQUESTS_FOLDER "requests" /* in RUN_DIR */
+#define SG_TASKS_FOLDER "tasks"       /* in STATE_DIR */
 
 /* Makes what is missing. tmpfiles.d does the same at boot. */
 bool sg_folders_make(struct slurmguard *guard, struct sg_error *error);

@@ -7,14 +7,13 @@
 
 static const char *const phases[] = {"waiting", "closing", "acting", "verifying",
                                      "failed",  "opening", NULL};
-static const char *const kinds[] = {"restart", "reload", NULL};
 static const char *const outcomes[] = {"planned", "begun",    "unwell",    "done", "given-up",
                                        "stopped", "not-made", "cancelled", NULL};
 static const char *const gaps[] = {"none", "wanted", "unwanted", NULL};
 
 // clang-format off
 static const struct sg_schema action_schema = SG_SCHEMA(2, sg_action,
-    SG_WORD_MEMBER(sg_action, kind, kinds),
+    SG_WORD_MEMBER(sg_action, kind, sg_kind_words),
     SG_MEMBER(sg_action, SG_STRING, name),
     SG_WORD_MEMBER(sg_action, outcome, outcomes),
     SG_MEMBER(sg_action, SG_STRING, detail),
@@ -25,6 +24,10 @@ static const struct sg_schema action_schema = SG_SCHEMA(2, sg_action,
     SG_MEMBER(sg_action, SG_NUMBER, failures),
     SG_MEMBER(sg_action, SG_NUMBER, retry_at),
     SG_MEMBER(sg_action, SG_NUMBER, down_at),
+    SG_MEMBER(sg_action, SG_NUMBER, id),
+    SG_MEMBER(sg_action, SG_NUMBER, failed_id),
+    SG_MEMBER(sg_action, SG_BOOL, has_ended),
+    SG_MEMBER(sg_action, SG_STRING, failure),
     SG_MEMBER(sg_action, SG_NUMBER, meets_until),
     SG_MEMBER(sg_action, SG_NUMBER, stale_files),
     SG_MEMBER(sg_action, SG_NUMBER, process_started_at));
@@ -51,6 +54,7 @@ static const struct sg_schema schema = SG_SCHEMA(2, sg_progress,
     SG_MEMBER(sg_progress, SG_STRING, before.reason),
     SG_MEMBER(sg_progress, SG_NUMBER, before.slurmd_started),
     SG_MEMBER(sg_progress, SG_BOOL, fence.may_exist),
+    SG_MEMBER(sg_progress, SG_BOOL, fence.is_for_maintenance),
     SG_MEMBER(sg_progress, SG_NUMBER, fence.length),
     SG_MEMBER(sg_progress, SG_NUMBER, fence.slots),
     SG_MEMBER(sg_progress, SG_NUMBER, fence.slot_until),
@@ -68,16 +72,23 @@ struct sg_action *sg_find_unfinished(const struct sg_actions *plan, const char *
 /* The boot has started every unit anew, which leaves only the verifying. */
 static void adapt_to_new_boot(struct sg_progress *progress)
 {
-    progress->acted_at = progress->planned_at = 0;
+    progress->planned_at = 0;
+    progress->acted_at = sg_now();
     if (progress->phase == SG_ACTING || progress->phase == SG_FAILED)
         progress->phase = SG_VERIFYING;
     SG_EACH (action, &progress->plan) {
         action->planned_at = action->tried_at = action->retry_at = action->down_at = 0;
-        action->meets_until = action->process_started_at = 0;
-        if (sg_is_unfinished(action)) {
+        /* For packages it only says that they were installed, and 1 meets no request. */
+        action->meets_until = action->kind == SG_PACKAGES && action->meets_until;
+        action->process_started_at = 0;
+        if (!sg_is_unfinished(action) || progress->phase == SG_CLOSING || action->has_ended)
+            continue;
+        action->outcome = SG_BEGUN;
+        action->has_ended = sg_is_maintenance(action->kind);
+        if (action->kind == SG_RELOAD)
             action->kind = SG_RESTART;
-            action->outcome = SG_BEGUN;
-        }
+        else if (action->kind == SG_TASK || action->kind == SG_PACKAGES)
+            action->failure = "the node crashed or was rebooted before it had ended";
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "controller/protocol.h"
+#include "state/kinds.h"
 
 enum sg_phase {
     SG_WAITING,
@@ -14,11 +15,6 @@ enum sg_phase {
     SG_VERIFYING,
     SG_FAILED,
     SG_OPENING,
-};
-
-enum sg_action_kind {
-    SG_RESTART,
-    SG_RELOAD,
 };
 
 enum sg_outcome {
@@ -47,7 +43,7 @@ enum sg_finding {
 /* One thing that is done behind the fence. Times are on the monotonic clock. */
 struct sg_action {
     enum sg_action_kind kind;
-    const char *name; /* the unit */
+    const char *name; /* as its request has it */
     enum sg_outcome outcome;
     const char *detail; /* the outcome, in words */
 
@@ -59,6 +55,12 @@ struct sg_action {
     uint64_t failures;
     sg_usec retry_at;
     sg_usec down_at; /* when the unit was found down by our doing */
+
+    /* Maintenance happens once, so its end is stored, and nothing else need remember it. */
+    uint64_t id;        /* of a task's request, and in the name of the unit that runs it */
+    uint64_t failed_id; /* of the run that a planned one replaces */
+    bool has_ended;
+    const char *failure; /* why, if it has ended badly; "" or NULL if not */
 
     /* What verifying found. */
     sg_usec meets_until;  /* requests up to then are met; 0: none is */
@@ -74,6 +76,7 @@ struct sg_actions SG_LIST_OF(struct sg_action);
 
 struct sg_fence {
     bool may_exist;
+    bool is_for_maintenance; /* which has slots of its own */
     sg_usec length;
     uint64_t slots;     /* it is one of so many max_concurrent slots; 0: it is none */
     int64_t slot_until; /* by the wall clock, once it is no longer renewed */

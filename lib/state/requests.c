@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/schema.h"
 #include "state/folders.h"
+#include "state/tasks.h"
 
 /* Padded to one size, a request is rewritten in one call that needs no new space. */
 #define REQUEST_SIZE 512
@@ -41,9 +41,15 @@ void sg_request_parse(struct slurmguard *guard, const char *text, sg_usec writte
         *request = (struct sg_request){.origin = "", .first_at = written, .last_at = written};
 }
 
-static const char *locate(struct slurmguard *guard, const char *unit)
+static const char *folder_of(struct slurmguard *guard, bool is_task)
 {
-    return sg_text(guard, "%s/" SG_REQUESTS_FOLDER "/%s", guard->run_dir, unit);
+    return is_task ? sg_text(guard, "%s/" SG_TASKS_FOLDER, guard->state_dir)
+                   : sg_text(guard, "%s/" SG_REQUESTS_FOLDER, guard->run_dir);
+}
+
+static const char *locate(struct slurmguard *guard, const char *name)
+{
+    return sg_text(guard, "%s/%s", folder_of(guard, sg_kind_of(name) == SG_TASK), name);
 }
 
 /* Held for microseconds. The hook waits for it, so the wait is short. */
@@ -55,13 +61,9 @@ static int lock(struct slurmguard *guard, struct sg_error *error)
 /* When the file was written, on the monotonic clock; 0 if the wall clock has been stepped. */
 static sg_usec written_at(const struct stat *file)
 {
-    struct timespec wall;
-
-    clock_gettime(CLOCK_REALTIME, &wall);
-
     sg_usec now = sg_now();
-    int64_t age = (wall.tv_sec - file->st_mtim.tv_sec) * 1000000 +
-                  (wall.tv_nsec - file->st_mtim.tv_nsec) / 1000;
+    int64_t age =
+        (int64_t)sg_wall_clock() - file->st_mtim.tv_sec * 1000000 - file->st_mtim.tv_nsec / 1000;
 
     return age >= 0 && (sg_usec)age < now ? now - (sg_usec)age : 0;
 }
@@ -73,7 +75,10 @@ static bool load(struct slurmguard *guard, const char *unit, struct sg_request *
 
     if (lstat(path, &file) < 0)
         return false;
-    sg_request_parse(guard, sg_file_load(guard, path, NULL), written_at(&file), request);
+    if (sg_kind_of(unit) == SG_TASK)
+        sg_task_parse(guard, sg_file_load(guard, path, NULL), request);
+    else
+        sg_request_parse(guard, sg_file_load(guard, path, NULL), written_at(&file), request);
     request->warned = file.st_mode & WARNED;
     request->name = sg_copy(guard, unit);
     return true;
@@ -100,50 +105,122 @@ static bool save(struct slurmguard *guard, const struct sg_request *request, boo
     return true;
 }
 
-/* Anything else in the folder would have systemd start the runner over and over. */
-static bool is_request(struct slurmguard *guard, const char *name)
+static bool belongs_there(struct slurmguard *guard, const char *name, bool is_among_tasks)
 {
-    const char *unit = sg_service_name(guard, name);
+    enum sg_action_kind kind = sg_kind_of(name);
+    const char *proper = kind == SG_TASK      ? sg_task_name(guard, sg_task_label(guard, name))
+                         : kind == SG_RESTART ? sg_service_name(guard, name)
+                                              : name;
 
-    if (unit && sg_equal(unit, name))
-        return true;
-    if (name[0] != '.' && sg_pool_is_whole(guard, NULL))
-        unlink(locate(guard, name));
-    return false;
+    return proper && sg_equal(proper, name) && (kind == SG_TASK) == is_among_tasks;
+}
+
+static bool list_folder(struct slurmguard *guard, bool has_tasks, struct sg_requests *requests,
+                        struct sg_error *error)
+{
+    const char *folder = folder_of(guard, has_tasks);
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, alphasort);
+
+    if (count < 0)
+        return errno == ENOENT || (has_tasks && errno == ENOTDIR) ||
+               sg_fail(error, "cannot read %s: %s", folder, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        struct sg_request request;
+
+        if (belongs_there(guard, name, has_tasks)) {
+            if (load(guard, name, &request))
+                SG_ADD(guard, requests, &request);
+        } else if (name[0] != '.' && sg_pool_is_whole(guard, NULL)) {
+            /* Anything else would have systemd start the runner over and over. */
+            unlink(sg_text(guard, "%s/%s", folder, name));
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    return sg_pool_is_whole(guard, error);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    const struct sg_request *first = a, *second = b;
+
+    return (first->last_at > second->last_at) - (first->last_at < second->last_at);
+}
+
+static bool list_tasks(struct slurmguard *guard, struct sg_requests *tasks, struct sg_error *error)
+{
+    *tasks = (struct sg_requests){0};
+    if (!list_folder(guard, true, tasks, error))
+        return false;
+    if (tasks->count)
+        qsort(tasks->at, tasks->count, sizeof(*tasks->at), compare_ids);
+    return true;
 }
 
 bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
                       struct sg_error *error)
 {
-    const char *folder = locate(guard, "");
-    struct dirent **entries;
-
-    *requests = (struct sg_requests){0};
-    if (access(folder, F_OK) < 0 && errno == ENOENT)
-        return true;
-
     /* Where no lock can be made, nobody writes a request either. */
     int held = lock(guard, error);
 
-    if (held == SG_LOCK_IS_HELD)
-        return false;
+    *requests = (struct sg_requests){0};
 
-    int count = scandir(folder, &entries, NULL, alphasort);
+    bool is_listed = held != SG_LOCK_IS_HELD && list_tasks(guard, requests, error) &&
+                     list_folder(guard, false, requests, error);
 
-    if (count < 0)
-        sg_explain(error, "cannot read %s: %s", folder, strerror(errno));
-    for (int i = 0; i < count; i++) {
-        struct sg_request request;
-
-        if (is_request(guard, entries[i]->d_name) && load(guard, entries[i]->d_name, &request))
-            SG_ADD(guard, requests, &request);
-        free(entries[i]);
-    }
-    if (count >= 0)
-        free(entries);
     if (held >= 0)
         close(held);
-    return count >= 0 && sg_pool_is_whole(guard, error);
+    return is_listed;
+}
+
+static bool is_same_command(const struct sg_names *a, const struct sg_names *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++)
+        if (!sg_equal(a->at[i], b->at[i]))
+            return false;
+    return a->count == b->count;
+}
+
+static enum slurmguard_result store_task(struct slurmguard *guard, const char *name,
+                                         const struct sg_names *command, struct sg_error *error)
+{
+    struct sg_requests tasks;
+
+    if (!list_tasks(guard, &tasks, error))
+        return SLURMGUARD_FAILED;
+
+    const struct sg_request *known = sg_find_request(&tasks, name);
+    const char *path = locate(guard, name),
+               *text = sg_task_encode(guard, command,
+                                      tasks.count ? tasks.at[tasks.count - 1].last_at : 0);
+
+    if (known && is_same_command(&known->command, command))
+        return SLURMGUARD_OK;
+    if (!known && tasks.count >= SG_TASKS_MAX) {
+        sg_explain(error, "%d tasks are pending already, which is the limit", SG_TASKS_MAX);
+        return SLURMGUARD_REFUSED;
+    }
+    return sg_pool_is_whole(guard, error) &&
+                   (sg_file_store(path, text, 0600) ||
+                    sg_fail(error, "cannot write %s: %s", path, strerror(errno)))
+               ? SLURMGUARD_OK
+               : SLURMGUARD_FAILED;
+}
+
+enum slurmguard_result sg_task_file(struct slurmguard *guard, const char *name,
+                                    const struct sg_names *command, struct sg_error *error)
+{
+    int held = sg_folders_make(guard, error) ? lock(guard, error) : -1;
+
+    if (held < 0)
+        return SLURMGUARD_FAILED;
+
+    enum slurmguard_result result = store_task(guard, name, command, error);
+
+    close(held);
+    return result;
 }
 
 bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, const char *origin,
@@ -193,5 +270,5 @@ bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until, b
 
 void sg_requests_poke(struct slurmguard *guard)
 {
-    utimensat(AT_FDCWD, locate(guard, ""), NULL, 0);
+    utimensat(AT_FDCWD, folder_of(guard, false), NULL, 0);
 }

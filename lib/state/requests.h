@@ -1,19 +1,25 @@
-/* Pending restarts: a file for each unit in RUN_DIR/requests, which slurmguard.path watches. */
+/*
+ * What is pending: a file for each request, in folders that slurmguard.path watches. Tasks are in
+ * STATE_DIR/tasks. The rest are in RUN_DIR/requests, since a boot meets them or they are found
+ * again.
+ */
 #pragma once
 
 #include "base/clock.h"
 #include "base/names.h"
+#include "state/kinds.h"
 
 struct sg_request {
-    const char *name;   /* the unit */
-    const char *origin; /* who asked, in words; "" for a plain request */
-    bool if_stale;
-    bool warned;      /* that it is overdue */
-    sg_usec first_at; /* what "overdue" counts from */
-    sg_usec last_at;  /* only a start after this ends it */
+    const char *name;        /* see kinds.h */
+    const char *origin;      /* who asked, in words; "" for a plain request */
+    bool if_stale;           /* for a reboot: only while it is needed */
+    bool warned;             /* that it is overdue */
+    sg_usec first_at;        /* what "overdue" counts from */
+    sg_usec last_at;         /* only a start after this ends it; for a task, its id */
+    struct sg_names command; /* of a task; empty if its file is damaged */
 };
 
-/* By name. */
+/* Tasks as they were filed, then the rest by name. */
 struct sg_requests SG_LIST_OF(struct sg_request);
 
 const struct sg_request *sg_find_request(const struct sg_requests *requests, const char *name);
@@ -35,8 +41,12 @@ bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
 /* Merges with a request that is already there. */
 bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, const char *origin,
                      struct sg_error *error);
+/* Replaces a task of that name, unless it has the same command. REFUSED if there are too many. */
+enum slurmguard_result sg_task_file(struct slurmguard *guard, const char *name,
+                                    const struct sg_names *command, struct sg_error *error);
+#define SG_TASKS_MAX 64
 bool sg_request_mark_warned(struct slurmguard *guard, const char *unit);
-/* Ends the unit's request, unless it was repeated after `until` or is not `if_stale` as asked. */
+/* Ends the request, unless it was repeated after `until` or is not `if_stale` as asked. */
 bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until, bool if_stale,
                     struct sg_error *error);
 

@@ -12,6 +12,9 @@
 static const struct sg_schema history_schema = SG_SCHEMA(1, sg_history,
     SG_MEMBER(sg_history, SG_NUMBER, restarts),
     SG_MEMBER(sg_history, SG_NUMBER, reloads),
+    SG_MEMBER(sg_history, SG_NUMBER, tasks),
+    SG_MEMBER(sg_history, SG_NUMBER, upgrades),
+    SG_MEMBER(sg_history, SG_NUMBER, reboots),
     SG_MEMBER(sg_history, SG_NUMBER, failures),
     SG_MEMBER(sg_history, SG_NUMBER, time),
     SG_MEMBER(sg_history, SG_STRING, unit),
@@ -30,6 +33,10 @@ static const struct sg_schema notes_schema = SG_SCHEMA(1, sg_unit_notes,
     SG_MEMBER(sg_unit_notes, SG_BOOL, left_stale),
     SG_MEMBER_AS("incurable", sg_unit_notes, SG_NUMBER, stale_files),
     SG_MEMBER_AS("incurable_start", sg_unit_notes, SG_NUMBER, stale_process_started_at));
+
+static const struct sg_schema reboot_schema = SG_SCHEMA(1, sg_reboot_note,
+    SG_MEMBER(sg_reboot_note, SG_STRING, boot_id),
+    SG_MEMBER(sg_reboot_note, SG_STRING, reason));
 
 static const struct sg_schema ending_schema = SG_SCHEMA(1, sg_ending,
     SG_MEMBER(sg_ending, SG_NUMBER, at),
@@ -130,6 +137,17 @@ void sg_unit_notes_save(struct slurmguard *guard, const char *unit,
 {
     /* Without them a restart may be repeated, but not while the folder cannot be written. */
     save(guard, guard->run_dir, unit, &notes_schema, notes, NULL);
+}
+
+void sg_reboot_note_load(struct slurmguard *guard, struct sg_reboot_note *note)
+{
+    load(guard, guard->state_dir, "reboot", &reboot_schema, note);
+}
+
+bool sg_reboot_note_save(struct slurmguard *guard, const struct sg_reboot_note *note,
+                         struct sg_error *error)
+{
+    return save(guard, guard->state_dir, "reboot", &reboot_schema, note, error);
 }
 
 bool sg_ending_load(struct slurmguard *guard, const char *name, struct sg_ending *ending)

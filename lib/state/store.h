@@ -6,7 +6,7 @@
 
 /* STATE_DIR/history */
 struct sg_history {
-    uint64_t restarts, reloads, failures;
+    uint64_t restarts, reloads, tasks, upgrades, reboots, failures;
     int64_t time; /* this and the rest: of the last one */
     const char *unit, *result, *detail;
 };
@@ -40,6 +40,16 @@ struct sg_unit_notes {
 void sg_unit_notes_load(struct slurmguard *guard, const char *unit, struct sg_unit_notes *notes);
 void sg_unit_notes_save(struct slurmguard *guard, const char *unit,
                         const struct sg_unit_notes *notes);
+
+/* STATE_DIR/reboot: why a reboot was last found needed, and in which boot. It prevents a loop. */
+struct sg_reboot_note {
+    const char *boot_id, *reason;
+};
+
+void sg_reboot_note_load(struct slurmguard *guard, struct sg_reboot_note *note);
+/* NULL removes it. */
+bool sg_reboot_note_save(struct slurmguard *guard, const struct sg_reboot_note *note,
+                         struct sg_error *error);
 
 /* RUN_DIR/NAME.ended: how the last request of that name ended, for `request --wait`. */
 struct sg_ending {

@@ -7,7 +7,7 @@
 #include "host/controller.h"
 #include "host/daemons.h"
 #include "host/unit.h"
-#include "runner/actions/actions.h"
+#include "runner/actions/maintenance.h"
 #include "state/folders.h"
 #include "verbs/wake.h"
 
@@ -38,8 +38,19 @@ static bool is_under_way(struct slurmguard *guard, const struct sg_action *actio
 {
     struct sg_unit unit;
 
+    if (sg_is_maintenance(action->kind))
+        return action->outcome != SG_UNWELL && !action->has_ended;
     return action->outcome == SG_BEGUN &&
            (!sg_unit_read(guard, action->name, &unit, NULL) || unit.state == SG_UNIT_CHANGING);
+}
+
+static const char *how_to_stop(struct slurmguard *guard, const struct sg_action *action)
+{
+    if (action->kind == SG_REBOOT)
+        return "; scontrol cancel_reboot may still stop it";
+    return sg_is_maintenance(action->kind)
+               ? sg_text(guard, "; to kill it, run: systemctl stop %s", sg_unit_of(guard, action))
+               : "";
 }
 
 static enum slurmguard_result give_up_actions(struct slurmguard *guard, const struct choice *choice,
@@ -56,18 +67,20 @@ static enum slurmguard_result give_up_actions(struct slurmguard *guard, const st
             sg_names_add(guard, &given_up, action->name);
             continue;
         }
-        sg_explain(error, "the restart of %s is under way, and cannot be cancelled",
-                   sg_label(guard, action->name));
+        sg_explain(error, "%s is under way, and cannot be cancelled%s",
+                   sg_subject(guard, action->kind, action->name), how_to_stop(guard, action));
         if (!choice->is_all)
             return SLURMGUARD_REFUSED;
-        sg_tell(guard, LOG_WARNING, "%s; see to it that the unit comes up%s", error->text,
+        sg_tell(guard, LOG_WARNING, "%s; check that it ends well%s", error->text,
                 progress->fence.may_exist ? "; the node's reservation is left to expire" : "");
     }
     if (!sg_progress_store(guard, progress, error))
         return SLURMGUARD_FAILED;
     SG_EACH (unit, &given_up)
-        sg_tell(guard, LOG_WARNING,
-                "the unfinished restart of %s is given up; see to it that the unit runs", *unit);
+        if (sg_kind_of(*unit) == SG_RESTART)
+            sg_tell(guard, LOG_WARNING,
+                    "the unfinished restart of %s is given up; see to it that the unit runs",
+                    *unit);
     sg_names_add_all(guard, ended, &given_up);
     return SLURMGUARD_OK;
 }
@@ -97,7 +110,8 @@ static void lift_unrecorded(struct slurmguard *guard)
     struct sg_slurmd slurmd;
     uint64_t count = 0;
 
-    if (sg_slurmd_describe(guard, NULL, &slurmd, NULL) && sg_slurmd_locate(guard, &slurmd, NULL) &&
+    if (!sg_any_task_runs(guard) && sg_slurmd_describe(guard, NULL, &slurmd, NULL) &&
+        sg_slurmd_locate(guard, &slurmd, NULL) &&
         sg_count_reservations(guard, &slurmd.address, &count, NULL) && count &&
         sg_lift(guard, &slurmd.address, true, NULL))
         sg_announce(guard, SG_EVENT_ENDED, "",
@@ -157,6 +171,8 @@ static enum slurmguard_result cancel(struct slurmguard *guard, struct choice *ch
 
 static const char *describe(struct slurmguard *guard, const char *unit)
 {
+    if (sg_is_maintenance(sg_kind_of(unit)))
+        return sg_text(guard, "%s is cancelled", sg_subject(guard, sg_kind_of(unit), unit));
     return sg_text(guard, "%s restart cancelled", sg_label(guard, unit));
 }
 
@@ -203,4 +219,42 @@ enum slurmguard_result slurmguard_cancel(struct slurmguard *guard, const char *u
         (i + 1 < ended.count ? sg_announce : sg_record)(guard, SG_EVENT_ENDED, ended.at[i],
                                                         describe(guard, ended.at[i]));
     return sg_end_call(guard, result, "%s", describe(guard, ended.at[ended.count - 1]));
+}
+
+static enum slurmguard_result cancel_maintenance(struct slurmguard *guard, const char *name)
+{
+    struct choice choice = {.units = {1, &name}, .timeout = 10 * SG_SEC};
+    struct sg_names ended = {0};
+    struct sg_error error;
+    enum slurmguard_result result = cancel(guard, &choice, &ended, &error);
+
+    if (result != SLURMGUARD_OK)
+        return sg_end_call(guard, result, "%s", error.text);
+    if (ended.count == 0)
+        return sg_end_call(guard, result, "%s is not pending",
+                           sg_subject(guard, sg_kind_of(name), name));
+    sg_record(guard, SG_EVENT_ENDED, name, describe(guard, name));
+    return sg_end_call(guard, result, "%s", describe(guard, name));
+}
+
+enum slurmguard_result slurmguard_cancel_task(struct slurmguard *guard, const char *name)
+{
+    if (!sg_begin_call(guard))
+        return SLURMGUARD_FAILED;
+
+    const char *key = name ? sg_task_name(guard, name) : NULL;
+
+    return key ? cancel_maintenance(guard, key)
+               : sg_end_call(guard, SLURMGUARD_INVALID, "\"%s\" is not the name of a task",
+                             name ? name : "");
+}
+
+enum slurmguard_result slurmguard_cancel_packages(struct slurmguard *guard)
+{
+    return sg_begin_call(guard) ? cancel_maintenance(guard, SG_PACKAGES_NAME) : SLURMGUARD_FAILED;
+}
+
+enum slurmguard_result slurmguard_cancel_reboot(struct slurmguard *guard)
+{
+    return sg_begin_call(guard) ? cancel_maintenance(guard, SG_REBOOT_NAME) : SLURMGUARD_FAILED;
 }

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "config/settings.h"
 #include "host/bus.h"
+#include "host/packages.h"
 #include "host/unit.h"
 #include "setup/setup.h"
 #include "state/folders.h"
@@ -71,6 +72,7 @@ enum slurmguard_result slurmguard_disable(struct slurmguard *guard)
     bool is_cancelled = sg_cancel_all(guard, &error);
 
     done &= part(guard, sg_our_unit_stop(guard, SG_RUNNER_UNIT, &error), &error);
+    done &= part(guard, sg_our_unit_stop(guard, SG_DOWNLOAD_UNIT, &error), &error);
     done &= part(guard, is_cancelled || sg_cancel_all(guard, &error), &error);
     done &= part(guard, sg_plugin_line_remove(guard, &error), &error);
     return sg_end_call(guard, done ? SLURMGUARD_OK : SLURMGUARD_FAILED,

@@ -148,6 +148,7 @@ static enum slurmguard_result defer(struct interception *asked)
 {
     struct slurmguard *guard = asked->guard;
     const char *name = asked->unit.name, *origin = describe_origin(guard, name), *line;
+    struct sg_configuration config;
     struct sg_error error;
 
     if (!sg_cancel_restart_job(guard, name, &error))
@@ -159,7 +160,9 @@ static enum slurmguard_result defer(struct interception *asked)
                       "slurmguard restart --force",
                       sg_label(guard, name), asked->wait.cause.text));
 
-    enum slurmguard_result filed = sg_request_restart(guard, name, origin, &line);
+    sg_configuration_load(guard, &config);
+
+    enum slurmguard_result filed = sg_request_restart(guard, &config, name, false, origin, &line);
 
     return sg_end_call(guard, filed == SLURMGUARD_FAILED ? filed : SLURMGUARD_REFUSED, "%s", line);
 }

@@ -1,7 +1,22 @@
 #pragma once
 
-#include "base/context.h"
+#include "config/settings.h"
 
-/* Files an unconditional restart, as `request` does. `line` says what became of it. */
-enum slurmguard_result sg_request_restart(struct slurmguard *guard, const char *unit,
-                                          const char *origin, const char **line);
+/* A mistake in the configuration stops what is requested, and must not lose the request. */
+struct sg_configuration {
+    struct sg_settings settings;
+    struct sg_error mistake;
+    bool is_sound;
+};
+
+void sg_configuration_load(struct slurmguard *guard, struct sg_configuration *config);
+
+/* Files a restart, unless none is needed. `line` says what became of it. */
+enum slurmguard_result sg_request_restart(struct slurmguard *guard,
+                                          const struct sg_configuration *config, const char *name,
+                                          bool if_stale, const char *origin, const char **line);
+
+/* For a request that has just been filed: wakes the runner, and journals the line that it returns.
+ */
+const char *sg_confirm_request(struct slurmguard *guard, const struct sg_configuration *config,
+                               const char *name, const char *what);

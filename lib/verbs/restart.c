@@ -55,6 +55,10 @@ static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *n
     if (order->flags & SLURMGUARD_DRY_RUN && next->is_finished)
         return sg_end_call(guard, SLURMGUARD_OK, "%s would be %s; nothing was changed", label,
                            type->done);
+    if (!order->is_planned && run->progress.fence.is_for_maintenance && unfinished)
+        return sg_end_call(guard, SLURMGUARD_REFUSED, "%s %s refused: %s", label,
+                           sg_kind_words[order->kind],
+                           run->setback.obstacle ? run->setback.cause.text : cause);
     if (next->phase >= SG_ACTING && next->phase <= SG_FAILED)
         return sg_end_call(guard, SLURMGUARD_FAILED,
                            "%s is not verified, and is left to the runner%s: %s",
@@ -64,8 +68,8 @@ static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *n
     if (order->is_planned && order->outcome == SG_PLANNED &&
         run->progress.acted_at >= run->progress.planned_at)
         return sg_end_call(guard, SLURMGUARD_FAILED,
-                           "the outcome of the %s of %s is left to the runner: %s", type->verb,
-                           label, cause);
+                           "the outcome of the %s of %s is left to the runner: %s",
+                           sg_kind_words[order->kind], label, cause);
     if (order->outcome == SG_DONE || order->outcome == SG_GIVEN_UP || order->outcome == SG_STOPPED)
         return sg_end_call(guard,
                            order->outcome == SG_DONE      ? SLURMGUARD_OK
@@ -77,7 +81,7 @@ static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *n
     const struct sg_wait *wait = run->setback.obstacle ? &run->setback : &next->wait;
 
     return sg_end_call(guard, sg_obstacles[wait->obstacle].result, "%s %s refused: %s", label,
-                       type->verb, wait->cause.text);
+                       sg_kind_words[order->kind], wait->cause.text);
 }
 
 static enum slurmguard_result carry_out(struct slurmguard *guard,

@@ -60,7 +60,8 @@ TEST(only_the_agreed_statuses_are_answers)
 
     EACH (outcome, outcomes) {
         play_helper(outcome->commands);
-        ck_assert_int_eq(sg_raise_fence(guard, &n1, SG_MINUTE, 0, false, &guard->message),
+        ck_assert_int_eq(sg_raise_fence(guard, &n1, &(struct sg_fence){.length = SG_MINUTE}, false,
+                                        &guard->message),
                          outcome->answer);
         assert_contains(guard->message.text, outcome->message);
     }

@@ -75,7 +75,7 @@ TEST(format_1_from_before_a_boot_keeps_the_fence_and_drops_the_times)
     write_progress_of_format_1();
     load();
     ck_assert(progress.fence.may_exist && progress.phase == SG_VERIFYING);
-    ck_assert(progress.acted_at == 0 && progress.plan.at[1].planned_at == 0);
+    ck_assert(progress.planned_at == 0 && progress.plan.at[1].planned_at == 0);
     ck_assert_str_eq(progress.address.node, "n1");
 }
 

@@ -10,7 +10,7 @@
 struct sg_draft {
     bool is_for_later; /* so the jobs that run now do not matter */
     struct sg_actions actions;
-    sg_usec stop_timeouts; /* of the units that it restarts */
+    sg_usec length; /* how long its actions may take, such as the units' stop timeouts */
 
     const char *slurmd_unit; /* "" if no slurmd runs */
     struct sg_slurmd slurmd;
@@ -20,11 +20,14 @@ struct sg_draft {
 };
 
 struct sg_action_type {
-    const char *verb, *done; /* "restart", "restarted" */
-    enum sg_event event;     /* when it is done */
+    const char *done;    /* "restarted" */
+    enum sg_event event; /* when it is done */
     bool needs_idle_node;
     bool meets_only_if_stale; /* other requests outlive it */
 
+    /* Why a request needs no action any more, or NULL. It may have an obstacle of its own. */
+    const char *(*reason_to_end)(struct sg_run *run, const struct sg_request *request,
+                                 struct sg_wait *wait);
     /* Makes the preflight, and adds the action and whatever follows from it to the draft. */
     bool (*plan)(struct sg_run *run, struct sg_draft *draft, const char *name,
                  struct sg_wait *wait);
@@ -42,7 +45,8 @@ struct sg_action_type {
     void (*plan_retry)(struct sg_run *run, struct sg_action *action);
 };
 
-extern const struct sg_action_type sg_restart_type, sg_reload_type;
+extern const struct sg_action_type sg_restart_type, sg_reload_type, sg_task_type, sg_packages_type,
+    sg_reboot_type;
 const struct sg_action_type *sg_type_of(enum sg_action_kind kind);
 
 /* How long systemd and slurmd each get for what usually takes a moment. */
@@ -52,7 +56,8 @@ const struct sg_action_type *sg_type_of(enum sg_action_kind kind);
 static inline bool sg_is_settling(const struct sg_progress *progress)
 {
     SG_EACH (action, &progress->plan)
-        if (action->outcome == SG_BEGUN && action->finding == SG_UNDER_WAY)
+        if (action->outcome == SG_BEGUN && action->finding == SG_UNDER_WAY &&
+            (!sg_is_maintenance(action->kind) || action->has_ended))
             return sg_now() < progress->acted_at + SG_SETTLE_TIME;
     return false;
 }

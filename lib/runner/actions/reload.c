@@ -105,7 +105,6 @@ static void plan_retry(struct sg_run *run, struct sg_action *action)
 }
 
 const struct sg_action_type sg_reload_type = {
-    .verb = "reload",
     .done = "reloaded",
     .event = SG_EVENT_RELOADED,
     .meets_only_if_stale = true,

@@ -86,7 +86,7 @@ static bool passes_preflight(struct sg_run *run, struct sg_draft *draft,
 
     if (!sg_unit_read(run->guard, action->name, &unit, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
-    draft->stop_timeouts += sg_min(unit.stop_timeout, SG_HOUR);
+    draft->length += sg_min(unit.stop_timeout, SG_HOUR);
     if (!sg_unless_forced(run, sg_has_start_to_spare(run->guard, &unit, wait), wait) ||
         !sg_unless_forced(run,
                           sg_unit_could_start_now(run->guard, unit.name, &wait->cause) ||
@@ -112,7 +112,7 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, s
     /* It is its caller's to make, who needs only the fence from us. */
     if (run->order.is_intercepted) {
         asked.is_propagated = true;
-        draft->stop_timeouts += sg_min(unit.stop_timeout, SG_HOUR);
+        draft->length += sg_min(unit.stop_timeout, SG_HOUR);
         return SG_ADD(run->guard, &draft->actions, &asked);
     }
     if (unit.state == SG_UNIT_CHANGING)
@@ -367,10 +367,10 @@ static void plan_retry(struct sg_run *run, struct sg_action *action)
 }
 
 const struct sg_action_type sg_restart_type = {
-    .verb = "restart",
     .done = "restarted",
     .event = SG_EVENT_RESTARTED,
     .needs_idle_node = true,
+    .reason_to_end = sg_reason_to_end_restart,
     .plan = plan,
     .begin = begin,
     .verify = verify,

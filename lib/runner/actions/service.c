@@ -1,5 +1,6 @@
 #include "runner/actions/service.h"
 
+#include "host/daemons.h"
 #include "host/preflight.h"
 #include "host/stale.h"
 #include "host/upgrade.h"
@@ -10,6 +11,45 @@
 #define START_TIME (5 * SG_MINUTE)
 /* A process that is stale this soon after its start was stale from the start. */
 #define FRESH (5 * SG_SEC)
+
+static bool answers(struct slurmguard *guard, const struct sg_unit *unit)
+{
+    struct sg_daemons running;
+    struct sg_slurmd slurmd;
+
+    return sg_running_slurmds(guard, &running, NULL) &&
+           (!sg_find_daemon(&running, unit->name) ||
+            (sg_slurmd_describe(guard, unit->name, &slurmd, NULL) &&
+             sg_slurmd_reach(guard, &slurmd, NULL)));
+}
+
+const char *sg_reason_to_end_restart(struct sg_run *run, const struct sg_request *request,
+                                     struct sg_wait *wait)
+{
+    struct slurmguard *guard = run->guard;
+    struct sg_staleness staleness;
+    struct sg_unit unit;
+
+    if (!sg_unit_read(guard, request->name, &unit, &wait->cause))
+        sg_blocked(wait, SG_DOUBT);
+    else if (unit.state == SG_UNIT_CHANGING)
+        sg_wait_for(wait, SG_UNIT_BUSY, "systemd is starting or stopping %s", unit.name);
+    else if (unit.state != SG_UNIT_RUNNING)
+        return "it is not running";
+    if (wait->obstacle ||
+        !(sg_stale_read(guard, &unit, &staleness, &wait->cause) || sg_blocked(wait, SG_DOUBT)))
+        return NULL;
+
+    /* A reload is no start: it applies no change of the unit or of its options. */
+    bool has_started = unit.started_at > request->last_at;
+
+    if (sg_stays_stale(guard, &unit, &staleness) && (request->if_stale || has_started))
+        return "a restart has already left it stale in the same way";
+    if (!staleness.fingerprint && request->if_stale)
+        return "it maps nothing stale";
+    return !staleness.fingerprint && has_started && answers(guard, &unit) ? "it has started since"
+                                                                          : NULL;
+}
 
 static bool check_slurmd(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
 {

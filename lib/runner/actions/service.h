@@ -4,6 +4,9 @@
 #include "host/unit.h"
 #include "runner/actions/actions.h"
 
+const char *sg_reason_to_end_restart(struct sg_run *run, const struct sg_request *request,
+                                     struct sg_wait *wait);
+
 /* A new slurmd would come up, and its start would undo nothing. */
 bool sg_slurmd_passes_preflight(struct sg_run *run, struct sg_draft *draft, struct sg_wait *wait);
 

@@ -117,6 +117,7 @@ scenario_what_must_pass_does_and_it_stays_armed() {
         install /dev/stdin "$slurmd"
     expect_passes systemctl restart slurmd
     expect journal_says 'goes through, although 1 step .*Slurm 24.11.99 is on disk'
+    install /opt/real/slurmd "$slurmd"
 
     mv /usr/sbin/slurmguard{,.away}
     expect_passes systemctl restart slurmd

@@ -1,0 +1,135 @@
+/* A reboot, through Slurm. The fence outlives it, and the runner of the next boot verifies the
+ * node. */
+#include "host/reboot.h"
+#include "host/controller.h"
+#include "runner/actions/maintenance.h"
+#include "runner/fence.h"
+#include "runner/needs.h"
+
+/* So long a node that does not come back keeps its slot. */
+#define FENCE_LENGTH (7 * SG_DAY)
+/* The controller orders it within seconds, and gives up after ResumeTimeout. */
+#define LONGEST_WAIT SG_HOUR
+#define TO_OPEN "to open the node, run: slurmguard cancel --reboot"
+
+static const char *reason_to_end(struct sg_run *run, const struct sg_request *request,
+                                 struct sg_wait *wait)
+{
+    (void)wait;
+    if (!request->if_stale || run->config.obstacle)
+        return NULL;
+    if (!run->settings.maintenance.reboots)
+        return "reboot = never is set now";
+    return sg_find_slurm_server() ? "slurmctld or slurmdbd runs on this host" : NULL;
+}
+
+static bool is_not_down(const struct sg_node *node, struct sg_wait *wait)
+{
+    return !node->down || sg_wait_for(wait, SG_PREFLIGHT,
+                                      "the node is down (%s), and would come back from a reboot in "
+                                      "service; it is rebooted once you resume it",
+                                      node->reason);
+}
+
+static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+{
+    if (!is_not_down(&draft->slurmd.node, wait))
+        return false;
+    if (!sg_preflight_reboot(run->guard, &draft->slurmd, &wait->cause))
+        return sg_blocked(wait, SG_PREFLIGHT);
+    return sg_draft_maintenance(run, draft, &(struct sg_request){.name = name}, FENCE_LENGTH);
+}
+
+static bool order(struct sg_run *run, struct sg_wait *wait)
+{
+    struct sg_slurmd slurmd;
+
+    if (!sg_slurmd_describe(run->guard, run->progress.slurmd, &slurmd, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    slurmd.address = run->progress.address;
+    if (!sg_is_still_closed(run, true, wait))
+        return false;
+    if (!sg_ask_node(run->guard, &slurmd.address, &slurmd.node, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    return is_not_down(&slurmd.node, wait) &&
+           (sg_order_reboot(run->guard, &slurmd, &wait->cause) || sg_blocked(wait, SG_PREFLIGHT));
+}
+
+/* The order shows at the controller, also if this process was killed or got no answer. */
+static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
+{
+    const struct sg_address *address = &run->progress.address;
+    struct sg_node node;
+    bool is_known = sg_ask_node(run->guard, address, &node, &wait->cause);
+    bool is_ordered = is_known && (node.pending == SG_PENDING_REBOOT || order(run, &run->setback));
+
+    if (!is_ordered && !(is_known && sg_ask_node(run->guard, address, &node, &wait->cause))) {
+        sg_blocked(wait, SG_DOUBT);
+        return;
+    }
+    if (!is_ordered && node.pending != SG_PENDING_REBOOT) {
+        action->outcome = SG_NOT_MADE;
+        return;
+    }
+    action->outcome = SG_BEGUN;
+    action->detail = "Slurm has the order, and is about to reboot the node";
+    run->progress.acted_at = sg_now();
+}
+
+static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+{
+    struct sg_node node;
+
+    /* Loading the progress of an earlier boot has set this. */
+    if (action->has_ended)
+        return SG_OVER;
+    if (!sg_ask_node(run->guard, &run->progress.address, &node, cause))
+        return SG_UNKNOWN;
+    if (node.pending == SG_PENDING_REBOOT && sg_now() < run->progress.acted_at + LONGEST_WAIT) {
+        sg_explain(cause, "Slurm is about to reboot the node");
+        return SG_UNDER_WAY;
+    }
+    sg_explain(cause,
+               "the node has not rebooted%s%s%s; check RebootProgram in slurmd's log; " TO_OPEN,
+               *node.reason ? " (" : "", node.reason, *node.reason ? ")" : "");
+    return SG_BROKEN;
+}
+
+/* Slurm appends to the reason of a drained node. */
+static void restore_reason(struct sg_run *run)
+{
+    const struct sg_progress *progress = &run->progress;
+    struct sg_node node;
+
+    if (progress->before.drained && sg_ask_node(run->guard, &progress->address, &node, NULL) &&
+        node.drained &&
+        sg_equal(node.reason, sg_text(run->guard, "%s : reboot issued", progress->before.reason)))
+        sg_set_reason(run->guard, &progress->address, progress->before.reason, NULL);
+}
+
+static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+{
+    restore_reason(run);
+    action->outcome = SG_DONE;
+    action->detail = "the node has rebooted, and is well";
+    if (run->settings.maintenance.reboots &&
+        sg_find_reboot_need(run->guard, &run->settings, cause) == SG_REBOOT_WAS_IN_VAIN) {
+        action->outcome = SG_GIVEN_UP;
+        action->detail = sg_text(
+            run->guard,
+            "the node has rebooted, but still needs a reboot: %s; no other is made for that reason",
+            cause->text);
+    }
+    return true;
+}
+
+const struct sg_action_type sg_reboot_type = {
+    .done = "rebooted",
+    .event = SG_EVENT_REBOOTED,
+    .needs_idle_node = true,
+    .reason_to_end = reason_to_end,
+    .plan = plan,
+    .begin = begin,
+    .verify = verify,
+    .conclude = conclude,
+};

@@ -1,0 +1,96 @@
+#include "runner/needs.h"
+
+#include "base/file.h"
+#include "host/guarded.h"
+#include "host/reboot.h"
+#include "host/stale.h"
+#include "report/announce.h"
+#include "state/requests.h"
+#include "state/store.h"
+
+static const char *read_boot_id(struct slurmguard *guard)
+{
+    const char *id = sg_file_load(guard, guard->boot_id_file, NULL);
+
+    return id ? id : "unknown";
+}
+
+enum sg_reboot_need sg_find_reboot_need(struct slurmguard *guard,
+                                        const struct sg_settings *settings, struct sg_error *why)
+{
+    struct sg_reboot_note note;
+    const char *reason;
+
+    if (!sg_find_reboot_reason(guard, settings->maintenance.reboot_if, &reason, why))
+        return SG_REBOOT_UNKNOWN;
+    sg_explain(why, "%s", reason);
+    if (!*reason)
+        return SG_NO_REBOOT;
+    sg_reboot_note_load(guard, &note);
+    return sg_equal(note.reason, why->text) && !sg_equal(note.boot_id, read_boot_id(guard))
+               ? SG_REBOOT_WAS_IN_VAIN
+               : SG_REBOOT_NEEDED;
+}
+
+static bool request_reboot(struct slurmguard *guard, const char *reason, struct sg_error *outcome)
+{
+    const char *server = sg_find_slurm_server();
+
+    if (server) {
+        sg_explain(outcome,
+                   "reboot not requested: %s, but %s runs on this host; to reboot it, run: "
+                   "slurmguard request --reboot",
+                   reason, server);
+        return true;
+    }
+    if (!sg_reboot_note_save(guard, &(struct sg_reboot_note){read_boot_id(guard), reason},
+                             outcome) ||
+        !sg_request_file(guard, SG_REBOOT_NAME, true, reason, outcome))
+        return false;
+    sg_record(guard, SG_EVENT_REQUESTED, SG_REBOOT_NAME,
+              sg_text(guard, "reboot requested: %s", reason));
+    sg_explain(outcome, "reboot requested: %s", reason);
+    return true;
+}
+
+bool sg_request_needed_reboot(struct slurmguard *guard, const struct sg_settings *settings,
+                              struct sg_error *outcome)
+{
+    struct sg_error why;
+
+    switch (sg_find_reboot_need(guard, settings, &why)) {
+    case SG_NO_REBOOT:
+        sg_explain(outcome, "reboot not requested: none is needed");
+        return sg_reboot_note_save(guard, NULL, outcome);
+    case SG_REBOOT_NEEDED:
+        return request_reboot(guard, why.text, outcome);
+    case SG_REBOOT_WAS_IN_VAIN:
+        sg_explain(outcome,
+                   "reboot not requested: %s, as before the last reboot, so another would not help",
+                   why.text);
+        return true;
+    default:
+        return sg_fail(outcome, "%s", why.text);
+    }
+}
+
+void sg_request_what_is_needed(struct slurmguard *guard, const struct sg_settings *settings)
+{
+    struct sg_guarded guarded;
+    struct sg_error why;
+
+    sg_guarded_units(guard, &settings->units, &guarded, NULL);
+    SG_EACH (name, &guarded.direct) {
+        struct sg_staleness staleness;
+        struct sg_unit unit;
+
+        if (sg_unit_read(guard, *name, &unit, NULL) && unit.state == SG_UNIT_RUNNING &&
+            sg_stale_read(guard, &unit, &staleness, NULL) && staleness.fingerprint &&
+            !sg_stays_stale(guard, &unit, &staleness))
+            sg_request_file(guard, unit.name, true, "maintenance, which left it stale", NULL);
+    }
+    /* Only the scan forgets an earlier need, as one may show again some minutes after each boot. */
+    if (settings->maintenance.reboots &&
+        sg_find_reboot_need(guard, settings, &why) == SG_REBOOT_NEEDED)
+        request_reboot(guard, why.text, NULL);
+}

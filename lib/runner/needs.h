@@ -1,0 +1,23 @@
+/* Finding out that a restart or a reboot is needed, and requesting it. */
+#pragma once
+
+#include "config/settings.h"
+
+enum sg_reboot_need {
+    SG_NO_REBOOT,
+    SG_REBOOT_NEEDED,
+    SG_REBOOT_WAS_IN_VAIN, /* it is needed for the same reason as before the last boot */
+    SG_REBOOT_UNKNOWN,
+};
+
+/* Changes nothing. `why` is the reason, or why there is no telling. */
+enum sg_reboot_need sg_find_reboot_need(struct slurmguard *guard,
+                                        const struct sg_settings *settings, struct sg_error *why);
+
+/* For reboot = needed. It fills `outcome` with what it did, or did not do and why; false on a
+ * fault. */
+bool sg_request_needed_reboot(struct slurmguard *guard, const struct sg_settings *settings,
+                              struct sg_error *outcome);
+
+/* After maintenance: that, and a restart of each guarded unit that is stale now. */
+void sg_request_what_is_needed(struct slurmguard *guard, const struct sg_settings *settings);

@@ -1,0 +1,112 @@
+/* scan: requests what is needed. Trouble with one thing must not keep the others unpatched. */
+#include <syslog.h>
+
+#include "host/bus.h"
+#include "host/guarded.h"
+#include "host/packages.h"
+#include "host/unit.h"
+#include "report/announce.h"
+#include "report/metrics.h"
+#include "runner/needs.h"
+#include "state/requests.h"
+#include "verbs/request.h"
+
+/* Whether it is stale cannot be told yet. The next scan looks again. */
+static bool is_changing(struct slurmguard *guard, const char *name)
+{
+    struct sg_unit unit;
+
+    return sg_unit_read(guard, name, &unit, NULL) && unit.state == SG_UNIT_CHANGING;
+}
+
+static bool scan_units(struct slurmguard *guard, const struct sg_configuration *config,
+                       const struct sg_names *units)
+{
+    bool are_all_filed = true;
+
+    SG_EACH (unit, units) {
+        const char *line;
+
+        if (is_changing(guard, *unit))
+            continue;
+        are_all_filed &=
+            sg_request_restart(guard, config, *unit, true, "the scan", &line) != SLURMGUARD_FAILED;
+        sg_tell(guard, LOG_INFO, "%s", line);
+    }
+    return are_all_filed;
+}
+
+static bool scan_packages(struct slurmguard *guard, const struct sg_configuration *config)
+{
+    struct sg_error error;
+    const char *line;
+    int status = sg_ask_packages(guard, "check", &config->settings.maintenance.packages, &line);
+
+    if (status == SG_PACKAGES_NOTHING) {
+        sg_tell(guard, LOG_INFO, "upgrade of packages not requested: none has an update");
+        return true;
+    }
+    /* One that is refused is requested too, so that it shows as pending, and becomes overdue. */
+    if (status != 0 && status != SG_PACKAGES_REFUSED) {
+        sg_announce(guard, SG_EVENT_BLOCKED, SG_PACKAGES_NAME,
+                    sg_text(guard, "upgrade of packages not requested: %s", line));
+        return status == SG_PACKAGES_NOT_NOW;
+    }
+    if (!sg_request_file(guard, SG_PACKAGES_NAME, true,
+                         status ? "the scan" : sg_text(guard, "the scan, for %s", line), &error)) {
+        sg_tell(guard, LOG_ERR, "%s", error.text);
+        return false;
+    }
+    if (status)
+        sg_announce(guard, SG_EVENT_BLOCKED, SG_PACKAGES_NAME,
+                    sg_text(guard, "the packages are not upgraded: %s", line));
+    else
+        sg_tell(guard, LOG_INFO, "%s",
+                sg_confirm_request(guard, config, SG_PACKAGES_NAME,
+                                   sg_text(guard, "upgrade of packages (%s)", line)));
+    return true;
+}
+
+static bool scan_reboot(struct slurmguard *guard, const struct sg_settings *settings)
+{
+    struct sg_error outcome;
+    bool is_done = sg_request_needed_reboot(guard, settings, &outcome);
+
+    sg_tell(guard, is_done ? LOG_INFO : LOG_ERR, "%s", outcome.text);
+    return is_done;
+}
+
+enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
+{
+    struct sg_configuration config;
+    const struct sg_settings *settings = &config.settings;
+    struct sg_guarded guarded;
+    struct sg_error error;
+
+    if (!sg_begin_call(guard))
+        return SLURMGUARD_FAILED;
+    sg_configuration_load(guard, &config);
+
+    bool are_all_known = sg_guarded_units(guard, &settings->units, &guarded, &error);
+    bool are_all_filed = true;
+
+    /* First, since an idle node would otherwise be closed for the restarts alone. */
+    if (settings->maintenance.packages.count)
+        are_all_filed &= scan_packages(guard, &config);
+    if (settings->maintenance.reboots)
+        are_all_filed &= scan_reboot(guard, settings);
+    are_all_filed &= scan_units(guard, &config, &guarded.direct);
+    *guard->filed.name = '\0';
+    sg_requests_poke(guard);
+    /* A slurmd may have started since, in a unit that was not known then. */
+    if (settings->intercept)
+        sg_bus_call(guard, NULL, "StartUnit", NULL, "ss", SG_APPLY_UNIT, "replace");
+    if (!are_all_known)
+        return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "%s", error.text);
+    if (!sg_metrics_rewrite(guard, &error))
+        return sg_end_call(guard, SLURMGUARD_FAILED, "%s", error.text);
+    if (!are_all_filed)
+        return sg_end_call(guard, SLURMGUARD_FAILED, "a request could not be filed");
+    return sg_end_call(guard, config.is_sound ? SLURMGUARD_OK : SLURMGUARD_INVALID, "%s",
+                       config.is_sound ? "" : config.mistake.text);
+}
