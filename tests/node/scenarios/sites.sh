@@ -224,7 +224,7 @@ scenario_a_plugstack_conf_that_cannot_list_the_plugin() {
     mv /tmp/old/plugin /usr/lib/*/slurm-wlm/spank_slurmguard.so
     expect_status 1 slurmguard doctor
     expect_output 'built for Slurm 23.02'
-    expect_output 'rebuild slurmguard'
+    expect_output 'Rebuild slurmguard'
     expect_guarded false
 }
 
