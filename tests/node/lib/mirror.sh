@@ -77,3 +77,30 @@ release_lock() {
     systemctl stop lock-holder
     rm /run/lock-held
 }
+
+# A node with version 1 of the package "driver". A restart of slurmd kills its jobs.
+install_driver() {
+    set_kill_mode control-group
+    use_apt_mirror
+    offer_deb security driver 1
+    install_debs driver
+}
+
+# offer_driver VERSION [COMMANDS]: by default, its installation notes the node's
+# reservations and restarts slurmd, as the packages of Slurm and munge do.
+offer_driver() {
+    postinst=${2:-'scontrol --oneliner show reservations >/run/driver-saw; systemctl restart slurmd'} \
+        offer_deb security driver "$1"
+    refresh_apt
+}
+
+driver_is() { prints "$1" deb_versions driver; }
+driver_came_behind_the_fence() { grep -q "^ReservationName=slurmguard.* Nodes=$HOSTNAME .*State=ACTIVE" /run/driver-saw; }
+
+# guard_packages GLOBS [LINE...]: the lines are in [maintenance].
+guard_packages() {
+    write_config '[maintenance]' "packages = $1" "${@:2}"
+    slurmguard enable
+}
+
+scan_now() { systemctl start slurmguard-scan; }

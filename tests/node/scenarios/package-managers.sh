@@ -158,7 +158,7 @@ offer_rpm() {
         %install "mkdir -p %{buildroot}/etc && echo $3 >%{buildroot}/etc/$2-${conffile:-any}.conf" \
         %files "%config(noreplace) /etc/$2-${conffile:-any}.conf" \
         ${postinst:+'%post -p <lua>' "$postinst"} >/tmp/test.spec
-    rpmbuild -bb --quiet --define "_rpmdir "$MIRROR"/$1" --define '__os_install_post %nil' /tmp/test.spec
+    rpmbuild -bb --quiet --define "_rpmdir $MIRROR/$1" --define '__os_install_post %nil' /tmp/test.spec
 }
 
 # Only what has an advisory counts as a security update.
@@ -186,8 +186,10 @@ dnf_automatic() {
 }
 
 scenario_dnf_installs_only_what_dnf_automatic_would_have() {
-    needs packages=dnf,createrepo-c,rpm
+    needs packages=dnf,dnf-plugins-core,createrepo-c,rpm
     mv /usr/bin/apt-get{,.away}
+    # Debian enables plugins that are separate packages elsewhere.
+    find /usr/lib/python3/dist-packages/dnf-plugins -name '*.py' ! -name versionlock.py -delete
     start_mirror
     mkdir -p "$MIRROR"/{security,extras} /etc/yum.repos.d /etc/dnf/vars
     echo 1 >/etc/dnf/vars/releasever
@@ -197,13 +199,15 @@ scenario_dnf_installs_only_what_dnf_automatic_would_have() {
     sed -i 's/^installonly_limit=.*/installonly_limit=2/' /etc/dnf/dnf.conf
     sed -i 's/^upgrade_type.*/upgrade_type = security/; /^\[base\]/a excludepkgs = gpu-banned' /etc/dnf/automatic.conf
     long=gpu-tools-with-a-name-so-long-that-dnf-wraps-the-row-of-its-table
-    names=(gpu-driver gpu-banned gpu-extra "$long" editor toolkit client bystander rival broken)
+    names=(gpu-{driver,banned,extra,held,locked} "$long" editor toolkit client bystander rival broken)
     for name in "${names[@]}"; do offer_rpm extras "$name" 1; done
     for version in 1 2; do conffile=$version offer_rpm extras kernel $version; done
     offer_rpm security slurm 24.11.1
     refresh_dnf
     dnf --quiet --assumeyes install "${names[@]}" kernel-{1,2} slurm
     echo edited >/etc/gpu-driver-any.conf
+    echo excludepkgs=gpu-held >>/etc/dnf/dnf.conf
+    dnf --quiet versionlock add gpu-locked
     globs=('gpu-*' kernel slurm client rival broken)
 
     before=$(cat /etc/dnf/*.conf)
@@ -214,7 +218,7 @@ scenario_dnf_installs_only_what_dnf_automatic_would_have() {
     expect_answer 0 '' excluded "${globs[@]}"
     expect_answer 10 '' check "${globs[@]}"
 
-    for name in gpu-banned "$long" editor firmware gpu-new; do offer_rpm security "$name" 2; done
+    for name in gpu-{banned,held,locked} "$long" editor firmware gpu-new; do offer_rpm security "$name" 2; done
     offer_rpm security gpu-driver 2 'Requires: firmware'
     offer_rpm security toolkit 2 'Requires: gpu-new'
     offer_rpm extras gpu-extra 2
@@ -232,17 +236,21 @@ scenario_dnf_installs_only_what_dnf_automatic_would_have() {
     expect_answer 11 'the update of slurm would install a new Slurm release, 25.05' install slurm
     expect_answer 11 'the update of client would remove bystander' install client
     expect_answer 11 'the update of rival cannot be resolved: .*bystander.*' install rival
-    expect_answer 75 'dnf cannot download .*' download "${globs[@]}"
+    expect_answer 75 'dnf cannot download kernel: .*' download kernel
     start_mirror
-    expect_answer 75 'dnf cannot begin to install .*' install "${globs[@]}"
-    expect_answer 0 'gpu.*' download "${globs[@]}"
+    expect_answer 75 'dnf cannot begin to install kernel: .*' install kernel
+    expect_answer 0 'gpu.*' download 'gpu-*' kernel
     stop_mirror
     echo $$ >/var/lib/dnf/rpmdb_lock.pid
-    expect_answer 75 'another program holds the lock of dnf' install "${globs[@]}"
+    expect_answer 75 'another program holds the lock of dnf' install kernel
     rm /var/lib/dnf/rpmdb_lock.pid
-    expect_answer 0 'gpu.*' install "${globs[@]}"
-    expect_equal "$(rpm_versions gpu-driver firmware "$long" toolkit kernel)" '2 2 2 2 1 2 3'
-    expect_equal "$(rpm_versions gpu-banned gpu-extra slurm client rival bystander)" '1 1 24.11.1 1 1 1'
+    hold_lock "$(rpm --eval '%{_rpmlock_path}')"
+    expect_answer 75 'another program holds the lock of dnf' install kernel
+    release_lock
+    expect_answer 0 'gpu.*' install 'gpu-*' kernel slurm
+    expect_equal "$(find /var/cache/dnf -name '*.rpm')" ''
+    expect_equal "$(rpm_versions gpu-driver firmware "$long" toolkit kernel-{1,2,3})" '2 2 2 2 1 2 3'
+    expect_equal "$(rpm_versions gpu-{banned,extra,held,locked} slurm client rival bystander)" '1 1 1 1 24.11.1 1 1 1'
     expect_equal "$(cat /etc/gpu-driver-any.conf)" edited
     expect_answer 10 '' install 'gpu-*' kernel
 

@@ -1,0 +1,94 @@
+# shellcheck shell=bash
+# "[maintenance] packages" from the scan to the open node, with real unattended-upgrades.
+
+needs timeout=600
+
+expect_open_node() {
+    wait_until has_no_reservation
+    expect_node_takes_jobs
+}
+
+scenario_a_guarded_package_waits_for_the_job_and_all_others_go_on() {
+    install_driver
+    for name in editor driver-held; do offer_deb security $name 1; done
+    install_debs editor driver-held
+    apt-mark hold driver-held
+    guard_packages 'driver*'
+    expect_status 0 slurmguard doctor
+    job=$(start_job_with_step)
+
+    for name in editor driver-held; do offer_deb security $name 2; done
+    offer_driver 2
+    unattended-upgrade --verbose
+    expect_equal "$(deb_versions editor driver)" '2 1'
+    scan_now
+    wait_until request_is_pending
+    wait_until test -e /var/cache/apt/archives/driver_2_all.deb
+    wait_until status_says "job $job"
+    expect driver_is 1
+
+    # The download was made under the job, so the gap needs no mirror.
+    stop_mirror
+    expect_job_survives "$job"
+    wait_until nothing_is_pending
+    expect_equal "$(deb_versions driver driver-held) $(apt-mark showhold)" '2 1 driver-held'
+    expect driver_came_behind_the_fence
+    expect_open_node
+
+    rm /etc/apt/apt.conf.d/zz-slurmguard
+    expect_status 1 slurmguard doctor
+    expect_output 'can still upgrade driver'
+    slurmguard enable
+    slurmguard disable
+    expect not grep -r slurmguard /etc/apt
+    start_mirror
+    offer_driver 3
+    job=$(start_job)
+    unattended-upgrade --verbose
+    expect_equal "$(job_outcome "$job")" killed
+}
+
+scenario_the_node_stays_open_while_an_update_cannot_or_must_not_be_made() {
+    install_driver
+    offer_deb security bystander 1
+    install_debs bystander
+    guard_packages driver
+
+    offer_driver 2
+    stop_mirror
+    scan_now
+    wait_until status_says 'apt cannot download driver'
+    expect_open_node
+    hold_lock /var/lib/dpkg/lock-frontend
+    start_mirror
+    scan_now
+    wait_until status_says 'lock'
+    expect_open_node
+    expect driver_is 1
+    expect not journal_says failed
+    release_lock
+    scan_now
+    patience=200 wait_until nothing_is_pending
+    expect driver_is 2
+
+    offer_deb security driver 3 'Conflicts: bystander'
+    refresh_apt
+    scan_now
+    wait_until status_says 'the update of driver would remove bystander'
+    expect_open_node
+    offer_deb security libslurm99 99.05.0-1
+    offer_deb security driver 4 'Depends: libslurm99'
+    refresh_apt
+    scan_now
+    wait_until status_says 'the update of driver would install a new Slurm release, 99.05'
+    expect_open_node
+    expect_equal "$(deb_versions driver bystander)" '2 1'
+
+    # A refusal ends when its reason does.
+    offer_driver 5
+    scan_now
+    wait_until driver_is 5
+    wait_until nothing_is_pending
+    expect not status_says would
+    expect_open_node
+}
