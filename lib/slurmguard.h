@@ -9,8 +9,8 @@
  *     puts(slurmguard_message(guard));
  *     slurmguard_free(guard);
  *
- * The library never prints or exits. Every call that takes a guard needs root. A guard serves one
- * thread at a time. All text that comes back is valid UTF-8. Structures are allocated by the
+ * The library never prints or exits. Only slurmguard_fleet() works without root. A guard serves
+ * one thread at a time. All text that comes back is valid UTF-8. Structures are allocated by the
  * library; later releases may add members at their end and values to enumerations.
  */
 #ifndef SLURMGUARD_H
@@ -86,9 +86,17 @@ struct slurmguard_pending {
     const char *waits_for; /* one word, listed in slurmguard(8) */
     const char *detail;
     /* Since 1.1: */
-    const char *origin; /* where the request came from, unless from a plain request; or NULL */
-    const char *action; /* "restart", "task", "packages" or "reboot" */
-    const char *task;   /* its name, or NULL */
+    const char *origin;  /* where the request came from, unless from a plain request; or NULL */
+    const char *action;  /* "restart", "task", "packages" or "reboot" */
+    const char *task;    /* its name, or NULL */
+    int64_t expected_by; /* if no further job starts; 0 if unknown */
+};
+
+struct slurmguard_stale {
+    const char *unit;
+    int64_t since; /* at the latest; 0 if unknown */
+    size_t file_count;
+    const char *const *files; /* those that were deleted or replaced */
 };
 
 struct slurmguard_hold {
@@ -116,6 +124,9 @@ struct slurmguard_status {
     const struct slurmguard_last_restart *last_restart; /* or NULL */
     const char *config_error;                           /* or NULL */
     const char *storage_error; /* why its own folders cannot be written, or NULL; since 1.1 */
+    size_t stale_count;
+    const struct slurmguard_stale *const *stale;
+    const char *stale_error; /* why that list may lack a unit, or NULL */
 };
 
 /* Returns NULL, with a message, if it cannot look at all. */
@@ -160,6 +171,44 @@ struct slurmguard_config {
 /* Every key of slurmguard.conf(5), with the value in force. NULL, with a message, on failure. */
 struct slurmguard_config *slurmguard_config(struct slurmguard *guard);
 void slurmguard_config_free(struct slurmguard_config *config);
+
+/* The whole cluster, since 1.1. Text is "" and a time is 0 where none is known. */
+
+struct slurmguard_node {
+    const char *name;
+    const char *state; /* "failed", "closed", "waiting", "unknown" or "current" */
+    const char *detail;
+    const char *kernel;
+    const char *reservation; /* slurmguard's on this node */
+    int64_t slurmd_started, booted;
+    int64_t free_by; /* when the time limits of its running jobs end */
+};
+
+struct slurmguard_node_group {
+    const char *state, *detail;
+    const char *nodes; /* a host list */
+    uint64_t count;
+    int64_t free_by;     /* the latest that is known */
+    uint64_t open_ended; /* how many have a job with no known end */
+};
+
+struct slurmguard_fleet {
+    int64_t since;
+    size_t node_count;
+    const struct slurmguard_node *const *nodes;
+    size_t group_count;
+    const struct slurmguard_node_group *const *groups;    /* failed nodes first */
+    const char *restart_slots, *maintenance_slots, *gaps; /* host lists of their holders */
+    const char *hidden; /* a line on what PrivateData keeps from this user */
+};
+
+/*
+ * Asks the controller, as any user and on any host where sinfo works. `nodes` is a host list and
+ * `since` a time as in slurmguard(8); either may be NULL. `*fleet` is NULL unless the result is OK.
+ */
+enum slurmguard_result slurmguard_fleet(struct slurmguard *guard, const char *nodes,
+                                        const char *since, struct slurmguard_fleet **fleet);
+void slurmguard_fleet_free(struct slurmguard_fleet *fleet);
 
 /* Restarting. `unit` is a guarded service, with or without ".service"; NULL is the running slurmd.
  */

@@ -41,9 +41,9 @@ static bool reap(pid_t pid, sg_usec timeout, int *status)
     return reaped == pid;
 }
 
-static const char *read_back(struct slurmguard *guard, int fd)
+static const char *read_back(struct slurmguard *guard, int fd, size_t most)
 {
-    size_t size = (size_t)sg_min((uint64_t)lseek(fd, 0, SEEK_END), SG_FILE_MAX);
+    size_t size = (size_t)sg_min((uint64_t)lseek(fd, 0, SEEK_END), most);
     char *text = sg_allocate(guard, size + 1);
 
     return text && pread(fd, text, size, 0) >= 0 ? text : "";
@@ -52,7 +52,8 @@ static const char *read_back(struct slurmguard *guard, int fd)
 /* The first line mostly has the cause, and the last the consequence. */
 static const char *quote(struct slurmguard *guard, int complaints)
 {
-    struct sg_names lines = sg_split(guard, read_back(guard, complaints), "\n"), errors = {0};
+    struct sg_names lines = sg_split(guard, read_back(guard, complaints, SG_FILE_MAX), "\n"),
+                    errors = {0};
 
     /* Slurm's programs log more than what went wrong. */
     SG_EACH (line, &lines)
@@ -116,7 +117,7 @@ int sg_spawn(struct slurmguard *guard, const struct sg_command *command, const c
     else if ((status = supervise(pid, command->timeout)) != 0)
         sg_explain_status(guard, command, status, err, error);
     if (output)
-        *output = pid < 0 ? "" : read_back(guard, out);
+        *output = pid < 0 ? "" : read_back(guard, out, SG_OUTPUT_MAX);
     if (out >= 0)
         close(out);
     if (err >= 0)

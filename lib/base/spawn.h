@@ -12,6 +12,9 @@ struct sg_command {
     sg_usec timeout;
 };
 
+/* Room for a line on each node of the largest cluster. */
+#define SG_OUTPUT_MAX (64 << 20)
+
 /* In place of an exit status. */
 #define SG_NOT_RUN (-1) /* or killed by a signal */
 #define SG_TIMED_OUT (-2)
@@ -19,7 +22,7 @@ struct sg_command {
 /*
  * Returns the exit status; at the deadline the program is killed with its process group. Unless the
  * result is 0, the error is its complaint or its fate. `output`, unless NULL, receives its
- * standard output, up to SG_FILE_MAX.
+ * standard output, up to SG_OUTPUT_MAX.
  */
 int sg_spawn(struct slurmguard *guard, const struct sg_command *command, const char **output,
              struct sg_error *error);

@@ -9,7 +9,7 @@ struct arguments {
     unsigned flags; /* the library's */
     bool json, waits;
     int subject; /* the letter of --task, --reboot, --packages or --if-stale; or 0 */
-    const char *duration, *task;
+    const char *duration, *task, *since;
     char **words; /* what is left after the options; ends with NULL */
 };
 
@@ -28,6 +28,10 @@ verb do_status;
 json_object *status_as_json(const struct slurmguard_status *status);
 /* Valid until the next call. NULL for a step that the plugin did not record. */
 const char *user_name(uid_t uid);
+const char *date(int64_t when, char text[48]);
+
+/* fleet.c */
+verb do_fleet;
 
 /* doctor.c, config.c */
 verb do_doctor, do_config;

@@ -8,19 +8,13 @@
 #include "cli.h"
 
 static const struct option options[] = {
-    {"json", no_argument, NULL, 'j'},
-    {"dry-run", no_argument, NULL, 'n'},
-    {"force", no_argument, NULL, 'F'},
-    {"if-stale", no_argument, NULL, 's'},
-    {"for", required_argument, NULL, 'f'},
-    {"wait", optional_argument, NULL, 'w'},
-    {"task", required_argument, NULL, 't'},
-    {"reboot", no_argument, NULL, 'r'},
-    {"packages", no_argument, NULL, 'p'},
-    {"no-scan", no_argument, NULL, 'S'},
-    {"hooks-only", no_argument, NULL, 'H'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
+    {"json", no_argument, NULL, 'j'},       {"dry-run", no_argument, NULL, 'n'},
+    {"force", no_argument, NULL, 'F'},      {"if-stale", no_argument, NULL, 's'},
+    {"for", required_argument, NULL, 'f'},  {"wait", optional_argument, NULL, 'w'},
+    {"task", required_argument, NULL, 't'}, {"reboot", no_argument, NULL, 'r'},
+    {"packages", no_argument, NULL, 'p'},   {"since", required_argument, NULL, 'T'},
+    {"no-scan", no_argument, NULL, 'S'},    {"hooks-only", no_argument, NULL, 'H'},
+    {"help", no_argument, NULL, 'h'},       {0},
 };
 
 static const struct command {
@@ -32,6 +26,8 @@ static const struct command {
     const char *usage, *summary;
 } commands[] = {
     {"status", do_status, "j", 0, 0, "[--json]", "show the work and what is pending"},
+    {"fleet", do_fleet, "jT", 1, 0, "[--json] [--since TIME] [NODELIST]",
+     "show all nodes of the cluster"},
     {"check", do_check, "", 0, 0, "", "exit 0 if idle, 1 if busy, 3 if unknown"},
     {"restart", do_restart, "nF", 1, WRITES_ANYWHERE | TRIES_SLURMD, "[--dry-run] [--force] [UNIT]",
      "restart now, or refuse if that is unsafe"},
@@ -151,6 +147,8 @@ static int parse_and_run(const struct command *command, int argc, char **argv)
         arguments.waits |= letter == 'w';
         if (letter == 'f' || letter == 'w')
             arguments.duration = optarg;
+        if (letter == 'T')
+            arguments.since = optarg;
     }
     arguments.words = argv + optind;
 

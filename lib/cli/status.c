@@ -11,6 +11,7 @@
 
 #define NAME_COLUMNS 40
 #define NAME_BYTES 256
+#define FILES_SHOWN 3
 
 const char *user_name(uid_t uid)
 {
@@ -47,7 +48,7 @@ static const char *age(int64_t since, char text[32])
     return text;
 }
 
-static const char *date(int64_t when, char text[48])
+const char *date(int64_t when, char text[48])
 {
     const struct tm *local = localtime(&(time_t){when});
 
@@ -124,6 +125,20 @@ static bool print_steps(const struct slurmguard_status *status)
     return done;
 }
 
+static void print_stale(const struct slurmguard_stale *stale)
+{
+    char when[48], elapsed[32];
+
+    printf("Stale:   %s", stale->unit);
+    if (stale->since)
+        printf(" since %s (%s)", date(stale->since, when), age(stale->since, elapsed));
+    for (size_t i = 0; i < stale->file_count && i < FILES_SHOWN; i++)
+        printf("%s%s", i ? ", " : "\n         because of: ", stale->files[i]);
+    if (stale->file_count > FILES_SHOWN)
+        printf(" and %zu more", stale->file_count - FILES_SHOWN);
+    putchar('\n');
+}
+
 static void print_state(const struct slurmguard_status *status)
 {
     const struct slurmguard_hold *hold = status->hold;
@@ -138,6 +153,10 @@ static void print_state(const struct slurmguard_status *status)
         printf("Hold:    by %s since %s, until %s%s%s\n", hold->who, date(hold->since, when),
                hold->until ? date(hold->until, until) : "released", *hold->reason ? ": " : "",
                hold->reason);
+    for (size_t i = 0; i < status->stale_count; i++)
+        print_stale(status->stale[i]);
+    if (status->stale_error)
+        printf("Stale:   cannot tell: %s\n", status->stale_error);
     if (status->pending_count == 0)
         puts("Pending: nothing");
     for (size_t i = 0; i < status->pending_count; i++) {
@@ -151,6 +170,9 @@ static void print_state(const struct slurmguard_status *status)
                age(pending->since, elapsed), pending->overdue ? ", overdue" : "", pending->detail);
         if (pending->origin)
             printf("         from:    %s\n", pending->origin);
+        if (pending->expected_by)
+            printf("         expected: by %s, if no further job starts\n",
+                   date(pending->expected_by, when));
     }
     if (status->last_restart)
         printf("Last:    %s, %s\n", date(status->last_restart->time, when),

@@ -28,6 +28,19 @@ static json_object *pending_as_json(const struct slurmguard_pending *pending)
     add_text(object, "action", pending->action);
     add_text(object, "task", pending->task);
     add_text(object, "origin", pending->origin);
+    add_number(object, "expected_by", pending->expected_by, pending->expected_by != 0);
+    return object;
+}
+
+static json_object *stale_as_json(const struct slurmguard_stale *stale)
+{
+    json_object *object = json_object_new_object(), *files = json_object_new_array();
+
+    for (size_t i = 0; i < stale->file_count; i++)
+        json_object_array_add(files, json_object_new_string(stale->files[i]));
+    add_text(object, "unit", stale->unit);
+    add_number(object, "since", stale->since, stale->since != 0);
+    json_object_object_add(object, "files", files);
     return object;
 }
 
@@ -57,11 +70,14 @@ json_object *status_as_json(const struct slurmguard_status *status)
 {
     json_object *root = json_object_new_object();
     json_object *steps = json_object_new_array(), *pending = json_object_new_array();
+    json_object *stale = json_object_new_array();
 
     for (size_t i = 0; i < status->step_count; i++)
         json_object_array_add(steps, step_as_json(status->steps[i]));
     for (size_t i = 0; i < status->pending_count; i++)
         json_object_array_add(pending, pending_as_json(status->pending[i]));
+    for (size_t i = 0; i < status->stale_count; i++)
+        json_object_array_add(stale, stale_as_json(status->stale[i]));
     add_text(root, "verdict", slurmguard_verdict_name(status->verdict));
     add_text(root, "reason", status->reason);
     json_object_object_add(root, "steps", steps);
@@ -72,5 +88,7 @@ json_object *status_as_json(const struct slurmguard_status *status)
                                                 : NULL);
     add_text(root, "config_error", status->config_error);
     add_text(root, "storage_error", status->storage_error);
+    json_object_object_add(root, "stale", stale);
+    add_text(root, "stale_error", status->stale_error);
     return root;
 }

@@ -184,6 +184,11 @@ static bool set_metrics_file(struct sg_settings *settings, const struct value *v
     return set_path(&settings->metrics_file, value);
 }
 
+static bool set_publish(struct sg_settings *settings, const struct value *value)
+{
+    return either(value->text, "no", "comment", &settings->publish);
+}
+
 static const struct key {
     const char *section, *name;
     bool (*set)(struct sg_settings *settings, const struct value *value);
@@ -210,6 +215,7 @@ static const struct key {
     {"maintenance", "timeout", set_timeout, "1h", SG_DURATION_HINT ", of 1s or more"},
     {"report", "notify", set_notify, "", "the absolute path of a program"},
     {"report", "metrics_file", set_metrics_file, "", "an absolute path"},
+    {"report", "publish", set_publish, "no", "no or comment"},
 };
 
 struct reading {

@@ -34,6 +34,7 @@ struct sg_settings {
     enum sg_overdue_action overdue_action;
     struct sg_limit max_concurrent;
     const char *verify, *notify, *metrics_file; /* "" if not set */
+    bool publish;                               /* in the node's Comment */
     struct {
         bool reboots;             /* when that is needed */
         const char *reboot_if;    /* "" if not set */

@@ -24,6 +24,8 @@ static const struct {
     {"count-reservations", count_reservations, 0},
     {"reason", set_reason, 1},        /* REASON */
     {"check-right", check_right, 0},
+    {"comment", set_comment, 1},  /* NEWS */
+    {"fleet", describe_fleet, 1}, /* SINCE; its NODE is a host list, or "" for all */
 };
 // clang-format on
 

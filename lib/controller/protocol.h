@@ -23,6 +23,7 @@ enum sg_answer {
     SG_ANSWER_ENDLESS = 12, /* a job has no end that could be planned for */
     SG_ANSWER_DENIED = 13,  /* the controller said no for another reason */
     SG_ANSWER_FAILED = 14,  /* this leaves open whether the controller acted */
+    SG_ANSWER_INVALID = 15, /* the user's list of nodes */
 };
 
 /* How to reach this node's slurmd and its controller, also while that slurmd is down. */

@@ -18,6 +18,9 @@ struct peer {
 /* Time enough for libslurm to give up on one controller and reach its backup. */
 static const struct peer controller = {
     30 * SG_SEC, "the controller does not answer; check slurmctld with scontrol ping"};
+/* Reports are not worth holding up the runner or a person for long. */
+static const struct peer controller_at_once = {5 * SG_SEC,
+                                               "the controller does not answer within 5 s"};
 static const struct peer slurmd = {15 * SG_SEC, "slurmd does not answer"};
 static const struct peer files = {10 * SG_SEC,
                                   "reading Slurm's configuration hangs; check its file system or, "
@@ -141,6 +144,27 @@ enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address
                                 .count = jobs ? jobs->count : 0};
 
     return ask_number(guard, address, question, (uint64_t *)end, error);
+}
+
+bool sg_peek_jobs_end(struct slurmguard *guard, const struct sg_address *address,
+                      const struct sg_jobs *jobs, int64_t *end)
+{
+    struct sg_number reply = {0};
+    struct question question = {.operation = "jobs-end",
+                                .numbers = jobs->at,
+                                .count = jobs->count,
+                                .schema = &sg_number_schema,
+                                .reply = &reply};
+    bool is_known = ask(guard, address, &controller_at_once, &question, NULL) == SG_ANSWER_DONE;
+
+    *end = (int64_t)reply.value;
+    return is_known;
+}
+
+enum sg_answer sg_set_comment(struct slurmguard *guard, const struct sg_address *address,
+                              const char *news, struct sg_error *error)
+{
+    return ASK(controller_at_once, "comment", .text = news);
 }
 
 enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,

@@ -33,6 +33,12 @@ struct sg_jobs SG_LIST_OF(uint64_t);
  */
 enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address *address,
                                const struct sg_jobs *jobs, int64_t *end, struct sg_error *error);
+/* Likewise, but it gives up soon, and an empty list loads every job. */
+bool sg_peek_jobs_end(struct slurmguard *guard, const struct sg_address *address,
+                      const struct sg_jobs *jobs, int64_t *end);
+/* See report/comment.h; "" clears. "Taken" means that the site uses the Comment, which stays. */
+enum sg_answer sg_set_comment(struct slurmguard *guard, const struct sg_address *address,
+                              const char *news, struct sg_error *error);
 /* Whether the node has one of `leases` for a gap, or could take one. */
 enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,
                                 uint64_t leases, struct sg_error *error);

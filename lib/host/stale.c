@@ -1,6 +1,7 @@
 #include "host/stale.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
@@ -51,8 +52,19 @@ static bool is_another_file(pid_t pid, const struct sg_mapping *mapping)
            filesystem.f_type != OVERLAYFS_SUPER_MAGIC;
 }
 
-static bool add_process(struct slurmguard *guard, pid_t pid, struct sg_staleness *staleness,
-                        struct sg_error *error)
+/* The last change of the file that has the path now or, if none does, of its folder; or 0. */
+static int64_t replaced_at(pid_t pid, const struct sg_mapping *mapping)
+{
+    char path[PATH_MAX];
+    struct stat file;
+
+    if (!SG_FORMAT(path, "/proc/%d/root%s", pid, mapping->path))
+        return 0;
+    return stat(path, &file) == 0 || stat(dirname(path), &file) == 0 ? file.st_ctime : 0;
+}
+
+static bool add_process(struct slurmguard *guard, const struct sg_unit *unit, pid_t pid,
+                        struct sg_staleness *staleness, struct sg_error *error)
 {
     char path[64], line[PATH_MAX + 256];
     struct sg_mapping mapping;
@@ -71,6 +83,14 @@ static bool add_process(struct slurmguard *guard, pid_t pid, struct sg_staleness
         staleness->fingerprint =
             ((staleness->fingerprint * 31 + mapping.inode * 2) | 1) & INT64_MAX;
         staleness->file = sg_copy(guard, mapping.path);
+        sg_names_add(guard, &staleness->files, mapping.path);
+
+        int64_t time = replaced_at(pid, &mapping);
+
+        /* An older file, such as one mounted there, does not tell when it came. Clocks round. */
+        if (time >= sg_wall_time_of(unit->process_started_at) - 1 &&
+            (!staleness->since || time < staleness->since))
+            staleness->since = time;
     }
 
     bool whole = !ferror(maps);
@@ -93,14 +113,14 @@ bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
     struct sg_processes processes = {0};
 
     *staleness = (struct sg_staleness){.file = ""};
-    if (unit->pid && !add_process(guard, slurmd > 0 ? slurmd : unit->pid, staleness, error))
+    if (unit->pid && !add_process(guard, unit, slurmd > 0 ? slurmd : unit->pid, staleness, error))
         return false;
     if (unit->state == SG_UNIT_RUNNING && renews_all(unit, slurmd != 0) &&
         !sg_unit_processes(guard, unit->name, &processes, error))
         return false;
     for (size_t i = 0; i < processes.count; i++)
         if (processes.at[i] != unit->pid &&
-            !add_process(guard, processes.at[i], staleness, error) &&
+            !add_process(guard, unit, processes.at[i], staleness, error) &&
             sg_process_read(processes.at[i], &(struct sg_process){0}))
             return false;
     return true;

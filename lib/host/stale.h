@@ -1,12 +1,15 @@
 /* Whether a unit runs code that has been deleted or replaced on disk. */
 #pragma once
 
+#include "base/names.h"
 #include "host/unit.h"
 #include "state/store.h"
 
 struct sg_staleness {
     uint64_t fingerprint; /* 0: nothing is stale; else the same for the same files */
     const char *file;     /* one of them */
+    struct sg_names files;
+    int64_t since; /* by the wall clock, and at the latest; 0 if unknown */
 };
 
 /* Looks at the processes that a restart would renew. No process is not stale. */

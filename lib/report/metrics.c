@@ -8,10 +8,9 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "host/guarded.h"
-#include "host/stale.h"
-
 #include "report/announce.h"
+#include "report/expected.h"
+#include "report/staleness.h"
 #include "report/status.h"
 #include "state/store.h"
 
@@ -40,24 +39,19 @@ static void by_unit(FILE *out, const char *name, const char *unit, const char *w
     fprintf(out, "\"} %" PRId64 "\n", value);
 }
 
-static void write_staleness(FILE *out, struct slurmguard *guard)
+/* What cannot be told gets no sample, rather than a comforting 0. */
+static void write_staleness(FILE *out, const struct sg_stale_report *report)
 {
-    struct sg_settings settings;
-    struct sg_guarded guarded;
-
-    sg_settings_load(guard, &settings, NULL);
     family(out, "stale", "Whether the running unit maps a deleted or replaced file.");
-    /* What cannot be told gets no sample, rather than a comforting 0. */
-    if (!sg_guarded_units(guard, &settings.units, &guarded, NULL))
-        return;
-    SG_EACH (name, &guarded.all) {
-        struct sg_staleness staleness;
-        struct sg_unit unit;
-
-        if (sg_unit_read(guard, *name, &unit, NULL) && unit.state == SG_UNIT_RUNNING &&
-            sg_stale_read(guard, &unit, &staleness, NULL))
-            by_unit(out, "stale", *name, NULL, staleness.fingerprint != 0);
-    }
+    SG_EACH (one, &report->units)
+        by_unit(out, "stale", one->unit, NULL, one->file_count != 0);
+    family(out, "stale_files", "How many deleted or replaced files the running unit maps.");
+    SG_EACH (one, &report->units)
+        by_unit(out, "stale_files", one->unit, NULL, (int64_t)one->file_count);
+    family(out, "stale_since_timestamp_seconds", "When the unit became stale, at the latest.");
+    SG_EACH (one, &report->units)
+        if (one->since)
+            by_unit(out, "stale_since_timestamp_seconds", one->unit, NULL, one->since);
 }
 
 static void write_pending(FILE *out, const struct slurmguard_status *status)
@@ -74,14 +68,21 @@ static void write_pending(FILE *out, const struct slurmguard_status *status)
     family(out, "overdue", "Whether the restart has waited longer than overdue_after.");
     for (size_t i = 0; i < status->pending_count; i++)
         by_unit(out, "overdue", pending[i]->unit, NULL, pending[i]->overdue);
+    family(out, "expected_by_timestamp_seconds", "When it can be done, if no further job starts.");
+    for (size_t i = 0; i < status->pending_count; i++)
+        if (pending[i]->expected_by)
+            by_unit(out, "expected_by_timestamp_seconds", pending[i]->unit, NULL,
+                    pending[i]->expected_by);
 }
 
-static void write_all(FILE *out, struct slurmguard *guard, const struct slurmguard_status *status)
+static void write_all(FILE *out, struct slurmguard *guard, const struct sg_settings *settings,
+                      const struct slurmguard_status *status)
 {
+    struct sg_stale_report stale = sg_gather_staleness(guard, settings);
     struct sg_history history;
 
     sg_history_load(guard, &history);
-    write_staleness(out, guard);
+    write_staleness(out, &stale);
     write_pending(out, status);
     single(out, "steps", (int64_t)status->step_count, "Job steps running on the node.");
     single(out, "held", status->hold != NULL, "Whether restarts are on hold.");
@@ -93,19 +94,24 @@ static void write_all(FILE *out, struct slurmguard *guard, const struct slurmgua
 }
 
 /* For free(). */
-static char *make_text(struct slurmguard *guard, struct sg_error *error)
+static char *make_text(struct slurmguard *guard, bool may_ask_controller, struct sg_error *error)
 {
-    const struct slurmguard_status *status = sg_gather_status(guard, error);
+    struct slurmguard_status *status = sg_gather_status(guard, error);
+    struct sg_settings settings;
     char *text = NULL;
     size_t size;
 
     if (!status)
         return NULL;
+    sg_settings_load(guard, &settings, NULL);
+    sg_set_expected(status, &settings.window,
+                    (may_ask_controller ? sg_find_jobs_end : sg_recall_jobs_end)(guard, status),
+                    sg_wall_seconds());
 
     FILE *out = open_memstream(&text, &size);
 
     if (out)
-        write_all(out, guard, status);
+        write_all(out, guard, &settings, status);
     if (out && fclose(out) == 0 && sg_pool_is_whole(guard, NULL))
         return text;
     free(text);
@@ -115,7 +121,7 @@ static char *make_text(struct slurmguard *guard, struct sg_error *error)
 
 char *slurmguard_metrics(struct slurmguard *guard)
 {
-    return sg_begin_call(guard) ? make_text(guard, &guard->message) : NULL;
+    return sg_begin_call(guard) ? make_text(guard, true, &guard->message) : NULL;
 }
 
 bool sg_metrics_rewrite(struct slurmguard *guard, struct sg_error *error)
@@ -127,7 +133,7 @@ bool sg_metrics_rewrite(struct slurmguard *guard, struct sg_error *error)
     if (!*settings.metrics_file)
         return true;
 
-    char *text = make_text(guard, &cause);
+    char *text = make_text(guard, false, &cause);
     bool written =
         text && (sg_file_store(settings.metrics_file, text, 0644) ||
                  sg_fail(&cause, "cannot write %s: %s", settings.metrics_file, strerror(errno)));

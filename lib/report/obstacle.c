@@ -25,3 +25,11 @@ const struct sg_obstacle_kind sg_obstacles[SG_OBSTACLE_COUNT] = {
     [SG_NO_STORAGE] = {"storage", SLURMGUARD_FAILED, SG_SEC, 15 * SG_SEC, true},
     [SG_LOCKED] = {"runner", SLURMGUARD_REFUSED, SG_SEC, SG_SEC, false},
 };
+
+enum sg_obstacle sg_obstacle_named(const char *name)
+{
+    for (enum sg_obstacle obstacle = SG_CLEAR; obstacle < SG_OBSTACLE_COUNT; obstacle++)
+        if (sg_equal(sg_obstacles[obstacle].name, name))
+            return obstacle;
+    return SG_CLEAR;
+}

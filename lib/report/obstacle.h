@@ -37,6 +37,9 @@ struct sg_obstacle_kind {
 
 extern const struct sg_obstacle_kind sg_obstacles[SG_OBSTACLE_COUNT];
 
+/* SG_CLEAR if none has that name. */
+enum sg_obstacle sg_obstacle_named(const char *name);
+
 struct sg_wait {
     enum sg_obstacle obstacle;
     struct sg_error cause;

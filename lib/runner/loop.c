@@ -9,7 +9,7 @@
 #include "host/bus.h"
 #include "host/unit.h"
 #include "report/announce.h"
-#include "report/metrics.h"
+#include "report/publish.h"
 #include "runner/overdue.h"
 #include "state/folders.h"
 
@@ -83,7 +83,7 @@ static void publish(struct sg_run *run, const struct sg_wait *wait, const struct
         sg_announce(guard, kind->is_fault ? SG_EVENT_BLOCKED : SG_EVENT_WAITING,
                     run->requests.count ? run->requests.at[0].name : "",
                     sg_text(guard, "waiting: %s", wait->cause.text));
-    sg_metrics_rewrite(guard, NULL);
+    sg_publish(guard, false);
 }
 
 static void drive_with_lock(struct sg_run *run, struct sg_next *next)
@@ -107,7 +107,7 @@ static bool may_exit(struct slurmguard *guard)
 {
     struct sg_requests requests;
 
-    sg_metrics_rewrite(guard, NULL);
+    sg_publish(guard, true);
     sg_waiting_save(guard, &(struct sg_waiting){.pid = (uint64_t)getpid(), .is_exiting = true});
     if (sg_requests_list(guard, &requests, NULL) && requests.count == 0)
         return true;

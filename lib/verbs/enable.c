@@ -7,9 +7,11 @@
 #include "host/bus.h"
 #include "host/packages.h"
 #include "host/unit.h"
+#include "report/publish.h"
 #include "setup/setup.h"
 #include "state/folders.h"
 #include "verbs/cancel.h"
+#include "verbs/wake.h"
 
 /* Tells the listener of a part that failed. */
 static bool part(struct slurmguard *guard, bool done, const struct sg_error *error)
@@ -43,6 +45,8 @@ enum slurmguard_result slurmguard_enable(struct slurmguard *guard, unsigned flag
         sg_bus_call(guard, NULL, "StartUnit", NULL, "ss", SG_APPLY_PATH_UNIT, "replace");
     done &= part(guard, sg_apply_settings(guard, &error), &error);
     sg_plugin_line_add(guard);
+    if (sg_recheck_comment(guard))
+        sg_wake_runner(guard);
     if (!done)
         return sg_end_call(guard, SLURMGUARD_FAILED, "only partly enabled");
     if (!sg_settings_load(guard, &settings, &error))
@@ -74,6 +78,7 @@ enum slurmguard_result slurmguard_disable(struct slurmguard *guard)
     done &= part(guard, sg_our_unit_stop(guard, SG_RUNNER_UNIT, &error), &error);
     done &= part(guard, sg_our_unit_stop(guard, SG_DOWNLOAD_UNIT, &error), &error);
     done &= part(guard, is_cancelled || sg_cancel_all(guard, &error), &error);
+    sg_withdraw_comment(guard);
     done &= part(guard, sg_plugin_line_remove(guard, &error), &error);
     return sg_end_call(guard, done ? SLURMGUARD_OK : SLURMGUARD_FAILED,
                        done ? "disabled" : "only partly disabled");
@@ -98,6 +103,8 @@ enum slurmguard_result slurmguard_apply(struct slurmguard *guard)
     do {
         before = read_config(guard);
         done = sg_apply_settings(guard, &error);
+        if (sg_recheck_comment(guard))
+            sg_wake_runner(guard);
     } while (!sg_equal(before, read_config(guard)));
     return sg_end_call(guard, done ? SLURMGUARD_OK : SLURMGUARD_FAILED, "%s",
                        done ? "" : error.text);

@@ -7,9 +7,11 @@
 #include "host/unit.h"
 #include "report/announce.h"
 #include "report/metrics.h"
+#include "report/publish.h"
 #include "runner/needs.h"
 #include "state/requests.h"
 #include "verbs/request.h"
+#include "verbs/wake.h"
 
 /* Whether it is stale cannot be told yet. The next scan looks again. */
 static bool is_changing(struct slurmguard *guard, const char *name)
@@ -97,7 +99,10 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
         are_all_filed &= scan_reboot(guard, settings);
     are_all_filed &= scan_units(guard, &config, &guarded.direct);
     *guard->filed.name = '\0';
-    sg_requests_poke(guard);
+    if (sg_recheck_comment(guard))
+        sg_wake_runner(guard);
+    else
+        sg_requests_poke(guard);
     /* A slurmd may have started since, in a unit that was not known then. */
     if (settings->intercept)
         sg_bus_call(guard, NULL, "StartUnit", NULL, "ss", SG_APPLY_UNIT, "replace");

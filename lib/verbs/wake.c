@@ -3,6 +3,7 @@
 #include "config/settings.h"
 #include "host/bus.h"
 #include "host/unit.h"
+#include "report/publish.h"
 #include "state/requests.h"
 #include "state/store.h"
 
@@ -33,7 +34,7 @@ void sg_refresh_runner(struct slurmguard *guard)
     struct sg_settings settings;
 
     sg_settings_load(guard, &settings, NULL);
-    if (*settings.metrics_file)
+    if (*settings.metrics_file || sg_has_comment(guard, &settings))
         sg_wake_runner(guard);
     else
         sg_requests_poke(guard);

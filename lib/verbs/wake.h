@@ -5,6 +5,5 @@
 /* Has the runner look again now, and rewrite the metrics. False if slurmguard.path is not active.
  */
 bool sg_wake_runner(struct slurmguard *guard);
-/* The same, but it starts no runner unless there is a metrics file, which commands may not write.
- */
+/* The same, but it starts no runner unless there is a metrics file or a Comment to update. */
 void sg_refresh_runner(struct slurmguard *guard);

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "harness.h"
@@ -39,6 +40,18 @@ TEST(a_replaced_library_is_stale)
     ck_assert_int_eq(rename("new", "lib c.so"), 0);
     ck_assert(is_stale());
     ck_assert_str_eq(sg_basename(staleness.file), "lib c.so");
+}
+
+TEST(each_stale_file_is_listed_once_with_the_time_of_the_change)
+{
+    struct stat folder;
+
+    load_library("one.so");
+    load_library("one.so");
+    load_library("two.so");
+    ck_assert(unlink("one.so") == 0 && unlink("two.so") == 0 && is_stale());
+    ck_assert_uint_eq(staleness.files.count, 2);
+    ck_assert(stat(".", &folder) == 0 && staleness.since == folder.st_ctime);
 }
 
 TEST(the_fingerprint_changes_only_with_the_stale_files)

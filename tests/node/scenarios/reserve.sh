@@ -124,9 +124,10 @@ scenario_gaps_are_capped_and_lifted() {
 
     sdiag --reset
     go_overdue reserve
-    wait_until status_says 'no reservation: other nodes hold slurmguard-gap-1 to 2$'
     wait_until journal_says 'overdue: .*other nodes hold'
+    # Before status, which asks for the job's time limit.
     expect_equal "$(requests_of_kind JOB_INFO_SINGLE) $(requests_of_kind NODE_INFO)" '0 0'
+    wait_until status_says 'no reservation: other nodes hold slurmguard-gap-1 to 2$'
     slurmguard cancel
     wait_until runner_is_gone
     go_overdue reserve 'max_concurrent = 3'

@@ -1,0 +1,118 @@
+/* fleet, for people and for programs. Keys may be added, and never removed or changed. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli.h"
+
+static void add_text_or_null(json_object *object, const char *key, const char *text)
+{
+    add_text(object, key, *text ? text : NULL);
+}
+
+static json_object *node_as_json(const struct slurmguard_node *node)
+{
+    json_object *object = json_object_new_object();
+
+    add_text(object, "name", node->name);
+    add_text(object, "state", node->state);
+    add_number(object, "slurmd_started", node->slurmd_started, node->slurmd_started != 0);
+    add_number(object, "booted", node->booted, node->booted != 0);
+    add_text_or_null(object, "kernel", node->kernel);
+    add_number(object, "free_by", node->free_by, node->free_by != 0);
+    add_text(object, "detail", node->detail);
+    add_text_or_null(object, "reservation", node->reservation);
+    return object;
+}
+
+static json_object *fleet_as_json(const struct slurmguard_fleet *fleet)
+{
+    json_object *root = json_object_new_object(), *nodes = json_object_new_array();
+
+    for (size_t i = 0; i < fleet->node_count; i++)
+        json_object_array_add(nodes, node_as_json(fleet->nodes[i]));
+    add_number(root, "since", fleet->since, fleet->since != 0);
+    add_text_or_null(root, "hidden", fleet->hidden);
+    json_object_object_add(root, "nodes", nodes);
+    return root;
+}
+
+/* No table: one long host list or reason would widen every row. */
+static void print_groups(const struct slurmguard_fleet *fleet)
+{
+    char when[48];
+
+    fputs("STATE    NODES  NODELIST", stdout);
+    if (fleet->since)
+        printf(" (compared with %s)", date(fleet->since, when));
+    putchar('\n');
+    for (size_t i = 0; i < fleet->group_count; i++) {
+        const struct slurmguard_node_group *group = fleet->groups[i];
+
+        printf("%-7s %6" PRIu64 "  %s", group->state, group->count, group->nodes);
+        if (*group->detail)
+            printf(" (%s)", group->detail);
+        putchar('\n');
+    }
+}
+
+static void print_slots(const struct slurmguard_fleet *fleet)
+{
+    const char *const holders[][2] = {{fleet->restart_slots, "restart"},
+                                      {fleet->maintenance_slots, "maintenance"},
+                                      {fleet->gaps, "gap"}};
+    size_t printed = 0;
+
+    for (size_t i = 0; i < sizeof(holders) / sizeof(holders[0]); i++)
+        if (*holders[i][0])
+            printf("%s%s (%s)", printed++ ? ", " : "Slots: ", holders[i][0], holders[i][1]);
+    if (printed)
+        putchar('\n');
+}
+
+/* False if no node in that state has a job. */
+static bool print_free_by(const struct slurmguard_fleet *fleet, const char *state)
+{
+    uint64_t open_ended = 0;
+    int64_t last = 0;
+    char when[48];
+
+    for (size_t i = 0; i < fleet->group_count; i++) {
+        const struct slurmguard_node_group *group = fleet->groups[i];
+
+        if (strcmp(group->state, state) != 0)
+            continue;
+        open_ended += group->open_ended;
+        last = group->free_by > last ? group->free_by : last;
+    }
+    if (open_ended)
+        printf("Free:  %" PRIu64 " %s %s a job with no known end%s%s\n", open_ended, state,
+               open_ended == 1 ? "node has" : "nodes have",
+               last ? "; the jobs on the others end by " : "", last ? date(last, when) : "");
+    else if (last)
+        printf("Free:  the last %s node by %s, if no further job starts on it\n", state,
+               date(last, when));
+    return open_ended || last;
+}
+
+int do_fleet(struct slurmguard *guard, const struct arguments *arguments)
+{
+    struct slurmguard_fleet *fleet;
+    enum slurmguard_result result =
+        slurmguard_fleet(guard, arguments->words[0], arguments->since, &fleet);
+
+    if (result != SLURMGUARD_OK)
+        return conclude(guard, (int)result);
+    if (arguments->json) {
+        print_json(fleet_as_json(fleet));
+    } else {
+        print_groups(fleet);
+        print_slots(fleet);
+        /* Where nothing is published, the nodes that may be exposed are the unknown ones. */
+        if (!print_free_by(fleet, "waiting"))
+            print_free_by(fleet, "unknown");
+        if (*fleet->hidden)
+            printf("Note:  %s\n", fleet->hidden);
+    }
+    slurmguard_fleet_free(fleet);
+    return SLURMGUARD_OK;
+}

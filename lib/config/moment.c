@@ -1,0 +1,108 @@
+#include "config/moment.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "config/duration.h"
+
+#define DIGITS "0123456789"
+
+/* Moves past a time of day, if there is one. */
+static const char *take_clock(const char *text, struct tm *date)
+{
+    static const char *const formats[] = {"T%H:%M:%S", "T%H:%M", " %H:%M:%S", " %H:%M"};
+
+    for (size_t i = 0; i < SG_COUNT(formats); i++) {
+        struct tm read = *date;
+        const char *rest = strptime(text, formats[i], &read);
+
+        if (rest) {
+            *date = read;
+            return rest;
+        }
+    }
+    return text;
+}
+
+static bool parse_date(const char *text, int64_t *moment)
+{
+    struct tm date = {.tm_isdst = -1}, zone = {0};
+    const char *rest = strptime(text, "%Y-%m-%d", &date);
+    int day = date.tm_mday;
+
+    if (!rest)
+        return false;
+    rest = take_clock(rest, &date);
+
+    const char *end = sg_equal(rest, " UTC") ? "" : strptime(rest, " %z", &zone);
+
+    if (*rest && (!end || *end))
+        return false;
+    *moment = *rest ? timegm(&date) - zone.tm_gmtoff : mktime(&date);
+    /* Both would turn 30 February into a day in March. */
+    return date.tm_mday == day;
+}
+
+static bool parse_midnight(int days_ago, int64_t now, int64_t *moment)
+{
+    struct tm date;
+
+    tzset();
+    if (!localtime_r(&(time_t){now}, &date))
+        return false;
+    *moment = mktime(&(struct tm){.tm_year = date.tm_year,
+                                  .tm_mon = date.tm_mon,
+                                  .tm_mday = date.tm_mday - days_ago,
+                                  .tm_isdst = -1});
+    return true;
+}
+
+static bool parse_age(const char *text, int64_t now, int64_t *moment)
+{
+    const char *colon = strchr(text, ':');
+    char span[64];
+    sg_usec age;
+
+    /* Slurm would read "14:00" as 14 minutes, but a time of day is more likely meant. */
+    if ((colon && colon == strrchr(text, ':') && !strchr(text, '-')) ||
+        !SG_COPY(span, text + (sg_starts_with(text, "now-") ? 4 : *text == '-')))
+        return false;
+    if (sg_ends_with(span, " ago"))
+        span[strlen(span) - strlen(" ago")] = '\0';
+    if (!sg_duration_parse(span, &age))
+        return false;
+    *moment = now - (int64_t)(age / SG_SEC);
+    return true;
+}
+
+static bool parse_epoch(const char *text, int64_t *moment)
+{
+    uint64_t seconds;
+
+    if (!sg_take_number(&text, UINT64_C(9999999999), &seconds) || *text)
+        return false;
+    *moment = (int64_t)seconds;
+    return true;
+}
+
+static bool parse(const char *text, int64_t now, int64_t *moment)
+{
+    size_t digits = strspn(text, DIGITS);
+
+    if (*text == '@')
+        return parse_epoch(text + 1, moment);
+    /* As an age, "20260301" or "2026-03" would be long ago, and every node would look patched. */
+    if (digits >= 8)
+        return digits == 10 && parse_epoch(text, moment);
+    if (digits == 4 && text[digits] == '-')
+        return parse_date(text, moment);
+    if (sg_equal(text, "today") || sg_equal(text, "yesterday"))
+        return parse_midnight(*text == 'y', now, moment);
+    return parse_age(sg_equal(text, "now") ? "0" : text, now, moment);
+}
+
+bool sg_moment_parse(const char *text, int64_t now, int64_t *moment)
+{
+    return parse(text, now, moment) && *moment > 0;
+}

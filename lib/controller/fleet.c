@@ -1,0 +1,94 @@
+/* The operation "fleet". Its summary is made here because host lists need libslurm. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "controller/cluster.h"
+#include "controller/operations.h"
+
+static const char *host_list(const struct sg_fleet_nodes *nodes)
+{
+    void *hosts = slurm_hostlist_create(NULL);
+    size_t size = 1;
+
+    SG_EACH (node, nodes) {
+        slurm_hostlist_push_host(hosts, (*node)->name);
+        size += strlen((*node)->name) + strlen("[],");
+    }
+    slurm_hostlist_uniq(hosts);
+
+    char *text = sg_allocate(memory, size);
+
+    if (text)
+        slurm_hostlist_ranged_string(hosts, size, text);
+    return text;
+}
+
+static const char *holders(const struct cluster *cluster, enum sg_reservation_kind first,
+                           enum sg_reservation_kind last)
+{
+    struct sg_fleet_nodes found = {0};
+
+    SG_EACH (node, &cluster->nodes)
+        if ((*node)->reservation_kind >= first && (*node)->reservation_kind <= last)
+            SG_ADD(memory, &found, node);
+    return host_list(&found);
+}
+
+static struct slurmguard_node_group sum_up(const struct sg_node_group *group)
+{
+    struct slurmguard_node_group sum = {
+        .detail = group->detail, .nodes = host_list(&group->nodes), .count = group->nodes.count};
+
+    SG_EACH (node, &group->nodes) {
+        int64_t free_by = sg_free_by(*node);
+
+        sum.state = sg_node_states[(*node)->state];
+        sum.open_ended += (*node)->is_busy && !free_by;
+        if (free_by > sum.free_by)
+            sum.free_by = free_by;
+    }
+    return sum;
+}
+
+static const char *describe_hidden(const struct cluster *cluster)
+{
+    static const char jobs[] = "jobs, so only root and SlurmUser see when nodes will be free";
+    static const char reservations[] = "reservations, so closed nodes and slots may be missing";
+    bool both = cluster->jobs_are_hidden && cluster->reservations_may_be_hidden;
+
+    if (!cluster->jobs_are_hidden && !cluster->reservations_may_be_hidden)
+        return "";
+    return sg_text(memory, "PrivateData hides %s%s%s",
+                   cluster->jobs_are_hidden ? jobs : reservations, both ? "; it also hides " : "",
+                   both ? reservations : "");
+}
+
+int describe_fleet(char *node, char **arguments)
+{
+    int64_t since = strtoll(arguments[0], NULL, 10);
+    struct cluster cluster;
+    int status = load_cluster(node, &cluster);
+
+    if (status)
+        return status;
+    SG_EACH (one, &cluster.nodes)
+        sg_judge_node(memory, *one, since, cluster.now);
+
+    struct sg_node_groups groups = sg_group_nodes(memory, &cluster.nodes);
+    struct sg_fleet_summary summary = {
+        .node_count = cluster.nodes.count,
+        .restart_slots = holders(&cluster, SG_RESTART_SLOT, SG_RESTART_SLOT),
+        .maintenance_slots = holders(&cluster, SG_MAINTENANCE_SLOT, SG_MAINTENANCE_SLOT),
+        .gaps = holders(&cluster, SG_GAP_AHEAD, SG_GAP_BEGUN),
+        .hidden = describe_hidden(&cluster),
+    };
+
+    SG_EACH (group, &groups) {
+        struct slurmguard_node_group sum = sum_up(group);
+
+        SG_ADD(memory, &summary.groups, &sum);
+    }
+    if (!sg_pool_is_whole(memory, NULL))
+        return complain(SG_ANSWER_FAILED, "out of memory");
+    return sg_fleet_write(memory, stdout, &summary, &cluster.nodes) ? SG_ANSWER_DONE : EXIT_FAILURE;
+}

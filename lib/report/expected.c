@@ -1,0 +1,119 @@
+#include "report/expected.h"
+
+#include "base/file.h"
+#include "base/schema.h"
+#include "host/controller.h"
+#include "host/slurmd.h"
+#include "report/obstacle.h"
+
+/* Each costs a request; for more, one list of all jobs is cheaper. */
+#define FEW_JOBS 16
+#define ASK_EVERY (15 * SG_MINUTE)
+
+struct answer {
+    sg_usec asked_at;
+    int64_t jobs_end; /* 0: not known */
+};
+
+static const struct sg_schema answer_schema = SG_SCHEMA(
+    1, answer, SG_MEMBER(answer, SG_NUMBER, asked_at), SG_MEMBER(answer, SG_NUMBER, jobs_end));
+
+static bool waits_for_work(const struct slurmguard_status *status)
+{
+    for (size_t i = 0; i < status->pending_count; i++)
+        if (status->verdict != SLURMGUARD_IDLE ||
+            sg_obstacle_named(status->pending[i]->waits_for) == SG_CONTROLLER_JOB)
+            return true;
+    return false;
+}
+
+int64_t sg_find_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status)
+{
+    struct sg_slurmd slurmd;
+    struct sg_jobs jobs = {0};
+    int64_t end = 0;
+
+    if (!waits_for_work(status))
+        return 0;
+    for (size_t i = 0; i < status->step_count; i++)
+        if (i == 0 || status->steps[i]->job_id != status->steps[i - 1]->job_id)
+            SG_ADD(guard, &jobs, &(uint64_t){status->steps[i]->job_id});
+    /* A prolog or a health check has no time limit to ask for. */
+    if ((jobs.count == 0 && status->verdict != SLURMGUARD_IDLE) ||
+        !sg_slurmd_describe(guard, NULL, &slurmd, NULL) ||
+        (slurmd.is_assigned && !sg_slurmd_locate(guard, &slurmd, NULL)))
+        return SG_NO_KNOWN_END;
+    /* With no jobs named, the helper looks at all. */
+    if (jobs.count > FEW_JOBS)
+        jobs.count = 0;
+    return sg_peek_jobs_end(guard, &slurmd.address, &jobs, &end) && end ? end : SG_NO_KNOWN_END;
+}
+
+static const char *answer_file(struct slurmguard *guard)
+{
+    return sg_text(guard, "%s/jobs-end", guard->run_dir);
+}
+
+static bool load_answer(struct slurmguard *guard, sg_usec max_age, struct answer *answer)
+{
+    return sg_decode(guard, &answer_schema, sg_file_load(guard, answer_file(guard), NULL),
+                     answer) &&
+           sg_now() - answer->asked_at < max_age;
+}
+
+void sg_remember_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status)
+{
+    struct answer answer;
+
+    if (!waits_for_work(status)) {
+        sg_file_remove(answer_file(guard));
+        return;
+    }
+    if (load_answer(guard, ASK_EVERY, &answer) &&
+        (!answer.jobs_end || answer.jobs_end > sg_wall_seconds()))
+        return;
+
+    int64_t end = sg_find_jobs_end(guard, status);
+
+    answer = (struct answer){sg_now(), end > sg_wall_seconds() ? end : 0};
+    sg_file_store(answer_file(guard), sg_encode(guard, &answer_schema, &answer), 0600);
+}
+
+int64_t sg_recall_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status)
+{
+    struct answer answer;
+
+    if (!waits_for_work(status))
+        return 0;
+    return load_answer(guard, 2 * ASK_EVERY, &answer) && answer.jobs_end ? answer.jobs_end
+                                                                         : SG_NO_KNOWN_END;
+}
+
+/* 0 if that is not known, or if neither jobs, the hold nor the window set a time. */
+static int64_t first_chance(const struct slurmguard_hold *hold, const struct sg_window *window,
+                            int64_t jobs_end, int64_t now)
+{
+    int64_t time = jobs_end > now ? jobs_end : now;
+
+    if (jobs_end == SG_NO_KNOWN_END || (hold && !hold->until))
+        return 0;
+    if (hold && hold->until > time)
+        time = hold->until;
+    time = sg_window_next(window, time);
+    return time > now ? time : 0;
+}
+
+void sg_set_expected(struct slurmguard_status *status, const struct sg_window *window,
+                     int64_t jobs_end, int64_t now)
+{
+    int64_t time = first_chance(status->hold, window, jobs_end, now);
+
+    for (size_t i = 0; i < status->pending_count; i++) {
+        /* They are const only to the library's caller. */
+        struct slurmguard_pending *pending = (struct slurmguard_pending *)status->pending[i];
+
+        /* Nobody can say when a person will act. */
+        if (!sg_obstacles[sg_obstacle_named(pending->waits_for)].is_fault)
+            pending->expected_by = time;
+    }
+}

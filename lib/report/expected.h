@@ -1,0 +1,21 @@
+/* When each pending request can be expected. */
+#pragma once
+
+#include "config/settings.h"
+
+/* When the node's running jobs must have ended: 0 if it has none, or else SG_NO_KNOWN_END. */
+#define SG_NO_KNOWN_END (-1)
+
+/* Asks the controller, and only briefly, if a request waits while there is work. */
+int64_t sg_find_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status);
+
+/*
+ * For the metrics file, which a whole fleet rewrites each minute, and the scan without a network:
+ * the runner asks every few minutes, and both read its answer.
+ */
+void sg_remember_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status);
+int64_t sg_recall_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status);
+
+/* Fills in `expected_by`. */
+void sg_set_expected(struct slurmguard_status *status, const struct sg_window *window,
+                     int64_t jobs_end, int64_t now);

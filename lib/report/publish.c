@@ -1,0 +1,164 @@
+#include "report/publish.h"
+
+#include <syslog.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/schema.h"
+#include "host/controller.h"
+#include "host/slurmd.h"
+#include "report/announce.h"
+#include "report/expected.h"
+#include "report/metrics.h"
+#include "report/node_news.h"
+#include "report/status.h"
+#include "state/progress.h"
+
+/* The site may have cleared the Comment, or a new slurmd has made it old. */
+#define RECHECK (15 * SG_MINUTE)
+#define RETRY (30 * SG_SEC)
+/* Where jobs come and go the reason can swing for days. After so many, it waits for the recheck. */
+#define PROMPT_REASONS 4
+
+/* What was last sent, so that an unchanged node leaves the controller alone. */
+struct sent {
+    uint64_t state;
+    const char *news;
+    uint64_t reasons; /* how many were sent in this state */
+    sg_usec next_at;
+    bool has_failed;
+};
+
+// clang-format off
+static const struct sg_schema sent_schema = SG_SCHEMA(1, sent,
+    SG_MEMBER(sent, SG_NUMBER, state),
+    SG_MEMBER(sent, SG_STRING, news),
+    SG_MEMBER(sent, SG_NUMBER, reasons),
+    SG_MEMBER(sent, SG_NUMBER, next_at),
+    SG_MEMBER(sent, SG_BOOL, has_failed));
+// clang-format on
+
+static const char *sent_file(struct slurmguard *guard)
+{
+    return sg_text(guard, "%s/comment", guard->run_dir);
+}
+
+/* It exists while a Comment may be ours, also after a reboot or a change of the setting. */
+static const char *mark_file(struct slurmguard *guard)
+{
+    return sg_text(guard, "%s/published", guard->state_dir);
+}
+
+static bool is_marked(struct slurmguard *guard)
+{
+    return access(mark_file(guard), F_OK) == 0;
+}
+
+static bool send_news(struct slurmguard *guard, const char *news, struct sg_error *error)
+{
+    struct sg_progress progress;
+    struct sg_slurmd slurmd;
+
+    /* A slurmd that has failed cannot say which node it is. */
+    if (sg_progress_load(guard, &progress, NULL) && progress.phase != SG_WAITING &&
+        *progress.address.node)
+        slurmd.address = progress.address;
+    else if (!sg_slurmd_describe(guard, NULL, &slurmd, error))
+        return false;
+    if (!*slurmd.address.node)
+        return sg_fail(error, "Slurm's configuration defines no node for this host");
+    if (*news && !is_marked(guard))
+        sg_file_store(mark_file(guard), "", 0600);
+
+    enum sg_answer answer = sg_set_comment(guard, &slurmd.address, news, error);
+
+    if (answer != SG_ANSWER_DONE && answer != SG_ANSWER_TAKEN)
+        return false;
+    if (!*news)
+        sg_file_remove(mark_file(guard));
+    return true;
+}
+
+static bool is_due(const struct sent *sent, const struct sg_node_news *news, const char *text)
+{
+    if (news->state != sent->state || sg_now() >= sent->next_at)
+        return true;
+    return !news->is_passing && !sg_equal(text, sent->news) && sent->reasons < PROMPT_REASONS;
+}
+
+static void update_comment(struct slurmguard *guard, const struct sg_node_news *news,
+                           bool is_last_time)
+{
+    const char *text =
+        news->state == SG_NODE_UNKNOWN ? "" : sg_comment_news(guard, news->state, news->detail);
+    struct sg_error error;
+    struct sent sent;
+
+    sg_decode(guard, &sent_schema, sg_file_load(guard, sent_file(guard), NULL), &sent);
+    if (!is_last_time && !is_due(&sent, news, text))
+        return;
+
+    bool is_sent = send_news(guard, text, &error);
+
+    if (!is_sent && !sent.has_failed)
+        sg_record(guard, SG_EVENT_TROUBLE, "",
+                  sg_text(guard, "cannot update the node's Comment: %s", error.text));
+    sent = (struct sent){
+        .state = news->state,
+        .news = text,
+        .reasons = news->state == sent.state ? sent.reasons + !sg_equal(text, sent.news) : 1,
+        .next_at = sg_now() + (is_sent ? RECHECK : RETRY),
+        .has_failed = !is_sent,
+    };
+    sg_file_store(sent_file(guard), sg_encode(guard, &sent_schema, &sent), 0600);
+}
+
+void sg_publish(struct slurmguard *guard, bool is_last_time)
+{
+    struct sg_node_news news = {.state = SG_NODE_UNKNOWN};
+    struct sg_stale_report stale = {0};
+    struct sg_settings settings;
+
+    sg_settings_load(guard, &settings, NULL);
+
+    bool has_comment = sg_has_comment(guard, &settings);
+    const struct slurmguard_status *status =
+        has_comment || *settings.metrics_file ? sg_gather_status(guard, NULL) : NULL;
+
+    if (status && *settings.metrics_file)
+        sg_remember_jobs_end(guard, status);
+    sg_metrics_rewrite(guard, NULL);
+    if (!status || !has_comment)
+        return;
+    if (settings.publish && status->pending_count == 0)
+        stale = sg_gather_staleness(guard, &settings);
+    if (settings.publish)
+        news = sg_node_news(guard, status, &stale);
+    /* A host that never had anything to tell, such as one without a slurmd, has none to clear. */
+    if (news.state != SG_NODE_UNKNOWN || is_marked(guard))
+        update_comment(guard, &news, is_last_time);
+}
+
+bool sg_has_comment(struct slurmguard *guard, const struct sg_settings *settings)
+{
+    return settings->publish || is_marked(guard);
+}
+
+bool sg_recheck_comment(struct slurmguard *guard)
+{
+    struct sg_settings settings;
+
+    sg_settings_load(guard, &settings, NULL);
+    sg_file_remove(sent_file(guard));
+    return sg_has_comment(guard, &settings);
+}
+
+void sg_withdraw_comment(struct slurmguard *guard)
+{
+    struct sg_error error;
+
+    if (sg_recheck_comment(guard) && !send_news(guard, "", &error))
+        sg_tell(guard, LOG_WARNING,
+                "the node's Comment may be left; run slurmguard disable again later: %s",
+                error.text);
+}

@@ -1,0 +1,172 @@
+# shellcheck shell=bash
+# fleet, the node's Comment, and what status says of stale units and of when a request is due.
+
+PUBLISH=('[report]' 'publish = comment')
+
+# These ask as an ordinary user.
+fleet() { as_alice /usr/sbin/slurmguard fleet "$@"; }
+# n1_field FIELD [OPTION...]
+n1_field() { fleet --json "${@:2}" n1 | jq --raw-output ".nodes[0].$1"; }
+n1_is() { prints "$1" n1_field state; }
+n1_says() { [[ $(n1_field detail) == *"$1"* ]]; }
+
+comment() { scontrol show node n1 | sed -n 's/^ *Comment=//p'; }
+job_end() { date +%s --date="$(squeue --noheader --jobs="$1" --format=%e)"; }
+is_past() { (($(date +%s) > $1)); }
+
+# requests_of TYPE: how many the controller has served.
+requests_of() { sdiag | awk -v type="REQUEST_$1" '$1 == type { sub(/.*count:/, ""); n = $1 } END { print n + 0 }'; }
+
+scan_and_settle() {
+    wait_until runner_is_at_rest
+    systemctl start slurmguard-scan.service
+    wait_until runner_is_at_rest
+}
+
+scenario_a_node_tells_its_state_from_stale_to_patched() {
+    needs suites=all
+    expect_equal "$(n1_field state) $(comment)" 'unknown '
+    write_config "${PUBLISH[@]}" 'metrics_file = /run/guard.prom'
+    wait_until n1_is current
+    expect_equal "$(n1_field kernel) $(n1_field free_by) $(guard_status '.stale | length')" "$(uname -r) null 0"
+
+    job=$(start_job --time=90)
+    library=$(mapped_file libslurmfull)
+    make_stale
+    expect_equal "$(guard_status '.stale[] | "\(.unit) \(.since) \(.files | join(" "))"')" \
+        "slurmd.service $(stat --format=%Z "$library") $library"
+    expect status_says "because of: $library$"
+    systemctl start slurmguard-scan.service
+    wait_until n1_says 'jobs are running'
+    expect_match "$(comment)" '^slurmguard: waiting: jobs are running \(.*Z\)$'
+    end=$(job_end "$job")
+    expect_equal "$(guard_status '.pending[0].expected_by') $(n1_field free_by)" "$end $end"
+    expect status_says "expected: by $(date --date="@$end" '+%F %T')"
+    expect_match "$(fleet)" "^Free: +the last waiting node by $(date --date="@$end" '+%F %T')"
+    for metrics in "$(slurmguard metrics)" "$(</run/guard.prom)"; do
+        expect_match "$metrics" "^slurmguard_expected_by_timestamp_seconds.* $end$"
+        expect_match "$metrics" "^slurmguard_stale_since_timestamp_seconds.* $(stat --format=%Z "$library")$"
+    done
+
+    # Other jobs and further scans change no state, and so write nothing.
+    other=$(start_job --time=UNLIMITED)
+    expect_equal "$(guard_status '.pending[0].expected_by') $(n1_field free_by)" 'null null'
+    expect_match "$(fleet)" '1 waiting node has a job with no known end'
+    end_job "$other"
+    scan_and_settle
+    expect_equal "$(requests_of UPDATE_NODE)" 2
+
+    slurmguard hold a private reason
+    wait_until n1_says 'has set a hold'
+    expect_equal "$(guard_status '.pending[0].expected_by')" null
+    slurmguard release
+    write_config 'max_concurrent = 1' "${PUBLISH[@]}"
+    break_unit slurmd
+    notice=$(date +%s)
+    expect_job_survives "$job"
+    wait_until n1_is failed
+    expect_status 0 fleet
+    expect_output '^failed +1 +n1 \(.*slurmd'
+    expect_output '^Slots: n1 \(restart\)$'
+    wait_until is_past "$notice"
+    rm /run/slurmd.broken
+    await_patched
+    wait_until n1_is current
+    expect_equal "$(n1_field state --since "@$notice") $(n1_field state --since "@$((notice + 9000))")" 'current unknown'
+
+    # What was said of an earlier slurmd does not count, until the next scan.
+    wait_until runner_is_gone
+    wait_until is_past "$(date +%s)"
+    systemctl reset-failed slurmd
+    systemctl restart slurmd
+    wait_until n1_says 'out of date'
+    expect n1_is unknown
+    systemctl start slurmguard-scan.service
+    wait_until n1_is current
+
+    write_config
+    wait_until prints '' comment
+    write_config "${PUBLISH[@]}"
+    wait_until n1_is current
+    slurmguard disable
+    expect_equal "$(comment)" ''
+
+    # The site's text stays, also where it looks like ours.
+    slurmguard enable
+    wait_until n1_is current
+    wait_until runner_is_gone
+    theirs="$(comment) but ask Bob"
+    scontrol update NodeName=n1 Comment="$theirs"
+    make_stale
+    scan_and_settle
+    await_patched
+    expect n1_is unknown
+    slurmguard disable
+    expect_equal "$(comment)" "$theirs"
+}
+
+# tell NODES TEXT
+tell() { scontrol update NodeName="$1" Comment="slurmguard: $2 ($(date --utc +%FT%TZ))"; }
+# reserve NAME NODE [START]
+reserve() {
+    scontrol create reservation ReservationName="slurmguard-$1" Nodes="$2" StartTime="${3:-now}" Duration=60 Users=root
+}
+
+scenario_a_thousand_nodes_fit_a_screen_and_refusals_are_explained() {
+    needs suites=all
+    # The controller does not ping cloud nodes that are off. 22.05 hides them unless told.
+    echo 'NodeName=f[1-999] State=CLOUD' >>/etc/slurm/slurm.conf
+    cloud=
+    [[ $(slurm_release) != 22.05 ]] || cloud=,cloud
+    reconfigure_slurm SlurmctldParameters=enable_configless "PrivateData=usage$cloud"
+    tell 'f[1-2]' $'failed: bad\e[2J\n\xe2\x80\xae\xff "text"'
+    reserve slot-1 f1
+    reserve slot-2 f3
+    reserve maintenance-1 f4
+    reserve node-f5 f5
+    reserve gap-1 f6 now+1day
+    scontrol update NodeName=f3 State=DRAIN Reason=$'worse\e[2J'
+    job=$(start_job --nodelist=n1 --time=90)
+
+    expect_status 0 fleet
+    expect test "$(fleet | wc -l)" -le 12
+    expect_match "$(fleet | sed -n 2p)" '^failed +2 +f\[1-2\] \(bad\?\[2J\?+ "text"\)$'
+    expect_output "^closed +1 +f3 .*Slurm's reason: worse\?\[2J"
+    expect_output '^waiting +1 +f6 '
+    expect_output '^Slots: f\[1,3\] \(restart\), f4 \(maintenance\), f6 \(gap\)$'
+    expect_equal "$(fleet --json | jq --compact-output '[.nodes[].state] | group_by(.) | map([.[0], length])')" \
+        '[["closed",3],["failed",2],["unknown",994],["waiting",1]]'
+    expect_equal "$(fleet --json 'n1,f[4,4-5]' | jq --raw-output '[.nodes[].name] | join(" ")')" 'f4 f5 n1'
+    expect_equal "$(n1_field state --since 1h) $(n1_field free_by)" "current $(job_end "$job")"
+    expect_equal "$(n1_field slurmd_started)" \
+        "$(date +%s --date="$(scontrol show node n1 | sed -n 's/.*SlurmdStartTime=//p')")"
+
+    for words in 'f[1-1000]' 'f[1-' 'f[1-99999999999]' ',' '--since=soon' '--since=2026-02-30' 'n1 f1'; do
+        read -ra arguments <<<"$words"
+        expect_status 2 fleet "${arguments[@]}"
+        expect_output '^slurmguard: (expected|unexpected|the controller shows no node "f)'
+    done
+    expect_status 2 env SLURM_CONF=/none slurmguard fleet
+
+    # A host with no slurm.conf, no slurmd and nothing enabled.
+    expect_status 0 unshare --mount sh -c \
+        'mount -t tmpfs none /etc/slurm && SLURM_CONF_SERVER=n1 slurmguard fleet n1'
+    expect_output '^unknown +1 +n1 '
+
+    reconfigure_slurm PrivateData=jobs,reservations
+    expect_equal "$(n1_field free_by)" null
+    expect_match "$(fleet)" '^Note: +PrivateData hides jobs.*reservations'
+    expect_equal "$(slurmguard fleet --json n1 | jq '.nodes[0].free_by')" "$(job_end "$job")"
+    reconfigure_slurm PrivateData=nodes
+    expect_status 3 fleet
+    expect_output 'PrivateData=nodes'
+
+    write_config "${PUBLISH[@]}"
+    systemctl stop slurmctld
+    slurmguard request
+    expect_equal "$(guard_status '.pending[0] | "\(.waits_for) \(.expected_by)"')" 'work null'
+    expect_status 3 fleet
+    expect_output 'controller.*slurmctld'
+    wait_until journal_says "cannot update the node's Comment"
+    expect payload_runs "$job"
+}
