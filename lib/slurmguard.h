@@ -148,6 +148,8 @@ struct slurmguard_diagnosis {
     size_t problem_count;
     size_t finding_count;
     const struct slurmguard_finding *const *findings;
+    /* Since 1.1: */
+    bool is_intercepting; /* intercept = yes is armed for each running slurmd */
 };
 
 /* Checks all that protection rests on. Returns NULL, with a message, if it cannot look at all. */

@@ -22,6 +22,7 @@ static json_object *diagnosis_as_json(const struct slurmguard_diagnosis *diagnos
         json_object_array_add(findings, object);
     }
     add_flag(root, "sound", diagnosis->problem_count == 0);
+    add_flag(root, "intercepting", diagnosis->is_intercepting);
     json_object_object_add(root, "findings", findings);
     return root;
 }
@@ -51,6 +52,8 @@ int do_doctor(struct slurmguard *guard, const struct arguments *arguments)
     } else {
         print_findings(diagnosis, true);
         print_findings(diagnosis, false);
+        if (diagnosis->is_intercepting)
+            puts("Interception is armed: while jobs run, any restart of slurmd becomes a request.");
         conclude(guard, status);
     }
     slurmguard_diagnosis_free(diagnosis);

@@ -68,6 +68,7 @@ struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard)
         return NULL;
     sg_check_files(&checkup);
     sg_check_our_units(&checkup);
+    sg_check_applied(&checkup);
     sg_check_needrestart(&checkup);
     sg_check_slurm(&checkup);
     sg_check_exposure(&checkup);
@@ -77,7 +78,7 @@ struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard)
     size_t problems = checkup.problem_count;
     struct slurmguard_diagnosis diagnosis = {
         problems, checkup.findings.count,
-        (const struct slurmguard_finding *const *)checkup.findings.at};
+        (const struct slurmguard_finding *const *)checkup.findings.at, checkup.is_intercepting};
 
     if (problems)
         sg_explain(&guard->message, "%zu problem%s found", problems, problems == 1 ? "" : "s");

@@ -12,6 +12,7 @@ struct sg_checkup {
     struct slurmguard *guard;
     struct SG_LIST_OF(struct slurmguard_finding *) findings;
     size_t problem_count;
+    bool is_intercepting;
 
     struct sg_settings settings;
     struct sg_daemons slurmds;
@@ -40,6 +41,7 @@ bool sg_sandbox_protects(struct slurmguard *guard, const char *service, const ch
 
 void sg_check_files(struct sg_checkup *checkup);
 void sg_check_our_units(struct sg_checkup *checkup);
+void sg_check_applied(struct sg_checkup *checkup);
 void sg_check_needrestart(struct sg_checkup *checkup);
 void sg_check_slurm(struct sg_checkup *checkup);
 void sg_check_exposure(struct sg_checkup *checkup);

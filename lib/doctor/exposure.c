@@ -17,6 +17,7 @@
 struct exposed {
     struct sg_names units;
     const char *program; /* of the first */
+    const char *slurmd;  /* a unit whose restart kills jobs, packaged or not */
 };
 
 /* Adds the unit if a package has brought its program. */
@@ -89,8 +90,10 @@ static void note_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit,
                 "Remove -c from slurmd's options.",
                 "With the option -c, a new slurmd kills the steps that are running.%s", limit);
     }
-    if (kills || slurmd.cleans)
+    if (kills || slurmd.cleans) {
+        exposed->slurmd = unit->name;
         add_if_packaged(checkup->guard, unit, exposed);
+    }
     note_dependencies(checkup, unit, kills || slurmd.cleans ? exposed : NULL);
 }
 
@@ -103,14 +106,21 @@ void sg_check_exposure(struct sg_checkup *checkup)
     SG_EACH (slurmd, &checkup->slurmds)
         if (sg_unit_read(guard, slurmd->unit, &unit, NULL))
             note_slurmd(checkup, &unit, &exposed);
+
+    const char *remedy =
+        sg_text(guard, "Set intercept = yes in the section [restart] of %s. " INTERCEPT_LIMIT,
+                guard->config_file);
+
     if (exposed.units.count && !checkup->settings.intercept)
-        sg_note(checkup, "package-restarts", exposed.program,
-                sg_text(guard,
-                        "Set intercept = yes in the section [restart] of %s. " INTERCEPT_LIMIT,
-                        guard->config_file),
-                "A package upgrade can restart %s without needrestart. On this node, that can kill "
-                "jobs.",
+        sg_note(checkup, "package-restarts", exposed.program, remedy,
+                "A package upgrade, configuration management or a typed command can restart %s "
+                "without needrestart. On this node, that can kill jobs.",
                 sg_enumerate(guard, &exposed.units));
+    else if (exposed.slurmd && !checkup->settings.intercept)
+        sg_note(checkup, "other-restarts", guard->config_file, remedy,
+                "Configuration management or a typed command can restart %s without needrestart. "
+                "On this node, that can kill jobs.",
+                exposed.slurmd);
     if (!checkup->settings.fence)
         sg_note(checkup, "no-fence", guard->config_file, "Set fence = reservation.",
                 "With fence = none, a job that arrives during a restart can be lost.");

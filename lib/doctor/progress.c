@@ -4,20 +4,13 @@
 #include "host/stale.h"
 #include "report/obstacle.h"
 #include "report/status.h"
-
-static enum sg_obstacle obstacle_of(const struct slurmguard_pending *pending)
-{
-    for (enum sg_obstacle obstacle = SG_CLEAR; obstacle < SG_OBSTACLE_COUNT; obstacle++)
-        if (sg_equal(pending->waits_for, sg_obstacles[obstacle].name))
-            return obstacle;
-    return SG_CLEAR;
-}
+#include "state/kinds.h"
 
 /* Some faults show only when a restart is tried, or only in the runner's sandbox. */
 static void check_pending(struct sg_checkup *checkup, const struct sg_unit *unit,
                           const struct slurmguard_pending *pending)
 {
-    enum sg_obstacle obstacle = obstacle_of(pending);
+    enum sg_obstacle obstacle = sg_obstacle_named(pending->waits_for);
     const char *remedy = sg_text(checkup->guard,
                                  "Correct the fault that journalctl -u %s shows. To accept the "
                                  "failure instead, run: slurmguard cancel %s",
@@ -31,6 +24,29 @@ static void check_pending(struct sg_checkup *checkup, const struct sg_unit *unit
                    SG_REMOVE_CAUSE " slurmguard tries again within a minute.",
                    "slurmguard could not restart %s when it last tried: %s", unit->name,
                    pending->detail);
+}
+
+static void check_maintenance(struct sg_checkup *checkup, const struct slurmguard_pending *pending)
+{
+    struct slurmguard *guard = checkup->guard;
+    enum sg_obstacle obstacle = sg_obstacle_named(pending->waits_for);
+    const char *option = pending->task ? sg_text(guard, "task %s", pending->task) : pending->action;
+
+    if (obstacle == SG_ACTION_FAILED)
+        sg_problem(checkup, "maintenance-failed", sg_text(guard, "%s/progress", guard->state_dir),
+                   sg_text(guard,
+                           "Correct the fault. To accept the failure and open the node, run: "
+                           "slurmguard cancel --%s",
+                           option),
+                   "The node is closed to jobs, because %s", pending->detail);
+    else if (sg_obstacles[obstacle].is_fault && checkup->problem_count == 0)
+        sg_problem(checkup, "maintenance-blocked", guard->config_file,
+                   sg_text(guard,
+                           SG_REMOVE_CAUSE
+                           " To withdraw the request instead, run: slurmguard cancel --%s",
+                           option),
+                   "slurmguard could not begin %s when it last tried: %s",
+                   sg_subject(guard, sg_kind_of(pending->unit), pending->unit), pending->detail);
 }
 
 /* Why a stale unit stays so. One that only waits for its turn is no finding; status shows it. */
@@ -123,8 +139,12 @@ void sg_check_progress(struct sg_checkup *checkup)
     struct stale_units stale[CAUSE_COUNT] = {0};
 
     sg_names_add_all(guard, &units, &checkup->guarded.all);
-    for (size_t i = 0; i < status->pending_count; i++)
-        sg_names_add(guard, &units, status->pending[i]->unit);
+    for (size_t i = 0; i < status->pending_count; i++) {
+        if (sg_is_maintenance(sg_kind_of(status->pending[i]->unit)))
+            check_maintenance(checkup, status->pending[i]);
+        else
+            sg_names_add(guard, &units, status->pending[i]->unit);
+    }
     SG_EACH (name, &units) {
         const struct slurmguard_pending *pending = find_pending(status, *name);
         struct sg_unit unit;

@@ -135,7 +135,12 @@ scenario_what_must_pass_does_and_it_stays_armed() {
     slurmguard disable
     wait_until prints '' interceptors
     expect_passes systemctl restart slurmd
+    expect_status 1 slurmguard doctor
+    expect_output 'problem: intercept-off'
     slurmguard enable
     expect is_intercepting
+    expect_problems
+    expect_output '^Interception is armed'
+    expect_equal "$(jq .intercepting <<<"$diagnosis")" true
     expect_job_survives "$job"
 }
