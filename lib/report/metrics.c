@@ -58,14 +58,15 @@ static void write_pending(FILE *out, const struct slurmguard_status *status)
 {
     const struct slurmguard_pending *const *pending = status->pending;
 
-    single(out, "pending", (int64_t)status->pending_count, "Units that wait for a restart.");
-    family(out, "pending_since_timestamp_seconds", "When the restart was first requested.");
+    single(out, "pending", (int64_t)status->pending_count,
+           "Requests and actions that have not ended.");
+    family(out, "pending_since_timestamp_seconds", "When it was first requested.");
     for (size_t i = 0; i < status->pending_count; i++)
         by_unit(out, "pending_since_timestamp_seconds", pending[i]->unit, NULL, pending[i]->since);
-    family(out, "waiting", "What the pending restart waits for.");
+    family(out, "waiting", "What the request waits for.");
     for (size_t i = 0; i < status->pending_count; i++)
         by_unit(out, "waiting", pending[i]->unit, pending[i]->waits_for, 1);
-    family(out, "overdue", "Whether the restart has waited longer than overdue_after.");
+    family(out, "overdue", "Whether the request has waited longer than overdue_after.");
     for (size_t i = 0; i < status->pending_count; i++)
         by_unit(out, "overdue", pending[i]->unit, NULL, pending[i]->overdue);
     family(out, "expected_by_timestamp_seconds", "When it can be done, if no further job starts.");
@@ -89,7 +90,11 @@ static void write_all(FILE *out, struct slurmguard *guard, const struct sg_setti
     single(out, "config_valid", !status->config_error, "Whether slurmguard.conf has no mistake.");
     single(out, "restarts_total", (int64_t)history.restarts, "Verified restarts.");
     single(out, "reloads_total", (int64_t)history.reloads, "Verified reloads.");
-    single(out, "failures_total", (int64_t)history.failures, "Restarts and reloads that failed.");
+    single(out, "tasks_total", (int64_t)history.tasks, "Tasks that ended well.");
+    single(out, "upgrades_total", (int64_t)history.upgrades,
+           "Upgrades of packages that ended well.");
+    single(out, "reboots_total", (int64_t)history.reboots, "Verified reboots.");
+    single(out, "failures_total", (int64_t)history.failures, "Actions of any kind that failed.");
     single(out, "updated_timestamp_seconds", sg_wall_seconds(), "When these values were taken.");
 }
 

@@ -98,6 +98,13 @@ static void explain_request(const struct view *view, struct slurmguard_pending *
         pending->detail = sg_text(view->guard, "%s; %s", pending->detail, view->note.overdue);
 }
 
+/* A new task under the name of one that failed has not itself failed. */
+static bool is_another_run(const struct sg_action *action, uint64_t id)
+{
+    return action->kind == SG_TASK && action->failures &&
+           (action->outcome == SG_PLANNED || (id && id != action->id));
+}
+
 static void add(struct view *view, struct slurmguard_pending given, uint64_t id)
 {
     const struct sg_action *action = sg_find_unfinished(&view->progress.plan, given.unit);
@@ -113,8 +120,7 @@ static void add(struct view *view, struct slurmguard_pending given, uint64_t id)
     pending->action = sg_kind_words[kind];
     pending->task = kind == SG_TASK ? sg_task_label(view->guard, given.unit) : NULL;
     take_note(view, pending);
-    /* A new task under the name of one that failed has not itself failed. */
-    if (action && !(kind == SG_TASK && id && id != action->id && action->failures))
+    if (action && !is_another_run(action, id))
         explain_action(view, action, pending);
     else
         explain_request(view, pending);
@@ -142,10 +148,10 @@ bool sg_gather_pending(struct slurmguard *guard, const struct sg_settings *setti
     struct view view = {.guard = guard, .status = status};
     struct sg_requests requests;
 
-    /* In this order, an action that ends meanwhile shows as its request, and not as nothing. */
-    sg_progress_load(guard, &view.progress, &view.damage);
+    /* In this order, a task that begins meanwhile shows as one or the other, and not as nothing. */
     if (!sg_requests_list(guard, &requests, error))
         return false;
+    sg_progress_load(guard, &view.progress, &view.damage);
     view.has_runner = sg_waiting_load(guard, &view.note) && !view.note.is_exiting;
     SG_EACH (request, &requests)
         add(&view,

@@ -153,6 +153,13 @@ TEST(a_mistake_names_file_line_and_key)
         {"[restart]\nverify = nhc", "2: verify: expected the absolute path"},
         {"[restart]\nmax_concurrent = 1\nfence = none", "2: max_concurrent: this value needs"},
         {"[restart]\nfence = none\noverdue_action = reserve", "3: overdue_action: this value"},
+        {"[maintenance]\nreboot = yes", "2: reboot: expected never or needed"},
+        {"[maintenance]\nreboot_if = true", "2: reboot_if: expected the absolute path"},
+        {"[maintenance]\nmax_concurrent = 0", "2: max_concurrent: expected"},
+        {"[maintenance]\ntimeout = 0", "2: timeout: expected"},
+        {"[maintenance]\npackages = $(id)", "2: packages: expected"},
+        {"[restart]\nfence = none\n[maintenance]\nreboot = needed", "4: reboot: this value needs"},
+        {"[restart]\npackages = munge", "2: packages: this key belongs under [maintenance]"},
         {"[report]\nnotify = mail", "2: notify: expected the absolute path"},
         {"[restart]\nnonsense\nfence = no", "2: expected [section] or key = value"},
         {"[restart]\n\x1b[2J = 1", "2: ?[2J: unknown key"},
@@ -174,6 +181,21 @@ TEST(shares_globs_and_slurm_s_times_are_taken)
     ck_assert(settings.max_concurrent.is_percent && settings.max_concurrent.number == 10);
     ck_assert(settings.units.count == 18 && sg_equal(settings.units.at[0], "nvidia-*.service"));
     ck_assert(settings.overdue_after == SG_DAY && sg_equal(settings.verify, "/usr/sbin/nhc"));
+}
+
+TEST(each_section_has_a_max_concurrent_of_its_own)
+{
+    ck_assert(load("[restart]\nmax_concurrent = 4\n"));
+    ck_assert(settings.maintenance.max_concurrent.is_percent &&
+              settings.maintenance.max_concurrent.number == 10);
+    ck_assert(!settings.maintenance.reboots && settings.maintenance.packages.count == 0);
+    ck_assert(load("[Maintenance]\r\n Max_Concurrent = 2\r\npackages = \"nvidia-*, "
+                   "munge\"\r\nreboot = Needed\r\n"));
+    ck_assert(settings.max_concurrent.number == 0 &&
+              settings.maintenance.max_concurrent.number == 2);
+    ck_assert(settings.maintenance.reboots && settings.maintenance.timeout == SG_HOUR);
+    ck_assert(settings.maintenance.packages.count == 2 &&
+              sg_equal(settings.maintenance.packages.at[0], "nvidia-*"));
 }
 
 TEST(the_other_lines_still_hold_after_a_mistake)

@@ -37,3 +37,9 @@ private_service() {
         >"/etc/systemd/system/$1.service"
     systemctl start "$1"
 }
+
+# run_until_call SYSCALL N: a runner that is killed as it makes that call for the
+# Nth time. Fails if it finishes first.
+run_until_call() {
+    not strace --output=/dev/null --trace="/^$1" --inject="/^$1:signal=KILL:when=$2" slurmguard run
+}

@@ -1,12 +1,6 @@
 # shellcheck shell=bash
 # The runner dies, the controller goes away, storage fills up, commands collide.
 
-# run_until_call SYSCALL N: a runner that is killed as it makes that call for the
-# Nth time. Fails if it finishes first.
-run_until_call() {
-    not strace --output=/dev/null --trace="/^$1" --inject="/^$1:signal=KILL:when=$2" slurmguard run
-}
-
 # Each effect of the runner is a helper that it starts, or a file that it
 # replaces or removes; its call to systemd lies between two of them.
 scenario_a_runner_killed_before_any_of_its_acts_loses_nothing() {
