@@ -149,10 +149,14 @@ scenario_a_thousand_nodes_fit_a_screen_and_refusals_are_explained() {
     expect_status 2 env SLURM_CONF=/none slurmguard fleet
 
     # A host with no slurm.conf, no slurmd and nothing enabled.
-    expect_status 0 unshare --mount sh -c \
-        'mount -t tmpfs none /etc/slurm && SLURM_CONF_SERVER=n1 slurmguard fleet n1'
+    mv /etc/slurm{,.away}
+    expect_status 0 env SLURM_CONF_SERVER=n1 slurmguard fleet n1
+    mv /etc/slurm{.away,}
     expect_output '^unknown +1 +n1 '
 
+    # A new controller would try to resolve their names.
+    for name in $(reservations); do scontrol delete "ReservationName=$name"; done
+    sed -i '/^NodeName=f/d' /etc/slurm/slurm.conf
     reconfigure_slurm PrivateData=jobs,reservations
     expect_equal "$(n1_field free_by)" null
     expect_match "$(fleet)" '^Note: +PrivateData hides jobs.*reservations'

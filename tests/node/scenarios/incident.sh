@@ -32,6 +32,13 @@ upgrade_under_a_job() {
     observe logind "$(fate systemd-logind "$logind")"
 }
 
+type_a_restart_under_a_job() {
+    wait_until slurmd_answers
+    job=$(start_job)
+    systemctl restart slurmd || true
+    observe typed "$(job_outcome "$job")"
+}
+
 libc_of_slurmd() { if is_stale; then echo "old libc"; else wait_until is_current && echo "new libc"; fi; }
 
 scenario_without_a_guard_the_job_is_killed() {
@@ -45,6 +52,8 @@ scenario_without_a_guard_the_job_is_killed() {
     expect_equal "${seen[cron]}" restarted
     expect_equal "${seen[logind]}" "left alone"
     expect_equal "${seen[slurmd]}" "new libc"
+    type_a_restart_under_a_job
+    expect_equal "${seen[typed]}" killed
 }
 
 scenario_the_static_drop_in_leaves_slurmd_unpatched() {
@@ -61,6 +70,8 @@ scenario_the_static_drop_in_leaves_slurmd_unpatched() {
     expect_equal "${seen[cron]}" restarted
     expect_equal "${seen[logind]}" restarted
     expect_equal "${seen[slurmd]}" "old libc"
+    type_a_restart_under_a_job
+    expect_equal "${seen[typed]}" killed
 }
 
 # The README's "shell hook": it restarts slurmd when "scontrol listpids" shows no process.
@@ -144,5 +155,7 @@ scenario_slurmguard_spares_the_job_and_patches_slurmd() {
     expect_equal "${seen[slurmd]}" "new libc"
     wait_until runner_is_gone
     expect has_no_reservation
-    expect_node_takes_jobs
+    intercept
+    type_a_restart_under_a_job
+    expect_equal "${seen[typed]}" survives
 }

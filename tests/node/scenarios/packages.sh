@@ -65,7 +65,7 @@ live_under_jobs() {
     wait_until runner_is_waiting
     runner=$(runner_pid)
 
-    sed -i 's/^#stagger.*/stagger = 0/' /etc/slurmguard.conf
+    sed -i 's/^#stagger.*/stagger = 0/; s/^#intercept.*/intercept = yes/' /etc/slurmguard.conf
     slurmguard enable --no-scan
     without_a_gap "$1_upgrade"
     expect grep -qx 'stagger = 0' /etc/slurmguard.conf
@@ -73,6 +73,7 @@ live_under_jobs() {
     wait_until not prints "$runner" runner_pid
     wait_until runner_is_waiting
     expect request_is_pending
+    expect_intercepted systemctl restart slurmd
     expect_equal "$(slurmd_pid)" "$slurmd"
     expect_job_survives "$job"
     await_patched
@@ -84,6 +85,7 @@ live_under_jobs() {
     wait_until runner_is_waiting
     "$1_remove"
     wait_until runner_is_gone
+    wait_until prints '' interceptors
     expect_equal "$(find /etc -lname '*slurmguard*')" ''
     run_needrestart
     expect_equal "$(slurmd_pid)" "$slurmd"
