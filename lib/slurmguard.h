@@ -43,7 +43,7 @@ enum slurmguard_result {
 /* The library's release, such as "1.0.0". */
 const char *slurmguard_version(void);
 
-/* Returns NULL if memory ran out. Opens nothing. */
+/* Returns NULL if memory ran out. Opens no file or connection. */
 struct slurmguard *slurmguard_new(void);
 void slurmguard_free(struct slurmguard *guard);
 
@@ -264,8 +264,8 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard);
 enum slurmguard_result slurmguard_run(struct slurmguard *guard);
 
 /*
- * Pauses automatic restarts for `duration` ("90m", "7d"; NULL: until released). Without one, a
- * reason that starts with a time is refused, as that time may have been meant.
+ * Pauses all automatic actions for `duration` ("90m", "7d"; NULL: until released). With NULL, a
+ * reason that starts with a time is refused, since that time may have been meant as the duration.
  */
 enum slurmguard_result slurmguard_hold(struct slurmguard *guard, const char *who,
                                        const char *reason, const char *duration);

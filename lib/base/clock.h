@@ -1,6 +1,6 @@
 /*
- * Time and chance. Every deadline is on the monotonic clock, in microseconds as in systemd, so a
- * stepped clock moves none. The wall clock serves for display, holds and the window.
+ * Time and random numbers. Every deadline is on the monotonic clock, in microseconds as in systemd,
+ * so a stepped clock moves none. The wall clock serves for display, holds and the window.
  */
 #pragma once
 

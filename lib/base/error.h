@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-/* One harmless line. */
+/* One line of UTF-8 with no control characters. */
 struct sg_error {
     char text[SG_TEXT_MAX];
 };

@@ -22,7 +22,7 @@ bool sg_file_store(const char *path, const char *text, mode_t mode);
 bool sg_file_remove(const char *path);
 bool sg_folder_make(const char *path, mode_t mode);
 
-/* Why root could make no file there, as an errno, or 0. Modes do not stop those who write there. */
+/* Why root could not create a file there, as an errno, or 0. It ignores the mode, as root does. */
 int sg_folder_write_error(const char *folder);
 
 /* Returns a descriptor that holds the lock until it is closed, or -1 (EWOULDBLOCK: still taken). */

@@ -1,4 +1,4 @@
-/* When restarts may happen, by the clock on the node's wall. */
+/* When automatic actions may begin, in the local time of the node. */
 #pragma once
 
 #include <stdbool.h>

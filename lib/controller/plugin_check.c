@@ -2,8 +2,8 @@
  * Whether Slurm's plugins load depends on the symbols of slurmd itself. So this library is
  * preloaded into a `slurmd -V`, which exits at once, and loads them there as slurmd would:
  *
- *     SLURMGUARD_PLUGINS=FILE:FILE... SLURMGUARD_VERSION=24.11.5 LD_PRELOAD=plugin-check.so slurmd
- * -V
+ *     SLURMGUARD_PLUGINS=FILE:FILE... SLURMGUARD_VERSION=24.11.5 \
+ *         LD_PRELOAD=plugin-check.so slurmd -V
  */
 #include <dlfcn.h>
 #include <stdio.h>

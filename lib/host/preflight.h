@@ -27,7 +27,7 @@ bool sg_find_next_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
 bool sg_slurm_has_changed(struct slurmguard *guard, const struct sg_unit *unit,
                           struct sg_next_slurmd *next);
 
-/* It would load these plugins, each given by its path or by its name in PluginDir. */
+/* Whether that slurmd would load these plugins, each given by path or by name in PluginDir. */
 bool sg_plugins_load(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                      const struct sg_next_slurmd *next, const struct sg_names *plugins,
                      struct sg_error *error);

@@ -40,7 +40,9 @@ bool sg_slurmd_read_process(struct slurmguard *guard, struct sg_slurmd *slurmd,
 bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_slurmd *slurmd,
                         struct sg_error *error);
 
-/* These go on from there. The first completes the address from the controller's view of the node.
+/*
+ * These follow sg_slurmd_describe(). The first gets slurmd's address from the controller. The
+ * second does that, and also checks that slurmd answers there.
  */
 bool sg_slurmd_locate(struct slurmguard *guard, struct sg_slurmd *slurmd, struct sg_error *error);
 bool sg_slurmd_reach(struct slurmguard *guard, struct sg_slurmd *slurmd, struct sg_error *error);

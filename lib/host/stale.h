@@ -16,7 +16,7 @@ struct sg_staleness {
 bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
                    struct sg_staleness *staleness, struct sg_error *error);
 
-/* Stale in the way that our last restart left it, so another would not help. */
+/* Whether our last restart left the unit stale in the same files, so another would not help. */
 static inline bool sg_stays_stale(struct slurmguard *guard, const struct sg_unit *unit,
                                   const struct sg_staleness *staleness)
 {

@@ -18,8 +18,10 @@ bool sg_units_loaded(struct slurmguard *guard, const char *pattern,
 /* Those with slurmd's usual names, running or not. */
 bool sg_units_named_slurmd(struct slurmguard *guard, struct sg_names *units,
                            struct sg_error *error);
-/* The names in `patterns`, and the loaded services that a glob there matches or that are guarded by
- * default. */
+/*
+ * The names in `patterns`, and the loaded services that match a glob there or are guarded by
+ * default.
+ */
 bool sg_units_matching(struct slurmguard *guard, const struct sg_names *patterns,
                        struct sg_names *units, struct sg_error *error);
 /* The units whose restart or stop systemd propagates straight to `unit`. */
@@ -36,8 +38,10 @@ struct sg_links {
 bool sg_unit_links(struct slurmguard *guard, const char *unit, struct sg_links *links,
                    struct sg_error *error);
 
-/* False if the unit is ordered After= one that is starting: a restart would leave it down till
- * then. */
+/*
+ * False if the unit is ordered After= one that is still starting. A restart would leave it down
+ * until that start has ended.
+ */
 bool sg_unit_could_start_now(struct slurmguard *guard, const char *unit, struct sg_error *error);
 
 /* Moves each unit behind those that it is ordered After=. */

@@ -8,7 +8,7 @@ enum sg_event {
     SG_EVENT_INTERCEPTED,
     SG_EVENT_WAITING,
     SG_EVENT_BLOCKED, /* waiting, for something that needs a person */
-    SG_EVENT_ENDED,   /* without a restart of ours */
+    SG_EVENT_ENDED,   /* a request has ended without an action */
     SG_EVENT_HELD,
     SG_EVENT_RELEASED,
     SG_EVENT_FORCED,
@@ -20,11 +20,10 @@ enum sg_event {
     SG_EVENT_UPGRADED,
     SG_EVENT_REBOOTED,
     SG_EVENT_FAILED,
-    SG_EVENT_TROUBLE, /* in reporting itself */
+    SG_EVENT_TROUBLE, /* slurmguard could not report, or could not arm an interceptor */
 };
 
-/* Writes the journal, and the history for the outcome of an action. `unit` names a request, or is
- * "". */
+/* Writes the journal, and for an outcome the history. `unit` is the name of a request, or "". */
 void sg_record(struct slurmguard *guard, enum sg_event event, const char *unit, const char *text);
 /* Likewise, and tells the listener. */
 void sg_announce(struct slurmguard *guard, enum sg_event event, const char *unit, const char *text);

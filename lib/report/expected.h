@@ -10,8 +10,8 @@
 int64_t sg_find_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status);
 
 /*
- * For the metrics file, which a whole fleet rewrites each minute, and the scan without a network:
- * the runner asks every few minutes, and both read its answer.
+ * For the metrics file. It is rewritten often, and the scan has no network. So the runner asks the
+ * controller every few minutes, and stores the answer for both.
  */
 void sg_remember_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status);
 int64_t sg_recall_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status);

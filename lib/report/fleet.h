@@ -9,7 +9,7 @@
 #include "base/names.h"
 #include "report/comment.h"
 
-/* By how much each says of its node. */
+/* If a node has several, the one that comes last here is shown. */
 enum sg_reservation_kind {
     SG_UNRESERVED,
     SG_GAP_AHEAD,

@@ -30,7 +30,7 @@ enum sg_obstacle {
 
 struct sg_obstacle_kind {
     const char *name;                /* in `status` and `metrics` */
-    enum slurmguard_result result;   /* of a `restart` that meets it */
+    enum slurmguard_result result;   /* the exit status of a `restart` that it stops */
     sg_usec first_retry, last_retry; /* the delay doubles from one to the other */
     bool is_fault;                   /* someone may have to act */
 };
@@ -43,7 +43,7 @@ enum sg_obstacle sg_obstacle_named(const char *name);
 struct sg_wait {
     enum sg_obstacle obstacle;
     struct sg_error cause;
-    pid_t pid;     /* whose end may clear it, or 0 */
+    pid_t pid;     /* a process whose end may remove the obstacle, or 0 */
     sg_usec until; /* something falls due then; 0 if nothing does */
 };
 

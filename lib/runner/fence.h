@@ -19,6 +19,8 @@ void sg_keep_fence(struct sg_run *run, struct sg_wait *wait);
 /* Removes the fence, and the gap if it is unwanted. */
 bool sg_lift_reservations(struct sg_run *run, struct sg_error *error);
 
-/* The controller has a start of slurmd only to the second, so two must not fall into the same one.
+/*
+ * The controller stores slurmd's start time in whole seconds, so two starts must not fall into the
+ * same second.
  */
 void sg_await_next_second(int64_t slurmd_started);

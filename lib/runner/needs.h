@@ -10,14 +10,13 @@ enum sg_reboot_need {
     SG_REBOOT_UNKNOWN,
 };
 
-/* Changes nothing. `why` is the reason, or why there is no telling. */
+/* Changes nothing. `why` says why a reboot is needed, or why that is not known. */
 enum sg_reboot_need sg_find_reboot_need(struct slurmguard *guard,
                                         const struct sg_settings *settings, struct sg_error *why);
 
-/* For reboot = needed. It fills `outcome` with what it did, or did not do and why; false on a
- * fault. */
+/* For reboot = needed. `outcome` says what it did or did not do, and why. False on a fault. */
 bool sg_request_needed_reboot(struct slurmguard *guard, const struct sg_settings *settings,
                               struct sg_error *outcome);
 
-/* After maintenance: that, and a restart of each guarded unit that is stale now. */
+/* After maintenance: requests a reboot if one is needed, and a restart of each stale unit. */
 void sg_request_what_is_needed(struct slurmguard *guard, const struct sg_settings *settings);

@@ -1,4 +1,4 @@
-/* From the requests to what one fence is to cover. Preflight is made here, so it closes nothing. */
+/* Turns requests into a plan for one fence. Preflight runs here, while the node is open. */
 #pragma once
 
 #include "runner/actions/actions.h"
@@ -23,7 +23,7 @@ bool sg_draft_plan(struct sg_run *run, enum sg_action_kind kind, const struct sg
 /* Puts the draft into `run->progress`, after whatever is unfinished there. */
 bool sg_adopt_plan(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait);
 
-/* All of that, and the checks before it, for a node that is closed already. */
+/* For a node that is already closed: makes the checks, drafts a plan and adopts it. */
 bool sg_extend_plan(struct sg_run *run, const struct sg_names *wanted, struct sg_wait *wait);
 
 /* How many nodes `limit` comes to; at least 1, unless it is no limit. */

@@ -2,9 +2,10 @@
  * The runner is one state machine, with a file for each phase:
  *
  *     waiting ──► closing ──► acting ──► verifying ──► opening ──► waiting
- *                    │           ▲           │           ▲  ▲
- *                    │           └─ failed ◄─┘───────────┘  │
- *                    └─────────────── work ─────────────────┘
+ *                    │          ▲           │           ▲   ▲
+ *                    │          │           ▼           │   │
+ *                    │          └─ retry ─ failed ──────┘   │
+ *                    └─────────── work was found ───────────┘
  *
  * step.c makes one step of it, and actions/ has what can be done behind the fence. All but loop.c
  * make no system call: they reach the node through host/, state/, report/ and witness/, which the
@@ -21,7 +22,7 @@
 /* Who makes the steps. */
 enum sg_driver {
     SG_RUNNER,  /* serves the requests */
-    SG_COMMAND, /* serves its order, whatever the hold and the window say */
+    SG_COMMAND, /* carries out its order, and ignores the hold and the window */
     SG_CLEANUP, /* disturbs nothing more, and opens the node if it can */
 };
 
@@ -45,7 +46,7 @@ struct sg_overdue {
         SG_RELOADING,
         SG_GAP_RESERVED,
         SG_GAP_UNCHANGED,
-        SG_GAP_ENDING, /* it was announced, and so will its end be */
+        SG_GAP_ENDING, /* the gap was announced, so its end must be announced too */
     } state;
     struct sg_error cause;
     int64_t gap_start;
@@ -66,16 +67,16 @@ struct sg_run {
     struct sg_requests requests;
     struct sg_own_waits own_waits;
 
-    /* Kept between steps, and no loss if the process is killed. */
+    /* Kept between steps. It does no harm to lose these when the process is killed. */
     bool has_kept_lock;     /* since the last step */
     struct sg_wait setback; /* why the last plan was not carried out */
     sg_usec closed_at;      /* when the node was last seen closed and quiet */
-    sg_usec renew_at;       /* the fence */
+    sg_usec renew_at;       /* when to renew the fence */
     sg_usec doubted_at;     /* when the controller last did not answer while verifying */
     sg_usec staggered_until;
     bool met_work;
     uint64_t cluster_size;
-    struct sg_wait no_slot; /* why the last plan for maintenance got none; restarts go first then */
+    struct sg_wait no_slot;    /* why maintenance last got no slot; restarts then go first */
     bool has_looked_for_needs; /* since the last maintenance began */
     sg_usec install_at;        /* the earliest next try, after packages could not be installed */
     struct sg_overdue overdue;
@@ -96,9 +97,9 @@ void sg_step(struct sg_run *run, struct sg_next *next);
 /* Makes steps for as long as they follow each other closely, so that the node is soon open again.
  */
 void sg_drive(struct sg_run *run, struct sg_next *next);
-/* Drives on for as long as an action is under way, but not beyond `deadline`. */
+/* Makes steps while an action is under way, but not beyond `deadline`. */
 void sg_drive_until_settled(struct sg_run *run, sg_usec deadline, struct sg_next *next);
-/* Sets when to try again after `wait`, which is longer each time that it repeats. */
+/* Sets when to try again. The pause grows each time that the same obstacle repeats. */
 void sg_schedule(struct sg_run *run, struct sg_wait *wait);
 
 /* A phase does its work and returns the next one. Unless that is due at once, it fills `wait`. */

@@ -22,8 +22,10 @@ bool sg_link_remove(const char *path, const char *target, struct sg_error *error
 bool sg_hooks_add(struct slurmguard *guard, struct sg_error *error);
 bool sg_hooks_remove(struct slurmguard *guard, struct sg_error *error);
 
-/* apply.c. Starts or ends what the settings ask for beyond the hooks; all ends if it is not
- * enabled. */
+/*
+ * apply.c. Starts or ends interception and the exclusion of packages, as the settings say. If
+ * slurmguard is disabled, it ends both.
+ */
 bool sg_apply_settings(struct slurmguard *guard, struct sg_error *error);
 
 /* plugin_line.c. Where they cannot act, these tell the listener what the site must do. */

@@ -21,7 +21,7 @@ enum sg_outcome {
     /* While an action has one of these, the node stays closed. */
     SG_PLANNED,
     SG_BEGUN,
-    SG_UNWELL, /* it has failed, and may yet come right */
+    SG_UNWELL, /* it has failed, and can still recover */
     /* These are final. */
     SG_DONE,
     SG_GIVEN_UP, /* it has failed, and the node is as well as before */
@@ -35,7 +35,7 @@ enum sg_finding {
     SG_OVER,
     SG_UNDER_WAY,
     SG_UNKNOWN,
-    SG_WORTH_A_RETRY, /* it has failed, as with the rest */
+    SG_WORTH_A_RETRY, /* this and the next two are failures */
     SG_KEPT_DOWN,     /* by the failure of another action */
     SG_BROKEN,        /* another try would not help */
 };
@@ -54,9 +54,9 @@ struct sg_action {
     uint64_t old_pid;
     uint64_t failures;
     sg_usec retry_at;
-    sg_usec down_at; /* when the unit was found down by our doing */
+    sg_usec down_at; /* when our action was found to have left the unit down */
 
-    /* Maintenance happens once, so its end is stored, and nothing else need remember it. */
+    /* Maintenance must not run twice, so its end is stored here. */
     uint64_t id;        /* of a task's request, and in the name of the unit that runs it */
     uint64_t failed_id; /* of the run that a planned one replaces */
     bool has_ended;
@@ -76,9 +76,9 @@ struct sg_actions SG_LIST_OF(struct sg_action);
 
 struct sg_fence {
     bool may_exist;
-    bool is_for_maintenance; /* which has slots of its own */
+    bool is_for_maintenance; /* maintenance has its own slots */
     sg_usec length;
-    uint64_t slots;     /* it is one of so many max_concurrent slots; 0: it is none */
+    uint64_t slots;     /* the value of max_concurrent in nodes; 0 if the fence is no slot */
     int64_t slot_until; /* by the wall clock, once it is no longer renewed */
 };
 
@@ -118,8 +118,8 @@ static inline bool sg_is_unfinished(const struct sg_action *action)
 struct sg_action *sg_find_unfinished(const struct sg_actions *plan, const char *name);
 
 /*
- * Reads any release's file, and leaves out the times of an earlier boot. With no file the phase is
- * "waiting". So it is with a damaged one, for which this returns false.
+ * Reads the file of any release, and drops the times of an earlier boot. If the file is missing or
+ * damaged, the phase is "waiting". For a damaged one this returns false.
  */
 bool sg_progress_load(struct slurmguard *guard, struct sg_progress *progress,
                       struct sg_error *error);

@@ -1,7 +1,6 @@
 /*
- * What is pending: a file for each request, in folders that slurmguard.path watches. Tasks are in
- * STATE_DIR/tasks. The rest are in RUN_DIR/requests, since a boot meets them or they are found
- * again.
+ * Each request is a file in a folder that slurmguard.path watches. Tasks are in STATE_DIR/tasks.
+ * The rest are in RUN_DIR/requests, because a boot fulfils them or the scan files them again.
  */
 #pragma once
 

@@ -21,13 +21,13 @@ struct sg_hold {
     int64_t since, until;
 };
 
-/* True if a hold is in force. One that cannot be read is. */
+/* True if a hold is in force. A hold that cannot be read counts as in force. */
 bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold);
 /* NULL releases. */
 bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold, struct sg_error *error);
 const char *sg_hold_describe(struct slurmguard *guard, const struct sg_hold *hold);
 
-/* RUN_DIR/UNIT: what our earlier restarts of a unit bear on the next. */
+/* RUN_DIR/UNIT: what the next restart of a unit must know about the earlier ones. */
 struct sg_unit_notes {
     sg_usec counted_since;
     uint64_t starts;
@@ -80,5 +80,5 @@ struct sg_waiting {
 
 /* False if the runner that wrote it is gone. */
 bool sg_waiting_load(struct slurmguard *guard, struct sg_waiting *waiting);
-/* NULL removes it. So does a failure, since an old one would be untrue. */
+/* NULL removes the file. A failed write removes it too, since the old text would be untrue. */
 void sg_waiting_save(struct slurmguard *guard, const struct sg_waiting *waiting);

@@ -1,4 +1,4 @@
-/* From the UNIT that a caller gave to the unit that is meant. */
+/* Finds the unit that the UNIT of a command means. */
 #pragma once
 
 #include "config/settings.h"

@@ -23,7 +23,7 @@ struct sg_action_type {
     const char *done;    /* "restarted" */
     enum sg_event event; /* when it is done */
     bool needs_idle_node;
-    bool meets_only_if_stale; /* other requests outlive it */
+    bool meets_only_if_stale; /* it fulfils only --if-stale requests */
 
     /* Why a request needs no action any more, or NULL. It may have an obstacle of its own. */
     const char *(*reason_to_end)(struct sg_run *run, const struct sg_request *request,
@@ -32,12 +32,11 @@ struct sg_action_type {
     bool (*plan)(struct sg_run *run, struct sg_draft *draft, const char *name,
                  struct sg_wait *wait);
     /*
-     * Has the effect, unless that shows already, and moves the outcome on from "planned". If it
-     * cannot tell, it fills `wait` and leaves the outcome.
+     * Carries the action out, unless that has already happened, and changes the outcome from
+     * "planned". If it cannot tell what has happened, it fills `wait` and leaves the outcome.
      */
     void (*begin)(struct sg_run *run, struct sg_action *action, struct sg_wait *wait);
-    /* Looks at the action alone, and not at the node. Unless it is over, `cause` says how it
-     * stands. */
+    /* Looks at the action, and not at the node. If it is not over, `cause` says why. */
     enum sg_finding (*verify)(struct sg_run *run, struct sg_action *action, struct sg_error *cause);
     /* Gives it its final outcome, when it is over and the node is well. False to verify again. */
     bool (*conclude)(struct sg_run *run, struct sg_action *action, struct sg_error *cause);

@@ -11,7 +11,7 @@ bool sg_maintenance_may_begin(struct sg_run *run, const struct sg_draft *draft,
 bool sg_draft_maintenance(struct sg_run *run, struct sg_draft *draft,
                           const struct sg_request *request, sg_usec length);
 
-/* For those that are a command. The unit's existence shows that it was started. */
+/* The unit that runs a task or an upgrade. If it exists, the command was started. */
 const char *sg_unit_of(struct slurmguard *guard, const struct sg_action *action);
 /* `argv` is NULL if the request is gone. */
 void sg_begin_command(struct sg_run *run, struct sg_action *action, const char *const *argv,

@@ -10,7 +10,7 @@ const char *sg_reason_to_end_restart(struct sg_run *run, const struct sg_request
 /* A new slurmd would come up, and its start would undo nothing. */
 bool sg_slurmd_passes_preflight(struct sg_run *run, struct sg_draft *draft, struct sg_wait *wait);
 
-/* Whether the unit is down by our doing, and not because someone stopped it. */
+/* Whether the unit is down because of our action, and not because someone stopped it. */
 bool sg_is_left_down(const struct sg_action *action, const struct sg_unit *unit);
 
 /* The finding for a unit that is changing or left down; for any other, "over". */
