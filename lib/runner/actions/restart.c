@@ -50,7 +50,12 @@ static bool find_propagated(struct sg_run *run, struct sg_draft *draft, const ch
         if (!links ||
             (sg_names_has(&links->all, name) && !sg_unit_read(run->guard, *other, &unit, error)))
             return false;
-        if (!sg_names_has(&links->all, name) || unit.state != SG_UNIT_RUNNING)
+        if (!sg_names_has(&links->all, name))
+            continue;
+        /* The stop could reach it just after it has come up, and nobody would start it again. */
+        if (unit.state == SG_UNIT_CHANGING && !sg_names_has(&links->restarting, name))
+            return sg_fail(error, "systemd is starting or stopping %s", unit.name);
+        if (unit.state != SG_UNIT_RUNNING)
             continue;
         action.is_propagated = true;
         /* Where only the stop reaches it, the start is left to us. */
