@@ -43,6 +43,24 @@ bool sg_units_named_slurmd(struct slurmguard *guard, struct sg_names *units, str
     return sg_units_loaded(guard, "slurmd*.service", sg_is_slurmd_name, units, error);
 }
 
+bool sg_unit_files_named_slurmd(struct slurmguard *guard, struct sg_names *units,
+                                struct sg_error *error)
+{
+    sd_bus_message *reply = NULL;
+    const char *path, *state;
+
+    if (!sg_bus_call(guard, error, "ListUnitFilesByPatterns", &reply, "asas", 0, 1,
+                     "slurmd*.service"))
+        return false;
+    sd_bus_message_enter_container(reply, 'a', "(ss)");
+    while (sd_bus_message_read(reply, "(ss)", &path, &state) > 0)
+        if (sg_is_slurmd_name(sg_basename(path)) && !strstr(path, "@.") &&
+            !sg_equal(state, "alias") && !sg_starts_with(state, "masked"))
+            sg_names_add(guard, units, sg_basename(path));
+    sd_bus_message_unref(reply);
+    return sg_pool_is_whole(guard, error);
+}
+
 static bool is_not_ours(const char *unit)
 {
     return !sg_starts_with(unit, "slurmguard");

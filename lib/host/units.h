@@ -18,6 +18,9 @@ bool sg_units_loaded(struct slurmguard *guard, const char *pattern,
 /* Those with slurmd's usual names, running or not. */
 bool sg_units_named_slurmd(struct slurmguard *guard, struct sg_names *units,
                            struct sg_error *error);
+/* Likewise those that only have a file so far, such as one that a boot script is to start. */
+bool sg_unit_files_named_slurmd(struct slurmguard *guard, struct sg_names *units,
+                                struct sg_error *error);
 /*
  * The names in `patterns`, and the loaded services that match a glob there or are guarded by
  * default.

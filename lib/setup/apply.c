@@ -14,8 +14,9 @@ static bool start_interceptors(struct slurmguard *guard, struct sg_error *error)
     struct sg_daemons running = {0};
     struct sg_names units = {0};
     /* By name too, since at boot slurmd may not run yet. */
-    bool is_done =
-        sg_units_named_slurmd(guard, &units, error) && sg_running_slurmds(guard, &running, error);
+    bool is_done = sg_units_named_slurmd(guard, &units, error) &&
+                   sg_unit_files_named_slurmd(guard, &units, error) &&
+                   sg_running_slurmds(guard, &running, error);
 
     SG_EACH (slurmd, &running)
         sg_names_add(guard, &units, slurmd->unit);
