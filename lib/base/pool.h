@@ -38,11 +38,13 @@ void *sg_hand_over(struct slurmguard *guard, const void *result, size_t size);
 void sg_free_handed_over(void *result);
 
 /* A list is any structure of these two members. Adding to it may move its items. */
+// NOLINTBEGIN(bugprone-macro-parentheses): its argument is a type.
 #define SG_LIST_OF(type)                                                                           \
     {                                                                                              \
         size_t count;                                                                              \
         type *at;                                                                                  \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Copies `item` to the end of the array that `at` points to. False if memory ran out. */
 bool sg_append_item(struct slurmguard *guard, void *at, size_t *count, const void *item,

@@ -53,7 +53,8 @@ scenario_a_package_that_kills_jobs_reaches_all_nodes_and_a_broken_one_only_one()
     wait_until one_has_failed
     wait_until two_wait_for_a_slot
     broken=$(nodes_waiting_for failure)
-    expect on "$broken" status_says 'apt failed to install driver'
+    expect on "$broken" status_says 'exit status 1; .*journalctl -u slurmguard-task-packages-'
+    expect_match "$(on "$broken" journalctl --unit='slurmguard-task-packages-*')" 'apt failed to install driver'
     closed_out=$(on "$broken" submit_job --nodelist="$broken")
     for node in $(nodes_waiting_for slot); do
         on "$node" expect_node_takes_jobs --nodelist="$node"

@@ -7,9 +7,9 @@ capabilities_of() { echo $((16#$(awk '$1 == "CapPrm:" { print $2 }' "/proc/$1/st
 scenario_usage_root_and_capabilities() {
     expect_status 0 slurmguard --version
     expect_output "^slurmguard $(pkg-config --modversion slurmguard)$"
-    verbs=(status check restart request cancel hold release run enable disable doctor metrics scan)
+    verbs=(status check restart request cancel hold release run enable disable doctor metrics scan reload config)
     expect_status 0 as_alice /usr/sbin/slurmguard --help
-    for verb in "${verbs[@]}"; do expect_output "^  $verb "; done
+    for verb in "${verbs[@]}"; do expect_output "^  $verb( |$)"; done
 
     slurmd=$(slurmd_pid)
     for words in '' frobnicate --json 'status extra' 'status --force' 'check --json' 'restart -x' \

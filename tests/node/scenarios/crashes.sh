@@ -106,7 +106,7 @@ scenario_commands_take_turns_and_the_runner_inherits_their_work() {
     { slurmguard restart || (($? == 1)); } &
     second=$!
     expect_status 0 slurmguard request
-    expect status_says 'the restart is under way'
+    expect status_says 'the restart of slurmd is under way'
     open_start_gate
     wait "$first"
     wait "$second"

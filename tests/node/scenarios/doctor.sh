@@ -11,12 +11,13 @@ PLUGIN_LIST=/etc/slurm/plugstack.conf.d/slurmguard.conf
 node_snapshot() {
     find /etc /run /var/lib/slurmguard -path /run/systemd -prune -o -path /run/log -prune -o \
         -printf '%p %i %m %U %C@\n'
-    systemctl show --property=Id,ActiveState,InvocationID slurmd 'slurmguard*'
+    systemctl show --property=Id,ActiveState,InvocationID slurmd slurmguard{,-scan}.service slurmguard.path slurmguard-scan.timer
     grep -c 'Created reservation\|Updated reservation' /var/log/slurm/slurmctld.log || true
     guard_journal
 }
 
 expect_doctor_changes_nothing() {
+    wait_until not unit_is_active slurmguard-apply.service
     node_snapshot >/tmp/before
     slurmguard doctor >/dev/null || true
     node_snapshot | diff /tmp/before -

@@ -162,7 +162,7 @@ scenario_a_plugin_that_slurmd_would_refuse_keeps_the_old_slurmd() {
     build_plugin /opt/site.so "$SPANK_SOURCE" -Wl,-z,lazy
     append $CONF/plugstack.conf 'required /opt/site.so'
     expect_restart
-    mend
+    repair
     systemctl restart slurmd
     wait_until slurmd_answers
 
