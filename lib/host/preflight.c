@@ -142,7 +142,7 @@ bool sg_plugins_load(struct slurmguard *guard, const struct sg_slurmd *slurmd,
         .argv = (const char *[]){next->program, "-V", NULL},
         .environment = (const char *[]){library_path(guard, slurmd), paths,
                                         sg_text(guard, "SLURMGUARD_VERSION=%s", next->version),
-                                        "LD_PRELOAD=" PLUGIN_CHECK, NULL},
+                                        ("LD_PRELOAD=" PLUGIN_CHECK), NULL},
         .timeout = VERSION_TIMEOUT,
     };
 

@@ -44,7 +44,7 @@ static bool is_utf8(struct slurmguard *guard, const char *word)
     char *copy = sg_allocate(guard, strlen(word) + 1);
 
     if (copy)
-        sg_make_utf8(memcpy(copy, word, strlen(word)));
+        sg_make_utf8(memcpy(copy, word, strlen(word) + 1));
     return !copy || sg_equal(copy, word);
 }
 

@@ -47,11 +47,12 @@ static bool find_propagated(struct sg_run *run, struct sg_draft *draft, const ch
 
         const struct sg_links *links = links_of(run->guard, draft, *other, error);
 
-        if (!links ||
-            (sg_names_has(&links->all, name) && !sg_unit_read(run->guard, *other, &unit, error)))
+        if (!links)
             return false;
         if (!sg_names_has(&links->all, name))
             continue;
+        if (!sg_unit_read(run->guard, *other, &unit, error))
+            return false;
         /* The stop could reach it just after it has come up, and nobody would start it again. */
         if (unit.state == SG_UNIT_CHANGING && !sg_names_has(&links->restarting, name))
             return sg_fail(error, "systemd is starting or stopping %s", unit.name);

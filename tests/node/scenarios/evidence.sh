@@ -170,3 +170,25 @@ scenario_a_long_wait_for_the_lock_is_no_storage_fault() {
     exec {lock}>&-
     await_clean_end
 }
+
+# Before systemd 246, a path unit is not looked at again when its service ends.
+scenario_a_request_that_meets_an_exiting_runner_is_not_missed() {
+    mkdir /etc/systemd/system/slurmguard.path.d
+    printf '%s\n' '[Path]' DirectoryNotEmpty= PathExists=/none >/etc/systemd/system/slurmguard.path.d/blind.conf
+    systemctl daemon-reload
+    systemctl restart slurmguard.path
+    slurmguard hold
+    slurmguard request
+    wait_until runner_is_waiting
+    runner=$(runner_pid)
+    strace --attach="$runner" --output=/run/calls --trace=exit_group --inject=exit_group:delay_enter=1000s &
+    wait_until not grep -q '^TracerPid:.0$' "/proc/$runner/status"
+    slurmguard cancel
+    wait_until grep -q exit_group /run/calls
+
+    slurmguard release
+    make_stale
+    slurmguard request
+    kill -KILL $!
+    await_clean_end
+}

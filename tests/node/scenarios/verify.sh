@@ -155,19 +155,16 @@ scenario_a_slurmd_that_starts_stale_is_reported_and_not_looped() {
 slurmd_is_older_than() { (($(ps --format=etimes= "$(slurmd_pid)") > $1)); }
 
 scenario_an_upgrade_before_verification_gets_its_own_restart() {
-    private_service late After=slurmd.service
-    drop_in late "ExecStartPre=$(gated_script late)"
-    write_config 'units = late'
-    touch /run/late.closed
+    close_start_gate
     starts=$(starts_of slurmd)
-    slurmguard hold
     slurmguard request
-    slurmguard request late
-    slurmguard release
-    wait_until test -e /run/late.reached
+    wait_until slurmd_is_at_the_gate
+    systemctl stop slurmctld
+    open_start_gate
+    wait_until status_says 'not verified yet'
     make_stale
     wait_until slurmd_is_older_than 9
-    rm /run/late.closed
+    systemctl start slurmctld
     await_clean_end
     expect_equal "$(starts_of slurmd) $(events_logged failed)" "$((starts + 2)) 0"
 }

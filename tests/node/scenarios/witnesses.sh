@@ -131,13 +131,13 @@ scenario_no_step_is_missed_while_sockets_come_and_go() {
     # They never accept, so their queues fill, which counts as listening too.
     as_alice /tests/node/fixtures/churn "$JOBS" 50 &
     wait_until test -S "$JOBS/churn49"
-    expect_steady_count 100 300
+    expect_steady_count 100 120
 
     # More than the kernel lists in one part.
     as_alice mkdir many
     as_alice /tests/node/fixtures/churn "$JOBS/many" 900 &
     wait_until test -S "$JOBS/many/churn899"
-    expect_steady_count 100 200
+    expect_steady_count 100 60
 
     kill "${steps[@]}"
     wait "${steps[@]}" || true
