@@ -44,7 +44,7 @@ struct sg_site {
     const char *plugin_dirs;  /* separated by ':' */
     struct sg_names plugins;  /* the files that a new slurmd loads from there */
     bool reservation_scripts; /* a ResvProlog or ResvEpilog */
-    bool has_reboot_program;
+    const char *reboot_program;
     uint64_t resume_timeout; /* seconds */
     uint64_t return_to_service;
     uint64_t slurmd_timeout;       /* seconds */

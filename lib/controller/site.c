@@ -93,7 +93,7 @@ int describe_site(char *node, char **arguments)
         .auth = conf->authtype,
         .plugin_dirs = conf->plugindir,
         .reservation_scripts = conf->resv_prolog || conf->resv_epilog,
-        .has_reboot_program = conf->reboot_program != NULL,
+        .reboot_program = conf->reboot_program,
         .resume_timeout = conf->resume_timeout,
         .return_to_service = conf->ret2service,
         .slurmd_timeout = conf->slurmd_timeout,

@@ -73,6 +73,7 @@ struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard)
     sg_check_slurm(&checkup);
     sg_check_exposure(&checkup);
     sg_check_services(&checkup);
+    sg_check_reboots(&checkup);
     sg_check_progress(&checkup);
 
     size_t problems = checkup.problem_count;

@@ -1,5 +1,9 @@
 #include "host/reboot.h"
 
+#include <errno.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/proc.h"
@@ -7,6 +11,8 @@
 
 #define QUESTION_TIMEOUT SG_MINUTE
 #define ORDER_TIMEOUT (30 * SG_SEC)
+/* From here on an exit status is the shell's or systemd's, and no answer. */
+#define CANNOT_EXECUTE 126
 
 bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const char **reason,
                            struct sg_error *error)
@@ -22,15 +28,17 @@ bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const 
     *reason = status != 0           ? ""
               : *program || !output ? sg_text(guard, "%s exits 0", command.argv[0])
                                     : sg_last_line(guard, output);
-    return status >= 0 || sg_fail(error, "cannot tell whether a reboot is needed: %s", cause.text);
+    return (status >= 0 && status < CANNOT_EXECUTE) ||
+           sg_fail(error, "cannot tell whether a reboot is needed: %s", cause.text);
 }
 
+/* Debian's file is slurmctld-wlm. */
 static bool is_program(pid_t pid, const struct sg_process *process, const void *name)
 {
     char program[PATH_MAX];
 
-    return sg_equal(process->name, name) && sg_process_program(pid, program) &&
-           sg_equal(sg_basename(program), name);
+    return sg_starts_with(process->name, name) && sg_process_program(pid, program) &&
+           sg_starts_with(sg_basename(program), name);
 }
 
 const char *sg_find_slurm_server(void)
@@ -73,21 +81,65 @@ static const char *find_scontrol(struct slurmguard *guard, const struct sg_slurm
     return NULL;
 }
 
+/* From 26.05 it may name a PowerAction instead of a file. */
+static bool has_reboot_program(struct slurmguard *guard, const struct sg_site *site,
+                               struct sg_error *error)
+{
+    const char *setting = site->reboot_program;
+    const char *program = sg_text(guard, "%.*s", (int)strcspn(setting, " \t"), setting);
+
+    if (!*program)
+        return sg_fail(error, "%s sets no RebootProgram, so Slurm cannot reboot the node",
+                       site->conf);
+    return *program != '/' || access(program, X_OK) == 0 ||
+           sg_fail(error, "slurmd cannot run the RebootProgram %s: %s", program, strerror(errno));
+}
+
+static bool boots_in_time(struct slurmguard *guard, const struct sg_site *site,
+                          struct sg_error *error)
+{
+    sg_usec length = length_of_last_boot(guard);
+
+    return length < site->resume_timeout * SG_SEC ||
+           sg_fail(error,
+                   "the last boot took %u s, and with ResumeTimeout=%u the controller would set "
+                   "the node down before it is back",
+                   (unsigned)((length + SG_SEC - 1) / SG_SEC), (unsigned)site->resume_timeout);
+}
+
+/* A node without a disk would forget its fence. */
+static bool keeps_state(struct slurmguard *guard, struct sg_error *error)
+{
+    struct statfs folder;
+
+    return statfs(guard->state_dir, &folder) < 0 ||
+           (folder.f_type != TMPFS_MAGIC && (uint32_t)folder.f_type != RAMFS_MAGIC) ||
+           sg_fail(error, "%s is kept in memory, so nothing would open the node after a reboot",
+                   guard->state_dir);
+}
+
+bool sg_has_reboot_fault(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                         enum sg_reboot_fault fault, struct sg_error *cause)
+{
+    switch (fault) {
+    case SG_NO_REBOOT_PROGRAM:
+        return !has_reboot_program(guard, &slurmd->site, cause);
+    case SG_SHORT_RESUME_TIMEOUT:
+        return !boots_in_time(guard, &slurmd->site, cause);
+    case SG_NO_SCONTROL:
+        return !find_scontrol(guard, slurmd, cause);
+    default:
+        return !keeps_state(guard, cause);
+    }
+}
+
 bool sg_preflight_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                          struct sg_error *error)
 {
-    const struct sg_site *site = &slurmd->site;
-    sg_usec length = length_of_last_boot(guard);
-
-    if (!site->has_reboot_program)
-        return sg_fail(error, "%s sets no RebootProgram, so Slurm cannot reboot the node",
-                       site->conf);
-    if (length >= site->resume_timeout * SG_SEC)
-        return sg_fail(error,
-                       "the last boot took %u s, and with ResumeTimeout=%u the controller would "
-                       "set the node down before it is back",
-                       (unsigned)((length + SG_SEC - 1) / SG_SEC), (unsigned)site->resume_timeout);
-    return find_scontrol(guard, slurmd, error) != NULL;
+    for (enum sg_reboot_fault fault = 0; fault < SG_REBOOT_FAULT_COUNT; fault++)
+        if (sg_has_reboot_fault(guard, slurmd, fault, error))
+            return false;
+    return true;
 }
 
 bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,

@@ -3,14 +3,26 @@
 
 #include "host/slurmd.h"
 
-/* Asks `program` or, if that is "", the system. `reason` is "" if none is needed. */
+/* Asks `program` or, if that is "", the system. `reason` is "" if none is needed, and has a ";"
+ * between two needs. */
 bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const char **reason,
                            struct sg_error *error);
 
 /* "slurmctld" or "slurmdbd" if one runs here, or NULL. */
 const char *sg_find_slurm_server(void);
 
-/* Slurm can reboot the node, and would wait for as long as its last boot took. */
+/* What would keep a reboot from being made, or the node from opening after it. */
+enum sg_reboot_fault {
+    SG_NO_REBOOT_PROGRAM,
+    SG_SHORT_RESUME_TIMEOUT,
+    SG_NO_SCONTROL,
+    SG_STATE_IN_MEMORY,
+    SG_REBOOT_FAULT_COUNT
+};
+
+bool sg_has_reboot_fault(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                         enum sg_reboot_fault fault, struct sg_error *cause);
+/* It has none of them. */
 bool sg_preflight_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                          struct sg_error *error);
 

@@ -15,6 +15,18 @@ static const char *read_boot_id(struct slurmguard *guard)
     return id ? id : "unknown";
 }
 
+/* A new kernel shows in two ways, and if it does not boot, one of them is left. */
+static bool has_new_need(struct slurmguard *guard, const char *reason, const char *earlier)
+{
+    struct sg_names needs = sg_split(guard, sg_text(guard, " %s", reason), ";"),
+                    known = sg_split(guard, sg_text(guard, " %s", earlier), ";");
+
+    SG_EACH (need, &needs)
+        if (!sg_names_has(&known, *need))
+            return true;
+    return false;
+}
+
 enum sg_reboot_need sg_find_reboot_need(struct slurmguard *guard,
                                         const struct sg_settings *settings, struct sg_error *why)
 {
@@ -27,9 +39,10 @@ enum sg_reboot_need sg_find_reboot_need(struct slurmguard *guard,
     if (!*reason)
         return SG_NO_REBOOT;
     sg_reboot_note_load(guard, &note);
-    return sg_equal(note.reason, why->text) && !sg_equal(note.boot_id, read_boot_id(guard))
-               ? SG_REBOOT_WAS_IN_VAIN
-               : SG_REBOOT_NEEDED;
+    return has_new_need(guard, why->text, note.reason) ||
+                   sg_equal(note.boot_id, read_boot_id(guard))
+               ? SG_REBOOT_NEEDED
+               : SG_REBOOT_WAS_IN_VAIN;
 }
 
 static bool request_reboot(struct slurmguard *guard, const char *reason, struct sg_error *outcome)
@@ -41,6 +54,7 @@ static bool request_reboot(struct slurmguard *guard, const char *reason, struct 
                    "reboot not requested: %s, but %s runs on this host; to reboot it, run: "
                    "slurmguard request --reboot",
                    reason, server);
+        sg_record(guard, SG_EVENT_BLOCKED, SG_REBOOT_NAME, outcome->text);
         return true;
     }
     if (!sg_reboot_note_save(guard, &(struct sg_reboot_note){read_boot_id(guard), reason},
@@ -53,6 +67,28 @@ static bool request_reboot(struct slurmguard *guard, const char *reason, struct 
     return true;
 }
 
+/* Without the note the runner ends a request that an earlier scan has filed. */
+static bool forget_needs(struct slurmguard *guard, struct sg_error *outcome)
+{
+    sg_explain(outcome, "reboot not requested: none is needed");
+    return sg_reboot_note_save(guard, NULL, outcome);
+}
+
+/* Only what is left is noted, so that a need which the reboot has met counts as new next time. */
+static bool report_lasting_need(struct slurmguard *guard, const char *reason,
+                                struct sg_error *outcome)
+{
+    struct sg_reboot_note note;
+
+    sg_explain(outcome,
+               "reboot not requested: %s, as before the last reboot, so another would not help",
+               reason);
+    sg_record(guard, SG_EVENT_BLOCKED, SG_REBOOT_NAME, outcome->text);
+    sg_reboot_note_load(guard, &note);
+    note.reason = reason;
+    return sg_reboot_note_save(guard, &note, outcome);
+}
+
 bool sg_request_needed_reboot(struct slurmguard *guard, const struct sg_settings *settings,
                               struct sg_error *outcome)
 {
@@ -60,15 +96,11 @@ bool sg_request_needed_reboot(struct slurmguard *guard, const struct sg_settings
 
     switch (sg_find_reboot_need(guard, settings, &why)) {
     case SG_NO_REBOOT:
-        sg_explain(outcome, "reboot not requested: none is needed");
-        return sg_reboot_note_save(guard, NULL, outcome);
+        return forget_needs(guard, outcome);
     case SG_REBOOT_NEEDED:
         return request_reboot(guard, why.text, outcome);
     case SG_REBOOT_WAS_IN_VAIN:
-        sg_explain(outcome,
-                   "reboot not requested: %s, as before the last reboot, so another would not help",
-                   why.text);
-        return true;
+        return report_lasting_need(guard, why.text, outcome);
     default:
         return sg_fail(outcome, "%s", why.text);
     }

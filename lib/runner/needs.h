@@ -6,7 +6,7 @@
 enum sg_reboot_need {
     SG_NO_REBOOT,
     SG_REBOOT_NEEDED,
-    SG_REBOOT_WAS_IN_VAIN, /* it is needed for the same reason as before the last boot */
+    SG_REBOOT_WAS_IN_VAIN, /* each reason for it was there before the last boot too */
     SG_REBOOT_UNKNOWN,
 };
 

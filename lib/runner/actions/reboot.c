@@ -1,7 +1,9 @@
 /* A reboot, through Slurm. The fence outlives it, and the runner of the next boot verifies the
  * node. */
-#include "host/reboot.h"
+#include <string.h>
+
 #include "host/controller.h"
+#include "host/reboot.h"
 #include "runner/actions/maintenance.h"
 #include "runner/fence.h"
 #include "runner/needs.h"
@@ -10,16 +12,20 @@
 #define FENCE_LENGTH (7 * SG_DAY)
 /* The controller orders it within seconds, and gives up after ResumeTimeout. */
 #define LONGEST_WAIT SG_HOUR
-#define TO_OPEN "to open the node, run: slurmguard cancel --reboot"
 
 static const char *reason_to_end(struct sg_run *run, const struct sg_request *request,
                                  struct sg_wait *wait)
 {
+    struct sg_reboot_note note;
+
     (void)wait;
     if (!request->if_stale || run->config.obstacle)
         return NULL;
     if (!run->settings.maintenance.reboots)
         return "reboot = never is set now";
+    sg_reboot_note_load(run->guard, &note);
+    if (!*note.reason)
+        return "none is needed any more";
     return sg_find_slurm_server() ? "slurmctld or slurmdbd runs on this host" : NULL;
 }
 
@@ -56,43 +62,30 @@ static bool order(struct sg_run *run, struct sg_wait *wait)
 }
 
 /* The order shows at the controller, also if this process was killed or got no answer. */
+static bool shows_order(const struct sg_progress *progress, const struct sg_node *node)
+{
+    return node->pending == SG_PENDING_REBOOT ||
+           (node->down && !progress->before.down && strstr(node->reason, "reboot timed out"));
+}
+
 static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
 {
     const struct sg_address *address = &run->progress.address;
     struct sg_node node;
     bool is_known = sg_ask_node(run->guard, address, &node, &wait->cause);
-    bool is_ordered = is_known && (node.pending == SG_PENDING_REBOOT || order(run, &run->setback));
+    bool is_ordered = is_known && (shows_order(&run->progress, &node) || order(run, &run->setback));
 
     if (!is_ordered && !(is_known && sg_ask_node(run->guard, address, &node, &wait->cause))) {
         sg_blocked(wait, SG_DOUBT);
         return;
     }
-    if (!is_ordered && node.pending != SG_PENDING_REBOOT) {
+    if (!is_ordered && !shows_order(&run->progress, &node)) {
         action->outcome = SG_NOT_MADE;
         return;
     }
     action->outcome = SG_BEGUN;
     action->detail = "Slurm has the order, and is about to reboot the node";
     run->progress.acted_at = sg_now();
-}
-
-static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
-{
-    struct sg_node node;
-
-    /* Loading the progress of an earlier boot has set this. */
-    if (action->has_ended)
-        return SG_OVER;
-    if (!sg_ask_node(run->guard, &run->progress.address, &node, cause))
-        return SG_UNKNOWN;
-    if (node.pending == SG_PENDING_REBOOT && sg_now() < run->progress.acted_at + LONGEST_WAIT) {
-        sg_explain(cause, "Slurm is about to reboot the node");
-        return SG_UNDER_WAY;
-    }
-    sg_explain(cause,
-               "the node has not rebooted%s%s%s; check RebootProgram in slurmd's log; " TO_OPEN,
-               *node.reason ? " (" : "", node.reason, *node.reason ? ")" : "");
-    return SG_BROKEN;
 }
 
 /* Slurm appends to the reason of a drained node. */
@@ -107,8 +100,43 @@ static void restore_reason(struct sg_run *run)
         sg_set_reason(run->guard, &progress->address, progress->before.reason, NULL);
 }
 
+static void explain_failure(const struct sg_node *node, struct sg_error *cause)
+{
+    if (node->pending == SG_PENDING_REBOOT)
+        sg_explain(cause, "Slurm has had the order for an hour, and the node has not rebooted; "
+                          "reboot it yourself");
+    else if (node->down)
+        sg_explain(cause,
+                   "the node has not rebooted, and is down (%s); see RebootProgram in slurmd's "
+                   "log; to open the node, resume it and run: slurmguard cancel --reboot",
+                   node->reason);
+    else
+        sg_explain(cause, "the node has not rebooted, and Slurm no longer has the order; to open "
+                          "the node, run: slurmguard cancel --reboot");
+}
+
+static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+{
+    struct sg_node node;
+
+    /* Loading the progress of an earlier boot has set this. */
+    if (action->has_ended) {
+        restore_reason(run);
+        return SG_OVER;
+    }
+    if (!sg_ask_node(run->guard, &run->progress.address, &node, cause))
+        return SG_UNKNOWN;
+    if (node.pending == SG_PENDING_REBOOT && sg_now() < run->progress.acted_at + LONGEST_WAIT) {
+        sg_explain(cause, "Slurm is about to reboot the node");
+        return SG_UNDER_WAY;
+    }
+    explain_failure(&node, cause);
+    return SG_BROKEN;
+}
+
 static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
 {
+    /* The controller may have been out of reach until a moment ago. */
     restore_reason(run);
     action->outcome = SG_DONE;
     action->detail = "the node has rebooted, and is well";

@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# Reboots that slurmguard orders. scenarios/reboots.sh has those that it does not.
+
+# reboots_after NODE COMMAND...: runs that on the node, and returns when it has booted again.
+reboots_after() {
+    : >"${cluster:?}/$1/results/log"
+    on "$@" || true # The reboot may end the command first.
+    node_await_ready "$cluster/$1"
+}
+
+slot_holder() { on ctl scontrol --oneliner show reservation slurmguard-maintenance-1 | grep -Po ' Nodes=\K\S+'; }
+
+scenario_a_needed_reboot_waits_for_the_job_and_is_made_once() {
+    needs nodes=1
+    on ctl allow_reboots
+    on n1 allow_reboots
+    on n1 script_with /usr/local/sbin/verify 'test -e /run/well'
+    on n1 script_with /usr/local/sbin/needs-reboot true
+    settings=('verify = /usr/local/sbin/verify' '[report]' "notify = $(on n1 notice_keeper)"
+        '[maintenance]' 'reboot = needed')
+    on n1 write_config "${settings[@]}"
+
+    job=$(on n1 start_job)
+    on n1 make_stale
+    on n1 require_reboot linux-image-new
+    on n1 wait_until reboot_waits_for work "job $job"
+    on n1 wait_until unit_waits_for slurmd work
+    expect_equal "$(on ctl node_state n1) $(on ctl reboots_ordered)" 'MIXED 0'
+
+    reboots_after n1 release_job "$job"
+    on n1 expect_job_survives "$job"
+    on n1 expect_reboots_behind_the_fence
+    on n1 wait_until reboot_waits_for failure 'not well after the reboot: the verify program'
+    expect_equal "$(on n1 guard_status '[.pending[].action] | join(" ")')" reboot
+    job=$(on n1 submit_job)
+    on n1 expect_job_is_kept_waiting "$job"
+    expect_equal "$(on n1 events_logged rebooted)" 0
+
+    on n1 touch /run/well
+    on n1 wake_runner
+    on n1 await_payload "$job"
+    on n1 expect_job_survives "$job"
+    on n1 await_clean_end
+    expect_equal "$(on n1 notices_of rebooted)" 'the node has rebooted, and is well'
+    expect_equal "$(on n1 events_logged rebooted) $(on n1 events_logged restarted)" '1 0'
+    expect_equal "$(on n1 node_reason) $(on ctl reboots_ordered)" 'none 1'
+
+    # This need outlasts its reboot.
+    on ctl scontrol update NodeName=n1 State=DRAIN Reason='bad fan'
+    on n1 write_config "${settings[@]:1}" 'reboot_if = /usr/local/sbin/needs-reboot'
+    reboots_after n1 slurmguard scan
+    on n1 await_clean_end
+    expect_match "$(on n1 notices_of failed)" 'has rebooted, but still needs a reboot: .*needs-reboot exits 0'
+    expect_equal "$(on n1 node_state) $(on n1 node_reason)" 'IDLE+DRAIN bad fan'
+    expect_status 0 on n1 slurmguard scan
+    expect_output 'reboot not requested: .* as before the last reboot'
+    expect on n1 nothing_is_pending
+    expect_status 1 on n1 slurmguard doctor
+    expect_output '^problem: reboot-in-vain'
+    expect_equal "$(on n1 reboots_made) $(on ctl reboots_ordered)" '2 2'
+}
+
+scenario_a_node_that_does_not_come_back_keeps_its_slot() {
+    needs nodes=2
+    on ctl allow_reboots
+    # It boots without a network, as it might with a bad kernel.
+    on n1 allow_reboots 'rm /etc/systemd/system/*.wants/scenario.service; systemctl reboot'
+    on n2 allow_reboots
+    on_each write_config '[maintenance]' 'max_concurrent = 1'
+
+    on n1 slurmguard request --reboot || true # The reboot may end the command first.
+    on ctl wait_until node_has REBOOT_ISSUED n1
+    on n2 slurmguard request --reboot
+    on n2 wait_until reboot_waits_for slot 'another node holds slurmguard-maintenance-1'
+    on n2 expect_node_takes_jobs --nodelist=n2
+    expect_equal "$(slot_holder) $(on ctl reboots_ordered)" 'n1 1'
+    expect_match "$(on ctl scontrol show reservations)" 'Duration=7-00:'
+
+    on ctl scontrol delete ReservationName=slurmguard-maintenance-1
+    reboots_after n2 wake_runner
+    on n2 await_clean_end
+    on n2 expect_reboots_behind_the_fence
+    on n2 expect_node_takes_jobs --nodelist=n2
+
+    # The administrator repairs it.
+    reboots_after n1 systemctl start scenario
+    on n1 wait_until nothing_is_pending
+    on n1 expect_node_takes_jobs --nodelist=n1
+    expect_equal "$(on n1 events_logged rebooted) $(on ctl reboots_ordered)" '1 2'
+}
