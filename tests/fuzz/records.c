@@ -61,6 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
 
     free(inquiry.steps.at);
+    sg_pool_rewind(&guard.pool, (struct sg_pool){0});
     while (holder_count)
         close(holders[--holder_count]);
     return 0;

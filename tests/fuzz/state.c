@@ -1,9 +1,11 @@
 /* Requests, the stored files and the helper's answers: what was read once survives a rewrite. */
 #include "fuzz.h"
 
+#include "report/comment.h"
 #include "state/progress.h"
 #include "state/requests.h"
 #include "state/store.h"
+#include "state/tasks.h"
 
 static void read_request(struct slurmguard *guard, const char *text)
 {
@@ -11,6 +13,25 @@ static void read_request(struct slurmguard *guard, const char *text)
 
     sg_request_parse(guard, text, 1, &request);
     assert(request.first_at <= request.last_at && request.last_at <= sg_now());
+}
+
+static void read_task(struct slurmguard *guard, const char *text)
+{
+    struct sg_request first, second;
+
+    sg_task_parse(guard, text, &first);
+    sg_task_parse(guard, sg_task_encode(guard, &first.command, 0), &second);
+    assert(first.command.count == second.command.count);
+    for (size_t i = 0; i < first.command.count; i++)
+        assert(sg_equal(first.command.at[i], second.command.at[i]));
+}
+
+static void read_comment(struct slurmguard *guard, const char *text)
+{
+    struct sg_comment comment;
+
+    if (sg_comment_parse(guard, text, &comment))
+        assert(sg_starts_with(text, "slurmguard: ") && !strpbrk(comment.detail, "\n\x1b"));
 }
 
 static void read_site(struct slurmguard *guard, const char *text)
@@ -58,6 +79,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = as_text(data, size);
 
     read_request(&guard, text);
+    read_task(&guard, text);
+    read_comment(&guard, text);
     read_site(&guard, text);
     write_file("progress", data, size);
     read_progress(&guard);
