@@ -8,8 +8,10 @@ FLEET=1000
 BUILD=/usr/src/slurmguard
 
 build_nodes() {
+    local source=/tests/bench/fleet/nodes.c wraps
+    mapfile -t wraps < <(sed -n 's/^STAND_IN(\(.*\));/-Wl,--wrap=\1/p' "$source")
     cc -O2 -include "$BUILD/config.h" -I"$BUILD/lib" -I"$BUILD/plugin" -o /root/nodes \
-        /tests/bench/fleet/nodes.c "$BUILD/lib/.libs/libcore.a" -ljson-c -lsystemd
+        "$source" "${wraps[@]}" "$BUILD/lib/.libs/libcore.a" -linih -ljson-c -lsystemd
 }
 
 # A backfill cycle can be cut short only where it yields its locks, by default after two seconds.
@@ -69,16 +71,17 @@ observe() {
     wait_until every_probe_has_run
     report "  sbatch, ms: $(spread </run/submissions)"
     report "  until the job runs, ms: $(spread <"$JOBS/starts")"
-    sdiag | awk '/^\tREQUEST_[A-Z_]*(RESERVATION|NODE_INFO)/ {
+    sdiag | awk '/^\tREQUEST_[A-Z_]*(RESERVATION|NODE_INFO|PARTITION_INFO)/ {
         gsub(/.*\t|\(.*\)|[a-z_]+:/, ""); if ($2) print $1 ": " $2 ", " $3 " us each" }' |
         while read -r row; do report "  $row"; done
 }
 
-# patch_fleet MAX_CONCURRENT: real nodes would not share the controller's processors, hence "nice".
+# patch_fleet SETTING...: real nodes would not share the controller's processors, hence "nice".
 patch_fleet() {
     local from
     from=$(wc -l <"$CONTROLLER_LOG")
-    nice -n 19 /root/nodes "$FLEET" "$1" "$(mktemp -d -p /run)"
+    printf '%s\n' '[restart]' "$@" >/run/fleet.conf
+    nice -n 10 /root/nodes "$FLEET" /run/fleet.conf "$(mktemp -d -p /run)"
     tail -n +"$from" "$CONTROLLER_LOG" >/run/wave
 }
 
@@ -97,15 +100,27 @@ check_wave() {
     report "  at most $most nodes fenced at once"
 }
 
-scenario_a_thousand_nodes() {
+prepare() {
     build_nodes
     define_fleet
     build_backlog
+}
+
+scenario_within_a_minute() {
+    prepare
     observe undisturbed sleep 60
-    observe 'no limit' patch_fleet 0
+    observe 'stagger = 1min' patch_fleet 'stagger = 1min'
     check_wave "$FLEET"
-    observe 'max_concurrent = 10' patch_fleet 10
+}
+
+scenario_with_the_defaults() {
+    prepare
+    observe defaults patch_fleet
+    check_wave "$FLEET"
+}
+
+scenario_with_ten_slots() {
+    prepare
+    observe 'max_concurrent = 10' patch_fleet 'max_concurrent = 10'
     check_wave 10
-    observe 'max_concurrent = 2' patch_fleet 2
-    check_wave 2
 }

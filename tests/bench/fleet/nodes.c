@@ -1,72 +1,185 @@
 /*
  * Plays a fleet that was upgraded in the same second: a process for each of the nodes f1, f2 and so
- * on. Each waits and retries as the runner does, and goes through the library's own fence code.
- * Only the node itself is pretended: it is idle, and its restart is a pause.
+ * on. Each makes the runner's own steps against the real controller. Only the node itself is
+ * pretended: it is idle, and its restart is a pause.
  *
- *     nodes COUNT MAX_CONCURRENT STATE_FOLDER
+ *     nodes COUNT CONFIG_FILE STATE_FOLDER
+ *
+ * Link it with --wrap=NAME for each stand-in below.
  */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "host/controller.h"
+#include "host/daemons.h"
+#include "host/preflight.h"
+#include "host/stale.h"
+#include "host/units.h"
+#include "host/upgrade.h"
+#include "report/announce.h"
 #include "runner/run.h"
+#include "state/folders.h"
+#include "witness/witness.h"
 
-#define STAGGER SG_MINUTE
+#define UNIT "slurmd.service"
 #define RESTART (200 * SG_MSEC)
-#define FENCE_LENGTH (4 * SG_MINUTE)
+#define PID 2
 
-/* In place of the witnesses, which would see this machine's jobs. */
-enum sg_obstacle sg_await_quiet(struct sg_run *run, bool reload)
+static char node_name[16];
+static sg_usec started_at = 1; /* slurmd; while it restarts, this lies ahead */
+static int64_t registered_start = 1;
+static bool is_restarted;
+
+/* Has the compiler compare a stand-in with the real function. */
+#define STAND_IN(name) __typeof__(name) __real_##name, __wrap_##name
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
+
+STAND_IN(sg_look);
+void __wrap_sg_look(struct slurmguard *guard, unsigned flags, struct sg_report *verdict,
+                    struct sg_steps *steps)
 {
-    (void)run;
-    (void)reload;
-    return SG_CLEAR;
+    *verdict = (struct sg_report){.verdict = SLURMGUARD_IDLE};
 }
 
-static enum sg_obstacle attempt(struct sg_run *run, uint64_t slots)
+STAND_IN(sg_upgrade_under_way);
+bool __wrap_sg_upgrade_under_way(pid_t *pid, struct sg_error *error)
 {
-    struct sg_node node;
-
-    /* Preflight's one request. */
-    if (!sg_ask_node(run->guard, &run->progress.address, &node, &guard->message))
-        return sg_blocked(run, SG_PREFLIGHT);
-
-    enum sg_obstacle obstacle = sg_close_node(run, false, slots);
-
-    if (!obstacle)
-        sg_sleep(RESTART);
-    return sg_unfence(run, false) ? run->wait.obstacle : obstacle;
+    return false;
 }
 
-static bool patch_node(unsigned number, uint64_t slots, const char *folder)
+STAND_IN(sg_running_slurmds);
+bool __wrap_sg_running_slurmds(struct slurmguard *guard, struct sg_daemons *slurmds,
+                               struct sg_error *error)
 {
-    char state_dir[PATH_MAX];
-    struct slurmguard guard = {.run_dir = state_dir, .state_dir = state_dir};
-    struct sg_run run = {
-        .guard = &guard,
-        .settings.fence = true,
-        .progress = {.slurmd = "slurmd.service", .fence_length = FENCE_LENGTH},
-    };
+    *slurmds = (struct sg_daemons){0};
+    return SG_ADD(guard, slurmds, &((struct sg_daemon){UNIT, PID}));
+}
 
-    SG_FORMAT(run.progress.address.node, "f%u", number);
-    SG_FORMAT(state_dir, "%s/f%u", folder, number);
-    if (mkdir(state_dir, 0700) < 0)
-        return false;
-    sg_sleep(sg_random(STAGGER));
-    for (uint64_t tries = 0; attempt(&run, slots); tries++) {
-        const struct sg_obstacle_kind *kind = &sg_obstacles[run.wait.obstacle];
-        sg_usec pause = sg_back_off(kind->first_retry, kind->last_retry, tries);
+STAND_IN(sg_slurmd_describe);
+bool __wrap_sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_slurmd *slurmd,
+                               struct sg_error *error)
+{
+    const char *conf = getenv("SLURM_CONF");
 
-        if (run.wait.obstacle != SG_NO_SLOT) {
-            fprintf(stderr, "f%u: %s\n", number, run.wait.detail);
-            return false;
-        }
-        sg_sleep(pause - sg_random(pause / 2));
-    }
+    sg_slurmd_clear(guard, slurmd);
+    slurmd->pid = PID;
+    slurmd->address.node = node_name;
+    slurmd->address.conf = conf ? conf : "";
     return true;
+}
+
+STAND_IN(sg_unit_read);
+bool __wrap_sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *unit,
+                         struct sg_error *error)
+{
+    *unit = (struct sg_unit){
+        .name = UNIT,
+        .state = sg_now() < started_at ? SG_UNIT_CHANGING : SG_UNIT_RUNNING,
+        .pid = PID,
+        .started_at = started_at,
+        .process_started_at = started_at,
+        .active_at = started_at,
+        .stop_timeout = SG_MINUTE,
+    };
+    return true;
+}
+
+STAND_IN(sg_stale_read);
+bool __wrap_sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
+                          struct sg_staleness *staleness, struct sg_error *error)
+{
+    *staleness = (struct sg_staleness){.fingerprint = started_at == 1, .file = "libc.so.6"};
+    return true;
+}
+
+STAND_IN(sg_unit_could_start_now);
+bool __wrap_sg_unit_could_start_now(struct slurmguard *guard, const char *unit,
+                                    struct sg_error *error)
+{
+    return true;
+}
+
+STAND_IN(sg_preflight_unit);
+bool __wrap_sg_preflight_unit(const struct sg_unit *unit, struct sg_error *error)
+{
+    return true;
+}
+
+STAND_IN(sg_preflight_slurmd);
+bool __wrap_sg_preflight_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
+                                const struct sg_slurmd *slurmd, struct sg_error *error)
+{
+    return true;
+}
+
+STAND_IN(sg_unit_restart);
+bool __wrap_sg_unit_restart(struct slurmguard *guard, const struct sg_unit *unit,
+                            struct sg_error *error)
+{
+    started_at = sg_now() + RESTART;
+    registered_start = sg_wall_seconds();
+    return true;
+}
+
+STAND_IN(sg_ping_slurmd);
+bool __wrap_sg_ping_slurmd(struct slurmguard *guard, const struct sg_address *address,
+                           struct sg_slurmd_reply *reply, struct sg_error *error)
+{
+    *reply = (struct sg_slurmd_reply){PID, "24.11"};
+    return true;
+}
+
+/* The controller is asked, for the load. To it the node is powered down and never registers. */
+STAND_IN(sg_ask_node);
+bool __wrap_sg_ask_node(struct slurmguard *guard, const struct sg_address *address,
+                        struct sg_node *node, struct sg_error *error)
+{
+    if (!__real_sg_ask_node(guard, address, node, error))
+        return false;
+    node->pending = SG_NOTHING_PENDING;
+    node->slurmd_started = registered_start;
+    return true;
+}
+
+STAND_IN(sg_announce);
+void __wrap_sg_announce(struct slurmguard *guard, enum sg_event event, const char *unit,
+                        const char *text)
+{
+    is_restarted |= event == SG_EVENT_RESTARTED;
+}
+
+// NOLINTEND(misc-unused-parameters)
+
+/* As the runner's loop does, where nothing but its timers wakes it. */
+static bool serve_request(struct slurmguard *guard, struct sg_error *error)
+{
+    struct sg_run run = {.guard = guard, .driver = SG_RUNNER, .pool = guard->pool};
+    struct sg_next next;
+
+    for (sg_drive(&run, &next); !next.is_finished; sg_drive(&run, &next)) {
+        if (sg_obstacles[next.wait.obstacle].is_fault)
+            return sg_fail(error, "%s", next.wait.cause.text);
+        sg_sleep(sg_until(next.wait.until));
+    }
+    return is_restarted || sg_fail(error, "the request has ended without a restart");
+}
+
+static bool patch_node(unsigned number, const char *config_file, const char *folder)
+{
+    struct slurmguard guard = {.config_file = config_file,
+                               .boot_id_file = "/proc/sys/kernel/random/boot_id"};
+    struct sg_error error;
+
+    SG_FORMAT(node_name, "f%u", number);
+    guard.run_dir = guard.state_dir = sg_text(&guard, "%s/%s", folder, node_name);
+    if (sg_folders_make(&guard, &error) && sg_request_file(&guard, UNIT, true, "", &error) &&
+        serve_request(&guard, &error))
+        return true;
+    fprintf(stderr, "%s: %s\n", node_name, error.text);
+    return false;
 }
 
 int main(int argc, char **argv)
@@ -79,10 +192,12 @@ int main(int argc, char **argv)
         pid_t pid = fork();
 
         if (pid == 0)
-            _exit(!patch_node(number, strtoul(argv[2], NULL, 10), argv[3]));
+            _exit(!patch_node(number, argv[2], argv[3]));
         failures += pid < 0;
     }
     while (wait(&status) > 0)
         failures += status != 0;
+    if (failures)
+        fprintf(stderr, "%d nodes were not patched\n", failures);
     return failures > 0;
 }
