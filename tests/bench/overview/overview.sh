@@ -5,7 +5,7 @@
 
 needs timeout=900
 
-ROUNDS=11
+ROUNDS=21
 
 # define_nodes COUNT. As cloud nodes that are off, they cost the controller no pings.
 define_nodes() {
@@ -27,13 +27,16 @@ compare() {
     local rows row
     rows=$(as_alice /usr/local/bin/race $ROUNDS sinfo -N -- /usr/sbin/slurmguard fleet -- /usr/sbin/slurmguard fleet --json |
         awk 'BEGIN { split("sinfo -N|fleet|fleet --json", label, "|") } NR == 1 { base = $1 }
-            { printf "  %-13s %7.1f ms (%.1f - %.1f)  x%.2f  %d kB\n", label[NR], $1 / 1000, $2 / 1000, $3 / 1000, $1 / base, $4 }')
+            { printf "  %-13s %7.1f ms (%.1f - %.1f)  x%.2f  %d kB, %.1f ms of CPU\n", label[NR], $1 / 1000, $2 / 1000, $3 / 1000, $1 / base, $4, $5 / 1000 }')
     report "$1"
     while IFS= read -r row; do report "$row"; done <<<"$rows"
 }
 
 scenario_fleet_beside_sinfo() {
     local count slot
+    # A controller that tries to reach the nodes starts a thread for each. Let it fail instead.
+    drop_in slurmctld TasksMax=400
+    edit_slurm_conf SlurmdTimeout=0
     cc -O2 -D_GNU_SOURCE -o /usr/local/bin/race /tests/bench/costs/race.c
     for count in 1000 5000 10000; do
         define_nodes "$count"
