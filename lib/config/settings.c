@@ -81,7 +81,10 @@ static bool set_window(struct sg_settings *settings, const struct value *value)
 
 static bool set_stagger(struct sg_settings *settings, const struct value *value)
 {
-    return sg_duration_parse(value->text, &settings->stagger);
+    if (strcasecmp(value->text, "auto") != 0)
+        return sg_duration_parse(value->text, &settings->stagger);
+    settings->stagger = SG_AUTO_STAGGER;
+    return true;
 }
 
 static bool set_overdue_after(struct sg_settings *settings, const struct value *value)
@@ -200,7 +203,7 @@ static const struct key {
     {"restart", "units", set_units, "",
      "names of services or globs, such as sssd nvidia-* getty@tty1"},
     {"restart", "window", set_window, "", SG_WINDOW_HINT},
-    {"restart", "stagger", set_stagger, "1min", SG_DURATION_HINT},
+    {"restart", "stagger", set_stagger, "auto", SG_DURATION_HINT ", or auto"},
     {"restart", "overdue_after", set_overdue_after, "7d", SG_DURATION_HINT},
     {"restart", "overdue_action", set_overdue_action, "warn", "warn, reserve or reload"},
     {"restart", "max_concurrent", set_max_concurrent, "0",

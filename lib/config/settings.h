@@ -11,6 +11,8 @@ enum sg_overdue_action {
     SG_OVERDUE_RELOAD,
 };
 
+#define SG_AUTO_STAGGER SG_FOREVER
+
 /* A number of nodes, or a share of the cluster. */
 struct sg_limit {
     uint64_t number; /* 0: no limit */
@@ -29,7 +31,7 @@ struct sg_settings {
     bool intercept;
     struct sg_names units; /* names and globs */
     struct sg_window window;
-    sg_usec stagger;
+    sg_usec stagger; /* or SG_AUTO_STAGGER */
     sg_usec overdue_after;
     enum sg_overdue_action overdue_action;
     struct sg_limit max_concurrent;

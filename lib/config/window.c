@@ -151,3 +151,31 @@ int64_t sg_window_next(const struct sg_window *window, int64_t time)
         time += 60 - time % 60;
     return time;
 }
+
+int64_t sg_window_room(const struct sg_window *window, int64_t time, int64_t most)
+{
+    int64_t end = time;
+
+    tzset();
+    while (end < time + most && is_open(window, end))
+        end += 60 - end % 60;
+    return end < time + most ? end - time : most;
+}
+
+int64_t sg_window_fit(const struct sg_window *window, int64_t time, int64_t length)
+{
+    int64_t best = time, best_room = 0, last = time + INT64_C(60) * (SG_WEEK_MINUTES + DAY_MINUTES);
+
+    while (best_room < length && time < last) {
+        time = sg_window_next(window, time);
+
+        int64_t room = sg_window_room(window, time, length);
+
+        if (room > best_room) {
+            best = time;
+            best_room = room;
+        }
+        time += room + 1;
+    }
+    return best;
+}

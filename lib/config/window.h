@@ -21,3 +21,12 @@ bool sg_window_parse(const char *text, struct sg_window *window);
 
 /* The first moment from `time` on when the window is open, in seconds since the epoch. */
 int64_t sg_window_next(const struct sg_window *window, int64_t time);
+
+/* For how many seconds from `time` on it stays open, up to `most`. */
+int64_t sg_window_room(const struct sg_window *window, int64_t time, int64_t most);
+
+/*
+ * The first moment from `time` on when it stays open for `length` seconds. If it never does, the
+ * first of the longest openings.
+ */
+int64_t sg_window_fit(const struct sg_window *window, int64_t time, int64_t length);

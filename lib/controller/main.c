@@ -19,7 +19,7 @@ static const struct {
     {"jobs-end", find_jobs_end, 0},   /* JOB... */
     {"fence", raise_fence, 4},        /* SECONDS SLOTS OVER_JOBS FOR_MAINTENANCE */
     {"gap-lease", find_gap_lease, 1}, /* LEASES */
-    {"gap", reserve_gap, 2},          /* START LEASES */
+    {"gap", reserve_gap, 4},          /* START SECONDS LEASES MAY_BE_TAKEN */
     {"lift", lift_reservations, 1},   /* GAP_TOO */
     {"count-reservations", count_reservations, 0},
     {"reason", set_reason, 1},        /* REASON */

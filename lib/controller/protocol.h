@@ -78,6 +78,14 @@ struct sg_slurmd_reply {
     const char *version;
 };
 
+/* An overdue node's reservation, as it should be. */
+struct sg_gap_plan {
+    int64_t start;
+    int64_t length;    /* seconds */
+    uint64_t leases;   /* so many nodes may have a gap at once */
+    bool may_be_taken; /* by a node whose gap would begin much sooner */
+};
+
 struct sg_number {
     uint64_t value;
 };

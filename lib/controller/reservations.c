@@ -1,15 +1,17 @@
 /*
  * Each reservation of slurmguard's covers this node alone:
  *
-  *     slurmguard-node-NODE      the fence
+ *     slurmguard-node-NODE      the fence
  *     slurmguard-slot-N         the fence, when it is also a slot of [restart] max_concurrent
  *     slurmguard-maintenance-N  likewise, of [maintenance] max_concurrent
  *     slurmguard-gap-N          an overdue node's gap in the schedule
-
  *
  * The controller refuses a name twice, which makes the numbered ones leases. A lease is ours if it
- * covers our node, so every operation can be repeated, and none frees another node's lease.
- * Lengths go by the controller's clock.
+ * covers our node, so every operation can be repeated. Lengths go by the controller's clock.
+ *
+ * No operation touches another node's fence. A node may take over another's gap, if that node
+ * allows it. It says so by a length that is one second short of whole minutes, since the name is
+ * fixed and Slurm 22.05 has no comment for a reservation. Release 1.0 never allows it.
  */
 #include <ctype.h>
 #include <errno.h>
@@ -26,8 +28,9 @@
 #define MAINTENANCE PREFIX "maintenance-"
 #define GAP PREFIX "gap-"
 
-#define GAP_MINUTES 10
 #define LEASE_TRIES 3
+/* A node takes over a gap only if that is so many times as far away as its own. */
+#define FARTHER 2
 
 static int refusal(void)
 {
@@ -120,6 +123,7 @@ static int all_taken(const char *kind, uint32_t leases)
                        : complain(SG_ANSWER_TAKEN, "other nodes hold %s1 to %u", kind, leases);
 }
 
+/* It does not explain "taken". */
 static int take_lease(const reserve_info_msg_t *all, const char *kind, uint32_t leases,
                       resv_desc_msg_t *wanted)
 {
@@ -136,7 +140,7 @@ static int take_lease(const reserve_info_msg_t *all, const char *kind, uint32_t 
         if ((status = create(wanted, name)) != SG_ANSWER_TAKEN)
             return status;
     }
-    return all_taken(kind, leases);
+    return SG_ANSWER_TAKEN;
 }
 
 static int take_slot(char *node, const char *kind, uint32_t seconds, uint32_t slots, bool over_jobs)
@@ -146,8 +150,11 @@ static int take_slot(char *node, const char *kind, uint32_t seconds, uint32_t sl
     resv_desc_msg_t wanted =
         new_reservation(node, (uint32_t)sg_max(seconds + 59, SG_SLOT_SECONDS) / 60, over_jobs);
 
-    if (!ours)
-        return take_lease(all, kind, slots, &wanted);
+    if (!ours) {
+        int status = take_lease(all, kind, slots, &wanted);
+
+        return status == SG_ANSWER_TAKEN ? all_taken(kind, slots) : status;
+    }
     if (seconds < SG_SLOT_SECONDS / 2)
         seconds = SG_SLOT_SECONDS / 2;
     if (ours->end_time >= all->last_update + (time_t)seconds)
@@ -186,46 +193,93 @@ int raise_fence(char *node, char **arguments)
                            name);
 }
 
+/* Of the gaps that may be taken over, the one that begins last; NULL if there is none. */
+static const reserve_info_t *find_farthest_gap(const reserve_info_msg_t *all)
+{
+    const reserve_info_t *found = NULL;
+
+    for (uint32_t i = 0; i < all->record_count; i++) {
+        const reserve_info_t *one = &all->reservation_array[i];
+
+        if (sg_starts_with(one->name, GAP) && (one->end_time - one->start_time) % 60 == 59 &&
+            one->start_time > (found ? found->start_time : all->last_update))
+            found = one;
+    }
+    return found;
+}
+
+static time_t latest_start_in_place_of(const reserve_info_t *gap, time_t now)
+{
+    return now + (gap->start_time - now) / FARTHER;
+}
+
+/* Answers the latest start of a gap for which the node would get a lease. */
 int find_gap_lease(char *node, char **arguments)
 {
     uint32_t leases = number_argument(arguments[0]);
     const reserve_info_msg_t *all = list_reservations();
+    const reserve_info_t *farthest = find_farthest_gap(all);
+    bool has_lease = find_ours(all, GAP, node);
     char name[sizeof(MAINTENANCE) + 10];
 
-    for (uint32_t i = 0; i < leases; i++) {
+    for (uint32_t i = 0; i < leases && !has_lease; i++) {
         SG_FORMAT(name, GAP "%u", i + 1);
-        if (!is_taken(all, name))
-            return SG_ANSWER_DONE;
+        has_lease = !is_taken(all, name);
     }
-    return find_ours(all, GAP, node) ? SG_ANSWER_DONE : all_taken(GAP, leases);
+    if (!has_lease && !farthest)
+        return all_taken(GAP, leases);
+
+    time_t latest = has_lease ? UINT32_MAX : latest_start_in_place_of(farthest, all->last_update);
+
+    return answer(&sg_number_schema, &(struct sg_number){(uint64_t)latest});
+}
+
+static int take_gap_lease(const reserve_info_msg_t *all, uint32_t leases, resv_desc_msg_t *wanted)
+{
+    const reserve_info_t *farthest = find_farthest_gap(all);
+    int status = take_lease(all, GAP, leases, wanted);
+    resv_desc_msg_t change;
+
+    if (status != SG_ANSWER_TAKEN)
+        return status;
+    if (!farthest || wanted->start_time > latest_start_in_place_of(farthest, all->last_update))
+        return all_taken(GAP, leases);
+    /* In one request, so that the other node keeps its gap if ours is refused. */
+    slurm_init_resv_desc_msg(&change);
+    change.name = farthest->name;
+    change.node_list = wanted->node_list;
+    change.start_time = wanted->start_time;
+    change.end_time = wanted->end_time;
+    return slurm_update_reservation(&change) == SLURM_SUCCESS ? SG_ANSWER_DONE : refusal();
 }
 
 int reserve_gap(char *node, char **arguments)
 {
-    const time_t length = (time_t)GAP_MINUTES * 60;
-    time_t start = number_argument(arguments[0]);
-    uint32_t leases = number_argument(arguments[1]);
+    time_t start = number_argument(arguments[0]), length = number_argument(arguments[1]);
+    uint32_t leases = number_argument(arguments[2]);
+    bool may_be_taken = number_argument(arguments[3]);
     const reserve_info_msg_t *all = list_reservations();
     const reserve_info_t *ours = find_ours(all, GAP, node);
     time_t now = all->last_update;
-    resv_desc_msg_t wanted = new_reservation(node, GAP_MINUTES, false);
+    resv_desc_msg_t wanted = new_reservation(node, NO_VAL, false);
 
     wanted.start_time = start > now ? start : now;
+    wanted.end_time = wanted.start_time + length - may_be_taken;
     if (!ours)
-        return take_lease(all, GAP, leases, &wanted);
+        return take_gap_lease(all, leases, &wanted);
     if (ours->start_time > now)
-        return ours->start_time == start
+        return ours->start_time == start && ours->end_time == wanted.end_time
                    ? SG_ANSWER_DONE
-                   : reschedule(ours, wanted.start_time, wanted.start_time + length, false);
+                   : reschedule(ours, wanted.start_time, wanted.end_time, false);
     /* It has begun, and a job is slow to end. */
     if (start <= now)
         return ours->end_time > now + length / 2 ? SG_ANSWER_DONE
                                                  : reschedule(ours, 0, now + length, true);
 
-    /* It has begun, and a time limit was raised. The start of a running one cannot be moved. */
+    /* It has begun, and must move to a later time. The start of a running one cannot be changed. */
     int status = lift(ours);
 
-    return status ? status : take_lease(list_reservations(), GAP, leases, &wanted);
+    return status ? status : take_gap_lease(list_reservations(), leases, &wanted);
 }
 
 int lift_reservations(char *node, char **arguments)

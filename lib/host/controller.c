@@ -168,9 +168,10 @@ enum sg_answer sg_set_comment(struct slurmguard *guard, const struct sg_address 
 }
 
 enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,
-                                uint64_t leases, struct sg_error *error)
+                                uint64_t leases, int64_t *latest, struct sg_error *error)
 {
-    return ASK(controller, "gap-lease", NUMBERS(leases));
+    return ask_number(guard, address, (struct question){.operation = "gap-lease", NUMBERS(leases)},
+                      (uint64_t *)latest, error);
 }
 
 enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
@@ -181,9 +182,11 @@ enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address 
 }
 
 enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
-                              int64_t start, uint64_t leases, struct sg_error *error)
+                              const struct sg_gap_plan *gap, struct sg_error *error)
 {
-    return ASK(controller, "gap", NUMBERS((uint64_t)start, leases));
+    return ASK(
+        controller, "gap",
+        NUMBERS((uint64_t)gap->start, (uint64_t)gap->length, gap->leases, gap->may_be_taken));
 }
 
 bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too,

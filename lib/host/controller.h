@@ -39,15 +39,15 @@ bool sg_peek_jobs_end(struct slurmguard *guard, const struct sg_address *address
 /* See report/comment.h; "" clears. "Taken" means that the site uses the Comment, which stays. */
 enum sg_answer sg_set_comment(struct slurmguard *guard, const struct sg_address *address,
                               const char *news, struct sg_error *error);
-/* Whether the node has one of `leases` for a gap, or could take one. */
+/* "Done" if the node has one of `leases`, or could get one for a gap that begins by `latest`. */
 enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,
-                                uint64_t leases, struct sg_error *error);
+                                uint64_t leases, int64_t *latest, struct sg_error *error);
 
 /* Closes the node for at least the fence's length from now, and takes a slot if it is one. */
 enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
                               const struct sg_fence *fence, bool over_jobs, struct sg_error *error);
-/* Makes or moves the node's gap, which takes one of `leases`. */
+/* Makes or moves the node's gap, which takes a lease. */
 enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
-                              int64_t start, uint64_t leases, struct sg_error *error);
+                              const struct sg_gap_plan *gap, struct sg_error *error);
 bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too,
              struct sg_error *error);

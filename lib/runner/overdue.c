@@ -5,6 +5,7 @@
 #include "runner/checks.h"
 #include "runner/gap.h"
 #include "runner/plan.h"
+#include "runner/stagger.h"
 
 const char *sg_describe_overdue(const struct sg_run *run)
 {
@@ -16,7 +17,7 @@ const char *sg_describe_overdue(const struct sg_run *run)
         return "";
     if (overdue->state == SG_GAP_RESERVED)
         return sg_text(run->guard, "the node is reserved from %s",
-                       sg_date(overdue->gap_start, date));
+                       sg_date(overdue->gap.start, date));
     return sg_text(run->guard, "no %s%s%s: %s", overdue->state == SG_GAP_UNCHANGED ? "new " : "",
                    what, overdue->state == SG_POSTPONED ? " yet" : "", overdue->cause.text);
 }
@@ -60,12 +61,18 @@ static bool is_time_to_try(struct sg_run *run)
 {
     struct sg_overdue *overdue = &run->overdue;
 
-    if (!overdue->next_at && !run->progress.gap) {
-        overdue->next_at = sg_now() + sg_random(run->settings.stagger);
+    if (sg_now() < overdue->next_at)
+        return false;
+    if (run->progress.gap)
+        overdue->delay = (struct sg_delay){.until = sg_now()};
+    if (sg_delay_is_over(run, &overdue->delay))
+        return true;
+    overdue->next_at = overdue->delay.until;
+    if (overdue->state == SG_UNTRIED) {
         overdue->state = SG_POSTPONED;
         sg_explain(&overdue->cause, "a random delay spreads out the overdue nodes");
     }
-    return sg_now() >= overdue->next_at;
+    return false;
 }
 
 static void postpone_reload(struct sg_run *run, const struct sg_wait *wait)
@@ -83,7 +90,7 @@ static void postpone_reload(struct sg_run *run, const struct sg_wait *wait)
         sg_try_later(overdue, kind->first_retry, kind->last_retry);
     /* A fleet's upgrades also end together. */
     if (wait->obstacle == SG_UPGRADE)
-        overdue->next_at += sg_random(run->settings.stagger);
+        overdue->delay = (struct sg_delay){0};
 }
 
 void sg_note_end_of_reload(struct sg_run *run)

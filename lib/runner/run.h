@@ -36,6 +36,12 @@ struct sg_order {
     enum sg_outcome outcome; /* once that is final */
 };
 
+/* A random wait; see stagger.h. All zero is one that has not begun. */
+struct sg_delay {
+    sg_usec until;
+    bool needs_round; /* when it is over, a wait for the node's round may follow */
+};
+
 /* What has been done about overdue requests. */
 struct sg_overdue {
     enum sg_overdue_action action;
@@ -49,8 +55,9 @@ struct sg_overdue {
         SG_GAP_ENDING, /* the gap was announced, so its end must be announced too */
     } state;
     struct sg_error cause;
-    int64_t gap_start;
-    sg_usec next_at, preflight_at;
+    struct sg_gap_plan gap; /* as it was last reserved */
+    struct sg_delay delay;
+    sg_usec next_at, preflight_at, replan_at;
     uint64_t tries;
 };
 
@@ -73,7 +80,7 @@ struct sg_run {
     sg_usec closed_at;      /* when the node was last seen closed and quiet */
     sg_usec renew_at;       /* when to renew the fence */
     sg_usec doubted_at;     /* when the controller last did not answer while verifying */
-    sg_usec staggered_until;
+    struct sg_delay stagger;
     bool met_work;
     uint64_t cluster_size;
     struct sg_wait no_slot;    /* why maintenance last got no slot; restarts then go first */

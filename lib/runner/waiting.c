@@ -2,24 +2,21 @@
 #include "runner/checks.h"
 #include "runner/overdue.h"
 #include "runner/plan.h"
+#include "runner/stagger.h"
 
 /* Idle nodes that were upgraded together would all reserve at once. Busy ones end at random. */
 static bool is_past_stagger(struct sg_run *run, struct sg_wait *wait)
 {
-    if (run->met_work)
+    if (run->met_work || sg_delay_is_over(run, &run->stagger))
         return true;
-    if (!run->staggered_until)
-        run->staggered_until = sg_now() + sg_random(run->settings.stagger);
-    if (sg_now() >= run->staggered_until)
-        return true;
-    sg_wake_at(wait, run->staggered_until);
+    sg_wake_at(wait, run->stagger.until);
     return sg_wait_for(wait, SG_STAGGER, "a random delay spreads the restarts of idle nodes");
 }
 
 static void restart_stagger(struct sg_run *run)
 {
     run->met_work = false;
-    run->staggered_until = 0;
+    run->stagger = (struct sg_delay){0};
 }
 
 static bool plan(struct sg_run *run, enum sg_action_kind kind, const struct sg_names *wanted,

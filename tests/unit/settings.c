@@ -16,7 +16,7 @@ static bool load(const char *text)
 static void expect_defaults(void)
 {
     ck_assert(!settings.refuse_when_busy && settings.fence && settings.units.count == 0);
-    ck_assert(settings.stagger == SG_MINUTE && settings.overdue_after == 7 * SG_DAY);
+    ck_assert(settings.stagger == SG_AUTO_STAGGER && settings.overdue_after == 7 * SG_DAY);
     ck_assert(settings.overdue_action == SG_OVERDUE_WARN && settings.max_concurrent.number == 0);
     ck_assert_mem_eq(&settings.window, &(struct sg_window){0}, sizeof(settings.window));
     ck_assert(!*settings.notify && !*settings.metrics_file);

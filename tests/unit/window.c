@@ -103,6 +103,32 @@ TEST(an_hour_that_is_repeated_opens_twice)
     ck_assert_str_eq(opening("02:00-02:30", "2026-10-25 02:30 +0200"), "2026-10-25 02:00 CET");
 }
 
+/* When that many minutes fit, from the given day and time in March 2026. */
+static const char *fit(const char *text, const char *from, int64_t minutes)
+{
+    static char date[SG_DATE_MAX];
+    struct tm time = {.tm_year = 126, .tm_mon = 2};
+    struct sg_window window;
+
+    ck_assert(sg_window_parse(text, &window) && strptime(from, "%d %H:%M", &time));
+    return sg_date(sg_window_fit(&window, timegm(&time), minutes * 60), date);
+}
+
+TEST(an_action_fits_only_where_it_would_end_in_the_window)
+{
+    ck_assert_str_eq(fit("", "06 16:59", 1440), "2026-03-06 16:59 UTC");
+    ck_assert_str_eq(fit("Mon-Fri 9-17", "06 16:50", 10), "2026-03-06 16:50 UTC");
+    ck_assert_str_eq(fit("Mon-Fri 9-17", "06 16:51", 10), "2026-03-09 09:00 UTC");
+    ck_assert_str_eq(fit("9-9:30, 22-6", "02 08:00", 60), "2026-03-02 22:00 UTC");
+}
+
+TEST(an_action_that_never_fits_gets_the_longest_opening)
+{
+    ck_assert_str_eq(fit("9-9:30", "02 09:01", 60), "2026-03-03 09:00 UTC");
+    ck_assert_str_eq(fit("Mon 9-9:30", "02 09:01", 60), "2026-03-09 09:00 UTC");
+    ck_assert_str_eq(fit("Mon 9-9:30, Thu 9-9:45", "02 08:00", 60), "2026-03-05 09:00 UTC");
+}
+
 TEST(what_is_wrong_or_ambiguous_is_refused)
 {
     static const char *const texts[] = {

@@ -12,6 +12,12 @@ hand_over() {
     expect_job_survives "$1"
 }
 
+# The runner plans afresh once a minute, and whenever it starts.
+replan() {
+    systemctl reset-failed slurmguard
+    systemctl restart slurmguard
+}
+
 scenario_a_warning_changes_nothing_and_a_gap_gets_the_node_patched() {
     needs suites=all
     reconfigure_slurm SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1
@@ -59,7 +65,6 @@ scenario_the_gap_follows_time_limits() {
     go_overdue reserve
     wait_until gap_follows "$job"
 
-    # The runner plans afresh once a minute, and whenever it starts.
     scontrol update JobId="$job" TimeLimit=120
     wait_until gap_follows "$job"
     expect_equal "$(requests_of_kind JOB_INFO)" 0
@@ -161,6 +166,105 @@ scenario_gaps_are_capped_and_lifted() {
     expect_job_survives "$job"
 }
 
+scenario_the_nearest_gap_gets_the_lease() {
+    needs suites=all
+    echo 'NodeName=n2 NodeAddr=127.0.1.2 State=DOWN' >>/etc/slurm/slurm.conf
+    restart_slurm
+    far=$(date --date='+21 days' +%F)
+    job=$(start_job --time=120)
+
+    # As release 1.0 makes it.
+    scontrol create reservation ReservationName=slurmguard-gap-1 Nodes=n2 Users=root \
+        Flags=OVERLAP StartTime="${far}T12:00" Duration=10
+    go_overdue reserve
+    wait_until status_says 'no reservation: another node holds slurmguard-gap-1$'
+
+    scontrol update ReservationName=slurmguard-gap-1 EndTime="${far}T12:09:59"
+    scontrol update JobId="$job" TimeLimit=14-0
+    replan
+    wait_until status_says 'no reservation: other nodes hold all leases'
+    scontrol update JobId="$job" TimeLimit=120
+    replan
+    wait_until gap_follows "$job"
+    expect_equal "$(reservations) $(gap_field Duration)" 'slurmguard-gap-1 00:10:00'
+    next=$(submit_job --nodelist=n1 --time=180)
+    expect_job_is_kept_waiting "$next"
+    scancel "$next"
+
+    # Now it is this node's gap that is far away, and n2 takes it over.
+    scontrol update JobId="$job" TimeLimit=21-0
+    replan
+    wait_until gap_follows "$job"
+    expect_equal "$(gap_field Duration)" 00:09:59
+    scontrol update ReservationName=slurmguard-gap-1 Nodes=n2 StartTime=now+1hour Duration=10
+    replan
+    wait_until status_says 'no reservation: another node holds slurmguard-gap-1$'
+    expect_job_survives "$job"
+    await_patched
+    expect_equal "$(reservations)" slurmguard-gap-1
+}
+
+# expect_gap START LENGTH
+expect_gap() {
+    replan
+    wait_until prints "$1:00" gap_field StartTime
+    wait_until prints "$2" gap_field Duration
+}
+
+scenario_the_gap_lies_in_the_window_with_room_for_the_action() {
+    reconfigure_slurm RebootProgram=/bin/true ResumeTimeout=600
+    day=$(date --date='+2 days' +%F) next_day=$(date --date="$day +1 day" +%F)
+    # Another hour than the present one, so that the window is closed.
+    if (($(date +%-H) < 12)); then opens=15 last=16; else opens=03 last=04; fi
+    window="window = $opens:00-$last:30"
+    job=$(start_job --time=5-0)
+
+    scontrol update JobId="$job" EndTime="${day}T$last:05"
+    go_overdue reserve "$window"
+    expect_gap "${day}T$last:05" 00:09:59
+    scontrol update JobId="$job" EndTime="${day}T$last:25"
+    expect_gap "${next_day}T$opens:00" 00:09:59
+    slurmguard cancel
+    expect not has_gap
+
+    scontrol update JobId="$job" EndTime="${day}T$last:05"
+    slurmguard request --reboot
+    expect_gap "${day}T$last:05" 00:19:59
+    slurmguard cancel --reboot
+    wait_until not has_gap
+
+    slurmguard request --task mark -- touch /run/marked
+    expect_gap "${next_day}T$opens:00" 00:59:59
+    expect_job_survives "$job"
+    replan
+    wait_until not prints "${next_day}T$opens:00:00" gap_field StartTime
+    expect_match "$(gap_field StartTime)" "T$opens:00:00"
+    expect not test -e /run/marked
+
+    write_config 'overdue_after = 0' 'overdue_action = reserve'
+    wait_until test -e /run/marked
+    wait_until has_no_reservation
+}
+
+# Slurm keeps a reservation's jobs off a node that another reservation needs during their time limit.
+scenario_a_gap_inside_a_sites_reservation() {
+    scontrol create reservation ReservationName=theirs Nodes=n1 Users=alice StartTime=now Duration=1-0
+    job=$(start_job --reservation=theirs --time=60)
+    long=(as_alice sbatch --reservation=theirs --time=120 --output=/dev/null --wrap true)
+    expect_status 0 "${long[@]}" --nodelist=n1
+
+    go_overdue reserve
+    wait_until gap_follows "$job"
+    expect_status 1 "${long[@]}" --nodelist=n1
+    expect_output 'Required nodes outside of the reservation'
+    expect_status 0 "${long[@]}"
+    expect_node_takes_jobs --reservation=theirs --nodelist=n1 --time=5
+
+    expect_job_survives "$job"
+    await_patched
+    expect_status 0 "${long[@]}" --nodelist=n1
+}
+
 scenario_a_node_that_the_controller_names() {
     needs slurm=stopped
     edit_slurm_conf "NodeName=spare7 $(slurmd -C | grep -o 'CPUs=.*ThreadsPerCore=[0-9]*') State=FUTURE"
@@ -173,5 +277,21 @@ scenario_a_node_that_the_controller_names() {
     expect_job_survives "$job"
     await_patched
     expect grep -q 'Created reservation=slurmguard-node-spare7 ' "$CONTROLLER_LOG"
+    wait_until has_no_reservation
+}
+
+scenario_an_upgrade_of_packages_gets_a_gap() {
+    needs timeout=600
+    install_driver
+    guard_packages driver
+    printf '%s\n' '[restart]' 'overdue_after = 0' 'overdue_action = reserve' >>/etc/slurmguard.conf
+    job=$(start_job --time=60)
+    offer_driver 2
+    scan_now
+    wait_until gap_follows "$job"
+    expect_equal "$(gap_field Duration)" 01:00:00
+    expect driver_is 1
+    expect_job_survives "$job"
+    wait_until driver_is 2
     wait_until has_no_reservation
 }

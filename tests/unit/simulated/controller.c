@@ -251,8 +251,9 @@ enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address 
 }
 
 enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,
-                                uint64_t leases, struct sg_error *error)
+                                uint64_t leases, int64_t *latest, struct sg_error *error)
 {
+    *latest = INT64_MAX;
     if (!reaches_controller(address, error))
         return SG_ANSWER_FAILED;
     return reply(!has_gap() && strikes(LEASES_TAKEN, EVERYTHING) ? SG_ANSWER_TAKEN : SG_ANSWER_DONE,
@@ -260,7 +261,7 @@ enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_addres
 }
 
 enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
-                              int64_t start, uint64_t leases, struct sg_error *error)
+                              const struct sg_gap_plan *gap, struct sg_error *error)
 {
     before_effect("a gap");
     if (!reaches_controller(address, error))
@@ -268,8 +269,8 @@ enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address 
     if (!has_gap() && strikes(LEASES_TAKEN, EVERYTHING))
         return reply(SG_ANSWER_TAKEN, error);
     trace("a gap is reserved");
-    controller->gap_from = time_of_wall_seconds(start);
-    controller->gap_until = controller->gap_from + 10 * SG_MINUTE;
+    controller->gap_from = time_of_wall_seconds(gap->start);
+    controller->gap_until = controller->gap_from + (sg_usec)gap->length * SG_SEC;
     after_effect("a gap");
     return reply(SG_ANSWER_DONE, error);
 }
