@@ -127,6 +127,9 @@ void sg_check_files(struct sg_checkup *checkup)
     if (*checkup->settings.verify)
         check_program(checkup, "verify", checkup->settings.verify,
                       "Each restart would fail and leave the node closed to jobs");
+    if (*checkup->settings.maintenance.reboot_if)
+        check_program(checkup, "reboot_if", checkup->settings.maintenance.reboot_if,
+                      "slurmguard cannot tell whether a reboot is needed");
     if (*checkup->settings.metrics_file)
         check_metrics_file(checkup, checkup->settings.metrics_file);
     sg_look(guard, 0, &verdict, NULL);

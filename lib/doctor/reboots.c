@@ -148,8 +148,13 @@ static void note_need(struct sg_checkup *checkup, const char *reason)
 static void check_need(struct sg_checkup *checkup)
 {
     const struct sg_settings *settings = &checkup->settings;
-    const char *file = checkup->guard->config_file;
+    const char *file = checkup->guard->config_file, *program = settings->maintenance.reboot_if;
     struct sg_error why;
+
+    /* files.c reports that. */
+    if (*program && access(program, X_OK) < 0)
+        return;
+
     enum sg_reboot_need need = sg_find_reboot_need(checkup->guard, settings, &why);
 
     if (need == SG_REBOOT_UNKNOWN && settings->maintenance.reboots)

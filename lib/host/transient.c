@@ -73,7 +73,8 @@ static bool start(struct slurmguard *guard, const char *name, const struct sg_co
 
     if (!call)
         return false;
-    sg_append_command(guard, call, "ExecStart", command->argv, false);
+    /* Its exit status is an answer, which systemd should not log as a failure. */
+    sg_append_command(guard, call, "ExecStart", command->argv, true);
     for (const char *const *variable = command->environment; *variable; variable++)
         sd_bus_message_append(call, "(sv)", "Environment", "as", 1, *variable);
     sd_bus_message_append(call, "(sv)(sv)", "TimeoutStartUSec", "t", command->timeout,

@@ -1,6 +1,8 @@
 #include "report/node_news.h"
 
 #include "report/obstacle.h"
+#include "state/kinds.h"
+#include "state/store.h"
 
 /* Fixed words, so that they change seldom and `fleet` can group by them. NULL: it soon passes. */
 static const char *describe_wait(enum sg_obstacle obstacle)
@@ -49,6 +51,18 @@ static struct sg_node_news of_pending(const struct slurmguard_status *status)
     return news;
 }
 
+/* The scan removes the note once the need has gone. */
+static bool has_rebooted_in_vain(struct slurmguard *guard,
+                                 const struct slurmguard_last_restart *last)
+{
+    struct sg_reboot_note note;
+
+    if (!last || !sg_equal(last->result, "failed") || !sg_equal(last->unit, SG_REBOOT_NAME))
+        return false;
+    sg_reboot_note_load(guard, &note);
+    return *note.reason;
+}
+
 struct sg_node_news sg_node_news(struct slurmguard *guard, const struct slurmguard_status *status,
                                  const struct sg_stale_report *stale)
 {
@@ -56,6 +70,8 @@ struct sg_node_news sg_node_news(struct slurmguard *guard, const struct slurmgua
 
     if (status->pending_count)
         return of_pending(status);
+    if (has_rebooted_in_vain(guard, last))
+        return (struct sg_node_news){SG_NODE_FAILED, last->detail, false};
     SG_EACH (unit, &stale->units) {
         if (unit->file_count == 0)
             continue;

@@ -47,11 +47,13 @@ scenario_a_needed_reboot_waits_for_the_job_and_is_made_once() {
 
     # This need outlasts its reboot.
     on ctl scontrol update NodeName=n1 State=DRAIN Reason='bad fan'
-    on n1 write_config "${settings[@]:1}" 'reboot_if = /usr/local/sbin/needs-reboot'
+    on n1 write_config "${settings[@]:1}" 'reboot_if = /usr/local/sbin/needs-reboot' \
+        '[report]' 'publish = comment'
     reboots_after n1 slurmguard scan
     on n1 await_clean_end
     expect_match "$(on n1 notices_of failed)" 'has rebooted, but still needs a reboot: .*needs-reboot exits 0'
     expect_equal "$(on n1 node_state) $(on n1 node_reason)" 'IDLE+DRAIN bad fan'
+    expect_equal "$({ on n1 slurmguard fleet --json || true; } | on n1 jq -r '.nodes[].state')" failed
     expect_status 0 on n1 slurmguard scan
     expect_output 'reboot not requested: .* as before the last reboot'
     expect on n1 nothing_is_pending

@@ -84,6 +84,7 @@ scenario_the_need_for_a_reboot_is_followed_and_doctor_reports_it() {
     expect reboot_waits_for work
     rm /run/reboot-required{.pkgs,}
     wait_until journal_says 'the request for the reboot has ended: none is needed any more'
+    expect_equal "$(journalctl --output=cat _PID=1 | grep -c 'slurmguard-check.*Failed' || true)" 0
 
     # A new kernel shows in two ways before the reboot, and in one if the old kernel boots again.
     touch /boot/vmlinuz-9.9
@@ -106,5 +107,7 @@ scenario_the_need_for_a_reboot_is_followed_and_doctor_reports_it() {
     write_config '[maintenance]' 'reboot = needed' 'reboot_if = /usr/local/sbin/needs-reboot'
     expect_status 4 slurmguard scan
     expect_problem reboot-unknown /etc/slurmguard.conf 'cannot tell whether a reboot is needed: .*not found' .
+    rm /usr/local/sbin/needs-reboot
+    expect_problems reboot_if
     expect_equal "$(reboots_ordered)" 0
 }
