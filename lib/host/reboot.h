@@ -3,8 +3,10 @@
 
 #include "host/slurmd.h"
 
-/* Asks `program` or, if that is "", the system. `reason` is "" if none is needed, and has a ";"
- * between two needs. */
+/*
+ * Asks `program` or, if that is "", the system. `reason` is "" if no reboot is needed. If there are
+ * several reasons, a ";" separates them.
+ */
 bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const char **reason,
                            struct sg_error *error);
 
@@ -22,7 +24,7 @@ enum sg_reboot_fault {
 
 bool sg_has_reboot_fault(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                          enum sg_reboot_fault fault, struct sg_error *cause);
-/* It has none of them. */
+/* True if the node has none of these faults. */
 bool sg_preflight_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                          struct sg_error *error);
 
