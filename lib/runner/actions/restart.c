@@ -183,8 +183,8 @@ static void count_starts(struct sg_run *run, const struct sg_action *action,
         struct sg_unit unit = *own;
 
         if (other == action ||
-            (sg_is_unfinished(other) && sg_unit_read(run->guard, other->name, &unit, NULL) &&
-             unit.state == SG_UNIT_RUNNING))
+            (sg_is_unfinished(other) && !sg_is_maintenance(other->kind) &&
+             sg_unit_read(run->guard, other->name, &unit, NULL) && unit.state == SG_UNIT_RUNNING))
             sg_count_start(run->guard, &unit, other->tried_at > run->progress.acted_at);
     }
 }
