@@ -112,7 +112,8 @@ bool sg_is_still_closed(struct sg_run *run, bool needs_idle_node, struct sg_wait
 {
     if (run->driver == SG_CLEANUP)
         return sg_wait_for(wait, SG_CLEAR, "it is left to the runner");
-    if (sg_is_forced(run) || (run->has_kept_lock && sg_now() - run->closed_at < PROMPT))
+    if (sg_is_forced(run) ||
+        (run->has_kept_lock && run->closed_at && sg_now() - run->closed_at < PROMPT))
         return true;
     return sg_is_not_held(run, wait) &&
            sg_close_node(run, needs_idle_node, &(struct sg_node){0}, wait);
