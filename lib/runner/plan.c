@@ -45,20 +45,30 @@ bool sg_end_request(struct sg_run *run, const struct sg_request *request,
 bool sg_find_wanted(struct sg_run *run, struct sg_names *wanted, struct sg_wait *wait)
 {
     struct sg_requests all;
+    bool is_task_passed_over = false, is_downloading = false;
 
     *wanted = (struct sg_names){0};
     if (!sg_requests_list(run->guard, &all, &wait->cause))
         return sg_blocked(wait, SG_NO_STORAGE);
     SG_EACH (request, &all) {
+        enum sg_action_kind kind = sg_kind_of(request->name);
         struct sg_wait own = {0};
 
-        if (sg_find_unfinished(&run->progress.plan, request->name))
+        if (sg_find_unfinished(&run->progress.plan, request->name)) {
+            is_task_passed_over |= kind == SG_TASK;
             continue;
+        }
 
-        const char *why = sg_type_of(sg_kind_of(request->name))->reason_to_end(run, request, &own);
+        const char *why = sg_type_of(kind)->reason_to_end(run, request, &own);
 
         if (why && sg_end_request(run, request, SLURMGUARD_OK, why, &own))
             continue;
+        if (kind == SG_TASK && is_task_passed_over)
+            sg_wait_for(&own, SG_UNIT_BUSY, "a task that was filed earlier goes first");
+        /* The upgrade may need the reboot, and its request would not outlive one. */
+        if (kind == SG_REBOOT && is_downloading)
+            sg_wait_for(&own, SG_DOWNLOAD, "the upgrade of packages goes first");
+        is_downloading |= own.obstacle == SG_DOWNLOAD;
         SG_ADD(run->guard, &run->requests, request);
         if (own.obstacle)
             note_own_wait(run, request->name, &own, wait);
