@@ -42,6 +42,16 @@ bool sg_end_request(struct sg_run *run, const struct sg_request *request,
     return true;
 }
 
+/* Such a request is ended when the outcome is reported. */
+static bool is_met(const struct sg_actions *plan, const struct sg_request *request)
+{
+    SG_EACH (action, plan)
+        if (!sg_is_unfinished(action) && sg_equal(action->name, request->name) &&
+            action->meets_until >= request->last_at)
+            return action->meets_until != 0;
+    return false;
+}
+
 bool sg_find_wanted(struct sg_run *run, struct sg_names *wanted, struct sg_wait *wait)
 {
     struct sg_requests all;
@@ -54,6 +64,8 @@ bool sg_find_wanted(struct sg_run *run, struct sg_names *wanted, struct sg_wait 
         enum sg_action_kind kind = sg_kind_of(request->name);
         struct sg_wait own = {0};
 
+        if (is_met(&run->progress.plan, request))
+            continue;
         if (sg_find_unfinished(&run->progress.plan, request->name)) {
             is_task_passed_over |= kind == SG_TASK;
             continue;
