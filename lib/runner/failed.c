@@ -18,6 +18,14 @@ static bool is_due(const struct sg_run *run, const struct sg_action *action, str
     return false;
 }
 
+static bool has_maintenance_to_finish(const struct sg_actions *plan)
+{
+    SG_EACH (action, plan)
+        if (sg_is_maintenance(action->kind) && action->outcome < SG_UNWELL && !action->has_ended)
+            return true;
+    return false;
+}
+
 static bool plan_retries(struct sg_run *run, struct sg_wait *wait)
 {
     struct sg_actions *plan = &run->progress.plan;
@@ -28,6 +36,10 @@ static bool plan_retries(struct sg_run *run, struct sg_wait *wait)
         const struct sg_action_type *type = sg_type_of(plan->at[i].kind);
 
         if (!type->plan_retry || !is_due(run, &plan->at[i], wait))
+            continue;
+        /* A task runs alone. */
+        if (has_maintenance_to_finish(plan) ? !sg_is_forced(run)
+                                            : has_plan && plan->at[i].kind == SG_TASK)
             continue;
         type->plan_retry(run, &plan->at[i]);
         has_plan |= plan->at[i].outcome == SG_PLANNED;
@@ -44,6 +56,8 @@ static bool plan_others(struct sg_run *run)
     struct sg_names wanted = {1, &run->order.name};
     struct sg_wait *wait = &run->setback;
 
+    if (has_maintenance_to_finish(&run->progress.plan) && !sg_is_forced(run))
+        return false;
     if (run->driver == SG_COMMAND
             ? run->order.is_planned || sg_find_unfinished(&run->progress.plan, run->order.name)
             : !sg_find_wanted(run, &wanted, wait))
