@@ -81,13 +81,13 @@ static bool plan_what_follows(struct sg_run *run)
     struct sg_wait wait = {0};
     struct sg_names wanted;
 
-    if (!run->progress.fence.is_for_maintenance || run->progress.phase != SG_VERIFYING ||
-        run->driver != SG_RUNNER || run->setback.obstacle)
+    if (!run->progress.fence.is_for_maintenance || run->driver != SG_RUNNER)
         return false;
     if (!run->has_looked_for_needs)
         sg_request_what_is_needed(run->guard, &run->settings);
     run->has_looked_for_needs = true;
-    return sg_find_wanted(run, &wanted, &wait) && sg_extend_plan(run, &wanted, &wait);
+    return run->progress.phase == SG_VERIFYING && !run->setback.obstacle &&
+           sg_find_wanted(run, &wanted, &wait) && sg_extend_plan(run, &wanted, &wait);
 }
 
 enum sg_phase sg_verifying(struct sg_run *run, struct sg_wait *wait)

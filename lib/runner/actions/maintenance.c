@@ -81,6 +81,7 @@ void sg_begin_command(struct sg_run *run, struct sg_action *action, const char *
         .id = action->id};
     run->progress.acted_at = sg_now();
     run->has_looked_for_needs = false;
+    run->setback = (struct sg_wait){0};
 }
 
 static const char *describe_failure(struct slurmguard *guard, const struct sg_task_unit *task)
