@@ -86,6 +86,9 @@ static bool plan_what_follows(struct sg_run *run)
     if (!run->has_looked_for_needs)
         sg_request_what_is_needed(run->guard, &run->settings);
     run->has_looked_for_needs = true;
+    /* A node that has rebooted must be well before anything else is done to it. */
+    if (sg_find_unfinished(&run->progress.plan, SG_REBOOT_NAME))
+        return false;
     return run->progress.phase == SG_VERIFYING && !run->setback.obstacle &&
            sg_find_wanted(run, &wanted, &wait) && sg_extend_plan(run, &wanted, &wait);
 }
