@@ -59,6 +59,8 @@ static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *n
         return sg_end_call(guard, SLURMGUARD_REFUSED, "%s %s refused: %s", label,
                            sg_kind_words[order->kind],
                            run->setback.obstacle ? run->setback.cause.text : cause);
+    if (order->outcome == SG_DONE && unfinished && sg_is_maintenance(unfinished->kind))
+        return sg_end_call(guard, SLURMGUARD_OK, "the node stays reserved: %s", cause);
     if (next->phase >= SG_ACTING && next->phase <= SG_FAILED)
         return sg_end_call(guard, SLURMGUARD_FAILED,
                            "%s is not verified, and is left to the runner%s: %s",
