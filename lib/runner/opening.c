@@ -25,7 +25,8 @@ static bool open_node(struct sg_run *run, struct sg_wait *wait)
     if (must_keep_slot(run))
         return sg_wait_for(
             wait, SG_FENCE_STAYS,
-            "the failed restart keeps its slot until slurmd answers, or for up to an hour");
+            "the failed %s keeps its slot until slurmd answers, or for up to an hour",
+            progress->fence.is_for_maintenance ? "maintenance" : "restart");
     if ((progress->fence.may_exist || progress->gap == SG_GAP_UNWANTED) &&
         !sg_lift_reservations(run, &cause))
         return sg_wait_for(wait, SG_FENCE_STAYS,
