@@ -140,6 +140,10 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
     restore_reason(run);
     action->outcome = SG_DONE;
     action->detail = "the node has rebooted, and is well";
+    /* The node's health is then the outcome of that other action. */
+    SG_EACH (other, &run->progress.plan)
+        if (sg_is_unfinished(other) && other->finding != SG_OVER)
+            action->detail = "the node has rebooted";
     if (run->settings.maintenance.reboots &&
         sg_find_reboot_need(run->guard, &run->settings, cause) == SG_REBOOT_WAS_IN_VAIN) {
         action->outcome = SG_GIVEN_UP;
