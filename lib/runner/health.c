@@ -3,7 +3,7 @@
 #include "host/controller.h"
 #include "host/transient.h"
 #include "host/unit.h"
-#include "runner/actions/actions.h"
+#include "runner/actions/service.h"
 #include "runner/fence.h"
 
 /* What Slurm allows its HealthCheckProgram. */
@@ -77,7 +77,7 @@ enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_err
 
     if (!*progress->slurmd)
         return SG_OVER;
-    if (!sg_unit_read(run->guard, progress->slurmd, &unit, cause))
+    if (!sg_read_planned_unit(run, progress->slurmd, &unit, cause))
         return SG_UNKNOWN;
     if (unit.state == SG_UNIT_STOPPED)
         return check_stopped(progress, &unit, cause);

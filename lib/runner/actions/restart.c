@@ -281,7 +281,7 @@ static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *
     struct sg_wait refusal = {0};
     struct sg_unit unit;
 
-    if (!sg_unit_read(run->guard, action->name, &unit, &wait->cause)) {
+    if (!sg_read_planned_unit(run, action->name, &unit, &wait->cause)) {
         sg_blocked(wait, SG_DOUBT);
         return;
     }
@@ -326,7 +326,7 @@ static enum sg_finding verify(struct sg_run *run, struct sg_action *action, stru
 {
     struct sg_unit unit;
 
-    return sg_unit_read(run->guard, action->name, &unit, cause)
+    return sg_read_planned_unit(run, action->name, &unit, cause)
                ? sg_verify_unit(run, action, &unit, cause)
                : SG_UNKNOWN;
 }
@@ -335,7 +335,7 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
 {
     struct sg_unit unit;
 
-    if (!sg_unit_read(run->guard, action->name, &unit, cause) ||
+    if (!sg_read_planned_unit(run, action->name, &unit, cause) ||
         !sg_conclude_unit(run, action, &unit, unit.started_at > action->planned_at, cause))
         return false;
     if (sg_is_unfinished(action))
