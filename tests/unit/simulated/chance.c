@@ -14,7 +14,10 @@ static struct draw {
 
 void seed_dice(uint64_t seed)
 {
-    simulation = (struct simulation){.chance = seed * 0x9e3779b97f4a7c15U};
+    simulation = (struct simulation){.chance = seed};
+    /* Without this, the same draw of neighbouring seeds would be nearly the same number. */
+    for (int round = 0; round < 3; round++)
+        simulation.chance = (simulation.chance ^ simulation.chance >> 29) * 0x9e3779b97f4a7c15U;
 }
 
 /* A linear congruential generator, of which only the high bits are good. */

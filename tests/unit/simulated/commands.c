@@ -31,7 +31,7 @@ static bool has_trouble(void)
     EACH (service, node.services)
         if (is_in_turn(service->unwell_at))
             return true;
-    return is_in_turn(node.fault_struck_at) || is_in_turn(node.unwell_at) || node.stays_stale;
+    return is_in_turn(node.fault_struck_at) || is_in_turn(node.unwell_at) || node.stays_stale || (is_fenced() && node.failed_at > node.closed_at);
 }
 
 static void restart_with(struct service *service, unsigned flags)
@@ -133,6 +133,58 @@ static void cancel(struct service *service)
     }
 }
 
+static void cancel_maintenance(struct maintenance *maintenance)
+{
+    bool was_pending = maintenance->is_owed || maintenance->has_failed;
+
+    trace("it is for %s", maintenance->name);
+    node.turn.cancels = maintenance;
+
+    enum slurmguard_result result =
+        traced(maintenance == &node.maintenance[REBOOT] ? slurmguard_cancel_reboot(guard)
+               : maintenance == &node.maintenance[PACKAGES]
+                   ? slurmguard_cancel_packages(guard)
+                   : slurmguard_cancel_task(guard, (char[]){maintenance->name[0], '\0'}));
+
+    if (count_if(result == SLURMGUARD_OK, "cancel", "of maintenance is done")) {
+        promise(!maintenance->is_under_way, "cancelled maintenance that goes on");
+        promise(!maintenance->is_requested || is_in_turn(maintenance->requested_at),
+                "cancel left the request");
+        promise(!was_pending || !strstr(slurmguard_message(guard), "not pending"),
+                "cancel denied that maintenance was pending");
+        accept_failure();
+    }
+    if (result == SLURMGUARD_FAILED)
+        promise(is_in_turn(node.fault_struck_at), "cancel failed, though nothing went wrong");
+    if (count_if(result == SLURMGUARD_REFUSED, "cancel", "of maintenance is refused"))
+        promise(maintenance->is_under_way ||
+                    is_in_turn(sg_max(maintenance->ended_at, node.fault_struck_at)) ||
+                    node.controller.reboot_pending_since,
+                "would not cancel maintenance that is not under way");
+}
+
+static void cancel_any_maintenance(struct service *service)
+{
+    cancel_maintenance(&node.maintenance[dice(MAINTENANCE_COUNT)]);
+}
+
+void follow_advice(const char *message)
+{
+    static const char *const options[MAINTENANCE_COUNT] = {"cancel --task a", "cancel --task b",
+                                                           "cancel --task c", "cancel --packages",
+                                                           "cancel --reboot"};
+
+    for (unsigned i = 0; i < MAINTENANCE_COUNT; i++) {
+        if (!strstr(message, options[i]))
+            continue;
+        trace("slurmguard %s", options[i]);
+        take_turn();
+        node.commanded_at = node.now;
+        cancel_maintenance(&node.maintenance[i]);
+        end_turn();
+    }
+}
+
 static void hold(struct service *service)
 {
     traced(slurmguard_hold(guard, NULL, NULL, dice(2) ? NULL : "5m"));
@@ -156,6 +208,8 @@ static const struct {
     {"reload", reload},
     {"cancel", cancel},
     {"cancel", cancel},
+    {"cancel maintenance", cancel_any_maintenance},
+    {"cancel maintenance", cancel_any_maintenance},
     {"hold", hold},
     {"release", release},
     {"release", release},
@@ -170,6 +224,7 @@ void give_a_command(void)
         count_if(i == chosen, "command", commands[i].name);
     trace("slurmguard %s (%s)", commands[chosen].name, service->name);
     take_turn();
+    node.commanded_at = node.now;
     commands[chosen].give(service);
     end_turn();
 }

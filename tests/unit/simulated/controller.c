@@ -24,7 +24,7 @@ bool takes_jobs(void)
 {
     /* The controller is slow to notice that slurmd is away. */
     return !is_fenced() && !(has_gap() && node.now >= controller->gap_from) &&
-           !controller->down_since && !is_drained() &&
+           !controller->down_since && !controller->reboot_issued_at && !is_drained() &&
            (slurmd->state == SG_UNIT_RUNNING || slurmd->state == SG_UNIT_CHANGING);
 }
 
@@ -43,6 +43,8 @@ void run_controller(void)
                                     (controller->is_rejection_ours || !controller->is_invalid);
     controller->is_invalid = is_rejected;
     controller->is_drained_as_invalid |= is_rejected;
+    if (controller->reboot_issued_at <= node.booted_at)
+        controller->reboot_issued_at = 0;
     if (node.returns_to_service)
         controller->down_since = 0;
 }
@@ -61,7 +63,7 @@ void lose_reservations(void)
 void resume_node(void)
 {
     controller->down_since = 0;
-    controller->is_drained = false;
+    controller->is_drained = controller->has_changed_reason = controller->has_timed_out = false;
     controller->is_drained_as_invalid = controller->is_invalid;
 }
 
@@ -73,6 +75,7 @@ void toggle_down(void)
         return;
     }
     controller->down_since = node.now;
+    controller->has_timed_out = false;
     memset(node.jobs, 0, sizeof(node.jobs));
 }
 
@@ -93,7 +96,7 @@ void toggle_pending_reboot(void)
 
 /* host/controller.h */
 
-static bool travel(enum fault fault, struct sg_error *error)
+bool travel(enum fault fault, struct sg_error *error)
 {
     let_pass(strikes(CONTROLLER_SLOW, EVERYTHING) ? dice(15) * SG_SEC : 5 * SG_MSEC);
 
@@ -152,16 +155,20 @@ bool sg_ask_node(struct slurmguard *guard, const struct sg_address *address, str
     struct sg_node shown = {
         .name = "n1",
         .host = "n1",
-        .reason = controller->is_drained_as_invalid        ? "gres/gpu count too low"
+        .reason = controller->is_drained_as_invalid                     ? "gres/gpu count too low"
+                  : controller->has_timed_out && controller->down_since ? "reboot timed out"
+                  : controller->has_changed_reason         ? "bad memory : reboot issued"
                   : controller->down_since || is_drained() ? "bad memory"
                                                            : "",
         .allocated = holds_the_node(),
         .completing = has_job(PHASE(COMPLETING) | PHASE(IN_EPILOG)),
-        .down = controller->down_since,
+        .down = controller->down_since || controller->reboot_issued_at,
         .drained = is_drained(),
         .invalid = controller->is_invalid,
         .would_be_resumed = controller->down_since && node.returns_to_service,
-        .pending = controller->reboot_pending_since ? SG_PENDING_REBOOT : SG_NOTHING_PENDING,
+        .pending = controller->reboot_pending_since || controller->reboot_issued_at
+                       ? SG_PENDING_REBOOT
+                       : SG_NOTHING_PENDING,
         .slurmd_started = controller->slurmd_started,
     };
 
@@ -218,8 +225,13 @@ enum sg_answer sg_set_comment(struct slurmguard *guard, const struct sg_address 
 bool sg_set_reason(struct slurmguard *guard, const struct sg_address *address, const char *reason,
                    struct sg_error *error)
 {
-    promise(false, "changed the node's reason");
-    return false;
+    before_effect("the node's reason");
+    if (!reaches_controller(address, error))
+        return false;
+    promise(sg_equal(reason, "bad memory"), "changed the reason that the site gave");
+    count_if(controller->has_changed_reason, "effect", "the site's reason is put back");
+    controller->has_changed_reason = false;
+    return reply(SG_ANSWER_DONE, error) == SG_ANSWER_DONE;
 }
 
 enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
@@ -242,10 +254,13 @@ enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address 
     if (!controller->fenced_until)
         node.closed_at = node.now;
     node.may_lack_slot |= controller->fenced_until && !is_fenced();
+    controller->is_maintenance_slot =
+        has_slot ? controller->is_maintenance_slot : slots && fence->is_for_maintenance;
     controller->has_slot = has_slot || slots;
     controller->fenced_at = node.now;
     controller->fenced_until =
-        node.now + (controller->has_slot ? SG_SLOT_SECONDS * SG_SEC : length);
+        sg_max(has_slot ? controller->fenced_until : 0,
+               node.now + sg_max(controller->has_slot ? SG_SLOT_SECONDS * SG_SEC : 0, length));
     after_effect("the fence");
     return reply(SG_ANSWER_DONE, error);
 }

@@ -18,6 +18,9 @@ static const char *const names[FAULT_COUNT] = {
     [STARTS_HANG] = "starts hang",
     [REGISTRATION_REJECTED] = "registration rejected",
     [VERIFY_FAILS] = "verify program fails",
+    [MIRROR_DOWN] = "mirror down",
+    [DPKG_BUSY] = "dpkg busy",
+    [REBOOTS_LOST] = "reboots lost",
 };
 
 void toggle_faults(void)

@@ -101,6 +101,10 @@ bool sg_file_store(const char *path, const char *text, mode_t mode)
         return fail_with(cause);
     promise(file && SG_COPY(file->path, path) && SG_COPY(file->text, text),
             "stored more than the simulated disk holds");
+    if (is_progress && strstr(text, "\"phase\":\"failed"))
+        node.failed_at = node.now;
+    if (is_progress && strstr(text, "\"cancelled\""))
+        accept_failure();
     after_effect(effect);
     return !strikes(SYNC_FAILS, folder_of(path)) || fail_with(EIO);
 }

@@ -52,6 +52,11 @@ static void check_reloaded(const char *unit, const char *text)
 
 static void check_failed(const char *unit, const char *text)
 {
+    if (maintenance_named(unit)) {
+        check_maintenance_failed(maintenance_named(unit), text);
+        return;
+    }
+
     struct service *service = service_named(unit);
 
     if (count_if(strstr(text, "still stale"), "failure", "a unit stays stale")) {
@@ -90,8 +95,14 @@ static const struct {
     const char *event;
     void (*check)(const char *unit, const char *text);
 } checks[] = {
-    {"restarted", check_restarted}, {"reloaded", check_reloaded}, {"failed", check_failed},
-    {"ended", check_ended},         {"forced", check_forced},
+    {"restarted", check_restarted},
+    {"reloaded", check_reloaded},
+    {"failed", check_failed},
+    {"ended", check_ended},
+    {"forced", check_forced},
+    {"task-done", check_maintenance_done},
+    {"upgraded", check_maintenance_done},
+    {"rebooted", check_maintenance_done},
 };
 
 /* Each field is a format with at most one argument, which is a string unless it is the priority. */
@@ -134,9 +145,13 @@ int sg_spawn(struct slurmguard *guard, const struct sg_command *command, const c
 {
     promise(sg_equal(command->argv[0], "/notify"), "ran a program that nobody named");
     before_effect("a notice");
+
+    const char *name = variable(command, "SLURMGUARD_UNIT=");
+    unsigned *due = maintenance_named(name) ? &maintenance_named(name)->notices_due
+                                            : &service_named(name)->notices_due;
+
     if (!sg_equal(variable(command, "SLURMGUARD_EVENT="), "overdue"))
-        promise(service_named(variable(command, "SLURMGUARD_UNIT="))->notices_due-- > 0,
-                "gave notice of an outcome twice");
+        promise((*due)-- > 0, "gave notice of an outcome twice");
     after_effect("a notice");
     let_pass(dice(4) ? 0 : 10 * SG_SEC);
     return 0;

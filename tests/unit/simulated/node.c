@@ -11,7 +11,7 @@ static void kill_our_process(void)
     if (!node.turn.began_at)
         return;
     trace("SIGKILL");
-    node.renewal_hindered_at = node.now;
+    node.killed_at = node.renewal_hindered_at = node.now;
     longjmp(simulation.killed, 1);
 }
 
@@ -22,6 +22,8 @@ static void perhaps_kill(const char *when, const char *effect)
 
     if (count_if(node.kills_at_effects && node.events_left && dice(odds) == 0, when, effect)) {
         node.events_left--;
+        if (dice(4) == 0)
+            reboot_node(0);
         kill_our_process();
     }
 }
@@ -40,18 +42,27 @@ void after_effect(const char *effect)
     let_pass(100);
 }
 
-void reboot_node(void)
+void reboot_node(sg_usec absence)
 {
     trace("the node reboots");
     count_if(slurmd_service->is_ours, "reboot", "while slurmd is down by our doing");
     count_if(is_fenced(), "reboot", "behind the fence");
+    node.now += absence;
     node.booted_at = node.renewal_hindered_at = node.now++;
-    node.upgrading_since = node.controller.reboot_pending_since = 0;
+    node.upgrading_since = 0;
+    node.maintenance[PACKAGES].is_requested = node.maintenance[PACKAGES].is_owed = false;
+    lose_task_units();
+    note_boot();
     memset(node.jobs, 0, sizeof(node.jobs));
     empty_folder(RUN_FOLDER);
     EACH (service, node.services)
         start_after_boot(service);
     kill_our_process();
+}
+
+static void crash(void)
+{
+    reboot_node(0);
 }
 
 /* Time */
@@ -72,12 +83,25 @@ static const struct {
     {"a kill", kill_our_process, 5},
     {"faults come and go", toggle_faults, 4},
     {"faults come and go often", toggle_faults, 4},
-    {"a reboot", reboot_node, 1},
+    {"a crash", crash, 1},
     {"reservations are lost", lose_reservations, 2},
     {"the node is set down or resumed", toggle_down, 2},
     {"the node is drained or resumed", toggle_drain, 1},
     {"a reboot is ordered or called off", toggle_pending_reboot, 1},
+    /* These are possible on half of the nodes. */
+    {"a request for a task", request_a_task, 6},
+    {"a task's unit is stopped", stop_a_task_unit, 1},
+    {"an update of the packages", publish_an_update, 2},
+    {"a request for a reboot", request_a_reboot, 2},
+    {"a new kernel", come_to_need_a_reboot, 1},
 };
+
+#define MAINTENANCE_EVENTS 5
+
+sg_usec next_change(void)
+{
+    return sg_min(next_service_change(), sg_min(next_task_unit_change(), next_reboot_change()));
+}
 
 static void let_something_happen(void)
 {
@@ -104,10 +128,12 @@ void let_pass(sg_usec duration)
     if (node.turn.began_at && dice(24) == 0)
         node.next_event_at = node.now;
     while (node.now < end) {
-        sg_usec next = sg_min(end, next_service_change());
+        sg_usec next = sg_min(end, next_change());
 
         node.now = sg_max(node.now + 1, node.events_left ? sg_min(next, node.next_event_at) : next);
         observe();
+        run_task_units();
+        run_reboot();
         run_services();
         run_controller();
         observe();
@@ -180,6 +206,8 @@ static void choose_settings(void)
     node.refuses = dice(8) == 0;
     node.may_reload = sg_equal(action, "reload");
     node.has_slots = dice(2);
+    node.has_packages = dice(4);
+    node.reboots_if_needed = dice(2);
     node.has_verify_program = dice(3) == 0;
     SG_FORMAT(node.config, "[restart]\nunits = munge alpha\nwhen_busy = %s\n",
               node.refuses ? "refuse" : "defer");
@@ -188,12 +216,15 @@ static void choose_settings(void)
     SG_APPEND(node.config, "max_concurrent = %s\n", !node.has_slots ? "0" : dice(2) ? "1" : "10%");
     SG_APPEND(node.config, "window = %s\n", dice(8) ? "" : "00:30-24:00");
     SG_APPEND(node.config, "verify = %s\n", node.has_verify_program ? "/verify" : "");
+    SG_APPEND(node.config, "[maintenance]\ntimeout = 2m\npackages = %s\nreboot = %s\n",
+              node.has_packages ? "munge" : "", node.reboots_if_needed ? "needed" : "never");
     SG_APPEND(node.config, "[report]\nnotify = /notify\n");
 }
 
 void draw_node(uint64_t seed)
 {
     static const char *const names[] = {"munge.service", "alpha.service", "slurmd.service"};
+    static const char *const maintenance[] = {"a.task", "b.task", "c.task", "packages", "reboot"};
 
     seed_dice(seed);
     empty_folder(RUN_FOLDER);
@@ -210,18 +241,24 @@ void draw_node(uint64_t seed)
                                     .processes[1] = {.started_at = 1, .is_told = true},
                                     .started_at = 1,
                                     .active_at = 1};
+    for (unsigned i = 0; i < MAINTENANCE_COUNT; i++)
+        node.maintenance[i].name = maintenance[i];
     /* Leaving much out lets the rest meet in ways that a node full of faults would hide. */
     node.possible_events = dice(1U << SG_COUNT(events)) | 07;
+    if (dice(2))
+        node.possible_events &= (1U << (SG_COUNT(events) - MAINTENANCE_EVENTS)) - 1;
     node.possible_faults = dice(1U << FAULT_COUNT);
     node.possible_faults &= dice(1U << FAULT_COUNT);
     /* Each such start costs hundreds of steps. */
     if (dice(4))
         node.possible_faults &= ~(1U << STARTS_HANG);
+    node.possible_faults |= dice(2) << DPKG_BUSY | dice(2) << REBOOTS_LOST;
     node.is_flaky = dice(2);
     node.kills_at_effects = dice(4) == 0;
     node.deadly_effects = dice(4);
     node.link = (enum link)dice(3);
     node.stays_stale = dice(16) == 0;
+    node.stays_in_need = dice(4) == 0;
     node.returns_to_service = dice(4);
     node.has_health_check = dice(8) == 0;
     node.start_burst = dice(4) ? 5 : 2;
@@ -238,5 +275,6 @@ void calm_down(void)
     memset(node.faults, 0, sizeof(node.faults));
     memset(node.jobs, 0, sizeof(node.jobs));
     node.is_slurmd_mute = false;
-    node.controller.reboot_pending_since = 0;
+    if (!node.controller.issues_reboot_at)
+        node.controller.reboot_pending_since = 0;
 }

@@ -12,6 +12,9 @@
  *     systemd.c     what the library sees of those, and does to them
  *     controller.c  the node's state and reservations in Slurm
  *     requests.c    requests, and the upgrades that file them
+ *     maintenance.c what tasks, upgrades of packages and reboots have in common
+ *     tasks.c, packages.c, reboots.c  each of those, from its request to its messages
+ *     task_units.c  the transient units in which the first two run
  *     files.c       the two folders
  *
  * The sg_ functions in these files stand in for the library's own. The linker takes them and leaves
@@ -25,6 +28,7 @@
 
 #include "../harness.h"
 #include "chance.h"
+#include "host/task_unit.h"
 #include "host/unit.h"
 #include "state/requests.h"
 
@@ -102,6 +106,40 @@ struct service {
     unsigned notices_due;
 };
 
+enum {
+    TASK_COUNT = 3,
+    PACKAGES = TASK_COUNT,
+    REBOOT,
+    MAINTENANCE_COUNT,
+};
+
+/* A name under which maintenance is requested. */
+struct maintenance {
+    const char *name;
+    bool is_requested;
+    struct sg_request request;
+
+    /* What the promises go by. */
+    sg_usec requested_at;
+    bool is_owed; /* the latest request has not been carried out or cancelled */
+    bool is_under_way;
+    bool has_failed;   /* and nobody has cancelled it, or run it anew */
+    bool is_unchecked; /* the node has not been well since it ended */
+    sg_usec began_at, ended_at;
+    uint64_t begun_id;  /* of a task */
+    const char *cause;  /* words that the message of its failure must have */
+    unsigned successes; /* that have not been told */
+    sg_usec done_told_at, failure_told_at;
+    unsigned notices_due;
+};
+
+struct task_unit {
+    char name[64]; /* "" if there is none */
+    struct sg_task_unit shown;
+    sg_usec ends_at;
+    struct maintenance *maintenance; /* NULL for a download */
+};
+
 struct controller {
     sg_usec down_since, reboot_pending_since; /* as the site set them */
     bool is_drained;                          /* likewise */
@@ -112,8 +150,12 @@ struct controller {
     sg_usec shown_at; /* when we last asked about the node */
 
     sg_usec fenced_at, fenced_until, fence_lost_at;
-    bool has_slot;
+    bool has_slot, is_maintenance_slot;
     sg_usec gap_from, gap_until;
+
+    /* The reboot that we have ordered. */
+    sg_usec issues_reboot_at, reboot_issued_at;
+    bool has_changed_reason, has_timed_out;
 };
 
 enum fault {
@@ -134,6 +176,9 @@ enum fault {
     STARTS_HANG,
     REGISTRATION_REJECTED,
     VERIFY_FAILS,
+    MIRROR_DOWN,
+    DPKG_BUSY,
+    REBOOTS_LOST,
     FAULT_COUNT,
 };
 
@@ -141,6 +186,7 @@ enum fault {
 struct turn {
     sg_usec began_at; /* 0 while there is none */
     bool is_held, is_forced, is_dry_run;
+    struct maintenance *cancels;
 };
 
 extern struct node {
@@ -155,7 +201,9 @@ extern struct node {
     unsigned start_burst;
     sg_usec start_interval;
     bool refuses, may_reload, has_slots, has_verify_program;
-    bool wants_fence; /* false to show the harm without one */
+    bool has_packages, reboots_if_needed;
+    bool stays_in_need; /* of a reboot, after one */
+    bool wants_fence;   /* false to show the harm without one */
     char config[512];
 
     sg_usec now, booted_at, next_event_at;
@@ -168,13 +216,19 @@ extern struct node {
     struct controller controller;
     sg_usec upgrading_since;
     struct turn turn;
+    struct maintenance maintenance[MAINTENANCE_COUNT];
+    struct task_unit task_units[32];
+    bool has_update, has_downloaded;
+    unsigned reboot_needs, reboot_need, rebooted_for; /* each need has a number; 0 is none */
 
     /* What the promises go by. The times are the latest. */
     sg_usec fault_struck_at, unwell_at, calm_at;
+    sg_usec killed_at, commanded_at, left_stale_at;
+    sg_usec failed_at; /* when that phase was stored */
     sg_usec closed_at, renewal_hindered_at;
-    bool may_lack_slot; /* a fence was forced, or was lost, since the progress file was made */
+    bool may_lack_slot;     /* a fence was forced, or was lost, since the progress file was made */
     bool is_reload_ordered; /* likewise */
-    bool is_unverified; /* the verify program has not passed since we restarted slurmd */
+    bool is_unverified;     /* the verify program has not passed since we restarted slurmd */
 } node;
 
 #define slurmd_service (&node.services[SLURMD])
@@ -194,7 +248,9 @@ void after_effect(const char *effect);
 sg_usec monotonic(sg_usec time);
 int64_t wall_seconds(sg_usec time);
 sg_usec time_of_wall_seconds(int64_t seconds);
-void reboot_node(void);
+/* When something next falls due, or SG_FOREVER. */
+sg_usec next_change(void);
+void reboot_node(sg_usec absence);
 /* Ends the jobs, the faults and the upgrade. */
 void calm_down(void);
 
@@ -224,13 +280,15 @@ bool is_kept_down(const struct service *service);
 void begin_start(struct service *service, bool is_ours);
 /* Does what has fallen due. */
 void run_services(void);
-/* When something next falls due, or SG_FOREVER. */
 sg_usec next_service_change(void);
+void administer(struct service *service, bool stops);
 void administer_a_unit(void);
 void start_after_boot(struct service *service);
 
 /* controller.c */
 
+/* A message to or from the controller, which the fault may lose. */
+bool travel(enum fault fault, struct sg_error *error);
 bool is_fenced(void);
 bool has_gap(void);
 bool takes_jobs(void);
@@ -247,6 +305,54 @@ void file_request(struct service *service, bool if_stale);
 void request_slurmd(void);
 void request_another_unit(void);
 void move_the_upgrade(void);
+
+/* maintenance.c */
+
+/* NULL for the name of a unit. */
+struct maintenance *maintenance_named(const char *name);
+void request_maintenance(struct maintenance *maintenance, bool if_needed);
+/* Checks that it may begin now. */
+void begin_maintenance(struct maintenance *maintenance);
+/* `cause` is NULL unless it has failed. */
+void end_maintenance(struct maintenance *maintenance, const char *cause);
+/* Whether any is under way or has failed, or the node has not been well since. */
+bool must_stay_closed(void);
+/* From here on the `cancel` that has the turn holds, even if it is killed. */
+void accept_failure(void);
+void leave_units_stale(void);
+void check_maintenance_done(const char *name, const char *text);
+void check_maintenance_failed(struct maintenance *maintenance, const char *text);
+
+/* tasks.c */
+
+void request_a_task(void);
+/* Like begin_download() and begin_install(), it returns the status that the command will have. */
+int begin_task(struct maintenance *task, const char *unit);
+void end_task(void);
+
+/* packages.c */
+
+void publish_an_update(void);
+int look_for_updates(void);
+int begin_download(void);
+int begin_install(void);
+void end_install(void);
+
+/* reboots.c */
+
+void request_a_reboot(void);
+void come_to_need_a_reboot(void);
+void note_automatic_request(void);
+void run_reboot(void);
+sg_usec next_reboot_change(void);
+void note_boot(void);
+
+/* task_units.c */
+
+void run_task_units(void);
+sg_usec next_task_unit_change(void);
+void stop_a_task_unit(void);
+void lose_task_units(void);
 
 /* files.c */
 
@@ -269,10 +375,15 @@ void check_disturbance(unsigned harmed);
 /* We are about to give slurmd a new process. */
 void check_slurmd_start(void);
 void check_opening(void);
+bool has_just_lost_fence(void);
+/* Whether we have had the chance to see what happened to the node in Slurm at that time. */
+bool is_known(sg_usec time);
 
 /* commands.c */
 
 void give_a_command(void);
+/* Cancels the maintenance that the message says to cancel, if any. */
+void follow_advice(const char *message);
 /* Nothing stands in its way, so it must succeed. */
 void restart_a_quiet_node(void);
 

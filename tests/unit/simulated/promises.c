@@ -51,12 +51,15 @@ void observe(void)
         if (has_failed(service))
             service->unwell_at = node.now;
     }
+    EACH (maintenance, node.maintenance)
+        maintenance->is_unchecked &= !is_well(slurmd);
     if (is_node_unwell())
         node.unwell_at = node.now;
     /* This holds for a fence that was lost too: the next renewal must bring it back. */
-    promise(!slurmd->is_ours || !controller->fenced_until || node.now < controller->fenced_until ||
+    promise(!(slurmd->is_ours || must_stay_closed()) || !controller->fenced_until ||
+                node.now < controller->fenced_until ||
                 node.renewal_hindered_at >= controller->fenced_at,
-            "let the fence expire with slurmd unwell");
+            "let the fence expire too early");
 }
 
 /* What the administrator starts under our hands, we cannot have planned for. */
@@ -66,11 +69,15 @@ bool could_know_slurmd(void)
            (predates_turn(slurmd->started_at) || process_of(slurmd)->is_ours);
 }
 
+bool has_just_lost_fence(void)
+{
+    return controller->fence_lost_at > controller->fenced_at &&
+           !predates_turn(controller->fenced_at);
+}
+
 void check_disturbance(unsigned harmed)
 {
-    bool has_just_lost_fence =
-        controller->fence_lost_at > controller->fenced_at && !predates_turn(controller->fenced_at);
-    bool could_close = could_know_slurmd() && !has_just_lost_fence;
+    bool could_close = could_know_slurmd() && !has_just_lost_fence();
 
     count_if(node.turn.is_forced && has_job(harmed), "effect", "a forced restart costs a job");
     if (node.turn.is_forced)
@@ -84,9 +91,11 @@ void check_disturbance(unsigned harmed)
             "restarted without a slot");
     promise(!predates_turn(node.upgrading_since), "restarted during an upgrade");
     promise(!node.turn.is_held, "restarted during a hold");
+    EACH (maintenance, node.maintenance)
+        promise(!maintenance->is_under_way, "restarted during maintenance");
 }
 
-static bool is_known(sg_usec time)
+bool is_known(sg_usec time)
 {
     return predates_turn(time) || (time && time < controller->shown_at);
 }
@@ -105,6 +114,12 @@ void check_opening(void)
     sg_usec failed_at = slurmd->failure_told_at;
 
     promise(!slurmd->is_ours, "opened the node with slurmd unwell");
+    EACH (maintenance, node.maintenance) {
+        promise(!maintenance->is_under_way, "opened the node during maintenance");
+        promise(!maintenance->has_failed, "opened the node after maintenance had failed");
+        promise(!maintenance->is_unchecked || slurmd->administered_at > maintenance->began_at,
+                "opened the node unwell after maintenance");
+    }
     promise(!node.is_unverified, "opened the node before the verify program had passed");
     /* Not even `cancel` lets an update that breaks slurmd go on to the next node. */
     promise(!controller->has_slot || slurmd->state != SG_UNIT_FAILED ||

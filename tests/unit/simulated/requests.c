@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "host/upgrade.h"
 #include "node.h"
 
@@ -68,10 +70,23 @@ const struct sg_request *sg_find_request(const struct sg_requests *requests, con
     return NULL;
 }
 
+static int compare_requests(const void *a, const void *b)
+{
+    const struct sg_request *first = a, *second = b;
+    int by_kind = (int)sg_kind_of(first->name) - (int)sg_kind_of(second->name);
+
+    return by_kind ? by_kind : first->last_at > second->last_at ? 1 : -1;
+}
+
 bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
                       struct sg_error *error)
 {
     *requests = (struct sg_requests){0};
+    EACH (maintenance, node.maintenance)
+        if (maintenance->is_requested)
+            SG_ADD(guard, requests, &maintenance->request);
+    if (requests->count)
+        qsort(requests->at, requests->count, sizeof(*requests->at), compare_requests);
     EACH (service, node.services)
         if (service->is_requested)
             SG_ADD(guard, requests, &service->request);
@@ -81,23 +96,60 @@ bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
 bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, const char *origin,
                      struct sg_error *error)
 {
-    file_request(service_named(unit), if_stale);
+    struct maintenance *maintenance = maintenance_named(unit);
+
+    if (maintenance == &node.maintenance[REBOOT])
+        note_automatic_request();
+    if (maintenance)
+        request_maintenance(maintenance, if_stale);
+    else
+        file_request(service_named(unit), if_stale);
     return moment(true);
+}
+
+static enum folder folder_of(const char *name)
+{
+    return sg_kind_of(name) == SG_TASK ? STATE_FOLDER : RUN_FOLDER;
 }
 
 bool sg_request_mark_warned(struct slurmguard *guard, const char *unit)
 {
+    struct maintenance *maintenance = maintenance_named(unit);
+
     before_effect("marking a request");
-    if (strikes(READ_ONLY, RUN_FOLDER))
+    if (strikes(READ_ONLY, folder_of(unit)))
         return false;
-    service_named(unit)->request.warned = true;
+    (maintenance ? &maintenance->request : &service_named(unit)->request)->warned = true;
     after_effect("marking a request");
+    return true;
+}
+
+static bool end_request_for(struct maintenance *maintenance, sg_usec until, struct sg_error *error)
+{
+    before_effect("the end of a request");
+    if (!maintenance->is_requested || maintenance->request.last_at > until)
+        return true;
+    if (strikes(READ_ONLY, folder_of(maintenance->name)))
+        return sg_fail(error, "cannot remove the request");
+    trace("we end the request for %s", maintenance->name);
+    if (maintenance->is_owed && until != SG_FOREVER && maintenance == &node.maintenance[PACKAGES]) {
+        promise(!node.has_update, "lost a request for maintenance");
+    } else if (count_if(maintenance->is_owed && until != SG_FOREVER, "task",
+                        "is cut by a crash before its start")) {
+        promise(node.booted_at > maintenance->requested_at, "lost a request for maintenance");
+        end_maintenance(maintenance, "crashed");
+    }
+    maintenance->is_requested = maintenance->is_owed = false;
+    after_effect("the end of a request");
     return true;
 }
 
 bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until, bool if_stale,
                     struct sg_error *error)
 {
+    if (maintenance_named(unit))
+        return end_request_for(maintenance_named(unit), until, error);
+
     struct service *service = service_named(unit);
     const struct sg_request *request = &service->request;
 

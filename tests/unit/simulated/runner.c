@@ -55,6 +55,9 @@ bool has_business(void)
     EACH (service, node.services)
         if (service->is_requested)
             return true;
+    EACH (maintenance, node.maintenance)
+        if (maintenance->is_requested)
+            return true;
     return has_progress_file();
 }
 
@@ -69,8 +72,7 @@ static void drive_runner(void)
     sg_drive(&run, &next);
     end_turn();
     for (enum sg_obstacle obstacle = SG_CLEAR + 1; obstacle < SG_LOCKED; obstacle++)
-        if (obstacle != SG_DOWNLOAD && obstacle != SG_MAINTENANCE)
-            count_if(next.wait.obstacle == obstacle, "waits for", sg_obstacles[obstacle].name);
+        count_if(next.wait.obstacle == obstacle, "waits for", sg_obstacles[obstacle].name);
     if (next.is_finished) {
         start_runner();
         let_pass(SG_MSEC);
@@ -78,6 +80,8 @@ static void drive_runner(void)
     }
     trace("we wait for %s: %s", sg_obstacles[next.wait.obstacle].name, next.wait.cause.text);
     let_pass(SG_MSEC + sg_until(next.wait.until));
+    if (next.wait.obstacle == SG_ACTION_FAILED && (!node.events_left || dice(8) == 0))
+        follow_advice(next.wait.cause.text);
 }
 
 static void check_open(void)
@@ -105,6 +109,10 @@ static void tend_node(void)
     struct service *slurmd = slurmd_service;
 
     resume_node();
+    EACH (maintenance, node.maintenance)
+        if ((maintenance->is_requested || maintenance->is_unchecked || maintenance->successes) &&
+            slurmd->state == SG_UNIT_STOPPED && !slurmd->is_ours)
+            administer(slurmd, false);
     EACH (service, node.services) {
         bool is_broken =
             service->state == SG_UNIT_FAILED ||
@@ -123,7 +131,7 @@ static void come_to_rest(void)
 {
     sg_usec deadline = node.now + PATIENCE;
 
-    while (has_business() || next_service_change() != SG_FOREVER) {
+    while (has_business() || next_change() != SG_FOREVER) {
         promise(node.now < deadline, "never finished, though all was quiet");
         tend_node();
         if (has_business())
@@ -141,6 +149,12 @@ static void check_end(void)
                 "never made a restart that was asked for");
         promise(!service->is_ours, "left a unit down");
     }
+    EACH (maintenance, node.maintenance) {
+        promise(!maintenance->is_owed, "never did maintenance that was asked for");
+        promise(!maintenance->successes || maintenance->done_told_at > maintenance->began_at ||
+                    maintenance->began_at < sg_max(node.calm_at, node.commanded_at),
+                "never told of maintenance");
+    }
 }
 
 /* The hourly scan finds what was cancelled or refused. */
@@ -149,6 +163,9 @@ static void check_patched(void)
     trace("slurmguard scan");
     slurmguard_scan(guard);
     come_to_rest();
+    promise(!node.has_update, "left an update uninstalled");
+    promise(!node.reboots_if_needed || !node.reboot_need || node.stays_in_need,
+            "left the node in need of a reboot");
     EACH (service, node.services) {
         const struct process *process = process_of(service);
 
@@ -274,4 +291,27 @@ TEST(without_the_fence_the_same_events_cost_jobs)
             return;
     }
     ck_abort_msg("the simulation cannot show the harm");
+}
+
+TEST(a_slurmd_that_is_stopped_while_munge_has_failed_stays_stopped)
+{
+    draw_node(1);
+    node.link = STOP_PROPAGATED;
+    node.faults[STARTS_FAIL] = 1U << MUNGE;
+    SG_COPY(node.config, "[restart]\nunits = munge\nstagger = 0\nmax_concurrent = 1\n");
+    if (setjmp(simulation.finished))
+        ck_abort_msg("%s", simulation.broken_promise);
+    file_request(&node.services[MUNGE], false);
+    start_runner();
+    for (int drives = 0; drives < 3; drives++)
+        drive_runner();
+    administer(slurmd_service, false);
+    let_pass(100 * SG_MSEC);
+    ck_assert(node.services[MUNGE].state == SG_UNIT_FAILED && slurmd_service->pid == 2);
+    administer(slurmd_service, true);
+    drive_runner();
+    calm_down();
+    come_to_rest();
+    ck_assert(node.services[MUNGE].state == SG_UNIT_RUNNING);
+    ck_assert(slurmd_service->state == SG_UNIT_STOPPED);
 }

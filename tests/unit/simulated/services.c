@@ -173,17 +173,15 @@ sg_usec next_service_change(void)
     return node.slurmd_serves_at > node.now ? sg_min(next, node.slurmd_serves_at) : next;
 }
 
-void administer_a_unit(void)
+void administer(struct service *service, bool stops)
 {
-    struct service *service = dice(3) ? slurmd : &node.services[ALPHA];
-
     if (service->state == SG_UNIT_CHANGING)
         return;
     /* From here on it is the administrator's. */
     service->administered_at = node.now;
     service->is_ours = false;
     node.is_unverified &= service != slurmd;
-    if (service->state == SG_UNIT_RUNNING && dice(2)) {
+    if (service->state == SG_UNIT_RUNNING && stops) {
         trace("the administrator stops %s", service->name);
         take_down(service, SG_UNIT_STOPPED, false);
         service->stopped_at = node.now;
@@ -193,6 +191,13 @@ void administer_a_unit(void)
         trace("the administrator starts %s anew", service->name);
         begin_start(service, false);
     }
+}
+
+void administer_a_unit(void)
+{
+    struct service *service = dice(3) ? slurmd : &node.services[ALPHA];
+
+    administer(service, dice(2));
 }
 
 void start_after_boot(struct service *service)

@@ -6,7 +6,6 @@
 #include "host/daemons.h"
 #include "host/preflight.h"
 #include "host/stale.h"
-#include "host/task_unit.h"
 #include "host/transient.h"
 #include "host/units.h"
 #include "node.h"
@@ -28,11 +27,6 @@ bool sg_bus_call(struct slurmguard *guard, struct sg_error *error, const char *m
         abort();
     before_effect("waking the runner");
     return true;
-}
-
-sg_usec sg_bus_manager_time(struct slurmguard *guard, const char *property)
-{
-    return 0;
 }
 
 void sg_bus_close(struct slurmguard *guard)
@@ -242,6 +236,10 @@ bool sg_preflight_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
 int sg_run_in_unit(struct slurmguard *guard, const struct sg_command *command, const char **output,
                    struct sg_error *error)
 {
+    if (sg_ends_with(command->argv[0], "/packages")) {
+        *output = "munge";
+        return look_for_updates();
+    }
     promise(sg_equal(command->argv[0], "/verify"), "ran a program that nobody named");
     before_effect("the verify program");
     let_pass(dice(8) ? 20 * SG_MSEC : dice(60) * SG_SEC);
@@ -252,30 +250,4 @@ int sg_run_in_unit(struct slurmguard *guard, const struct sg_command *command, c
     node.is_unverified &= !passes;
     after_effect("the verify program");
     return !passes;
-}
-
-/* host/task_unit.h. Nobody requests a task or an upgrade of packages here. */
-
-bool sg_task_unit_start(struct slurmguard *guard, const char *name,
-                        const struct sg_command *command, const char *output_file,
-                        struct sg_error *error)
-{
-    promise(false, "ran a program that nobody named");
-    return false;
-}
-
-bool sg_task_unit_read(struct slurmguard *guard, const char *name, struct sg_task_unit *task,
-                       struct sg_error *error)
-{
-    *task = (struct sg_task_unit){.state = SG_TASK_ABSENT};
-    return survives(SYSTEMD_AWAY, error);
-}
-
-void sg_task_unit_remove(struct slurmguard *guard, const char *name)
-{
-}
-
-bool sg_any_task_runs(struct slurmguard *guard)
-{
-    return false;
 }
