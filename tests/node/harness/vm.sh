@@ -6,7 +6,11 @@
 # vm_packages PACKAGES: a scenario's further packages, and a kernel.
 vm_packages() {
     local kernel=linux-image-cloud-amd64
-    [[ $1 == none ]] && echo "$kernel" || echo "$kernel,$1"
+    case $1 in
+    none) echo "$kernel" ;;
+    two-kernels) echo "$1" ;;
+    *) echo "$kernel,$1" ;;
+    esac
 }
 
 # vm_start DIR LAYERS HOSTNAME [SETTING=VALUE...]
@@ -16,14 +20,16 @@ vm_start() {
     flock "$image.lock" unshare --mount "$harness/make-image" "$image" "$2" "$3"
     mkdir "$dir/results"
     : >"$dir/results/log"
-    # The kernel hands the settings that it does not know to init's environment.
-    qemu-system-x86_64 -accel "$(<"$image/accelerator")" -smp 2 -m 2G -no-reboot \
-        -nodefaults -nic none -display none \
-        -serial "file:$dir/console" -serial "file:$dir/results/log" \
-        -kernel "$image/vmlinuz" -initrd "$image/initrd.img" \
-        -drive "file=$image/disk,format=raw,if=virtio,snapshot=on" \
-        -append "root=/dev/vda rw console=ttyS0 quiet panic=-1 ${*:4}" </dev/null &
+    "$harness/boot-vm" "$dir" "$image" "${@:4}" </dev/null &
     echo $! | tee "$dir/pid" >"$dir/qemu"
+}
+
+# vm_start_controller DIR LAYERS FILE: in a container, which runs FILE's set_up_controller.
+vm_start_controller() {
+    ip link add "$node_bridge" up type bridge
+    node_start "$1" "$2" ctl nodes=1 product=no
+    node_await_ready "$1"
+    node_call "$1" --source "/tests/node/$3" set_up_controller
 }
 
 # vm_stop DIR

@@ -16,11 +16,15 @@ set_up_network() {
         echo '127.0.0.1 localhost n1' >/etc/hosts
         return
     fi
-    local i
+    local i link=host0
+    if in_vm; then
+        link=eth0
+        wait_until test -e /sys/class/net/$link
+    fi
     printf '127.0.0.1 localhost\n10.0.0.254 ctl\n' >/etc/hosts
     for ((i = 1; i <= nodes; i++)); do echo "10.0.0.$i n$i"; done >>/etc/hosts
-    ip address replace "$(awk -v name="$HOSTNAME" '$2 == name { print $1 }' /etc/hosts)/24" dev host0
-    ip link set host0 up
+    ip address replace "$(awk -v name="$HOSTNAME" '$2 == name { print $1 }' /etc/hosts)/24" dev $link
+    ip link set $link up
 }
 
 write_slurm_config() {
@@ -32,6 +36,8 @@ write_slurm_config() {
         cgroup=cgroup/v1 # It knows no "disabled", and does not use this one.
     fi
     echo "CgroupPlugin=$cgroup" >/etc/slurm/cgroup.conf
+    # An emulated systemd may need more than the second that slurmd gives it.
+    if in_vm && [[ $(slurm_release) != 22.05 ]]; then echo SystemdTimeout=60000 >>/etc/slurm/cgroup.conf; fi
     cat >/etc/slurm/slurm.conf <<END
 ClusterName=test
 SlurmctldHost=$controller
