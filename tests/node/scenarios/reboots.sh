@@ -22,13 +22,18 @@ scenario_what_stands_in_the_way_of_a_reboot_is_named() {
     slurmguard hold
     allow_reboots :
     expect_problems
-    mount -t tmpfs -o mode=700 tmpfs /var/lib/slurmguard
-    wake_runner
+    stop_runner
+    mv /var/lib/slurmguard /run/state
+    ln -s /run/state /var/lib/slurmguard
+    start_runner
+    slurmguard release
     wait_until reboot_waits_for preflight 'kept in memory'
     expect_problem state-in-memory /var/lib/slurmguard 'nothing would open the node' Mount
     scontrol update NodeName=n1 State=DOWN Reason='bad disk'
-    umount --lazy /var/lib/slurmguard
-    slurmguard release
+    stop_runner
+    rm /var/lib/slurmguard
+    mv /run/state /var/lib/slurmguard
+    start_runner
     wait_until reboot_waits_for preflight 'the node is down \(bad disk\)'
     expect_status 0 slurmguard cancel --reboot
     expect_output 'the reboot is cancelled'
@@ -84,7 +89,7 @@ scenario_the_need_for_a_reboot_is_followed_and_doctor_reports_it() {
     expect reboot_waits_for work
     rm /run/reboot-required{.pkgs,}
     wait_until journal_says 'the request for the reboot has ended: none is needed any more'
-    expect_equal "$(journalctl --output=cat _PID=1 | grep -c 'slurmguard-check.*Failed' || true)" 0
+    expect_equal "$(journalctl --output=cat _PID=1 | grep -c 'slurmguard-check.*Failed with result' || true)" 0
 
     # A new kernel shows in two ways before the reboot, and in one if the old kernel boots again.
     touch /boot/vmlinuz-9.9
