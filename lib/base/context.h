@@ -7,7 +7,7 @@
 /* The request that the last call filed, for slurmguard_wait(). */
 struct sg_filed {
     char name[256]; /* "" if there is none */
-    uint64_t at;    /* just before, on the monotonic clock */
+    uint64_t at;    /* just before, on the monotonic clock; 0 if none was needed */
 };
 
 struct slurmguard {

@@ -52,8 +52,9 @@ int do_doctor(struct slurmguard *guard, const struct arguments *arguments)
     } else {
         print_findings(diagnosis, true);
         print_findings(diagnosis, false);
-        if (diagnosis->is_intercepting)
-            puts("Interception is armed: while jobs run, any restart of slurmd becomes a request.");
+        puts(diagnosis->is_intercepting
+                 ? "Interception is armed: while jobs run, a restart of slurmd becomes a request."
+                 : "Interception is not armed: only the restarts of needrestart wait for jobs.");
         conclude(guard, status);
     }
     slurmguard_diagnosis_free(diagnosis);

@@ -163,9 +163,10 @@ static void print_state(const struct slurmguard_status *status)
         const struct slurmguard_pending *pending = status->pending[i];
 
         printf("Pending: %s%s since %s (%s%s)\n         waiting: %s\n",
-               pending->task                             ? "task "
-               : strcmp(pending->action, "restart") == 0 ? "restart of "
-                                                         : "",
+               pending->task                              ? "task "
+               : strcmp(pending->action, "restart") == 0  ? "restart of "
+               : strcmp(pending->action, "packages") == 0 ? "upgrade of "
+                                                          : "",
                pending->task ? pending->task : pending->unit, date(pending->since, when),
                age(pending->since, elapsed), pending->overdue ? ", overdue" : "", pending->detail);
         if (pending->origin)

@@ -1,4 +1,5 @@
 /* The verbs that are one library call and one line. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <syslog.h>
@@ -57,6 +58,11 @@ static enum slurmguard_result file_request(struct slurmguard *guard,
 
 int do_request(struct slurmguard *guard, const struct arguments *arguments)
 {
+    if (arguments->waits && !arguments->duration && !arguments->task && arguments->words[0] &&
+        isdigit((unsigned char)*arguments->words[0]) && !strchr(arguments->words[0], '.')) {
+        fputs("slurmguard: write the time as in --wait=10m, or a unit with its .service\n", stderr);
+        return SLURMGUARD_INVALID;
+    }
     /* With nothing filed yet, this only checks the time. */
     if (arguments->waits && slurmguard_wait(guard, arguments->duration) == SLURMGUARD_INVALID)
         return conclude(guard, SLURMGUARD_INVALID);

@@ -72,7 +72,7 @@ int describe_fleet(char *node, char **arguments)
     if (status)
         return status;
     SG_EACH (one, &cluster.nodes)
-        sg_judge_node(memory, *one, since, cluster.now);
+        sg_find_node_state(memory, *one, since, cluster.now);
 
     struct sg_node_groups groups = sg_group_nodes(memory, &cluster.nodes);
     struct sg_fleet_summary summary = {

@@ -68,5 +68,5 @@ int main(int argc, char **argv)
         }
     }
     fputs("this program serves slurmguard(8), and is not meant to be run by hand\n", stderr);
-    return 2;
+    return SG_HELPER_USAGE;
 }

@@ -92,3 +92,6 @@ struct sg_number {
 
 extern const struct sg_schema sg_site_schema, sg_node_schema, sg_slurmd_reply_schema,
     sg_number_schema;
+
+/* The helper's exit status when it is given no operation. */
+#define SG_HELPER_USAGE 2

@@ -64,12 +64,28 @@ static enum sg_answer ask(struct slurmguard *guard, const struct sg_address *add
 
     if (is_explained || status == SG_TIMED_OUT)
         sg_explain(error, "%s", is_explained ? output : peer->silence);
+    /* libslurm ends the helper so. */
+    else if (status == 1 && error && strstr(error->text, "fatal: "))
+        sg_explain(error, "Slurm cannot use its configuration%s%s: %s",
+                   *address->conf ? " in " : "", address->conf,
+                   strstr(error->text, "error: ") ? strstr(error->text, "error: ")
+                                                  : strstr(error->text, "fatal: "));
     if (status != 0)
         return is_explained ? (enum sg_answer)status : SG_ANSWER_FAILED;
     if (!question->schema || sg_decode(guard, question->schema, output, question->reply))
         return SG_ANSWER_DONE;
     sg_explain(error, "cannot read the answer of " HELPER);
     return SG_ANSWER_FAILED;
+}
+
+bool sg_helper_starts(struct slurmguard *guard, const struct sg_address *address)
+{
+    const char *environment[] = {sg_text(guard, "LD_LIBRARY_PATH=%s", address->library_path), NULL};
+
+    return sg_spawn(
+               guard,
+               &(struct sg_command){(const char *[]){HELPER, NULL}, environment, files.timeout},
+               NULL, NULL) == SG_HELPER_USAGE;
 }
 
 #define ASK(peer, ...)                                                                             \

@@ -51,3 +51,6 @@ enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address 
                               const struct sg_gap_plan *gap, struct sg_error *error);
 bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too,
              struct sg_error *error);
+
+/* False if the helper is gone, or cannot load its libraries. */
+bool sg_helper_starts(struct slurmguard *guard, const struct sg_address *address);

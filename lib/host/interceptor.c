@@ -103,17 +103,19 @@ bool sg_interceptors_stop(struct slurmguard *guard, struct sg_error *error)
     return is_done;
 }
 
-void sg_interceptor_end(struct slurmguard *guard)
+const char *sg_own_interceptor(struct slurmguard *guard)
 {
     char *own = NULL;
+    const char *name = sd_pid_get_unit(0, &own) >= 0 && sg_starts_with(own, SG_INTERCEPTOR_PREFIX)
+                           ? sg_copy(guard, own)
+                           : NULL;
 
-    if (sd_pid_get_unit(0, &own) >= 0 && sg_starts_with(own, SG_INTERCEPTOR_PREFIX))
-        sg_cancel_restart_job(guard, own, NULL);
     free(own);
+    return name;
 }
 
-bool sg_find_restart_job(struct slurmguard *guard, const char *unit, uint32_t *job,
-                         struct sg_error *error)
+bool sg_find_job(struct slurmguard *guard, const char *unit, const char *wanted, uint32_t *job,
+                 struct sg_error *error)
 {
     sd_bus_message *reply = NULL;
     const char *name, *type;
@@ -124,19 +126,20 @@ bool sg_find_restart_job(struct slurmguard *guard, const char *unit, uint32_t *j
         return false;
     sd_bus_message_enter_container(reply, 'a', "(usssoo)");
     while (sd_bus_message_read(reply, "(usssoo)", &id, &name, &type, NULL, NULL, NULL) > 0)
-        if (sg_equal(name, unit) && sg_equal(type, "restart"))
+        if (sg_equal(name, unit) && sg_equal(type, wanted))
             *job = id;
     sd_bus_message_unref(reply);
     return true;
 }
 
 /* systemd may be executing itself again, and another interceptor may be quicker. */
-bool sg_cancel_restart_job(struct slurmguard *guard, const char *unit, struct sg_error *error)
+bool sg_cancel_job(struct slurmguard *guard, const char *unit, const char *type,
+                   struct sg_error *error)
 {
     uint32_t job;
 
     for (uint64_t tries = 0; tries < 10; tries++) {
-        if (sg_find_restart_job(guard, unit, &job, error) &&
+        if (sg_find_job(guard, unit, type, &job, error) &&
             (!job || sg_bus_call(guard, error, "CancelJob", NULL, "u", job)))
             return true;
         sg_sleep(sg_back_off(5 * SG_MSEC, SG_SEC, tries));

@@ -17,12 +17,12 @@ bool sg_is_intercepted(struct slurmguard *guard, const char *unit);
 bool sg_interceptor_start(struct slurmguard *guard, const char *unit, struct sg_error *error);
 /* Stops those of all units. Each then starts a successor, if the settings call for one. */
 bool sg_interceptors_stop(struct slurmguard *guard, struct sg_error *error);
-/* For `slurmguard intercept`: lets slurmd's job go on, and keeps its own unit from starting again.
- */
-void sg_interceptor_end(struct slurmguard *guard);
+/* The interceptor in which this process runs, or NULL. */
+const char *sg_own_interceptor(struct slurmguard *guard);
 
-/* The id of the job that is to restart the unit, or 0. */
-bool sg_find_restart_job(struct slurmguard *guard, const char *unit, uint32_t *job,
-                         struct sg_error *error);
+/* The id of the unit's job, if it has one of the `wanted` type ("restart", "stop"); or 0. */
+bool sg_find_job(struct slurmguard *guard, const char *unit, const char *wanted, uint32_t *job,
+                 struct sg_error *error);
 /* Cancels that job, unless it is gone. */
-bool sg_cancel_restart_job(struct slurmguard *guard, const char *unit, struct sg_error *error);
+bool sg_cancel_job(struct slurmguard *guard, const char *unit, const char *type,
+                   struct sg_error *error);

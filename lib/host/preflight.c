@@ -41,6 +41,14 @@ bool sg_preflight_unit(const struct sg_unit *unit, struct sg_error *error)
     return *unit->program != '/' || is_program(unit->program, error);
 }
 
+bool sg_preflight_verify(const char *program, struct sg_error *error)
+{
+    struct sg_error cause;
+
+    return !*program || is_program(program, &cause) ||
+           sg_fail(error, "verify must name a program, without arguments: %s", cause.text);
+}
+
 static const char *library_path(struct slurmguard *guard, const struct sg_slurmd *slurmd)
 {
     return sg_text(guard, "LD_LIBRARY_PATH=%s", slurmd->address.library_path);
@@ -235,8 +243,8 @@ bool sg_preflight_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
         return false;
     if (next.release != slurmd->release)
         return sg_fail(error,
-                       "Slurm %u.%02u is running and %u.%02u is on disk; an upgrade of Slurm "
-                       "itself is the administrator's to finish",
+                       "Slurm %u.%02u is running and %u.%02u is on disk; you must finish "
+                       "an upgrade of Slurm itself",
                        slurmd->release / 100, slurmd->release % 100, next.release / 100,
                        next.release % 100);
     if (slurmd->reports_reboot && site->return_to_service != 2)

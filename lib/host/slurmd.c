@@ -118,7 +118,7 @@ bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_sl
         if (!unit || sg_equal(unit, one->unit))
             slurmd->pid = one->pid;
     if (unit && !slurmd->pid)
-        return sg_fail(error, "%s runs no slurmd", unit);
+        return sg_fail(error, "no slurmd process runs in the unit %s", unit);
     if ((slurmd->pid && !sg_slurmd_read_process(guard, slurmd, error)) ||
         !sg_ask_site(guard, &slurmd->address, site, error))
         return false;

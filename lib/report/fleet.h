@@ -1,6 +1,6 @@
 /*
- * The fleet. slurmguard-controller gathers what the controller knows of each node, judges and
- * groups the nodes with the pure functions here, and hands the result to the library.
+ * The fleet. slurmguard-controller gathers what the controller knows of the nodes, finds their
+ * states and groups them with the pure functions here, and hands the result to the library.
  */
 #pragma once
 
@@ -28,7 +28,7 @@ struct sg_fleet_node {
     int64_t jobs_end;
     bool is_busy, has_endless_job, is_silent, is_powered_down;
 
-    /* From sg_judge_node(). */
+    /* From sg_find_node_state(). */
     enum sg_node_state state;
     const char *detail;
 };
@@ -40,10 +40,10 @@ static inline int64_t sg_free_by(const struct sg_fleet_node *node)
     return node->has_endless_job ? 0 : node->jobs_end;
 }
 
-/* fleet_judge.c. `since` may be 0. */
+/* fleet_state.c. `since` may be 0. */
 
-void sg_judge_node(struct slurmguard *guard, struct sg_fleet_node *node, int64_t since,
-                   int64_t now);
+void sg_find_node_state(struct slurmguard *guard, struct sg_fleet_node *node, int64_t since,
+                        int64_t now);
 
 /* fleet_groups.c */
 

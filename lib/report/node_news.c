@@ -37,7 +37,7 @@ static const char *describe_wait(enum sg_obstacle obstacle)
 
 static struct sg_node_news of_pending(const struct slurmguard_status *status)
 {
-    struct sg_node_news news = {SG_NODE_WAITING, "its turn is near", true};
+    struct sg_node_news news = {SG_NODE_WAITING, "it is about to begin", true};
 
     for (size_t i = 0; i < status->pending_count; i++) {
         enum sg_obstacle obstacle = sg_obstacle_named(status->pending[i]->waits_for);

@@ -82,6 +82,8 @@ static void explain_request(const struct view *view, struct slurmguard_pending *
         set_wait(pending, SG_BAD_CONFIG, status->config_error);
     } else if (sg_hold_load(view->guard, &hold)) {
         set_wait(pending, SG_HOLD, sg_hold_describe(view->guard, &hold));
+    } else if (waits_for(pending, SG_PREFLIGHT) && sg_kind_of(pending->unit) == SG_PACKAGES) {
+        /* The note stands: the end of the jobs would not help. */
     } else if (status->verdict != SLURMGUARD_IDLE && !waits_for(pending, SG_WINDOW)) {
         set_wait(pending, status->verdict == SLURMGUARD_BUSY ? SG_WORK : SG_DOUBT, status->reason);
     } else if (status->storage_error) {
@@ -92,7 +94,7 @@ static void explain_request(const struct view *view, struct slurmguard_pending *
                          pending->detail));
     } else if (!*pending->waits_for || waits_for(pending, SG_WORK) || waits_for(pending, SG_HOLD) ||
                waits_for(pending, SG_BAD_CONFIG) || waits_for(pending, SG_FENCE_STAYS)) {
-        set_wait(pending, SG_CLEAR, "the runner's next look");
+        set_wait(pending, SG_CLEAR, "slurmguard is about to check the node again");
     }
     if (view->has_runner && *view->note.overdue)
         pending->detail = sg_text(view->guard, "%s; %s", pending->detail, view->note.overdue);

@@ -26,7 +26,9 @@ bool sg_is_allowed(struct sg_run *run, struct sg_wait *wait)
         return sg_wait_for(wait, SG_BAD_CONFIG, "%s", run->config.cause.text);
     if (!sg_is_not_held(run, wait))
         return false;
-    if (run->driver == SG_COMMAND || opens <= now)
+    /* What maintenance has made necessary is done behind its fence; see verifying.c. */
+    if (run->driver == SG_COMMAND || opens <= now ||
+        (run->progress.fence.is_for_maintenance && run->progress.phase == SG_VERIFYING))
         return true;
     sg_wake_at(wait, sg_now() + (sg_usec)(opens - now) * SG_SEC);
     return sg_wait_for(wait, SG_WINDOW, "the window opens at %s", sg_date(opens, date));
@@ -99,7 +101,7 @@ bool sg_unless_forced(struct sg_run *run, bool passed, struct sg_wait *wait)
     bool risks_start = wait->obstacle == SG_PREFLIGHT || wait->obstacle == SG_UPGRADE ||
                        wait->obstacle == SG_START_LIMIT || wait->obstacle == SG_UNIT_BUSY;
     const char *text = sg_text(
-        run->guard, "forcing puts this at risk: %s, as %s",
+        run->guard, "--force ignores a risk: %s, because %s",
         risks_start ? "the node may not come back as it is" : "jobs may be lost", wait->cause.text);
 
     if (run->order.flags & SLURMGUARD_DRY_RUN)

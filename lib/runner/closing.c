@@ -15,6 +15,8 @@ enum sg_phase sg_closing(struct sg_run *run, struct sg_wait *wait)
             run->no_slot = run->setback;
         return SG_OPENING;
     }
+    /* Whoever has asked systemd may drain the node next, before it is verified. */
+    progress->before.drained |= run->order.is_intercepted;
     /* A slurmd that has started since the plan was made may show in `before` already. */
     progress->planned_at = sg_now();
     /* Preflight has seen to this, unless slurmd has registered only since. */

@@ -10,6 +10,8 @@
 /* Beyond this, too little of the fence is left. */
 #define TOO_SLOW (45 * SG_SEC)
 #define RENEWAL_RETRY (10 * SG_SEC)
+/* Someone may delete the fence of a node that has failed. */
+#define LONGEST_UNSEEN (5 * SG_MINUTE)
 
 static enum sg_answer ask_for_fence(struct sg_run *run, bool over_jobs, struct sg_error *error)
 {
@@ -22,8 +24,8 @@ static enum sg_answer ask_for_fence(struct sg_run *run, bool over_jobs, struct s
     if (answer == SG_ANSWER_TAKEN && progress->phase != SG_CLOSING)
         answer = sg_raise_fence(run->guard, &progress->address,
                                 &(struct sg_fence){.length = fence->length}, over_jobs, error);
-    run->renew_at =
-        answer == SG_ANSWER_DONE ? asked_at + fence->length / 2 : sg_now() + RENEWAL_RETRY;
+    run->renew_at = answer == SG_ANSWER_DONE ? asked_at + sg_min(fence->length / 2, LONGEST_UNSEEN)
+                                             : sg_now() + RENEWAL_RETRY;
     return answer;
 }
 

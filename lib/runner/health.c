@@ -107,6 +107,11 @@ enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause
                                  (const char *[]){SG_SAFE_PATH, NULL}, VERIFY_TIMEOUT};
     struct sg_error complaint;
 
+    /* The mistake may hide the very program that keeps the node closed. */
+    if (!*program && run->config.obstacle && run->progress.has_failed) {
+        sg_explain(cause, "the node cannot be verified: %s", run->config.cause.text);
+        return SG_BROKEN;
+    }
     if (!*program)
         return SG_OVER;
     sg_keep_fence(run, &(struct sg_wait){0});

@@ -72,13 +72,15 @@ static bool is_news(const struct sg_wait *wait, const struct sg_wait *before)
                                                   !sg_equal(wait->cause.text, before->cause.text));
 }
 
-static void publish(struct sg_run *run, const struct sg_wait *wait, const struct sg_wait *before)
+static void publish(struct sg_run *run, sg_usec looked_at, const struct sg_wait *wait,
+                    const struct sg_wait *before)
 {
     const struct sg_obstacle_kind *kind = &sg_obstacles[wait->obstacle];
     struct slurmguard *guard = run->guard;
 
     sg_waiting_save(guard, &(struct sg_waiting){(uint64_t)getpid(), kind->name, wait->cause.text,
-                                                sg_describe_overdue(run), run->own_waits, false});
+                                                sg_describe_overdue(run), run->own_waits, false,
+                                                looked_at});
     if (is_news(wait, before))
         sg_announce(guard, kind->is_fault ? SG_EVENT_BLOCKED : SG_EVENT_WAITING,
                     run->requests.count ? run->requests.at[0].name : "",
@@ -149,12 +151,15 @@ enum slurmguard_result slurmguard_run(struct slurmguard *guard)
         run.requests = (struct sg_requests){0};
         run.own_waits = (struct sg_own_waits){0};
         watch_files(guard, inotify);
+
+        sg_usec looked_at = sg_now();
+
         drive_with_lock(&run, &next);
         if (next.is_finished ? may_exit(guard) : needs_new_sandbox(&run, &next.wait))
             break;
         if (next.is_finished)
             continue;
-        publish(&run, &next.wait, &before);
+        publish(&run, looked_at, &next.wait, &before);
         sleep_until_change(&run, inotify, &next.wait);
     }
     if (inotify >= 0)

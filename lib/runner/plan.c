@@ -2,12 +2,14 @@
 
 #include "host/controller.h"
 #include "host/daemons.h"
+#include "host/preflight.h"
 #include "runner/actions/maintenance.h"
 #include "runner/checks.h"
 #include "state/folders.h"
 
 /* For verifying, beyond what the actions take. A fence that must last longer is renewed. */
 #define FENCE_MARGIN (3 * SG_MINUTE)
+#define DOWNLOAD_GRACE (2 * SG_MINUTE)
 
 /* One request must not hold up the others. If all wait, a fault is the news. */
 static void note_own_wait(struct sg_run *run, const char *name, const struct sg_wait *own,
@@ -79,6 +81,10 @@ bool sg_find_wanted(struct sg_run *run, struct sg_names *wanted, struct sg_wait 
             sg_wait_for(&own, SG_UNIT_BUSY, "a task that was filed earlier goes first");
         /* The upgrade may need the reboot, and its request would not outlive one. */
         if (kind == SG_REBOOT && is_downloading)
+            sg_wait_for(&own, SG_DOWNLOAD, "the upgrade of packages goes first");
+        /* Restarts share its fence, unless the download is slow. */
+        if (kind == SG_RESTART && is_downloading && !own.obstacle &&
+            sg_now() < request->first_at + DOWNLOAD_GRACE)
             sg_wait_for(&own, SG_DOWNLOAD, "the upgrade of packages goes first");
         is_downloading |= own.obstacle == SG_DOWNLOAD;
         SG_ADD(run->guard, &run->requests, request);
@@ -175,7 +181,8 @@ static bool draft_for_one_of(struct sg_run *run, enum sg_action_kind kind,
 
         if (!sg_find_daemon(running, *name))
             sg_wait_for(&own, SG_PREFLIGHT,
-                        "%s serves several slurmd units, and one fence cannot cover them", *name);
+                        "%s would disturb several slurmd units, and one fence cannot cover them",
+                        sg_subject(run->guard, sg_kind_of(*name), *name));
         else if (draft_for_slurmd(run, kind, *name, (struct sg_names){1, name}, draft, &own))
             return true;
         note_own_wait(run, *name, &own, wait);
@@ -191,6 +198,12 @@ bool sg_draft_plan(struct sg_run *run, enum sg_action_kind kind, const struct sg
     *wait = (struct sg_wait){0};
     if (!sg_folders_are_writable(run->guard, &wait->cause))
         return sg_blocked(wait, SG_NO_STORAGE);
+    if (!run->order.is_intercepted &&
+        !sg_unless_forced(run,
+                          sg_preflight_verify(run->settings.verify, &wait->cause) ||
+                              sg_blocked(wait, SG_PREFLIGHT),
+                          wait))
+        return false;
     if (!sg_running_slurmds(run->guard, &running, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     if (running.count > 1 ? !draft_for_one_of(run, kind, &running, wanted, draft, wait)

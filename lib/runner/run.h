@@ -87,6 +87,7 @@ struct sg_run {
     bool has_looked_for_needs; /* since the last maintenance began */
     uint64_t started_id;       /* of the last command, whose start may not be stored yet */
     sg_usec install_at;        /* the earliest next try, after packages could not be installed */
+    uint64_t install_tries;
     struct sg_overdue overdue;
     enum sg_obstacle last_obstacle;
     uint64_t repeats;

@@ -60,9 +60,11 @@ static enum sg_phase change_phase(struct sg_run *run, struct sg_wait *wait)
 /* Only the phase "waiting" can be tried without an effect. */
 static void try_without_effect(struct sg_run *run, struct sg_next *next)
 {
-    if (sg_find_unfinished(&run->progress.plan, NULL))
-        sg_wait_for(&next->wait, SG_UNIT_BUSY,
-                    "an earlier restart is unfinished, and would be seen to first");
+    const struct sg_action *earlier = sg_find_unfinished(&run->progress.plan, NULL);
+
+    if (earlier)
+        sg_wait_for(&next->wait, SG_UNIT_BUSY, "%s has not ended, and would go first",
+                    sg_subject(run->guard, earlier->kind, earlier->name));
     else
         sg_waiting(run, &next->wait);
     next->is_finished = !next->wait.obstacle;

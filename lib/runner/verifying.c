@@ -75,9 +75,22 @@ static const struct sg_action *first_failure(const struct sg_actions *plan)
     return found;
 }
 
+/* After the window, nothing new begins. But the node must not open with its work half done. */
+static struct sg_names find_consequences(struct sg_run *run, const struct sg_names *wanted)
+{
+    struct sg_names found = {0};
+
+    SG_EACH (request, &run->requests)
+        if (request->if_stale && sg_kind_of(request->name) != SG_PACKAGES &&
+            sg_names_has(wanted, request->name))
+            sg_names_add(run->guard, &found, request->name);
+    return found;
+}
+
 /* All that is due shares the fence. The node is checked last: a new driver may need the reboot. */
 static bool plan_what_follows(struct sg_run *run)
 {
+    int64_t now = sg_wall_seconds();
     struct sg_wait wait = {0};
     struct sg_names wanted;
 
@@ -89,8 +102,12 @@ static bool plan_what_follows(struct sg_run *run)
     /* A node that has rebooted must be well before anything else is done to it. */
     if (sg_find_unfinished(&run->progress.plan, SG_REBOOT_NAME))
         return false;
-    return run->progress.phase == SG_VERIFYING && !run->setback.obstacle &&
-           sg_find_wanted(run, &wanted, &wait) && sg_extend_plan(run, &wanted, &wait);
+    if (run->progress.phase != SG_VERIFYING || run->setback.obstacle ||
+        !sg_find_wanted(run, &wanted, &wait))
+        return false;
+    if (sg_window_next(&run->settings.window, now) > now)
+        wanted = find_consequences(run, &wanted);
+    return wanted.count && sg_extend_plan(run, &wanted, &wait);
 }
 
 enum sg_phase sg_verifying(struct sg_run *run, struct sg_wait *wait)

@@ -8,10 +8,12 @@
 #include "host/interceptor.h"
 #include "host/packages.h"
 #include "host/units.h"
+#include "state/store.h"
 
 static bool start_interceptors(struct slurmguard *guard, struct sg_error *error)
 {
     struct sg_daemons running = {0};
+    struct sg_intercepted last = {0};
     struct sg_names units = {0};
     /* By name too, since at boot slurmd may not run yet. */
     bool is_done = sg_units_named_slurmd(guard, &units, error) &&
@@ -19,7 +21,12 @@ static bool start_interceptors(struct slurmguard *guard, struct sg_error *error)
                    sg_running_slurmds(guard, &running, error);
 
     SG_EACH (slurmd, &running)
-        sg_names_add(guard, &units, slurmd->unit);
+        sg_names_add(guard, &last.units, slurmd->unit);
+    if (last.units.count)
+        sg_intercepted_save(guard, &last);
+    else
+        sg_intercepted_load(guard, &last);
+    sg_names_add_all(guard, &units, &last.units);
     SG_EACH (unit, &units)
         is_done &= sg_interceptor_start(guard, *unit, error);
     return is_done;
@@ -41,6 +48,8 @@ bool sg_apply_settings(struct slurmguard *guard, struct sg_error *error)
     bool is_done = (!may_end && !settings.maintenance.packages.count) ||
                    exclude_packages(guard, &settings.maintenance.packages, error);
 
+    if (may_end && !settings.intercept)
+        sg_intercepted_save(guard, NULL);
     if (sd_booted() <= 0)
         return is_done;
     return (settings.intercept ? start_interceptors(guard, error)

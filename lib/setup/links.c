@@ -35,7 +35,10 @@ bool sg_link_add(const char *path, const char *target, struct sg_error *error)
     if (errno != EEXIST)
         return sg_fail(error, "cannot make %s: %s", path, strerror(errno));
     return sg_is_link_to(path, target) ||
-           sg_fail(error, "%s is the site's own, and stays; move it away and enable again", path);
+           sg_fail(
+               error,
+               "%s was not made by slurmguard, and is left as it is; move it away and enable again",
+               path);
 }
 
 bool sg_link_remove(const char *path, const char *target, struct sg_error *error)

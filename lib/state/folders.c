@@ -42,7 +42,7 @@ int sg_lock(struct slurmguard *guard, const char *name, sg_usec timeout, struct 
     if (held >= 0)
         return held;
     if (errno == EWOULDBLOCK) {
-        sg_explain(error, "another slurmguard process is at work and holds %s", path);
+        sg_explain(error, "another slurmguard process is still at work; see slurmguard status");
         return SG_LOCK_IS_HELD;
     }
     sg_explain(error, "cannot write in %s: %s", guard->run_dir, strerror(errno));

@@ -38,6 +38,9 @@ static const struct sg_schema reboot_schema = SG_SCHEMA(1, sg_reboot_note,
     SG_MEMBER(sg_reboot_note, SG_STRING, boot_id),
     SG_MEMBER(sg_reboot_note, SG_STRING, reason));
 
+static const struct sg_schema intercepted_schema = SG_SCHEMA(1, sg_intercepted,
+    SG_MEMBER(sg_intercepted, SG_NAMES, units));
+
 static const struct sg_schema ending_schema = SG_SCHEMA(1, sg_ending,
     SG_MEMBER(sg_ending, SG_NUMBER, at),
     SG_MEMBER(sg_ending, SG_NUMBER, result),
@@ -54,7 +57,8 @@ static const struct sg_schema waiting_schema = SG_SCHEMA(1, sg_waiting,
     SG_MEMBER(sg_waiting, SG_STRING, detail),
     SG_MEMBER(sg_waiting, SG_STRING, overdue),
     SG_LIST_MEMBER(sg_waiting, own, &own_wait_schema),
-    SG_MEMBER(sg_waiting, SG_BOOL, is_exiting));
+    SG_MEMBER(sg_waiting, SG_BOOL, is_exiting),
+    SG_MEMBER(sg_waiting, SG_NUMBER, looked_at));
 // clang-format on
 
 enum content {
@@ -148,6 +152,16 @@ bool sg_reboot_note_save(struct slurmguard *guard, const struct sg_reboot_note *
                          struct sg_error *error)
 {
     return save(guard, guard->state_dir, "reboot", &reboot_schema, note, error);
+}
+
+void sg_intercepted_load(struct slurmguard *guard, struct sg_intercepted *intercepted)
+{
+    load(guard, guard->state_dir, "intercepted", &intercepted_schema, intercepted);
+}
+
+void sg_intercepted_save(struct slurmguard *guard, const struct sg_intercepted *intercepted)
+{
+    save(guard, guard->state_dir, "intercepted", &intercepted_schema, intercepted, NULL);
 }
 
 bool sg_ending_load(struct slurmguard *guard, const char *name, struct sg_ending *ending)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/context.h"
+#include "base/names.h"
 
 /* STATE_DIR/history */
 struct sg_history {
@@ -51,6 +51,15 @@ void sg_reboot_note_load(struct slurmguard *guard, struct sg_reboot_note *note);
 bool sg_reboot_note_save(struct slurmguard *guard, const struct sg_reboot_note *note,
                          struct sg_error *error);
 
+/* STATE_DIR/intercepted: the units that last ran slurmd, which at boot nothing else may tell. */
+struct sg_intercepted {
+    struct sg_names units;
+};
+
+void sg_intercepted_load(struct slurmguard *guard, struct sg_intercepted *intercepted);
+/* NULL removes it. */
+void sg_intercepted_save(struct slurmguard *guard, const struct sg_intercepted *intercepted);
+
 /* RUN_DIR/NAME.ended: how the last request of that name ended, for `request --wait`. */
 struct sg_ending {
     sg_usec at;
@@ -75,7 +84,8 @@ struct sg_waiting {
     const char *obstacle, *detail;
     const char *overdue; /* what was done about it, or why nothing was */
     struct sg_own_waits own;
-    bool is_exiting; /* it will not look for requests again */
+    bool is_exiting;   /* it will not look for requests again */
+    sg_usec looked_at; /* when its last steps began */
 };
 
 /* False if the runner that wrote it is gone. */

@@ -72,15 +72,17 @@ static enum slurmguard_result give_up_actions(struct slurmguard *guard, const st
         if (!choice->is_all)
             return SLURMGUARD_REFUSED;
         sg_tell(guard, LOG_WARNING, "%s; check that it ends well%s", error->text,
-                progress->fence.may_exist ? "; the node's reservation is left to expire" : "");
+                !progress->fence.may_exist ? ""
+                : progress->fence.is_for_maintenance
+                    ? ", and then remove the node's reservation with scontrol delete"
+                    : "; the node's reservation is left to expire");
     }
     if (!sg_progress_store(guard, progress, error))
         return SLURMGUARD_FAILED;
     SG_EACH (unit, &given_up)
         if (sg_kind_of(*unit) == SG_RESTART)
             sg_tell(guard, LOG_WARNING,
-                    "the unfinished restart of %s is given up; see to it that the unit runs",
-                    *unit);
+                    "the unfinished restart of %s is cancelled; check that the unit runs", *unit);
     sg_names_add_all(guard, ended, &given_up);
     return SLURMGUARD_OK;
 }

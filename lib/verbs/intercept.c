@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "host/bus.h"
+#include "host/controller.h"
 #include "host/interceptor.h"
 #include "host/preflight.h"
 #include "runner/actions/actions.h"
@@ -21,6 +22,8 @@
 struct interception {
     struct slurmguard *guard;
     struct sg_unit unit;
+    const char *job_type; /* of the unit's job; NULL if it is no restart, nor follows from one */
+    const char *carried_from; /* the unit whose restart it follows from, or NULL */
     struct sg_progress progress;
     struct sg_wait wait; /* why it must not go through */
 };
@@ -62,6 +65,14 @@ static bool has_no_work(struct interception *asked)
            sg_wait_for(&asked->wait, SG_WORK, "%s", verdict.reason);
 }
 
+static bool helper_is_broken(struct interception *asked)
+{
+    struct sg_slurmd slurmd;
+
+    sg_slurmd_describe(asked->guard, asked->unit.name, &slurmd, NULL);
+    return !sg_helper_starts(asked->guard, &slurmd.address);
+}
+
 /* The steps of any restart, as far as its effect. The runner then verifies it and opens the node.
  */
 static bool close_node(struct interception *asked)
@@ -86,7 +97,7 @@ static bool close_node(struct interception *asked)
     }
     asked->wait = next.wait;
     /* The node is idle, and our own trouble must not keep slurmd from being restarted. */
-    return next.wait.obstacle == SG_NO_STORAGE;
+    return next.wait.obstacle == SG_NO_STORAGE || helper_is_broken(asked);
 }
 
 static bool is_or_gets_closed(struct interception *asked)
@@ -132,32 +143,49 @@ static bool may_pass(struct interception *asked)
     return true;
 }
 
-static const char *describe_origin(struct slurmguard *guard, const char *unit)
+static const char *find_restarting_dependency(struct slurmguard *guard, const char *unit)
 {
     struct sg_links links = {0};
     uint32_t job;
 
     sg_unit_links(guard, unit, &links, NULL);
-    SG_EACH (other, &links.restarting)
-        if (sg_find_restart_job(guard, *other, &job, NULL) && job)
-            return sg_text(guard, "an intercepted restart, carried over from %s", *other);
-    return "an intercepted restart";
+    SG_EACH (other, &links.all)
+        if (sg_find_job(guard, *other, "restart", &job, NULL) && job)
+            return *other;
+    return NULL;
+}
+
+/* With StopPropagatedFrom=, another unit's restart arrives as a stop. */
+static bool find_job(struct interception *asked, const char *name, struct sg_error *error)
+{
+    uint32_t restart, stop = 0;
+
+    if (!sg_find_job(asked->guard, name, "restart", &restart, error) ||
+        (!restart && !sg_find_job(asked->guard, name, "stop", &stop, error)))
+        return false;
+    asked->carried_from = restart || stop ? find_restarting_dependency(asked->guard, name) : NULL;
+    asked->job_type = restart ? "restart" : asked->carried_from ? "stop" : NULL;
+    return true;
 }
 
 static enum slurmguard_result defer(struct interception *asked)
 {
     struct slurmguard *guard = asked->guard;
-    const char *name = asked->unit.name, *origin = describe_origin(guard, name), *line;
+    const char *name = asked->unit.name, *line;
+    const char *origin =
+        asked->carried_from
+            ? sg_text(guard, "an intercepted restart, carried over from %s", asked->carried_from)
+            : "an intercepted restart";
     struct sg_configuration config;
     struct sg_error error;
 
-    if (!sg_cancel_restart_job(guard, name, &error))
+    if (!sg_cancel_job(guard, name, asked->job_type, &error))
         return sg_end_call(guard, SLURMGUARD_FAILED, "the restart of %s cannot be intercepted: %s",
                            sg_label(guard, name), error.text);
     sg_record(guard, SG_EVENT_INTERCEPTED, name,
               sg_text(guard,
                       "a restart of %s was intercepted and not made: %s; to make it anyway, run: "
-                      "slurmguard restart --force",
+                      "slurmguard restart --force, or stop and start it",
                       sg_label(guard, name), asked->wait.cause.text));
 
     sg_configuration_load(guard, &config);
@@ -178,16 +206,15 @@ static enum slurmguard_result decide(struct slurmguard *guard, const char *name)
 {
     struct interception asked = {.guard = guard};
     struct sg_error error;
-    uint32_t job = 0;
 
-    for (uint64_t tries = 0; !sg_find_restart_job(guard, name, &job, &error) ||
-                             !sg_unit_read(guard, name, &asked.unit, &error);
+    for (uint64_t tries = 0;
+         !find_job(&asked, name, &error) || !sg_unit_read(guard, name, &asked.unit, &error);
          tries++) {
         if (tries == 10)
             return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "%s", error.text);
         sg_sleep(sg_back_off(5 * SG_MSEC, SG_SEC, tries));
     }
-    if (!job || !runs(guard, name) || may_pass(&asked))
+    if (!asked.job_type || !runs(guard, name) || may_pass(&asked))
         return sg_end_call(guard, SLURMGUARD_OK, "%s", "");
     return defer(&asked);
 }
@@ -205,6 +232,14 @@ enum slurmguard_result slurmguard_intercept(struct slurmguard *guard, const char
 
     if (!name)
         return sg_end_call(guard, SLURMGUARD_INVALID, "\"%s\" is not the name of a service", unit);
+
+    const char *own = sg_own_interceptor(guard);
+
+    if (!own)
+        return sg_end_call(
+            guard, SLURMGUARD_INVALID,
+            "only systemd runs this command; to intercept restarts, set intercept = yes in %s",
+            guard->config_file);
     sg_explain(&guard->message, "%s", "");
     /* A mistake in the file may hide the line that had this interceptor started. */
     if ((!sg_settings_load(guard, &settings, NULL) || settings.intercept) && sg_is_enabled()) {
@@ -213,6 +248,7 @@ enum slurmguard_result slurmguard_intercept(struct slurmguard *guard, const char
                       sg_text(guard, "the next restart may not be intercepted: %s", error.text));
         result = decide(guard, name);
     }
-    sg_interceptor_end(guard);
+    /* Its successor has taken over, so it must not start again. */
+    sg_cancel_job(guard, own, "restart", NULL);
     return result;
 }

@@ -31,7 +31,7 @@ static const char *reason_to_skip(struct slurmguard *guard, const char **name, b
     if (sg_stays_stale(guard, &unit, &staleness))
         return sg_text(guard, "its last restart left it stale in %s, and another would too",
                        staleness.file);
-    return staleness.fingerprint ? NULL : "it maps nothing stale";
+    return staleness.fingerprint ? NULL : "it is not stale";
 }
 
 /* What the runner will find first. */
@@ -50,7 +50,7 @@ static const char *forecast(struct slurmguard *guard, const struct sg_configurat
         return sg_text(guard, "deferred: %s", sg_hold_describe(guard, &hold));
     if (opens > now)
         return sg_text(guard, "deferred: the window opens at %s", sg_date(opens, date));
-    return "requested: no step is running, and it follows once that is safe";
+    return "requested: no step is running, so it begins once the checks pass";
 }
 
 const char *sg_confirm_request(struct slurmguard *guard, const struct sg_configuration *config,
@@ -83,6 +83,10 @@ enum slurmguard_result sg_request_restart(struct slurmguard *guard,
     struct sg_error error;
 
     if (needless) {
+        /* slurmguard_wait() tells of a unit that has failed. */
+        SG_COPY(guard->filed.name, name);
+        guard->filed.at = 0;
+
         *line = sg_text(guard, "%s restart not requested: %s", label, needless);
         return SLURMGUARD_OK;
     }

@@ -36,7 +36,8 @@ static void drive_to_the_end(struct sg_run *run, struct sg_next *next)
             since = sg_now();
         before = next->wait.obstacle;
         if (next->wait.until - sg_min(since, next->wait.until) >= grace_for(next) ||
-            (run->order.flags & SLURMGUARD_DRY_RUN && before == SG_UNIT_BUSY))
+            (run->order.flags & SLURMGUARD_DRY_RUN && before == SG_UNIT_BUSY) ||
+            (sg_is_forced(run) && run->doubted_at))
             return;
         sg_sleep(sg_until(next->wait.until));
     }
@@ -61,17 +62,22 @@ static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *n
                            run->setback.obstacle ? run->setback.cause.text : cause);
     if (order->outcome == SG_DONE && unfinished && sg_is_maintenance(unfinished->kind))
         return sg_end_call(guard, SLURMGUARD_OK, "the node stays reserved: %s", cause);
+    /* Forcing must work without the controller. */
+    if (sg_is_forced(run) && order->is_planned && next->phase == SG_VERIFYING && run->doubted_at)
+        return sg_end_call(guard, SLURMGUARD_OK,
+                           "a new slurmd answers, and slurmguard verifies it later: %s", cause);
     if (next->phase >= SG_ACTING && next->phase <= SG_FAILED)
-        return sg_end_call(guard, SLURMGUARD_FAILED,
-                           "%s is not verified, and is left to the runner%s: %s",
-                           unfinished ? sg_label(guard, unfinished->name) : label,
-                           run->progress.fence.may_exist ? ", with the node reserved" : "", cause);
+        return sg_end_call(
+            guard, SLURMGUARD_FAILED, "%s is not verified, so slurmguard keeps checking%s: %s",
+            unfinished ? sg_label(guard, unfinished->name) : label,
+            run->progress.fence.may_exist ? " and keeps the node closed if it can" : "", cause);
     /* An outcome is told only once it is stored. */
     if (order->is_planned && order->outcome == SG_PLANNED &&
         run->progress.acted_at >= run->progress.planned_at)
-        return sg_end_call(guard, SLURMGUARD_FAILED,
-                           "the outcome of the %s of %s is left to the runner: %s",
-                           sg_kind_words[order->kind], label, cause);
+        return sg_end_call(
+            guard, SLURMGUARD_FAILED,
+            "the outcome of the %s of %s is not stored, so slurmguard checks it again: %s",
+            sg_kind_words[order->kind], label, cause);
     if (order->outcome == SG_DONE || order->outcome == SG_GIVEN_UP || order->outcome == SG_STOPPED)
         return sg_end_call(guard,
                            order->outcome == SG_DONE      ? SLURMGUARD_OK
@@ -127,7 +133,7 @@ static enum slurmguard_result order_now(struct slurmguard *guard, enum sg_action
         carry_out(guard, &settings, (struct sg_order){.kind = kind, .name = unit, .flags = flags});
 
     close(lock);
-    if (result == SLURMGUARD_FAILED && !(flags & SLURMGUARD_DRY_RUN))
+    if ((result == SLURMGUARD_FAILED || flags & SLURMGUARD_FORCE) && !(flags & SLURMGUARD_DRY_RUN))
         sg_wake_runner(guard);
     else if (!(flags & SLURMGUARD_DRY_RUN))
         sg_refresh_runner(guard);

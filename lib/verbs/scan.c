@@ -48,12 +48,7 @@ static bool scan_packages(struct slurmguard *guard, const struct sg_configuratio
         sg_tell(guard, LOG_INFO, "upgrade of packages not requested: none has an update");
         return true;
     }
-    /* One that is refused is requested too, so that it shows as pending, and becomes overdue. */
-    if (status != 0 && status != SG_PACKAGES_REFUSED) {
-        sg_announce(guard, SG_EVENT_BLOCKED, SG_PACKAGES_NAME,
-                    sg_text(guard, "upgrade of packages not requested: %s", line));
-        return status == SG_PACKAGES_NOT_NOW;
-    }
+    /* Also if it is refused or cannot be told, so that it shows as pending and becomes overdue. */
     if (!sg_request_file(guard, SG_PACKAGES_NAME, true,
                          status ? "the scan" : sg_text(guard, "the scan, for %s", line), &error)) {
         sg_tell(guard, LOG_ERR, "%s", error.text);

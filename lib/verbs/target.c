@@ -44,9 +44,10 @@ enum slurmguard_result sg_find_target(struct slurmguard *guard, const struct sg_
         return SLURMGUARD_CANNOT_TELL;
     if (sg_names_has(&guarded.all, *name))
         return SLURMGUARD_OK;
-    sg_explain(error,
-               "%s is not guarded: it is no slurmd, slurmd does not depend on it, and units = in "
-               "%s does not name it",
-               *name, guard->config_file);
+    sg_explain(
+        error,
+        "%s is not guarded: it does not run slurmd, slurmd does not depend on it, and units = in "
+        "%s does not name it",
+        *name, guard->config_file);
     return SLURMGUARD_INVALID;
 }

@@ -6,9 +6,11 @@
 
 #include "config/duration.h"
 #include "host/bus.h"
+#include "host/unit.h"
 #include "report/obstacle.h"
 #include "report/status.h"
 #include "state/folders.h"
+#include "state/kinds.h"
 #include "state/store.h"
 
 /* In case a folder cannot be watched. */
@@ -52,6 +54,24 @@ static const struct slurmguard_pending *find_pending(const struct slurmguard_sta
     return NULL;
 }
 
+/* A failure may be older than the request, and its cause may have been corrected since. */
+static bool has_runner_looked(struct slurmguard *guard, sg_usec since)
+{
+    struct sg_waiting note;
+
+    return sg_waiting_load(guard, &note) ? note.looked_at >= since
+                                         : !sg_unit_is_active(guard, SG_PATH_UNIT);
+}
+
+/* A request for a unit that is not running ends at once, and that is not always a success. */
+static bool has_unit_failed(struct slurmguard *guard, const char *name)
+{
+    struct sg_unit unit;
+
+    return sg_kind_of(name) == SG_RESTART && sg_unit_read(guard, name, &unit, NULL) &&
+           unit.state == SG_UNIT_FAILED;
+}
+
 static enum slurmguard_result follow(struct slurmguard *guard, const struct sg_filed *filed,
                                      sg_usec deadline, int inotify)
 {
@@ -61,15 +81,20 @@ static enum slurmguard_result follow(struct slurmguard *guard, const struct sg_f
         sg_pool_rewind(&guard->pool, (struct sg_pool){0});
         watch_folders(guard, inotify);
 
+        bool has_looked = has_runner_looked(guard, filed->at);
         const struct slurmguard_status *status = sg_gather_status(guard, &error);
         const struct slurmguard_pending *pending =
             status ? find_pending(status, filed->name) : NULL;
 
         if (!status)
             return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "%s", error.text);
+        if (!pending && has_unit_failed(guard, filed->name))
+            return sg_end_call(guard, SLURMGUARD_FAILED, "%s has failed, and is not running",
+                               filed->name);
         if (!pending)
-            return tell_end(guard, filed->name, filed->at);
-        if (sg_equal(pending->waits_for, sg_obstacles[SG_ACTION_FAILED].name))
+            return filed->at ? tell_end(guard, filed->name, filed->at)
+                             : sg_end_call(guard, SLURMGUARD_OK, "%s", "");
+        if (has_looked && sg_equal(pending->waits_for, sg_obstacles[SG_ACTION_FAILED].name))
             return sg_end_call(guard, SLURMGUARD_FAILED, "%s", pending->detail);
         if (sg_now() >= deadline)
             return sg_end_call(guard, SLURMGUARD_REFUSED,

@@ -9,7 +9,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.unit }} on {{ $labels.instance }} did not come back from a restart"
+          summary: "{{ $labels.unit }} on {{ $labels.instance }} has failed; run slurmguard status"
 
       - alert: SlurmguardRestartBlocked
         # "without" keeps the alert's age when one fault gives way to another.

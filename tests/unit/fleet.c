@@ -100,7 +100,7 @@ TEST(a_node_is_current_only_on_evidence)
                                             .reservation_kind = row->reservation,
                                             .is_silent = row->is_silent});
 
-        sg_judge_node(guard, node, row->since, NOON + 60);
+        sg_find_node_state(guard, node, row->since, NOON + 60);
         ck_assert_msg(node->state == row->state, "row %td is %s", row - rows,
                       sg_node_states[node->state]);
     }

@@ -143,7 +143,7 @@ TEST(a_lock_that_is_held_is_no_storage_fault)
     int lock = sg_lock_progress(guard, 0, NULL);
 
     ck_assert(lock >= 0 && sg_lock_progress(guard, SG_MSEC, &guard->message) == SG_LOCK_IS_HELD);
-    assert_contains(guard->message.text, "another slurmguard process is at work");
+    assert_contains(guard->message.text, "another slurmguard process is still at work");
     close(lock);
     ck_assert_int_ge(sg_lock_progress(guard, 0, NULL), 0);
 }

@@ -5,6 +5,10 @@
 #include "runner/checks.h"
 #include "runner/fence.h"
 
+/* So long a node that does not come back keeps its slot. */
+#define FENCE_LENGTH (7 * SG_DAY)
+#define SYSTEMD_CANNOT_EXECUTE 203
+
 bool sg_maintenance_may_begin(struct sg_run *run, const struct sg_draft *draft,
                               struct sg_wait *wait)
 {
@@ -23,7 +27,7 @@ bool sg_maintenance_may_begin(struct sg_run *run, const struct sg_draft *draft,
 }
 
 bool sg_draft_maintenance(struct sg_run *run, struct sg_draft *draft,
-                          const struct sg_request *request, sg_usec length)
+                          const struct sg_request *request)
 {
     struct sg_action action = {.kind = sg_kind_of(request->name),
                                .name = request->name,
@@ -32,7 +36,7 @@ bool sg_draft_maintenance(struct sg_run *run, struct sg_draft *draft,
                                .planned_at = sg_now(),
                                .id = request->last_at};
 
-    draft->length = length;
+    draft->length = FENCE_LENGTH;
     return SG_ADD(run->guard, &draft->actions, &action);
 }
 
@@ -94,6 +98,9 @@ static const char *describe_failure(struct slurmguard *guard, const struct sg_ta
         return "someone has stopped it";
     if (task->status == SG_TIMED_OUT)
         return "it was still running after [maintenance] timeout, and was killed";
+    if (task->status == SYSTEMD_CANNOT_EXECUTE)
+        return "it ended with exit status 203, which systemd gives when it cannot start the "
+               "program";
     return task->status < 0 ? "it was killed by a signal"
                             : sg_text(guard, "it ended with exit status %d", task->status);
 }

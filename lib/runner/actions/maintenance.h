@@ -9,7 +9,7 @@ bool sg_maintenance_may_begin(struct sg_run *run, const struct sg_draft *draft,
                               struct sg_wait *wait);
 /* Adds the action, for whose request the draft is made. */
 bool sg_draft_maintenance(struct sg_run *run, struct sg_draft *draft,
-                          const struct sg_request *request, sg_usec length);
+                          const struct sg_request *request);
 
 /* The unit that runs a task or an upgrade. If it exists, the command was started. */
 const char *sg_unit_of(struct slurmguard *guard, const struct sg_action *action);

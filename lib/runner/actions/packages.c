@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "runner/actions/maintenance.h"
 
-#define LONGEST_FENCE SG_DAY
 #define DOWNLOAD_TIMEOUT (2 * SG_HOUR)
 #define FIRST_RETRY (5 * SG_SEC)
 #define LAST_RETRY (10 * SG_MINUTE)
@@ -58,7 +57,9 @@ static const char *reason_to_end(struct sg_run *run, const struct sg_request *re
 
     if (sg_now() < run->install_at) {
         sg_wake_at(wait, run->install_at);
-        sg_wait_for(wait, SG_DOWNLOAD, "the packages could not be installed, and are tried again");
+        sg_wait_for(wait, SG_PREFLIGHT,
+                    "the installation could not begin, and is tried again; for the cause, run: "
+                    "journalctl -u '" SG_TASK_UNIT_PREFIX SG_PACKAGES_NAME "-*'");
     } else if (download.state == SG_TASK_ABSENT) {
         start_download(run, wait);
     } else if (download.state == SG_TASK_RUNNING || is_outdated) {
@@ -83,8 +84,8 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, s
 {
     (void)wait;
     /* A request may be installed more than once, and each run needs a unit of its own. */
-    return sg_draft_maintenance(run, draft, &(struct sg_request){.name = name, .last_at = sg_now()},
-                                sg_min(run->settings.maintenance.timeout, LONGEST_FENCE));
+    return sg_draft_maintenance(run, draft,
+                                &(struct sg_request){.name = name, .last_at = sg_now()});
 }
 
 static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
@@ -115,11 +116,13 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
     (void)cause;
     sg_task_unit_remove(run->guard, SG_DOWNLOAD_UNIT);
     if (!action->meets_until) {
-        /* The next download tells why. */
+        /* Each try closes the node. */
         action->outcome = SG_NOT_MADE;
-        run->install_at = has_booted ? 0 : sg_now() + FIRST_RETRY + sg_random(LAST_RETRY / 10);
+        run->install_at =
+            has_booted ? 0 : sg_now() + sg_back_off(FIRST_RETRY, SG_HOUR, 2 * run->install_tries++);
         return true;
     }
+    run->install_tries = 0;
     action->outcome = SG_DONE;
     action->detail =
         sg_text(run->guard, "the packages are upgraded%s%s", *names ? ": " : "", names);

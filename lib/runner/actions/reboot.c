@@ -8,8 +8,6 @@
 #include "runner/fence.h"
 #include "runner/needs.h"
 
-/* So long a node that does not come back keeps its slot. */
-#define FENCE_LENGTH (7 * SG_DAY)
 /* The controller orders it within seconds, and gives up after ResumeTimeout. */
 #define LONGEST_WAIT SG_HOUR
 
@@ -43,7 +41,7 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, s
         return false;
     if (!sg_preflight_reboot(run->guard, &draft->slurmd, &wait->cause))
         return sg_blocked(wait, SG_PREFLIGHT);
-    return sg_draft_maintenance(run, draft, &(struct sg_request){.name = name}, FENCE_LENGTH);
+    return sg_draft_maintenance(run, draft, &(struct sg_request){.name = name});
 }
 
 static bool order(struct sg_run *run, struct sg_wait *wait)

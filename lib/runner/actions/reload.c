@@ -29,7 +29,7 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, s
     struct sg_unit unit;
 
     if (!sg_equal(name, draft->slurmd_unit))
-        return sg_wait_for(wait, SG_PREFLIGHT, "%s runs no slurmd", name);
+        return sg_wait_for(wait, SG_PREFLIGHT, "no slurmd process runs in the unit %s", name);
     if (!sg_unit_read(run->guard, name, &unit, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     if (!is_safe(run, &draft->slurmd, &unit, &wait->cause))

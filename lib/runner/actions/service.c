@@ -46,9 +46,10 @@ const char *sg_reason_to_end_restart(struct sg_run *run, const struct sg_request
     if (sg_stays_stale(guard, &unit, &staleness) && (request->if_stale || has_started))
         return "a restart has already left it stale in the same way";
     if (!staleness.fingerprint && request->if_stale)
-        return "it maps nothing stale";
-    return !staleness.fingerprint && has_started && answers(guard, &unit) ? "it has started since"
-                                                                          : NULL;
+        return "it is not stale";
+    return !staleness.fingerprint && has_started && answers(guard, &unit)
+               ? "the unit has been started after the request"
+               : NULL;
 }
 
 static bool check_slurmd(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
@@ -165,8 +166,7 @@ static const char *conclude_new_process(struct sg_run *run, struct sg_action *ac
     action->process_started_at = unit->process_started_at;
     if (!staleness->fingerprint) {
         action->meets_until = started_at;
-        return unit->pid ? sg_text(guard, "PID %d maps nothing stale", unit->pid)
-                         : "it maps nothing stale";
+        return unit->pid ? sg_text(guard, "PID %d is not stale", unit->pid) : "it is not stale";
     }
     /* The request stays, for when that upgrade is over. */
     if (has_upgrade_followed(run, unit))

@@ -3,9 +3,6 @@
 #include "runner/actions/maintenance.h"
 #include "runner/checks.h"
 
-/* A fence that must last longer is renewed. */
-#define LONGEST_FENCE SG_DAY
-
 static const char *reason_to_end(struct sg_run *run, const struct sg_request *request,
                                  struct sg_wait *wait)
 {
@@ -24,8 +21,7 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, s
                            "the file of the task cannot be read; request it again, or run: "
                            "slurmguard cancel --task %s",
                            sg_task_label(run->guard, name));
-    return sg_draft_maintenance(run, draft, request,
-                                sg_min(run->settings.maintenance.timeout, LONGEST_FENCE));
+    return sg_draft_maintenance(run, draft, request);
 }
 
 /* NULL if it was cancelled, or if that cannot be told. */

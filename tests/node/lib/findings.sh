@@ -13,7 +13,7 @@ expect_problems() {
     expect_equal "$(jq .sound <<<"$diagnosis")" "$(jq --null-input "$# == 0")"
     expect_equal "$status" $(($# > 0))
     expect_no_output 'none needed'
-    expect_equal "$(sed '$d; /^Interception is armed/d' <<<"$output")" "$(jq --raw-output '.findings | sort_by(.level != "problem")[] |
+    expect_equal "$(sed '$d; /^Interception is /d' <<<"$output")" "$(jq --raw-output '.findings | sort_by(.level != "problem")[] |
         "\(.level): \(.id)\n    file:   \(.file)\n    effect: \(.effect)\n    remedy: \(.remedy)"' <<<"$diagnosis")"
 }
 

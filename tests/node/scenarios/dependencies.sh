@@ -80,7 +80,7 @@ scenario_a_unit_is_stale_if_any_of_its_processes_is() {
     drop_in wrapped KillMode=process
     outdate wrapped
     expect_status 0 slurmguard request --if-stale wrapped
-    expect_output 'maps nothing stale'
+    expect_output 'is not stale'
 }
 
 breakable() { drop_in "$1" "ExecStartPre=test ! -e /run/$1.broken"; }

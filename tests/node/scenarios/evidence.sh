@@ -192,3 +192,34 @@ scenario_a_request_that_meets_an_exiting_runner_is_not_missed() {
     kill -KILL $!
     await_clean_end
 }
+
+scenario_exit_statuses_follow_what_happened() {
+    allow_endless_starts
+    slurmd=$(slurmd_pid)
+    write_config 'verify = /bin/true -a'
+    expect_status 1 slurmguard restart
+    expect_output 'verify must name a program, without arguments'
+    expect_equal "$(slurmd_pid)" "$slurmd"
+
+    # A mistake in the file is no reason to open the node, and an old failure is not a new one.
+    write_config 'verify = /bin/false'
+    expect_status 4 slurmguard restart
+    write_config 'verify = bin/false'
+    wait_until status_says 'the node cannot be verified: .*slurmguard.conf:2'
+    expect node_is_fenced
+    write_config 'verify = /bin/true'
+    expect_status 0 slurmguard request --wait
+    await_clean_end
+
+    break_unit slurmd
+    expect_status 4 slurmguard request --wait
+    expect_status 4 slurmguard request --wait
+    repair_unit slurmd
+    await_clean_end
+    expect_status 2 slurmguard request --wait 10m
+    expect_output '--wait=10m'
+
+    echo Bogus=1 >>/etc/slurm/slurm.conf
+    expect_status 1 slurmguard restart
+    expect_output 'Slurm cannot use its configuration.*Bogus'
+}

@@ -33,6 +33,7 @@ scenario_a_guarded_package_waits_for_the_job_and_all_others_go_on() {
     wait_until nothing_is_pending
     expect_equal "$(deb_versions driver driver-held) $(apt-mark showhold)" '2 1 driver-held'
     expect driver_came_behind_the_fence
+    expect_match "$(slurmguard metrics)" '^slurmguard_upgrades_total 1$'
     expect_open_node
 
     rm /etc/apt/apt.conf.d/zz-slurmguard
@@ -71,11 +72,15 @@ scenario_the_node_stays_open_while_an_update_cannot_or_must_not_be_made() {
     patience=200 wait_until nothing_is_pending
     expect driver_is 2
 
+    job=$(start_job)
     offer_deb security driver 3 'Conflicts: bystander'
     refresh_apt
     scan_now
-    wait_until status_says 'the update of driver would remove bystander'
-    expect_open_node
+    wait_until status_says 'waiting: the update of driver would remove bystander'
+    expect_equal "$(guard_status '.pending[0].expected_by')" null
+    expect_job_survives "$job"
+    slurmguard cancel --packages
+    expect nothing_is_pending
     offer_deb security libslurm99 99.05.0-1
     offer_deb security driver 4 'Depends: libslurm99'
     refresh_apt
@@ -86,6 +91,13 @@ scenario_the_node_stays_open_while_an_update_cannot_or_must_not_be_made() {
 
     # A refusal ends when its reason does.
     offer_driver 5
+    echo 'Unattended-Upgrade::Package-Blacklist:: "driver";' >/etc/apt/apt.conf.d/60site
+    scan_now
+    wait_until status_says "driver is kept back by the site's Package-Blacklist"
+    echo 'DPkg::Pre-Invoke:: "false";' >/etc/apt/apt.conf.d/60site
+    scan_now
+    wait_until status_says 'the installation could not begin.*journalctl'
+    rm /etc/apt/apt.conf.d/60site
     scan_now
     wait_until driver_is 5
     wait_until nothing_is_pending

@@ -9,7 +9,7 @@ expect_line() { expect_equal "$("$1" 2>&1)" "$2"; }
 scenario_the_hook_prints_one_true_line_under_both_names() {
     slurmd=$(slurmd_pid)
     for hook in "$HOOKS"/slurmd{,.service}; do
-        expect_line "$hook" 'slurmguard: slurmd restart not requested: it maps nothing stale'
+        expect_line "$hook" 'slurmguard: slurmd restart not requested: it is not stale'
         expect nothing_is_pending
     done
 
@@ -100,7 +100,7 @@ scenario_enable_and_disable_repeat_and_leave_the_site_alone() {
     echo '# No includes here.' >/etc/slurm/plugstack.conf
     before=$(etc_listing)
     expect_status 4 slurmguard enable
-    expect_output "$HOOKS/slurmd.service is the site's own"
+    expect_output "$HOOKS/slurmd.service was not made by slurmguard"
     expect_output 'add this line to /etc/slurm/plugstack.conf: optional /.*/spank_slurmguard.so'
     expect_status 0 slurmguard disable
     expect_equal "$(etc_listing)" "$before"

@@ -144,3 +144,34 @@ scenario_what_must_pass_does_and_it_stays_armed() {
     expect_equal "$(jq .intercepting <<<"$diagnosis")" true
     expect_job_survives "$job"
 }
+
+scenario_faults_around_it_lose_no_job_and_block_no_idle_node() {
+    prepare_for_restarts '[Unit]' StopPropagatedFrom=munge.service
+    job=$(start_job)
+    systemctl restart munge
+    expect_equal "$(job_outcome "$job")" killed
+    systemctl start slurmd
+    wait_until slurmd_answers
+    scancel "$job"
+    await_idle
+
+    intercept
+    job=$(start_job)
+    expect_intercepted systemctl restart munge
+    expect status_says 'carried over from munge.service'
+    expect_status 2 slurmguard intercept
+    expect_output 'only systemd runs this'
+    expect_job_survives "$job"
+    await_clean_end
+
+    # The drain comes before the restart is verified.
+    stop_runner
+    expect_passes systemctl restart slurmd
+    scontrol update NodeName=n1 State=DRAIN Reason=disk
+    start_runner
+    wait_until has_no_reservation
+    expect_equal "$(events_logged failed) $(node_reason)" '0 disk'
+
+    mv /usr/libexec/slurmguard/slurmguard-controller /root
+    expect_passes systemctl restart slurmd
+}

@@ -119,7 +119,7 @@ scenario_apt_refuses_what_must_not_be_installed() {
     expect_answer 11 'the update of needs-held cannot be resolved: .*[Hh]eld.*' install needs-held
     expect_answer 11 'the update of needs-extra cannot be resolved: .*Depends: extra.*' install needs-extra
     expect_answer 11 'the update of needs-banned needs banned, which the site keeps out .*' install needs-banned
-    expect_answer 0 'harmless slurm-addon' check driver harmless client 'slurm*'
+    expect_answer 0 'harmless slurm-addon; the update of driver .*' check driver harmless client 'slurm*'
     offer_deb security slurm-addon 99.05.0-1
     refresh_apt
     expect_answer 11 'the update of slurm-addon would install a new Slurm release, 99.05' install 'slurm*'
@@ -134,13 +134,13 @@ scenario_apt_refuses_what_must_not_be_installed() {
     expect_answer 0 needs-extra check needs-extra
     echo 'Unattended-Upgrade { Package-Whitelist { "harm"; }; Package-Whitelist-Strict "yes"; };' \
         >>/etc/apt/apt.conf.d/62site
-    expect_answer 0 harmless check needs-extra harmless
+    expect_answer 0 'harmless; the update of needs-extra .*' check needs-extra harmless
     printf 'Package: harmless\nPin: version 2\nPin-Priority: -1\n' >/etc/apt/preferences
     expect_answer 10 '' check harmless
 
     postinst='exit 3' offer_deb security harmless 3
     refresh_apt
-    expect_answer 0 harmless download driver harmless
+    expect_answer 0 'harmless; the update of driver .*' download driver harmless
     expect_answer 1 'apt failed to install harmless: .*(post-installation|postinst) .* 3' install driver harmless
     expect_answer 75 'dpkg has not finished with harmless; .*' check harmless
     expect_equal "$(deb_versions driver bystander)" '1 1'
@@ -232,7 +232,7 @@ scenario_dnf_installs_only_what_dnf_automatic_would_have() {
 
     stop_mirror
     expect_status 0 packages check "${globs[@]}"
-    expect_equal "$output" "gpu-driver $long kernel toolkit"
+    expect_output "^gpu-driver $long kernel toolkit; the update of slurm would"
     expect_answer 11 'the update of slurm would install a new Slurm release, 25.05' install slurm
     expect_answer 11 'the update of client would remove bystander' install client
     expect_answer 11 'the update of rival cannot be resolved: .*bystander.*' install rival

@@ -77,7 +77,7 @@ scenario_a_failed_task_keeps_the_node_closed_and_is_not_run_again() {
     expect_status 0 slurmguard request --wait --task first -- "$(task_program)" again
     expect_job_survives "$(await_payload "$job")"
     await_clean_end
-    expect_equal "$(task_runs)" 'first again second'
+    expect_equal "$(task_runs) $(fences_made)" 'first again second 1'
 
     write_config '[maintenance]' 'timeout = 2s'
     request_task slow gated
@@ -143,4 +143,27 @@ scenario_bad_tasks_are_refused_and_the_hold_applies() {
     slurmguard disable
     expect nothing_is_pending
     expect_equal "$(events_logged task-done)" 0
+}
+
+scenario_the_window_begins_maintenance_and_does_not_cut_it() {
+    shut="window = $(date --date='3 days' +%a) 00:00-00:01"
+    write_config "$shut"
+    request_task first gated
+    request_task second
+    wait_until prints window task_field first waits_for
+    write_config 'stagger = 100d'
+    wait_until prints stagger task_field first waits_for
+    expect_equal "$(task_runs)" ''
+
+    write_config
+    systemctl restart slurmguard.service
+    wait_until task_is_at_its_gate first
+    expect_match "$(scontrol show reservation)" 'Duration=7-'
+    write_config "$shut"
+    make_stale
+    end_task first 0
+    wait_until prints window task_field second waits_for
+    wait_until has_no_reservation
+    expect is_current
+    expect_equal "$(task_runs) $(fences_made)" 'first 1'
 }

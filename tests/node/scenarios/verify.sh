@@ -50,7 +50,7 @@ scenario_a_silent_slurmd_is_a_failure_and_its_fence_is_renewed() {
     make_stale
     expect_status 4 slurmguard restart
     expect_output 'the restart of slurmd failed: .*(does not answer|no answer)'
-    expect_output 'left to the runner, with the node reserved'
+    expect_output 'keeps checking and keeps the node closed'
     job=$(submit_job)
     first_end=$(fence_end)
 
@@ -104,7 +104,7 @@ scenario_a_stopped_slurmd_stays_stopped() {
     slurmguard request
     wait_until request_waits_for failure
     expect_status 0 slurmguard cancel
-    expect_output 'is given up'
+    expect_output 'is cancelled; check that'
     spare_the_next_slurmd
     expect_it_stays_down
 }

@@ -28,7 +28,7 @@ scenario_an_upgrade_spares_the_job_and_restarts_slurmd_once() {
     slurmd=$(slurmd_pid)
     expect_status 0 run_needrestart
     expect_output 'restart\.d/slurmd$'
-    expect_output 'not requested: it maps nothing stale'
+    expect_output 'not requested: it is not stale'
     expect nothing_is_pending
     expect_equal "$(slurmd_pid)" "$slurmd"
 

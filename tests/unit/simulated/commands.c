@@ -31,7 +31,8 @@ static bool has_trouble(void)
     EACH (service, node.services)
         if (is_in_turn(service->unwell_at))
             return true;
-    return is_in_turn(node.fault_struck_at) || is_in_turn(node.unwell_at) || node.stays_stale || (is_fenced() && node.failed_at > node.closed_at);
+    return is_in_turn(node.fault_struck_at) || is_in_turn(node.unwell_at) || node.stays_stale ||
+           (is_fenced() && node.failed_at > node.closed_at);
 }
 
 static void restart_with(struct service *service, unsigned flags)
@@ -41,7 +42,10 @@ static void restart_with(struct service *service, unsigned flags)
     enum slurmguard_result result = call_restart(service, flags);
 
     if (count_if(result == SLURMGUARD_OK, "restart", "done"))
-        promise(is_in_turn(service->done_told_at), "exit status 0 without a restart");
+        promise(is_in_turn(service->done_told_at) ||
+                    (flags & SLURMGUARD_FORCE && is_in_turn(service->restarted_at) &&
+                     strstr(slurmguard_message(guard), "verifies it later")),
+                "exit status 0 without a restart");
     if (count_if(result == SLURMGUARD_FAILED, "restart", "failed"))
         promise(has_trouble(), "exit status 4, though nothing went wrong");
     if (count_if(result == SLURMGUARD_INVALID, "restart", "bad configuration"))

@@ -226,6 +226,11 @@ bool sg_preflight_unit(const struct sg_unit *unit, struct sg_error *error)
            sg_fail(error, "%s would not start", unit->name);
 }
 
+bool sg_preflight_verify(const char *program, struct sg_error *error)
+{
+    return true;
+}
+
 bool sg_preflight_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
                          const struct sg_slurmd *described, struct sg_error *error)
 {

@@ -29,7 +29,8 @@ static const char *find_absence(const struct sg_fleet_node *node)
     return node->slurmd_started ? NULL : "slurmd has not registered with the controller";
 }
 
-void sg_judge_node(struct slurmguard *guard, struct sg_fleet_node *node, int64_t since, int64_t now)
+void sg_find_node_state(struct slurmguard *guard, struct sg_fleet_node *node, int64_t since,
+                        int64_t now)
 {
     struct sg_comment told = {.state = SG_NODE_UNKNOWN};
     bool is_ours = sg_comment_parse(guard, node->comment, &told);
