@@ -132,6 +132,7 @@ fi
 - A node opens only after the controller has accepted the new slurmd.
 - New: interception of restarts, tasks, package upgrades, reboots, and the
   commands reload, config and fleet.
+- The default stagger follows the size of the cluster.
 
 * Fri Dec 25 2026 slurmguard <packages@slurmguard.invalid> - 1.0.0-1
 - First release.
