@@ -99,9 +99,10 @@ static bool plan_what_follows(struct sg_run *run)
     if (!run->has_looked_for_needs)
         sg_request_what_is_needed(run->guard, &run->settings);
     run->has_looked_for_needs = true;
-    /* A node that has rebooted must be well before anything else is done to it. */
-    if (sg_find_unfinished(&run->progress.plan, SG_REBOOT_NAME))
-        return false;
+    /* A reboot or a restart is judged before anything else is done to the node. */
+    SG_EACH (action, &run->progress.plan)
+        if (sg_is_unfinished(action) && action->kind != SG_TASK && action->kind != SG_PACKAGES)
+            return false;
     if (run->progress.phase != SG_VERIFYING || run->setback.obstacle ||
         !sg_find_wanted(run, &wanted, &wait))
         return false;
