@@ -73,7 +73,8 @@ static void check_failed(const char *unit, const char *text)
     count_if(service != slurmd_service && slurmd_answers(), "failure", "of another unit alone");
     /* A slurmd that is stopped under our hands does not answer. */
     promise(sg_max(sg_max(service->unwell_at, node.unwell_at), slurmd_service->administered_at) >=
-                node.turn.began_at,
+                    node.turn.began_at ||
+                (slurmd_service->stopped_at && strstr(text, "start it")),
             "told of a failure, though the unit and the node were well");
     promise(service->tried_at > service->failure_told_at,
             "told of a failure twice, or of one without a try");

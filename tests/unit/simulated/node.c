@@ -17,10 +17,18 @@ static void kill_our_process(void)
 
 static void perhaps_kill(const char *when, const char *effect)
 {
-    /* A rare effect is hardly ever reached by a process that is killed at each common one. */
-    unsigned odds = strlen(effect) % 4 == node.deadly_effects ? 4 : 64;
+    /* These are hardly ever reached by a process that is as likely to die at any other. */
+    static const char *const rare[] = {"a reload", "a gap", "starting a command",
+                                       "the order to reboot", "the node's reason"};
+    unsigned odds = 24;
 
-    if (count_if(node.kills_at_effects && node.events_left && dice(odds) == 0, when, effect)) {
+    if (!node.kills_at_effects)
+        return;
+    EACH (name, rare)
+        if (sg_equal(*name, effect))
+            odds = 3;
+
+    if (count_if(node.events_left && dice(odds) == 0, when, effect)) {
         node.events_left--;
         if (dice(4) == 0)
             reboot_node(0);
@@ -245,6 +253,8 @@ void draw_node(uint64_t seed)
         node.maintenance[i].name = maintenance[i];
     /* Leaving much out lets the rest meet in ways that a node full of faults would hide. */
     node.possible_events = dice(1U << SG_COUNT(events)) | 07;
+    node.possible_events |= dice(1U << MAINTENANCE_EVENTS)
+                            << (SG_COUNT(events) - MAINTENANCE_EVENTS);
     if (dice(2))
         node.possible_events &= (1U << (SG_COUNT(events) - MAINTENANCE_EVENTS)) - 1;
     node.possible_faults = dice(1U << FAULT_COUNT);
@@ -254,8 +264,7 @@ void draw_node(uint64_t seed)
         node.possible_faults &= ~(1U << STARTS_HANG);
     node.possible_faults |= dice(2) << DPKG_BUSY | dice(2) << REBOOTS_LOST;
     node.is_flaky = dice(2);
-    node.kills_at_effects = dice(4) == 0;
-    node.deadly_effects = dice(4);
+    node.kills_at_effects = dice(3) == 0;
     node.link = (enum link)dice(3);
     node.stays_stale = dice(16) == 0;
     node.stays_in_need = dice(4) == 0;

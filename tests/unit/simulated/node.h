@@ -194,7 +194,6 @@ extern struct node {
     unsigned possible_events, possible_faults;
     bool is_flaky; /* a fault strikes only some calls */
     bool kills_at_effects;
-    unsigned deadly_effects; /* the quarter of them at which it does so most */
     enum link link;
     bool stays_stale; /* whatever restarts it */
     bool returns_to_service, has_health_check;

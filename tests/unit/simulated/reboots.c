@@ -114,7 +114,7 @@ bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
             "rebooted twice for the same need");
     begin_maintenance(reboot);
     controller->reboot_pending_since = node.now;
-    controller->issues_reboot_at = node.now + (SG_MSEC << dice(14));
+    controller->issues_reboot_at = node.now + (dice(4) ? SG_SEC << dice(5) : SG_MSEC);
     after_effect("the order to reboot");
     return travel(REPLIES_LOST, error);
 }
