@@ -33,7 +33,8 @@ void begin_maintenance(struct maintenance *maintenance)
             "began maintenance without a slot");
     promise(!predates_turn(node.upgrading_since), "began maintenance during an upgrade");
     promise(!node.turn.is_held, "began maintenance during a hold");
-    check_slurmd_start();
+    if (maintenance != &node.maintenance[REBOOT])
+        check_slurmd_start();
     EACH (other, node.maintenance) {
         promise(!other->is_under_way, "began maintenance during other maintenance");
         promise(!other->has_failed || other == maintenance, "began maintenance after a failure");
@@ -108,7 +109,8 @@ void check_maintenance_done(const char *name, const char *text)
     maintenance->successes--;
     maintenance->done_told_at = node.now;
     maintenance->notices_due++;
-    if (node.left_stale_at == maintenance->ended_at && !maintenance->is_under_way)
+    if (node.left_stale_at && node.left_stale_at == maintenance->ended_at &&
+        !maintenance->is_under_way)
         check_nothing_left_stale();
 }
 
