@@ -10,8 +10,11 @@ BUILD=/usr/src/slurmguard
 build_nodes() {
     local source=/tests/bench/fleet/nodes.c wraps
     mapfile -t wraps < <(sed -n 's/^STAND_IN(\(.*\));/-Wl,--wrap=\1/p' "$source")
-    cc -O2 -include "$BUILD/config.h" -I"$BUILD/lib" -I"$BUILD/plugin" -o /root/nodes \
-        "$source" "${wraps[@]}" "$BUILD/lib/.libs/libcore.a" -linih -ljson-c -lsystemd
+    cp "$BUILD"/lib/controller/*.o /root
+    rm -f /root/{plugin_check,protocol}.o
+    objcopy --redefine-sym main=controller_main /root/main.o
+    cc -O2 -include "$BUILD/config.h" -I"$BUILD/lib" -I"$BUILD/plugin" -o /root/nodes "$source" \
+        /root/*.o "${wraps[@]}" "$BUILD/lib/.libs/libcore.a" -lslurm -linih -ljson-c -lsystemd
 }
 
 # A backfill cycle can be cut short only where it yields its locks, by default after two seconds.
@@ -121,6 +124,6 @@ scenario_with_the_defaults() {
 
 scenario_with_ten_slots() {
     prepare
-    observe 'max_concurrent = 10' patch_fleet 'max_concurrent = 10'
+    observe 'stagger = 1min, max_concurrent = 10' patch_fleet 'stagger = 1min' 'max_concurrent = 10'
     check_wave 10
 }

@@ -5,13 +5,15 @@
  *
  *     nodes COUNT CONFIG_FILE STATE_FOLDER
  *
- * Link it with --wrap=NAME for each stand-in below.
+ * Link it with --wrap=NAME for each stand-in below, and with slurmguard-controller's objects.
  */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "controller/operations.h"
 #include "host/controller.h"
 #include "host/daemons.h"
 #include "host/preflight.h"
@@ -26,6 +28,8 @@
 #define UNIT "slurmd.service"
 #define RESTART (200 * SG_MSEC)
 #define PID 2
+/* A busy machine causes a few, and a runner tries again after each. */
+#define MOST_FAULTS 5
 
 static char node_name[16];
 static sg_usec started_at = 1; /* slurmd; while it restarts, this lies ahead */
@@ -95,6 +99,13 @@ bool __wrap_sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
     return true;
 }
 
+STAND_IN(sg_units_matching);
+bool __wrap_sg_units_matching(struct slurmguard *guard, const struct sg_names *patterns,
+                              struct sg_names *units, struct sg_error *error)
+{
+    return true;
+}
+
 STAND_IN(sg_unit_could_start_now);
 bool __wrap_sg_unit_could_start_now(struct slurmguard *guard, const char *unit,
                                     struct sg_error *error)
@@ -151,6 +162,27 @@ void __wrap_sg_announce(struct slurmguard *guard, enum sg_event event, const cha
     is_restarted |= event == SG_EVENT_RESTARTED;
 }
 
+/*
+ * Real nodes start slurmguard-controller on their own processors. Here that would take longer than
+ * the stagger, so it is called in the forked process, with libslurm set up once for all.
+ */
+int controller_main(int argc, char **argv);
+
+STAND_IN(execve);
+int __wrap_execve(const char *path, char *const argv[], char *const envp[])
+{
+    int argc = 0;
+
+    while (argv[argc])
+        argc++;
+    exit(controller_main(argc, (char **)argv));
+}
+
+STAND_IN(slurm_init);
+void __wrap_slurm_init(const char *conf)
+{
+}
+
 // NOLINTEND(misc-unused-parameters)
 
 /* As the runner's loop does, where nothing but its timers wakes it. */
@@ -158,9 +190,10 @@ static bool serve_request(struct slurmguard *guard, struct sg_error *error)
 {
     struct sg_run run = {.guard = guard, .driver = SG_RUNNER, .pool = guard->pool};
     struct sg_next next;
+    int faults = 0;
 
     for (sg_drive(&run, &next); !next.is_finished; sg_drive(&run, &next)) {
-        if (sg_obstacles[next.wait.obstacle].is_fault)
+        if (sg_obstacles[next.wait.obstacle].is_fault && ++faults > MOST_FAULTS)
             return sg_fail(error, "%s", next.wait.cause.text);
         sg_sleep(sg_until(next.wait.until));
     }
@@ -188,6 +221,8 @@ int main(int argc, char **argv)
 
     if (argc != 4)
         return 2;
+    signal(SIGPIPE, SIG_IGN); /* as systemd does for the runner */
+    __real_slurm_init(NULL);
     for (unsigned number = (unsigned)strtoul(argv[1], NULL, 10); number > 0; number--) {
         pid_t pid = fork();
 

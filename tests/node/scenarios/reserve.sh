@@ -197,7 +197,12 @@ scenario_the_nearest_gap_gets_the_lease() {
     wait_until gap_follows "$job"
     expect_equal "$(gap_field Duration)" 00:09:59
     scontrol update ReservationName=slurmguard-gap-1 Nodes=n2 StartTime=now+1hour Duration=10
-    replan
+    # Noticing it unasked takes a minute, so that is left to one suite.
+    if [[ $(slurm_release) == 24.11 ]]; then
+        patience=120 wait_until journal_says 'no longer reserved: another node holds slurmguard-gap-1$'
+    else
+        replan
+    fi
     wait_until status_says 'no reservation: another node holds slurmguard-gap-1$'
     expect_job_survives "$job"
     await_patched
