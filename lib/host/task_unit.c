@@ -1,9 +1,17 @@
 #include "host/task_unit.h"
 
+#include <unistd.h>
+
 #include "host/transient.h"
 #include "host/unit.h"
 
 #define STOP_TIMEOUT (30 * SG_SEC)
+
+/* A unit that is stopped leaves nothing behind but this folder, which systemd makes in /run. */
+static const char *runtime_folder(struct slurmguard *guard, const char *name)
+{
+    return sg_text(guard, "/run/%s", name);
+}
 
 bool sg_task_unit_start(struct slurmguard *guard, const char *name,
                         const struct sg_command *command, const char *output_file,
@@ -25,6 +33,8 @@ bool sg_task_unit_start(struct slurmguard *guard, const char *name,
     /* Nobody's restart of the unit runs the command a second time. */
     sd_bus_message_append(call, "(sv)(sv)", "StartLimitBurst", "u", 1, "StartLimitIntervalUSec",
                           "t", SG_FOREVER);
+    sd_bus_message_append(call, "(sv)(sv)", "RuntimeDirectory", "as", 1, name,
+                          "RuntimeDirectoryPreserve", "s", "yes");
     if (output_file)
         sd_bus_message_append(call, "(sv)", "StandardOutputFile", "s", output_file);
     return sg_start_transient_unit(guard, call, error);
@@ -44,6 +54,8 @@ bool sg_task_unit_read(struct slurmguard *guard, const char *name, struct sg_tas
         .status = sg_equal(unit.result, "timeout") ? SG_TIMED_OUT : unit.exit_status,
         .pid = unit.pid,
         .started_at = unit.started_at,
+        .was_stopped =
+            unit.state == SG_UNIT_STOPPED && access(runtime_folder(guard, name), F_OK) == 0,
     };
     return true;
 }
@@ -52,6 +64,7 @@ void sg_task_unit_remove(struct slurmguard *guard, const char *name)
 {
     sg_bus_call(guard, NULL, "StopUnit", NULL, "ss", name, "replace");
     sg_bus_call(guard, NULL, "ResetFailedUnit", NULL, "s", name);
+    rmdir(runtime_folder(guard, name));
 }
 
 bool sg_any_task_runs(struct slurmguard *guard)

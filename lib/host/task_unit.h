@@ -18,6 +18,7 @@ struct sg_task_unit {
     int status; /* as sg_spawn() returns it */
     pid_t pid;
     sg_usec started_at;
+    bool was_stopped; /* it is absent because someone has stopped it */
 };
 
 /* Its output goes to the journal or, unless that is NULL, to `output_file`. */

@@ -269,8 +269,10 @@ bool sg_adopt_plan(struct sg_run *run, const struct sg_draft *draft, struct sg_w
         progress->address = slurmd->address;
         progress->health_check_timeout = slurmd->site.health_check_timeout * SG_SEC;
     }
-    if (sg_find_unfinished(&draft->actions, progress->slurmd))
+    if (sg_find_unfinished(&draft->actions, progress->slurmd)) {
         progress->before.slurmd_started = slurmd->node.slurmd_started;
+        progress->planned_at = sg_now();
+    }
     SG_EACH (action, &draft->actions)
         if (sg_is_unfinished(action) && !sg_find_unfinished(&progress->plan, action->name))
             SG_ADD(run->guard, &progress->plan, action);

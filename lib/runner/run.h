@@ -85,7 +85,6 @@ struct sg_run {
     uint64_t cluster_size;
     struct sg_wait no_slot;    /* why maintenance last got no slot; restarts then go first */
     bool has_looked_for_needs; /* since the last maintenance began */
-    uint64_t started_id;       /* of the last command, whose start may not be stored yet */
     sg_usec install_at;        /* the earliest next try, after packages could not be installed */
     uint64_t install_tries;
     struct sg_overdue overdue;

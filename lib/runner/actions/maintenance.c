@@ -57,8 +57,7 @@ void sg_begin_command(struct sg_run *run, struct sg_action *action, const char *
     struct sg_task_unit task;
     bool is_known = sg_task_unit_read(guard, name, &task, &wait->cause);
 
-    /* A unit that someone has stopped is gone. */
-    if (is_known && task.state == SG_TASK_ABSENT && run->started_id == action->id)
+    if (is_known && task.was_stopped)
         task.state = SG_TASK_ENDED;
     if (is_known && task.state == SG_TASK_ABSENT && argv &&
         sg_is_still_closed(run, true, &run->setback)) {
@@ -87,7 +86,6 @@ void sg_begin_command(struct sg_run *run, struct sg_action *action, const char *
         .planned_at = action->planned_at,
         .id = action->id};
     run->progress.acted_at = sg_now();
-    run->started_id = action->id;
     run->has_looked_for_needs = false;
     run->setback = (struct sg_wait){0};
 }

@@ -91,13 +91,13 @@ scenario_the_node_stays_open_while_an_update_cannot_or_must_not_be_made() {
 
     # A refusal ends when its reason does.
     offer_driver 5
-    echo 'Unattended-Upgrade::Package-Blacklist:: "driver";' >/etc/apt/apt.conf.d/60site
+    echo 'Unattended-Upgrade::Package-Blacklist:: "driver";' >/etc/apt/apt.conf.d/70more
     scan_now
     wait_until status_says "driver is kept back by the site's Package-Blacklist"
-    echo 'DPkg::Pre-Invoke:: "false";' >/etc/apt/apt.conf.d/60site
+    echo 'DPkg::Pre-Invoke:: "false";' >/etc/apt/apt.conf.d/70more
     scan_now
     wait_until status_says 'the installation could not begin.*journalctl'
-    rm /etc/apt/apt.conf.d/60site
+    rm /etc/apt/apt.conf.d/70more
     scan_now
     wait_until driver_is 5
     wait_until nothing_is_pending

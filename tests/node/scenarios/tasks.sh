@@ -3,6 +3,7 @@
 
 expect_no_unit_is_left() {
     wait_until prints '' systemctl list-units --all --plain --no-legend 'slurmguard-task-*'
+    expect not compgen -G '/run/slurmguard-task-*'
 }
 
 scenario_tasks_wait_for_the_job_and_share_one_gap() {
@@ -79,6 +80,22 @@ scenario_a_failed_task_keeps_the_node_closed_and_is_not_run_again() {
     await_clean_end
     expect_equal "$(task_runs) $(fences_made)" 'first again second 1'
 
+    # The runner dies before it has stored the start, and then someone stops the task.
+    stop_runner
+    request_task stopped gated
+    for ((nth = 1; nth < 50; nth++)); do
+        run_until_call rename $nth
+        if compgen -G '/run/slurmguard-task-*'; then break; fi
+        slurmguard cancel --task stopped
+        request_task stopped gated
+    done
+    wait_until task_is_at_its_gate stopped
+    expect grep -q '"outcome":"planned"' "$PROGRESS"
+    systemctl stop 'slurmguard-task-stopped-*'
+    start_runner
+    wait_until task_has_failed stopped
+    slurmguard cancel --task stopped
+
     write_config '[maintenance]' 'timeout = 2s'
     request_task slow gated
     wait_until task_has_failed slow
@@ -96,7 +113,7 @@ scenario_a_failed_task_keeps_the_node_closed_and_is_not_run_again() {
     rm /run/harm
     wake_runner
     await_clean_end
-    expect_equal "$(task_runs)" 'first again second slow'
+    expect_equal "$(task_runs)" 'first again second stopped slow'
     expect_no_unit_is_left
 }
 

@@ -11,7 +11,7 @@ static void kill_our_process(void)
     if (!node.turn.began_at)
         return;
     trace("SIGKILL");
-    node.killed_at = node.renewal_hindered_at = node.now;
+    node.renewal_hindered_at = node.now;
     longjmp(simulation.killed, 1);
 }
 

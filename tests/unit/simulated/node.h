@@ -216,13 +216,13 @@ extern struct node {
     sg_usec upgrading_since;
     struct turn turn;
     struct maintenance maintenance[MAINTENANCE_COUNT];
-    struct task_unit task_units[32];
+    struct task_unit task_units[32], stopped_unit;
     bool has_update, has_downloaded;
     unsigned reboot_needs, reboot_need, rebooted_for; /* each need has a number; 0 is none */
 
     /* What the promises go by. The times are the latest. */
     sg_usec fault_struck_at, unwell_at, calm_at;
-    sg_usec killed_at, commanded_at, left_stale_at;
+    sg_usec commanded_at, left_stale_at;
     sg_usec failed_at; /* when that phase was stored */
     sg_usec closed_at, renewal_hindered_at;
     bool may_lack_slot;     /* a fence was forced, or was lost, since the progress file was made */

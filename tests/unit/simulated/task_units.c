@@ -65,12 +65,15 @@ void stop_a_task_unit(void)
         if (!is_running(unit))
             continue;
         trace("the administrator stops %s", unit->name);
+        if (unit->maintenance)
+            node.stopped_unit = *unit;
         remove_unit(unit, "someone has stopped it");
     }
 }
 
 void lose_task_units(void)
 {
+    node.stopped_unit = (struct task_unit){0};
     EACH (unit, node.task_units) {
         count_if(is_running(unit) && unit->maintenance, "reboot", "during maintenance");
         remove_unit(unit, "crashed");
@@ -104,7 +107,7 @@ bool sg_task_unit_start(struct slurmguard *guard, const char *name,
             maintenance_named(sg_text(guard, "%c.task", name[strlen(SG_TASK_UNIT_PREFIX)]));
         status = begin_task(unit->maintenance, name);
     }
-    unit->shown = (struct sg_task_unit){SG_TASK_RUNNING, status, 1000, sg_now()};
+    unit->shown = (struct sg_task_unit){SG_TASK_RUNNING, status, 1000, sg_now(), false};
     unit->ends_at = node.now + (status == SG_TIMED_OUT ? command->timeout : SG_MSEC << dice(17));
     after_effect("starting a command");
     return survives(SYSTEMD_AWAY, error);
@@ -119,6 +122,7 @@ bool sg_task_unit_read(struct slurmguard *guard, const char *name, struct sg_tas
     const struct task_unit *unit = find_unit(name);
 
     *task = unit ? unit->shown : (struct sg_task_unit){.state = SG_TASK_ABSENT};
+    task->was_stopped = !unit && sg_equal(node.stopped_unit.name, name);
     if (task->state != SG_TASK_ENDED)
         task->status = SG_NOT_RUN;
     return true;

@@ -21,16 +21,11 @@ int begin_task(struct maintenance *task, const char *unit)
     /* A request may replace the one that we have just read. */
     bool is_replaced = id != task->request.last_at;
 
-    /* A stopped unit leaves no trace, so only a runner that saw its start can know of that. */
-    bool is_forgotten = id == task->begun_id && task->has_failed && strstr(task->cause, "stopped") &&
-        sg_max(node.killed_at, node.commanded_at) > task->began_at;
-
-    promise(id > task->begun_id || is_forgotten, "ran a task twice");
-    promise(is_replaced ? !predates_turn(task->requested_at) : task->is_owed || is_forgotten,
+    promise(id > task->begun_id, "ran a task twice");
+    promise(is_replaced ? !predates_turn(task->requested_at) : task->is_owed,
             "ran a task that was withdrawn");
     /* After a failure nothing else can run, so the new try goes first. */
-    if (!count_if(node.failed_at > node.closed_at,
-                  "task", "runs anew after a failure"))
+    if (!count_if(node.failed_at > node.closed_at, "task", "runs anew after a failure"))
         for (const struct maintenance *other = node.maintenance;
              other < node.maintenance + TASK_COUNT; other++)
             promise(!other->is_owed || other->request.last_at >= id, "ran tasks out of order");
