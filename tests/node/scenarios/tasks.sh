@@ -85,7 +85,7 @@ scenario_a_failed_task_keeps_the_node_closed_and_is_not_run_again() {
     request_task stopped gated
     for ((nth = 1; nth < 50; nth++)); do
         run_until_call rename $nth
-        if compgen -G '/run/slurmguard-task-*'; then break; fi
+        [[ ! $(systemctl list-units --all --no-legend 'slurmguard-task-*') ]] || break
         slurmguard cancel --task stopped
         request_task stopped gated
     done
