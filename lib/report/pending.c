@@ -64,6 +64,12 @@ static void explain_action(const struct view *view, const struct sg_action *acti
                          action->has_ended ? "over, and the node is being verified" : "under way"));
 }
 
+static bool outlasts_jobs(const struct slurmguard_pending *pending)
+{
+    return waits_for(pending, SG_WINDOW) ||
+           (waits_for(pending, SG_PREFLIGHT) && sg_kind_of(pending->unit) == SG_PACKAGES);
+}
+
 /* The runner's note is as old as its last step, so what we can see for ourselves comes first. */
 static void explain_request(const struct view *view, struct slurmguard_pending *pending)
 {
@@ -82,9 +88,7 @@ static void explain_request(const struct view *view, struct slurmguard_pending *
         set_wait(pending, SG_BAD_CONFIG, status->config_error);
     } else if (sg_hold_load(view->guard, &hold)) {
         set_wait(pending, SG_HOLD, sg_hold_describe(view->guard, &hold));
-    } else if (waits_for(pending, SG_PREFLIGHT) && sg_kind_of(pending->unit) == SG_PACKAGES) {
-        /* The note stands: the end of the jobs would not help. */
-    } else if (status->verdict != SLURMGUARD_IDLE && !waits_for(pending, SG_WINDOW)) {
+    } else if (status->verdict != SLURMGUARD_IDLE && !outlasts_jobs(pending)) {
         set_wait(pending, status->verdict == SLURMGUARD_BUSY ? SG_WORK : SG_DOUBT, status->reason);
     } else if (status->storage_error) {
         set_wait(pending, SG_NO_STORAGE, status->storage_error);

@@ -93,7 +93,6 @@ scenario_apt_installs_only_what_unattended_upgrades_would_have() {
 }
 
 scenario_apt_refuses_what_must_not_be_installed() {
-    needs suites=all
     use_apt_mirror
     release=$(slurm_release)
     names=(driver bystander client held banned needs-held needs-banned needs-extra harmless)

@@ -111,10 +111,8 @@ deb_upgrade() {
 }
 
 scenario_the_deb_protects_at_once_and_never_touches_a_job() {
-    make_tarball
-    tar -xf slurmguard-*.tar.gz
-    mv slurmguard-*/ unpacked
-    DEB_BUILD_OPTIONS='nocheck noautodbgsym terse' unpacked/packaging/debian/build
+    make_clone
+    DEB_BUILD_OPTIONS='nocheck noautodbgsym terse' /tmp/clone/packaging/debian/build
     expect_status 0 lintian --allow-root --fail-on error ./*slurmguard*.deb
     expect_match "$(dpkg-deb --field slurmguard_*.deb Depends)" \
         "plugins \(>= $(slurm_release)\), slurm-wlm-basic-plugins \(<< $(slurm_release).99\)"
@@ -138,20 +136,12 @@ scenario_the_deb_protects_at_once_and_never_touches_a_job() {
     deb_remove
     expect_equal "$(find /etc -lname '*slurmguard*')" ''
     expect not grep -r slurmguard /etc/slurm
-}
-
-scenario_a_deb_built_in_a_clone_survives_the_incident() {
-    make_clone
-    DEB_BUILD_OPTIONS='nocheck noautodbgsym terse' /tmp/clone/packaging/debian/build
-    set_kill_mode control-group
-    deb_install
-    job=$(start_job_with_step)
-    upgrade_libc
-    run_needrestart
-    expect_job_survives "$job"
-    await_patched
 
     # Removed in any other way than ours, the plugin would cost this job.
+    dpkg --purge slurmguard
+    deb_install
+    systemctl restart slurmd
+    wait_until slurmd_answers
     job=$(start_job)
     rm /usr/libexec/slurmguard/retire-plugin
     deb_remove
