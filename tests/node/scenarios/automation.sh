@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # What configuration management needs: reload, request --wait and config.
+# shellcheck disable=SC2154 # expect_status sets $output.
 
 scenario_wait_returns_when_the_request_has_ended() {
     allow_endless_starts

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # intercept = yes: any restart of slurmd under work becomes a request.
+# shellcheck disable=SC2154 # expect_problems sets $diagnosis.
 
 needs timeout=400
 

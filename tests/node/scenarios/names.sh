@@ -42,15 +42,15 @@ scenario_slurmd_is_guarded_whatever_its_unit_is_called() {
 
     # As at a boot: the interceptors are armed anew while slurmd is not running.
     write_config 'intercept = yes'
-    wait_until grep -qs $unit /var/lib/slurmguard/intercepted
+    wait_until grep -qs "$unit" /var/lib/slurmguard/intercepted
     wait_until not unit_is_active slurmguard-apply.service
     rm /etc/systemd/system/multi-user.target.wants/slurmguard.path
-    systemctl stop $unit 'slurmguard-intercept-*'
+    systemctl stop "$unit" 'slurmguard-intercept-*'
     wait_until prints '' interceptors
     slurmguard enable
-    systemctl start $unit
+    systemctl start "$unit"
     job=$(start_job)
-    expect_status 1 systemctl restart $unit
+    expect_status 1 systemctl restart "$unit"
     expect_job_survives "$job"
 }
 

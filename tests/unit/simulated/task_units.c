@@ -96,6 +96,8 @@ bool sg_task_unit_start(struct slurmguard *guard, const char *name,
     int status;
 
     promise(unit && SG_COPY(unit->name, name), "left many units behind");
+    if (!unit)
+        return false;
     trace("we start %s", name);
     if (sg_equal(name, SG_DOWNLOAD_UNIT)) {
         status = begin_download();
