@@ -103,8 +103,9 @@ static void add_service_of(struct slurmguard *guard, pid_t pid, struct sg_names 
 {
     char *unit = NULL;
 
+    /* Our own units run slurmd for preflight, and a task may run it too. */
     if (sd_pid_get_unit(pid, &unit) >= 0 && sg_ends_with(unit, ".service") &&
-        !sg_starts_with(unit, SG_CHECK_UNIT_PREFIX))
+        !sg_starts_with(unit, "slurmguard"))
         sg_names_add(guard, units, unit);
     free(unit);
 }

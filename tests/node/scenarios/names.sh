@@ -140,3 +140,12 @@ scenario_units_takes_a_pattern_and_max_concurrent_a_share() {
     reserve_as_the_guard slot-2 n3 60
     expect_refusal slot
 }
+
+scenario_a_slurmd_that_our_own_units_run_is_not_the_node_s() {
+    install -D /bin/sleep /opt/probe/slurmd
+    systemd-run --unit=slurmguard-task-probe --service-type=exec /opt/probe/slurmd infinity
+    expect_problems
+    systemd-run --unit=other --service-type=exec /opt/probe/slurmd infinity
+    expect_status 1 slurmguard doctor
+    expect_output 'hook is missing for other.service'
+}
