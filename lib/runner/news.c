@@ -50,7 +50,8 @@ static void tell_driver(struct sg_run *run, const struct sg_action *action)
     if (run->driver == SG_COMMAND && run->order.is_planned &&
         sg_equal(action->name, run->order.name))
         run->order.outcome = action->outcome;
-    if (action->outcome == SG_GIVEN_UP && action->kind == SG_RELOAD && !action->meets_until) {
+    if (run->driver != SG_COMMAND && action->outcome == SG_GIVEN_UP && action->kind == SG_RELOAD &&
+        !action->meets_until) {
         sg_wait_for(&run->setback, SG_ACTION_FAILED, "%s", action->detail);
     } else if (action->outcome == SG_DONE || action->outcome == SG_GIVEN_UP) {
         /* What is left has waited for nothing yet. */

@@ -25,7 +25,8 @@ static bool is_safe(struct sg_run *run, const struct sg_slurmd *slurmd, const st
 
 static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
 {
-    struct sg_action action = {.kind = SG_RELOAD, .name = name, .detail = ""};
+    struct sg_action action = {
+        .kind = SG_RELOAD, .name = name, .detail = "", .planned_at = sg_now()};
     struct sg_unit unit;
 
     if (!sg_equal(name, draft->slurmd_unit))
@@ -37,7 +38,7 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, s
     if (!sg_slurmd_passes_preflight(run, draft, wait))
         return false;
     action.old_pid = (uint64_t)unit.pid;
-    action.planned_at = action.tried_at = sg_now();
+    action.tried_at = sg_now();
     return SG_ADD(run->guard, &draft->actions, &action) ||
            sg_wait_for(wait, SG_DOUBT, "out of memory");
 }
@@ -69,7 +70,7 @@ static enum sg_finding verify(struct sg_run *run, struct sg_action *action, stru
 {
     struct sg_unit unit;
 
-    if (!sg_unit_read(run->guard, action->name, &unit, cause))
+    if (!sg_read_planned_unit(run, action->name, &unit, cause))
         return SG_UNKNOWN;
     if (!runs_as_before(action, &unit) || sg_now() > run->progress.acted_at + SG_SETTLE_TIME)
         return sg_verify_unit(run, action, &unit, cause);
@@ -81,7 +82,7 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
 {
     struct sg_unit unit;
 
-    if (!sg_unit_read(run->guard, action->name, &unit, cause))
+    if (!sg_read_planned_unit(run, action->name, &unit, cause))
         return false;
     /* Someone else has restarted it meanwhile. */
     if (unit.state == SG_UNIT_RUNNING && unit.started_at > action->planned_at)

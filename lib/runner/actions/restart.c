@@ -168,25 +168,40 @@ static bool may_start(struct sg_run *run, const struct sg_action *action, struct
 /* Starting what is down costs no job. Restarting what runs is as risky as ever. */
 static bool may_restart(struct sg_run *run, const struct sg_action *action, struct sg_wait *wait)
 {
-    SG_EACH (other, &run->progress.plan)
-        if (is_affected_by(other, action) && !sg_is_forced(run) &&
+    if (sg_is_forced(run))
+        return true;
+    SG_EACH (other, &run->progress.plan) {
+        /* A forced order may have left its plan to one who does not force. */
+        if (sg_is_maintenance(other->kind) && other->outcome == SG_BEGUN && !other->has_ended)
+            return sg_wait_for(wait, SG_MAINTENANCE, "%s has not ended",
+                               sg_subject(run->guard, other->kind, other->name));
+        if (is_affected_by(other, action) &&
             !sg_unit_could_start_now(run->guard, other->name, &wait->cause))
             return sg_blocked(wait, SG_UNIT_BUSY);
+    }
     return sg_is_still_closed(run, true, wait);
 }
 
 /* systemd may propagate each restart to the others, so they all need a start to spare. */
-static void count_starts(struct sg_run *run, const struct sg_action *action,
-                         const struct sg_unit *own)
+static bool count_starts(struct sg_run *run, const struct sg_action *action,
+                         const struct sg_unit *own, struct sg_wait *wait)
 {
+    bool are_cleared = true;
+
     SG_EACH (other, &run->progress.plan) {
         struct sg_unit unit = *own;
 
-        if (other == action ||
-            (sg_is_unfinished(other) && !sg_is_maintenance(other->kind) &&
-             sg_unit_read(run->guard, other->name, &unit, NULL) && unit.state == SG_UNIT_RUNNING))
-            sg_count_start(run->guard, &unit, other->tried_at > run->progress.acted_at);
+        if (!sg_is_unfinished(other) || sg_is_maintenance(other->kind))
+            continue;
+        if (other != action && !sg_unit_read(run->guard, other->name, &unit, &wait->cause))
+            are_cleared = false;
+        else if (other == action || unit.state == SG_UNIT_RUNNING)
+            are_cleared &= sg_count_start(run->guard, &unit,
+                                          other->tried_at > run->progress.acted_at, &wait->cause);
     }
+    /* A unit that is down has nothing to lose. */
+    return are_cleared || own->state != SG_UNIT_RUNNING || sg_is_forced(run) ||
+           sg_blocked(wait, SG_DOUBT);
 }
 
 /* Whether the plan expects, in its turn, what a restart is about to do to this running unit. */
@@ -303,8 +318,8 @@ static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *
             leave_untried(action, &unit);
         return;
     }
-    if ((unit.state == SG_UNIT_RUNNING ? may_restart : may_start)(run, action, &refusal)) {
-        count_starts(run, action, &unit);
+    if ((unit.state == SG_UNIT_RUNNING ? may_restart : may_start)(run, action, &refusal) &&
+        count_starts(run, action, &unit, &refusal)) {
         run->progress.acted_at = sg_now();
         if (!sg_unit_restart(run->guard, &unit, &refusal.cause))
             sg_blocked(&refusal, SG_DOUBT);

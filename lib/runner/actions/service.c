@@ -92,9 +92,13 @@ bool sg_read_planned_unit(struct sg_run *run, const char *name, struct sg_unit *
     if (!sg_unit_read(run->guard, name, unit, error))
         return false;
 
+    const struct sg_action *own = sg_find_unfinished(&run->progress.plan, name);
     const struct sg_action *failure =
         sg_find_unfinished(&run->progress.plan, unit->failed_dependency);
 
+    /* A reload is no start, so no other unit's failure can have prevented it. */
+    if (own && own->kind == SG_RELOAD && *unit->failed_dependency)
+        unit->state = SG_UNIT_STOPPED;
     if (!failure || !failure->down_at || unit->active_at < failure->down_at)
         return true;
     if (!sg_unit_read(run->guard, failure->name, &needed, error))

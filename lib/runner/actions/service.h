@@ -10,8 +10,7 @@ const char *sg_reason_to_end_restart(struct sg_run *run, const struct sg_request
 /* A new slurmd would come up, and its start would undo nothing. */
 bool sg_slurmd_passes_preflight(struct sg_run *run, struct sg_draft *draft, struct sg_wait *wait);
 
-/* As sg_unit_read(), but a unit that ran after its dependency had failed is not kept down by that.
- */
+/* As sg_unit_read(), but a failed dependency counts only if it can be why the unit is down. */
 bool sg_read_planned_unit(struct sg_run *run, const char *name, struct sg_unit *unit,
                           struct sg_error *error);
 

@@ -36,16 +36,17 @@ bool sg_has_start_to_spare(struct slurmguard *guard, const struct sg_unit *unit,
                        unit->name);
 }
 
-void sg_count_start(struct slurmguard *guard, const struct sg_unit *unit, bool is_first)
+bool sg_count_start(struct slurmguard *guard, const struct sg_unit *unit, bool is_first,
+                    struct sg_error *error)
 {
     struct sg_unit_notes notes;
 
     if (!is_limited(unit))
-        return;
+        return true;
     if (is_first) {
         load_count(guard, unit, &notes);
         notes.starts++;
         sg_unit_notes_save(guard, unit->name, &notes);
     }
-    sg_unit_forget_starts(guard, unit, NULL);
+    return sg_unit_forget_starts(guard, unit, error);
 }

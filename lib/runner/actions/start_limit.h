@@ -10,5 +10,6 @@
 
 bool sg_has_start_to_spare(struct slurmguard *guard, const struct sg_unit *unit,
                            struct sg_wait *wait);
-/* Before each start. Those that follow from one plan count as one. */
-void sg_count_start(struct slurmguard *guard, const struct sg_unit *unit, bool is_first);
+/* Before each start; those of one plan count as one. False if systemd's count was not cleared. */
+bool sg_count_start(struct slurmguard *guard, const struct sg_unit *unit, bool is_first,
+                    struct sg_error *error);

@@ -39,6 +39,8 @@ static void perhaps_kill(const char *when, const char *effect)
 void before_effect(const char *effect)
 {
     promise(!node.turn.is_dry_run, "a dry run changed something");
+    if (node.interfere)
+        node.interfere(effect);
     let_pass(100);
     perhaps_kill("killed before", effect);
 }

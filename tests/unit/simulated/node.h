@@ -2,6 +2,7 @@
  * A node in memory, under the real runner, verbs, reports and progress file.
  *
  *     runner.c      runs the library there, and states what must hold at the end
+ *     rare_cases.c  orders of events that few seeds bring, written out
  *     commands.c    the administrator's commands, and what their exit status must mean
  *     messages.c    the journal and the notices, and when each is true
  *     promises.c    what must hold when slurmguard disturbs or opens the node
@@ -204,6 +205,7 @@ extern struct node {
     bool stays_in_need; /* of a reboot, after one */
     bool wants_fence;   /* false to show the harm without one */
     char config[512];
+    void (*interfere)(const char *moment); /* called before each effect, and in preflight */
 
     sg_usec now, booted_at, next_event_at;
     unsigned events_left;
@@ -388,6 +390,10 @@ void restart_a_quiet_node(void);
 
 /* runner.c */
 
+void start_runner(void);
+void drive_runner(void);
+/* Drives the runner, and tends the node, until nothing is left to do. */
+void come_to_rest(void);
 void take_turn(void);
 void end_turn(void);
 /* As slurmguard.path decides it. */

@@ -33,7 +33,7 @@ static bool is_node_unwell(void)
 {
     return has_failed(slurmd) || node.is_slurmd_mute || controller->is_invalid ||
            controller->is_drained_as_invalid || controller->is_drained || controller->down_since ||
-           (node.has_verify_program && node.faults[VERIFY_FAILS]);
+           controller->reboot_issued_at || (node.has_verify_program && node.faults[VERIFY_FAILS]);
 }
 
 void observe(void)

@@ -26,7 +26,7 @@
 static struct sg_run run;
 static sg_usec run_began_at;
 
-static void start_runner(void)
+void start_runner(void)
 {
     run = (struct sg_run){.guard = guard};
     run_began_at = node.now;
@@ -62,7 +62,7 @@ bool has_business(void)
 }
 
 /* As loop.c does, but woken by its timers alone, which must be enough. */
-static void drive_runner(void)
+void drive_runner(void)
 {
     struct sg_next next;
 
@@ -127,7 +127,7 @@ static void tend_node(void)
     }
 }
 
-static void come_to_rest(void)
+void come_to_rest(void)
 {
     sg_usec deadline = node.now + PATIENCE;
 
@@ -291,27 +291,4 @@ TEST(without_the_fence_the_same_events_cost_jobs)
             return;
     }
     ck_abort_msg("the simulation cannot show the harm");
-}
-
-TEST(a_slurmd_that_is_stopped_while_munge_has_failed_stays_stopped)
-{
-    draw_node(1);
-    node.link = STOP_PROPAGATED;
-    node.faults[STARTS_FAIL] = 1U << MUNGE;
-    SG_COPY(node.config, "[restart]\nunits = munge\nstagger = 0\nmax_concurrent = 1\n");
-    if (setjmp(simulation.finished))
-        ck_abort_msg("%s", simulation.broken_promise);
-    file_request(&node.services[MUNGE], false);
-    start_runner();
-    for (int drives = 0; drives < 3; drives++)
-        drive_runner();
-    administer(slurmd_service, false);
-    let_pass(100 * SG_MSEC);
-    ck_assert(node.services[MUNGE].state == SG_UNIT_FAILED && slurmd_service->pid == 2);
-    administer(slurmd_service, true);
-    drive_runner();
-    calm_down();
-    come_to_rest();
-    ck_assert(node.services[MUNGE].state == SG_UNIT_RUNNING);
-    ck_assert(slurmd_service->state == SG_UNIT_STOPPED);
 }

@@ -234,6 +234,8 @@ bool sg_preflight_verify(const char *program, struct sg_error *error)
 bool sg_preflight_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
                          const struct sg_slurmd *described, struct sg_error *error)
 {
+    if (node.interfere)
+        node.interfere("preflight");
     let_pass(dice(8) ? 50 * SG_MSEC : 19 * SG_SEC);
     return true;
 }
