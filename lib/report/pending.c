@@ -111,6 +111,16 @@ static bool is_another_run(const struct sg_action *action, uint64_t id)
            (action->outcome == SG_PLANNED || (id && id != action->id));
 }
 
+/* Each try to close the node has a plan. Until one succeeds, the last refusal is what counts. */
+static bool was_closing_refused(const struct view *view, const struct sg_action *action,
+                                const struct slurmguard_pending *pending)
+{
+    return (view->progress.phase == SG_CLOSING || view->progress.phase == SG_OPENING) &&
+           !action->failures &&
+           (waits_for(pending, SG_NO_FENCE) || waits_for(pending, SG_NO_SLOT) ||
+            waits_for(pending, SG_CONTROLLER_JOB) || waits_for(pending, SG_DOUBT));
+}
+
 static void add(struct view *view, struct slurmguard_pending given, uint64_t id)
 {
     const struct sg_action *action = sg_find_unfinished(&view->progress.plan, given.unit);
@@ -126,7 +136,7 @@ static void add(struct view *view, struct slurmguard_pending given, uint64_t id)
     pending->action = sg_kind_words[kind];
     pending->task = kind == SG_TASK ? sg_task_label(view->guard, given.unit) : NULL;
     take_note(view, pending);
-    if (action && !is_another_run(action, id))
+    if (action && !is_another_run(action, id) && !was_closing_refused(view, action, pending))
         explain_action(view, action, pending);
     else
         explain_request(view, pending);

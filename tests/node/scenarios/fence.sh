@@ -93,6 +93,8 @@ scenario_a_fence_that_cannot_be_lifted_shows_in_status() {
     expect has_no_reservation
 }
 
+runner_is_closing_the_node() { grep -qs '"phase":"closing"' /var/lib/slurmguard/progress; }
+
 scenario_a_refusal_is_reported_by_its_cause() {
     # This controller knows no user "root", whom the reservation names.
     grep -v ^root: /etc/passwd >/etc/passwd.controller
@@ -104,6 +106,13 @@ scenario_a_refusal_is_reported_by_its_cause() {
     slurmguard request
     wait_until request_waits_for fence
     expect status_says 'waiting: .*Invalid user id'
+
+    # The cause is still shown in the middle of the next try, which strace slows down.
+    strace --output=/dev/null --trace=/^rename --inject=/^rename:delay_exit=2s --attach="$(runner_pid)" &
+    tracer=$!
+    wait_until runner_is_closing_the_node
+    expect request_waits_for fence
+    kill "$tracer"
     expect is_stale
 
     write_config 'fence = none'
