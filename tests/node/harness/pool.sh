@@ -69,6 +69,8 @@ pool_score() {
         failed=$((failed + 1))
         failures+=("$label")
         echo "FAIL  $label ($cost)"
+        # The cause goes first, because a CI service may cut a long log.
+        awk '/^FAILED: / { shown = 1 } /^-------- / { exit } shown && ++lines <= 20 { print "        " $0 }' "$log"
         tail -n 250 "$log" | sed 's/^/      | /'
     fi
 }
