@@ -97,3 +97,35 @@ scenario_the_manual_s_ansible_handlers_lose_no_job() {
     await_clean_end
     expect grep -qzx -- -c "/proc/$(slurmd_pid)/cmdline"
 }
+
+# Exits 2 after a change, and 0 if there was none.
+apply_manifest() { LC_ALL=C.UTF-8 puppet apply --detailed-exitcodes --color=false --modulepath=/srv/modules "$1"; }
+
+scenario_the_manual_s_puppet_manifest_loses_no_job() {
+    needs packages=puppet-agent timeout=600
+    allow_endless_starts
+    mkdir -p /srv/modules/slurm/files && cd /srv/modules/slurm/files || return
+    # shellcheck disable=SC2016
+    sed -n '/^```puppet/,/^```/{/^```/!p}' /src/docs/automation.md >guarded.pp
+    grep -v 'slurmguard request' guarded.pp >plain.pp
+    cp /etc/slurm/slurm.conf slurm.conf
+
+    echo 'SLURMD_OPTIONS=-c' >slurmd.default
+    job=$(start_job)
+    expect_status 2 apply_manifest plain.pp
+    wait_until not payload_runs "$job"
+    scancel "$job"
+    : >/etc/default/slurmd
+    restart_slurm
+    await_idle
+
+    job=$(start_job)
+    echo SlurmdDebug=debug >>slurm.conf
+    expect_status 2 apply_manifest guarded.pp
+    expect request_is_pending
+    expect_status 0 apply_manifest guarded.pp
+    expect_job_survives "$job"
+    await_clean_end
+    expect grep -qzx -- -c "/proc/$(slurmd_pid)/cmdline"
+    expect_match "$(scontrol show slurmd)" 'Slurmd Debug += (5|debug)'
+}
