@@ -64,6 +64,19 @@ scenario_reload_patches_slurmd_under_its_jobs_or_says_why_not() {
     expect_output 'slurmguard.conf:2: intercept: expected yes or no'
 }
 
+# expect_unguarded_change_kills_a_job COMMAND...: then takes back slurmd's new
+# options, so that the guarded run has the same change to make.
+expect_unguarded_change_kills_a_job() {
+    local job
+    job=$(start_job)
+    "$@"
+    wait_until not payload_runs "$job"
+    scancel "$job"
+    : >/etc/default/slurmd
+    restart_slurm
+    await_idle
+}
+
 play() { (cd /srv/play && LC_ALL=C.UTF-8 ansible-playbook -i hosts "$1" </dev/null 2>&1 | cat); }
 
 scenario_the_manual_s_ansible_handlers_lose_no_job() {
@@ -71,19 +84,12 @@ scenario_the_manual_s_ansible_handlers_lose_no_job() {
     allow_endless_starts
     mkdir /srv/play && cd /srv/play || return
     printf '[compute]\nn1 ansible_connection=local ansible_become_method=su\n' >hosts
-    # shellcheck disable=SC2016
-    sed -n '/^```yaml/,/^```/{/^```/!p}' /src/docs/automation.md >guarded.yml
+    copy_example automation.md Ansible guarded.yml
     sed 's/slurmguard \(reload\|request\)/systemctl restart slurmd/' guarded.yml >plain.yml
     cp /etc/slurm/slurm.conf slurm.conf
 
     echo 'SLURMD_OPTIONS=-c' >slurmd.default
-    job=$(start_job)
-    play plain.yml
-    wait_until not payload_runs "$job"
-    scancel "$job"
-    : >/etc/default/slurmd
-    restart_slurm
-    await_idle
+    expect_unguarded_change_kills_a_job play plain.yml
 
     job=$(start_job)
     echo SlurmdDebug=debug >>slurm.conf
@@ -105,19 +111,12 @@ scenario_the_manual_s_puppet_manifest_loses_no_job() {
     needs packages=puppet-agent timeout=600
     allow_endless_starts
     mkdir -p /srv/modules/slurm/files && cd /srv/modules/slurm/files || return
-    # shellcheck disable=SC2016
-    sed -n '/^```puppet/,/^```/{/^```/!p}' /src/docs/automation.md >guarded.pp
+    copy_example automation.md Puppet guarded.pp
     grep -v 'slurmguard request' guarded.pp >plain.pp
     cp /etc/slurm/slurm.conf slurm.conf
 
     echo 'SLURMD_OPTIONS=-c' >slurmd.default
-    job=$(start_job)
-    expect_status 2 apply_manifest plain.pp
-    wait_until not payload_runs "$job"
-    scancel "$job"
-    : >/etc/default/slurmd
-    restart_slurm
-    await_idle
+    expect_unguarded_change_kills_a_job expect_status 2 apply_manifest plain.pp
 
     job=$(start_job)
     echo SlurmdDebug=debug >>slurm.conf

@@ -5,9 +5,7 @@ REPOSITORY=/srv/repository
 
 # run_documented HEADING: the first block of commands under it.
 run_documented() {
-    awk -v heading="## $1" '$0 == heading { found = 1 } found && /^```/ { if (inside++) exit; next } inside' \
-        /src/docs/install.md >/tmp/documented
-    expect test -s /tmp/documented
+    copy_example install.md "$1" /tmp/documented
     sh -e /tmp/documented
 }
 
