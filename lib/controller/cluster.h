@@ -1,7 +1,7 @@
 /* What the controller knows of every node, in at most three requests however many there are. */
 #pragma once
 
-#include "report/fleet.h"
+#include "controller/fleet.h"
 
 struct cluster {
     struct sg_fleet_nodes nodes; /* in the controller's order */

@@ -2,8 +2,8 @@
  * The operation "comment". Each write cuts a backfill cycle short, so a Comment that is right
  * already stays. Slurm has no compare-and-set: reading and writing follow as closely as they can.
  */
-#include "report/comment.h"
 #include "base/clock.h"
+#include "controller/comment_line.h"
 #include "controller/operations.h"
 
 static int write_comment(char *node, const char *text)

@@ -36,7 +36,8 @@ enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address
 /* Likewise, but it gives up soon, and an empty list loads every job. */
 bool sg_peek_jobs_end(struct slurmguard *guard, const struct sg_address *address,
                       const struct sg_jobs *jobs, int64_t *end);
-/* See report/comment.h; "" clears. "Taken" means that the site uses the Comment, which stays. */
+/* See controller/comment_line.h; "" clears. "Taken" means that the site uses the Comment, which
+ * stays. */
 enum sg_answer sg_set_comment(struct slurmguard *guard, const struct sg_address *address,
                               const char *news, struct sg_error *error);
 /* "Done" if the node has one of `leases`, or could get one for a gap that begins by `latest`. */

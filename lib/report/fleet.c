@@ -1,6 +1,4 @@
 /* slurmguard_fleet(). It needs neither root nor a slurmd, and finds Slurm as sinfo would. */
-#include "report/fleet.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,6 +7,7 @@
 
 #include "base/spawn.h"
 #include "config/moment.h"
+#include "controller/fleet.h"
 #include "controller/protocol.h"
 
 /* Time enough for libslurm to give up on one controller and reach its backup. */

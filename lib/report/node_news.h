@@ -1,7 +1,7 @@
 /* What a node has to tell the cluster. Every user can read it, so it names no job and no person. */
 #pragma once
 
-#include "report/comment.h"
+#include "controller/comment_line.h"
 #include "report/staleness.h"
 
 struct sg_node_news {

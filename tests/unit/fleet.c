@@ -1,5 +1,5 @@
 /* The Comment, a node's state in the fleet, the groups, and the helper's answer. */
-#include "report/fleet.h"
+#include "controller/fleet.h"
 
 #include <stdlib.h>
 

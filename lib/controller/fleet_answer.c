@@ -3,7 +3,7 @@
  * tabs between the fields. As JSON, the nodes would cost more than asking the controller does.
  * Every field is a harmless line, and so holds no tab.
  */
-#include "report/fleet.h"
+#include "controller/fleet.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

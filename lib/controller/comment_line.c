@@ -1,4 +1,4 @@
-#include "report/comment.h"
+#include "controller/comment_line.h"
 
 #include <string.h>
 #include <time.h>

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "base/names.h"
-#include "report/comment.h"
+#include "controller/comment_line.h"
 
 /* If a node has several, the one that comes last here is shown. */
 enum sg_reservation_kind {

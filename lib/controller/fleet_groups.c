@@ -1,5 +1,5 @@
 /* Nodes with the same state and detail form a group, and the groups must fit on a screen. */
-#include "report/fleet.h"
+#include "controller/fleet.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* A node's state in the fleet. Whatever leaves doubt is "unknown", and never "current". */
-#include "report/fleet.h"
+#include "controller/fleet.h"
 
 static void decide(struct sg_fleet_node *node, enum sg_node_state state, const char *detail)
 {
