@@ -9,9 +9,9 @@
  *     puts(slurmguard_message(guard));
  *     slurmguard_free(guard);
  *
- * The library never prints or exits. Only slurmguard_fleet() works without root. A guard serves
- * one thread at a time. All text that comes back is valid UTF-8. Structures are allocated by the
- * library; later releases may add members at their end and values to enumerations.
+ * The library never prints or exits. Only the fleet and config calls work without root. A guard
+ * serves one thread at a time. All text that comes back is valid UTF-8. Structures are allocated by
+ * the library; later releases may add members at their end and values to enumerations.
  */
 #ifndef SLURMGUARD_H
 #define SLURMGUARD_H
@@ -172,6 +172,8 @@ struct slurmguard_config {
 
 /* Every key of slurmguard.conf(5), with the value in force. NULL, with a message, on failure. */
 struct slurmguard_config *slurmguard_config(struct slurmguard *guard);
+/* Likewise for `file`, which must exist, on any host and as any user. Since 1.2. */
+struct slurmguard_config *slurmguard_config_file(struct slurmguard *guard, const char *file);
 void slurmguard_config_free(struct slurmguard_config *config);
 
 /* The whole cluster, since 1.1. Text is "" and a time is 0 where none is known. */

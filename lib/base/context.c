@@ -57,10 +57,15 @@ void sg_tell(struct slurmguard *guard, int priority, const char *format, ...)
         guard->listener(guard->listener_data, priority, line.text);
 }
 
-bool sg_begin_call(struct slurmguard *guard)
+void sg_begin_call_as_anyone(struct slurmguard *guard)
 {
     *guard->filed.name = '\0';
     sg_pool_rewind(&guard->pool, (struct sg_pool){0});
+}
+
+bool sg_begin_call(struct slurmguard *guard)
+{
+    sg_begin_call_as_anyone(guard);
     return geteuid() == 0 || sg_fail(&guard->message, "this needs root");
 }
 

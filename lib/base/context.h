@@ -27,6 +27,7 @@ struct slurmguard {
 /* Each public call begins so: it frees what the last one left. False, with a message, unless root.
  */
 bool sg_begin_call(struct slurmguard *guard);
+void sg_begin_call_as_anyone(struct slurmguard *guard);
 /* And ends so: this sets the message, and returns `result`. */
 enum slurmguard_result sg_end_call(struct slurmguard *guard, enum slurmguard_result result,
                                    const char *format, ...) SG_PRINTF(3, 4);

@@ -44,7 +44,7 @@ static void print_config(const struct slurmguard_config *config)
 
 int do_config(struct slurmguard *guard, const struct arguments *arguments)
 {
-    struct slurmguard_config *config = slurmguard_config(guard);
+    struct slurmguard_config *config = slurmguard_config_file(guard, arguments->words[0]);
     int status = !config ? SLURMGUARD_FAILED : config->error ? SLURMGUARD_INVALID : SLURMGUARD_OK;
 
     if (status == SLURMGUARD_OK && arguments->json)

@@ -45,31 +45,49 @@ static const struct command {
      "protect this node"},
     {"disable", do_disable, "", 0, WRITES_ANYWHERE, "", "undo that"},
     {"doctor", do_doctor, "j", 0, TRIES_SLURMD, "[--json]", "check that this node is protected"},
-    {"config", do_config, "j", 0, 0, "[--json]", "print the settings in force"},
+    {"config", do_config, "j", 1, 0, "[--json] [FILE]",
+     "check and print the settings in force, or those of FILE"},
     {"metrics", do_metrics, "", 0, 0, "", "print Prometheus text"},
     {"scan", do_scan, "", 0, WRITES_ANYWHERE, "",
      "request the restarts, packages and reboot that are needed"},
-    {"run", do_run, "", 0, WRITES_ANYWHERE | TRIES_SLURMD, "",
-     "serve requests; systemd starts this"},
-    {"apply", do_apply, "", 0, WRITES_ANYWHERE, "", "follow the settings; systemd starts this"},
-    {"intercept", do_intercept, "", 1, TRIES_SLURMD, "[UNIT]",
-     "decide on a restart; systemd starts this"},
     {0},
 };
+
+/* Only slurmguard's own units and hooks call these. */
+static const struct command own_commands[] = {
+    {"run", do_run, "", 0, WRITES_ANYWHERE | TRIES_SLURMD, "", "serve requests"},
+    {"apply", do_apply, "", 0, WRITES_ANYWHERE, "", "follow a change of the settings"},
+    {"intercept", do_intercept, "", 1, TRIES_SLURMD, "[UNIT]", "decide on a restart"},
+    {0},
+};
+
+static const struct command *find_command(const struct command *command, const char *name)
+{
+    while (command->name && strcmp(command->name, name) != 0)
+        command++;
+    return command->name ? command : NULL;
+}
+
+static void print_commands(FILE *stream, const struct command *command)
+{
+    for (; command->name; command++)
+        fprintf(stream, "  %s%s%s\n        %s\n", command->name, *command->usage ? " " : "",
+                command->usage, command->summary);
+}
 
 static int print_help(FILE *stream, int status)
 {
     fputs("Usage: slurmguard COMMAND [OPTION...]\n"
           "Restart slurmd without losing jobs.\n\n",
           stream);
-    for (const struct command *command = commands; command->name; command++)
-        fprintf(stream, "  %s%s%s\n        %s\n", command->name, *command->usage ? " " : "",
-                command->usage, command->summary);
+    print_commands(stream, commands);
     fputs("  --help, --version\n\n"
           "UNIT defaults to the slurmd unit that is running.\n"
           "Exit status: 0 idle, done or sound; 1 busy, refused or a problem; 2 bad usage or\n"
-          "configuration; 3 cannot tell; 4 the action failed. See slurmguard(8).\n",
+          "configuration; 3 cannot tell; 4 the action failed. See slurmguard(8).\n\n"
+          "Only slurmguard's own units and hooks call these:\n",
           stream);
+    print_commands(stream, own_commands);
     return status;
 }
 
@@ -172,10 +190,13 @@ static int dispatch(int argc, char **argv)
         printf("slurmguard %s\n", slurmguard_version());
         return SLURMGUARD_OK;
     }
-    for (const struct command *command = commands; command->name; command++)
-        if (strcmp(argv[1], command->name) == 0)
-            return parse_and_run(command, argc - 1, argv + 1);
-    return misuse(NULL, "unknown command", argv[1]);
+
+    const struct command *command = find_command(commands, argv[1]);
+
+    if (!command)
+        command = find_command(own_commands, argv[1]);
+    return command ? parse_and_run(command, argc - 1, argv + 1)
+                   : misuse(NULL, "unknown command", argv[1]);
 }
 
 int main(int argc, char **argv)

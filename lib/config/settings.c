@@ -225,7 +225,7 @@ struct reading {
     struct slurmguard *guard;
     struct sg_error *error;
     struct sg_settings *settings;
-    const char *rest;
+    const char *file, *rest;
     int line;
     int first_mistake; /* its line */
     struct {
@@ -240,8 +240,7 @@ static void mistake(struct reading *reading, int line, const char *key, const ch
     if (reading->first_mistake && reading->first_mistake <= line)
         return;
     reading->first_mistake = line;
-    sg_explain(reading->error, "%s:%d: %s%s%s", reading->guard->config_file, line, key,
-               *key ? ": " : "", what);
+    sg_explain(reading->error, "%s:%d: %s%s%s", reading->file, line, key, *key ? ": " : "", what);
 }
 
 static bool has_comment(const char *line)
@@ -368,25 +367,27 @@ static void set_defaults(struct slurmguard *guard, struct sg_settings *settings)
     }
 }
 
-bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,
-                      struct sg_error *error)
+bool sg_settings_load_file(struct slurmguard *guard, const char *file, struct sg_settings *settings,
+                           struct sg_error *error)
 {
     size_t length = 0;
+    struct stat kind;
 
     set_defaults(guard, settings);
+    /* Only a part of it might be there yet. */
+    if (stat(file, &kind) == 0 && S_ISFIFO(kind.st_mode))
+        return sg_fail(error, "%s is a pipe; save its text in a file", file);
 
-    char *text = sg_file_load(guard, guard->config_file, &length);
-    struct reading reading = {.guard = guard, .error = error, .settings = settings, .rest = text};
+    char *text = sg_file_load(guard, file, &length);
+    struct reading reading = {
+        .guard = guard, .error = error, .settings = settings, .file = file, .rest = text};
 
-    /* A link to a file that is away is no wish for the defaults. */
-    if (!text && errno == ENOENT && lstat(guard->config_file, &(struct stat){0}) < 0)
-        return true;
     if (!text && errno != EFBIG)
-        return sg_fail(error, "cannot read %s: %s", guard->config_file, strerror(errno));
+        return sg_fail(error, "cannot read %s: %s", file, strerror(errno));
     if (!text || length > FILE_MAX)
-        return sg_fail(error, "%s is larger than %d bytes", guard->config_file, FILE_MAX);
+        return sg_fail(error, "%s is larger than %d bytes", file, FILE_MAX);
     if (strlen(text) != length)
-        return sg_fail(error, "%s holds NUL bytes; save it as UTF-8", guard->config_file);
+        return sg_fail(error, "%s holds NUL bytes; save it as UTF-8", file);
     if (sg_starts_with(text, BYTE_ORDER_MARK))
         reading.rest += strlen(BYTE_ORDER_MARK);
     /* They come with text that is copied from a web page, and no editor shows them. */
@@ -408,4 +409,15 @@ bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,
     needs_reservations(&reading, "maintenance", "packages",
                        settings->maintenance.packages.count > 0);
     return !reading.first_mistake && sg_pool_is_whole(guard, error);
+}
+
+bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,
+                      struct sg_error *error)
+{
+    struct sg_error mistake;
+
+    /* A link to a file that is away is no wish for the defaults. */
+    return sg_settings_load_file(guard, guard->config_file, settings, &mistake) ||
+           (lstat(guard->config_file, &(struct stat){0}) < 0 && errno == ENOENT) ||
+           sg_fail(error, "%s", mistake.text);
 }

@@ -53,3 +53,6 @@ struct sg_settings {
  */
 bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,
                       struct sg_error *error);
+/* Likewise for a file that someone has named, which must exist. */
+bool sg_settings_load_file(struct slurmguard *guard, const char *file, struct sg_settings *settings,
+                           struct sg_error *error);

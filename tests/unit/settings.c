@@ -230,3 +230,39 @@ TEST(a_file_that_cannot_be_read_is_no_missing_file)
     ck_assert(!sg_settings_load(guard, &settings, &guard->message));
     assert_contains(guard->message.text, "cannot read slurmguard.conf");
 }
+
+TEST(a_named_file_is_checked_in_place_of_the_one_in_force)
+{
+    write_text(guard->config_file, "nonsense\n");
+    write_text("next.conf", "[restart]\nwhen_busy = refuse\nverify = /not/on/this/host\n");
+
+    struct slurmguard_config *config = slurmguard_config_file(guard, "next.conf");
+
+    ck_assert_ptr_null(config->error);
+    ck_assert_str_eq(config->file, "next.conf");
+    ck_assert_str_eq(config->settings[0]->value, "refuse");
+    slurmguard_config_free(config);
+}
+
+TEST(a_named_file_that_cannot_be_used_is_a_mistake_with_its_cause)
+{
+    static const struct {
+        const char *file, *cause;
+    } cases[] = {
+        {"missing", "cannot read missing: No such file or directory"},
+        {"run", "cannot read run: Is a directory"},
+        {"huge", "huge is larger than 65536 bytes"},
+        {"pipe", "pipe is a pipe; save its text in a file"},
+        {"typo", "typo:2: verfy: unknown key"},
+    };
+
+    write_text("huge", "");
+    ck_assert(truncate("huge", 1 << 30) == 0 && mkfifo("pipe", 0600) == 0);
+    write_text("typo", "[restart]\nverfy = /bin/true\n");
+    EACH (one, cases) {
+        struct slurmguard_config *config = slurmguard_config_file(guard, one->file);
+
+        ck_assert_pstr_eq(config->error, one->cause);
+        slurmguard_config_free(config);
+    }
+}

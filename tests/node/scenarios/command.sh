@@ -10,6 +10,15 @@ scenario_usage_root_and_capabilities() {
     verbs=(status check restart request cancel hold release run enable disable doctor metrics scan reload config)
     expect_status 0 as_alice /usr/sbin/slurmguard --help
     for verb in "${verbs[@]}"; do expect_output "^  $verb( |$)"; done
+    expect_equal "$(head -n 24 <<<"$output" | grep -Ec '^  (run|apply|intercept)' || true)" 0
+    expect_match "$(sed '1,/^Only slurmguard.s own units/d' <<<"$output")" '^  run$'
+
+    printf '[restart]\nverify = /not/on/this/host\n' >/tmp/next.conf
+    expect_status 0 as_alice /usr/sbin/slurmguard config /tmp/next.conf
+    expect_output '^verify = /not/on/this/host$'
+    chmod 600 /tmp/next.conf
+    expect_status 2 as_alice /usr/sbin/slurmguard config /tmp/next.conf
+    expect_output 'cannot read /tmp/next.conf: Permission denied'
 
     slurmd=$(slurmd_pid)
     for words in '' frobnicate --json 'status extra' 'status --force' 'check --json' 'restart -x' \
@@ -24,6 +33,7 @@ scenario_usage_root_and_capabilities() {
 
     for verb in "${verbs[@]}"; do
         case $verb in
+        config) continue ;;
         status | check | doctor | metrics) expect_status 3 as_alice /usr/sbin/slurmguard "$verb" ;;
         *) expect_status 4 as_alice /usr/sbin/slurmguard "$verb" ;;
         esac

@@ -25,6 +25,7 @@ scenario_completion_and_the_example_agree_with_the_command() {
     expect_equal "$(offers cancel s)" slurmd
     expect_equal "$(offers request cron '')" ''
     expect_equal "$(offers status '')" ''
+    expect_equal "$(offers config /etc/slurmguard.c)" /etc/slurmguard.conf
 
     # The example names every key, with a value that is accepted.
     sed -E 's/^#([a-z])/\1/' /usr/share/doc/slurmguard/examples/slurmguard.conf >/etc/slurmguard.conf
