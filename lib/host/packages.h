@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "base/spawn.h"
+#include "config/settings.h"
 
 /* Its exit statuses besides 0. With each of these it has changed nothing. */
 enum {
@@ -13,9 +14,36 @@ enum {
 
 #define SG_DOWNLOAD_UNIT "slurmguard-download.service"
 
+/* The old version of a package that is added, and the new one of a package that is removed. */
+#define SG_NO_VERSION "-"
+
+struct sg_package_change {
+    const char *name, *from, *to;
+};
+
+struct sg_package_match {
+    const char *glob;
+    struct sg_names installed;
+};
+
+struct sg_packages_answer {
+    int status;
+    const char *line; /* the names of the packages to upgrade, or why there are none */
+    struct SG_LIST_OF(struct sg_package_match) matches;  /* one for each glob, if it could look */
+    struct SG_LIST_OF(struct sg_package_change) changes; /* by name, with the dependencies */
+    struct sg_names kept_back; /* for each glob whose update is left out, a sentence on why */
+};
+
 struct sg_command sg_packages_command(struct slurmguard *guard, const char *verb,
                                       const struct sg_names *globs, sg_usec timeout);
 
 /* Runs it, and gives the last line of its output. */
 int sg_ask_packages(struct slurmguard *guard, const char *verb, const struct sg_names *globs,
                     const char **line);
+
+/* What an upgrade would do now. It needs root, uses no network and changes nothing. */
+struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
+                                          const struct sg_settings *settings);
+
+/* Reads the output of the program. */
+struct sg_packages_answer sg_parse_packages(struct slurmguard *guard, const char *output);

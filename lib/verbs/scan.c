@@ -41,8 +41,9 @@ static bool scan_units(struct slurmguard *guard, const struct sg_configuration *
 static bool scan_packages(struct slurmguard *guard, const struct sg_configuration *config)
 {
     struct sg_error error;
-    const char *line;
-    int status = sg_ask_packages(guard, "check", &config->settings.maintenance.packages, &line);
+    struct sg_packages_answer answer = sg_find_updates(guard, &config->settings);
+    const char *line = answer.line;
+    int status = answer.status;
 
     if (status == SG_PACKAGES_NOTHING) {
         sg_tell(guard, LOG_INFO, "upgrade of packages not requested: none has an update");

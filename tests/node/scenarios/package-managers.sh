@@ -39,7 +39,7 @@ scenario_apt_installs_only_what_unattended_upgrades_would_have() {
         expect_answer 1 '.* is not a valid pattern for package names' exclude "$glob"
     done
     expect_answer 0 '' excluded "${globs[@]}"
-    expect_answer 10 '' check "${globs[@]}"
+    expect_answer 10 'none has an update' check "${globs[@]}"
 
     for name in gpu-held gpu-banned fs++ fs++-doc editor firmware gpu-new; do offer_deb security $name 2; done
     architecture=s390x offer_deb security gpu-foreign 2
@@ -56,7 +56,10 @@ scenario_apt_installs_only_what_unattended_upgrades_would_have() {
     before=$(apt_state)
     stop_mirror
     expect_status 0 packages check "${globs[@]}"
-    expect_equal "$output" 'fs++ gpu-driver gpu-foreign toolkit'
+    expect_output '^fs\+\+ gpu-driver gpu-foreign toolkit$'
+    expect_output $'^change\tgpu-driver\t1\t1:2$'
+    expect_output $'^change\tfirmware\t-\t2$'
+    expect_output $'^match\tfs..\tfs..$'
     expect_equal "$(apt_state)" "$before"
     expect_answer 75 'apt cannot download .*: Failed to fetch .*' download "${globs[@]}"
     start_mirror
@@ -75,7 +78,7 @@ scenario_apt_installs_only_what_unattended_upgrades_would_have() {
     expect_equal "$(cat /etc/gpu-driver.conf /run/suspended)" $'edited\n1'
     expect_equal "$(apt-mark showauto firmware gpu-driver toolkit && apt-mark showhold)" $'firmware\ngpu-driver\ngpu-held'
     expect_equal "$(find /var/cache/apt/archives -name 'gpu-driver_1%3a2*')" ''
-    expect_answer 10 '' install "${globs[@]}"
+    expect_answer 10 'none has an update' install "${globs[@]}"
 
     start_mirror
     apt-get -qq install gpu-extra >/dev/null
@@ -135,7 +138,7 @@ scenario_apt_refuses_what_must_not_be_installed() {
         >>/etc/apt/apt.conf.d/62site
     expect_answer 0 'harmless; the update of needs-extra .*' check needs-extra harmless
     printf 'Package: harmless\nPin: version 2\nPin-Priority: -1\n' >/etc/apt/preferences
-    expect_answer 10 '' check harmless
+    expect_answer 10 'none has an update' check harmless
 
     postinst='exit 3' offer_deb security harmless 3
     refresh_apt
@@ -215,7 +218,7 @@ scenario_dnf_installs_only_what_dnf_automatic_would_have() {
     expect_equal "$(cat /etc/dnf/*.conf)" "$before"
     sed -i "s/^excludepkgs.*/${output##*: }/" /etc/dnf/automatic.conf
     expect_answer 0 '' excluded "${globs[@]}"
-    expect_answer 10 '' check "${globs[@]}"
+    expect_answer 10 'none has an update' check "${globs[@]}"
 
     for name in gpu-{banned,held,locked} "$long" editor firmware gpu-new; do offer_rpm security "$name" 2; done
     offer_rpm security gpu-driver 2 'Requires: firmware'
@@ -251,7 +254,7 @@ scenario_dnf_installs_only_what_dnf_automatic_would_have() {
     expect_equal "$(rpm_versions gpu-driver firmware "$long" toolkit kernel-{1,2,3})" '2 2 2 2 1 2 3'
     expect_equal "$(rpm_versions gpu-{banned,extra,held,locked} slurm client rival bystander)" '1 1 1 1 24.11.1 1 1 1'
     expect_equal "$(cat /etc/gpu-driver-any.conf)" edited
-    expect_answer 10 '' install 'gpu-*' kernel
+    expect_answer 10 'none has an update' install 'gpu-*' kernel
 
     start_mirror
     postinst='error("no good")' offer_rpm security broken 2
