@@ -1,6 +1,6 @@
 /* Closing: make the fence, note how the controller sees the node, and look again. */
 #include "runner/actions/actions.h"
-#include "runner/fence.h"
+#include "runner/gate.h"
 
 enum sg_phase sg_closing(struct sg_run *run, struct sg_wait *wait)
 {

@@ -1,17 +1,50 @@
 #include "runner/fence.h"
 
 #include "host/controller.h"
-#include "host/daemons.h"
 #include "host/slurmd.h"
-#include "runner/checks.h"
 
-/* A controller that restarts in between takes longer than this, and may have lost the fence. */
-#define PROMPT SG_SEC
-/* Beyond this, too little of the fence is left. */
-#define TOO_SLOW (45 * SG_SEC)
+/* For verifying, beyond what the actions take. A fence that must last longer is renewed. */
+#define FENCE_MARGIN (3 * SG_MINUTE)
 #define RENEWAL_RETRY (10 * SG_SEC)
 /* Someone may delete the fence of a node that has failed. */
 #define LONGEST_UNSEEN (5 * SG_MINUTE)
+
+bool sg_resolve_limit(struct sg_run *run, const struct sg_address *address, struct sg_limit limit,
+                      uint64_t *nodes, struct sg_error *error)
+{
+    if (limit.is_percent && !run->cluster_size &&
+        !sg_count_nodes(run->guard, address, &run->cluster_size, error))
+        return false;
+    *nodes = limit.is_percent ? sg_max(run->cluster_size * limit.number / 100, 1) : limit.number;
+    return true;
+}
+
+bool sg_plan_fence(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
+{
+    const struct sg_site *site = &draft->slurmd.site;
+    struct sg_fence *fence = &run->progress.fence;
+    bool is_for_maintenance = sg_is_maintenance(draft->actions.at[0].kind);
+    struct sg_limit limit = is_for_maintenance ? run->settings.maintenance.max_concurrent
+                                               : run->settings.max_concurrent;
+    uint64_t slots = 0;
+
+    if (!sg_is_forced(run) && !run->order.is_intercepted &&
+        !sg_resolve_limit(run, &draft->slurmd.address, limit, &slots, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    *fence = (struct sg_fence){true, is_for_maintenance, FENCE_MARGIN + draft->length, slots, 0};
+    /* There a dead slurmd leaves us no credentials to renew with; so last until it is noticed. */
+    if (sg_equal(site->auth, "auth/slurm"))
+        fence->length = sg_max(fence->length, site->slurmd_timeout * SG_SEC + SG_MINUTE);
+    return true;
+}
+
+void sg_extend_fence(struct sg_run *run, const struct sg_draft *draft)
+{
+    struct sg_fence *fence = &run->progress.fence;
+
+    if (fence->is_for_maintenance)
+        fence->length = sg_max(fence->length, FENCE_MARGIN + draft->length);
+}
 
 static enum sg_answer ask_for_fence(struct sg_run *run, bool over_jobs, struct sg_error *error)
 {
@@ -29,7 +62,7 @@ static enum sg_answer ask_for_fence(struct sg_run *run, bool over_jobs, struct s
     return answer;
 }
 
-static bool raise_fence(struct sg_run *run, bool over_jobs, bool is_first_try, struct sg_wait *wait)
+bool sg_make_fence(struct sg_run *run, bool over_jobs, bool is_first_try, struct sg_wait *wait)
 {
     enum sg_answer answer = ask_for_fence(run, over_jobs, &wait->cause);
 
@@ -44,81 +77,6 @@ static bool raise_fence(struct sg_run *run, bool over_jobs, bool is_first_try, s
         return sg_wait_for(wait, SG_NO_FENCE, "%s (fence = none does without one)",
                            wait->cause.text);
     return sg_blocked(wait, answer == SG_ANSWER_TAKEN ? SG_NO_SLOT : SG_CONTROLLER_JOB);
-}
-
-void sg_await_next_second(int64_t slurmd_started)
-{
-    while (sg_wall_seconds() == slurmd_started)
-        sg_sleep(20 * SG_MSEC);
-}
-
-/* A plan that was made while none ran has no fence. */
-static bool has_no_slurmd(struct sg_run *run, struct sg_wait *wait)
-{
-    struct sg_daemons running;
-
-    if (!sg_running_slurmds(run->guard, &running, &wait->cause))
-        return sg_blocked(wait, SG_DOUBT);
-    return running.count == 0 ||
-           sg_wait_for(wait, SG_UNIT_BUSY, "%s runs, and the plan was made without it",
-                       running.at[0].unit);
-}
-
-/* The controller first: once it has no job here, no epilog can start behind the witnesses' backs.
- */
-static bool look_again(struct sg_run *run, bool needs_idle_node, struct sg_node *node,
-                       struct sg_wait *wait)
-{
-    const struct sg_progress *progress = &run->progress;
-
-    if (*progress->slurmd) {
-        if (!sg_ask_node(run->guard, &progress->address, node, &wait->cause))
-            return sg_blocked(wait, SG_DOUBT);
-        if (needs_idle_node && !sg_has_no_allocation(node, wait))
-            return false;
-        if ((progress->fence.is_for_maintenance ||
-             sg_find_unfinished(&progress->plan, progress->slurmd)) &&
-            !run->order.is_intercepted && !sg_start_would_undo_nothing(node, wait))
-            return false;
-    } else if (!has_no_slurmd(run, wait)) {
-        return false;
-    }
-    return sg_is_quiet(run, needs_idle_node, wait);
-}
-
-bool sg_close_node(struct sg_run *run, bool needs_idle_node, struct sg_node *node,
-                   struct sg_wait *wait)
-{
-    bool has_fence = run->progress.fence.may_exist;
-
-    run->closed_at = 0;
-    if (sg_is_forced(run))
-        return !has_fence || sg_unless_forced(run, raise_fence(run, true, false, wait), wait);
-    for (int round = 0; round < 2; round++) {
-        bool is_first_try = round == 0 && run->progress.phase == SG_CLOSING;
-        sg_usec began = sg_now();
-
-        if ((has_fence && !raise_fence(run, !needs_idle_node, is_first_try, wait)) ||
-            !look_again(run, needs_idle_node, node, wait))
-            return false;
-        if (!has_fence || sg_now() - began < (round == 0 ? PROMPT : TOO_SLOW)) {
-            run->closed_at = sg_now();
-            return true;
-        }
-    }
-    return sg_wait_for(wait, SG_NO_FENCE,
-                       "the controller answers too slowly for the fence to be relied on");
-}
-
-bool sg_is_still_closed(struct sg_run *run, bool needs_idle_node, struct sg_wait *wait)
-{
-    if (run->driver == SG_CLEANUP)
-        return sg_wait_for(wait, SG_CLEAR, "it is left to the runner");
-    if (sg_is_forced(run) ||
-        (run->has_kept_lock && run->closed_at && sg_now() - run->closed_at < PROMPT))
-        return true;
-    return sg_is_not_held(run, wait) &&
-           sg_close_node(run, needs_idle_node, &(struct sg_node){0}, wait);
 }
 
 void sg_keep_fence(struct sg_run *run, struct sg_wait *wait)

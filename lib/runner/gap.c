@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "host/controller.h"
+#include "runner/fence.h"
 #include "runner/plan.h"
 #include "witness/witness.h"
 

@@ -1,14 +1,12 @@
 #include "runner/plan.h"
 
-#include "host/controller.h"
 #include "host/daemons.h"
 #include "host/preflight.h"
 #include "runner/actions/maintenance.h"
 #include "runner/checks.h"
+#include "runner/fence.h"
 #include "state/folders.h"
 
-/* For verifying, beyond what the actions take. A fence that must last longer is renewed. */
-#define FENCE_MARGIN (3 * SG_MINUTE)
 #define DOWNLOAD_GRACE (2 * SG_MINUTE)
 
 /* One request must not hold up the others. If all wait, a fault is the news. */
@@ -214,35 +212,6 @@ bool sg_draft_plan(struct sg_run *run, enum sg_action_kind kind, const struct sg
     return true;
 }
 
-bool sg_resolve_limit(struct sg_run *run, const struct sg_address *address, struct sg_limit limit,
-                      uint64_t *nodes, struct sg_error *error)
-{
-    if (limit.is_percent && !run->cluster_size &&
-        !sg_count_nodes(run->guard, address, &run->cluster_size, error))
-        return false;
-    *nodes = limit.is_percent ? sg_max(run->cluster_size * limit.number / 100, 1) : limit.number;
-    return true;
-}
-
-static bool plan_fence(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
-{
-    const struct sg_site *site = &draft->slurmd.site;
-    struct sg_fence *fence = &run->progress.fence;
-    bool is_for_maintenance = sg_is_maintenance(draft->actions.at[0].kind);
-    struct sg_limit limit = is_for_maintenance ? run->settings.maintenance.max_concurrent
-                                               : run->settings.max_concurrent;
-    uint64_t slots = 0;
-
-    if (!sg_is_forced(run) && !run->order.is_intercepted &&
-        !sg_resolve_limit(run, &draft->slurmd.address, limit, &slots, &wait->cause))
-        return sg_blocked(wait, SG_DOUBT);
-    *fence = (struct sg_fence){true, is_for_maintenance, FENCE_MARGIN + draft->length, slots, 0};
-    /* There a dead slurmd leaves us no credentials to renew with; so last until it is noticed. */
-    if (sg_equal(site->auth, "auth/slurm"))
-        fence->length = sg_max(fence->length, site->slurmd_timeout * SG_SEC + SG_MINUTE);
-    return true;
-}
-
 bool sg_adopt_plan(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
 {
     struct sg_progress *progress = &run->progress;
@@ -255,10 +224,10 @@ bool sg_adopt_plan(struct sg_run *run, const struct sg_draft *draft, struct sg_w
         return sg_wait_for(wait, SG_UNIT_BUSY,
                            "another restart has failed, and its fence does not cover %s",
                            draft->slurmd_unit);
-    if (!is_closed && has_node && run->settings.fence && !plan_fence(run, draft, wait))
+    if (!is_closed && has_node && run->settings.fence && !sg_plan_fence(run, draft, wait))
         return false;
-    if (is_closed && progress->fence.is_for_maintenance)
-        progress->fence.length = sg_max(progress->fence.length, FENCE_MARGIN + draft->length);
+    if (is_closed)
+        sg_extend_fence(run, draft);
     if (!is_closed) {
         progress->since = sg_wall_seconds();
         progress->slurmd = has_node ? draft->slurmd_unit : "";

@@ -25,7 +25,3 @@ bool sg_adopt_plan(struct sg_run *run, const struct sg_draft *draft, struct sg_w
 
 /* For a node that is already closed: makes the checks, drafts a plan and adopts it. */
 bool sg_extend_plan(struct sg_run *run, const struct sg_names *wanted, struct sg_wait *wait);
-
-/* How many nodes `limit` comes to; at least 1, unless it is no limit. */
-bool sg_resolve_limit(struct sg_run *run, const struct sg_address *address, struct sg_limit limit,
-                      uint64_t *nodes, struct sg_error *error);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "runner/checks.h"
-#include "runner/fence.h"
+#include "runner/gate.h"
 
 /* So long a node that does not come back keeps its slot. */
 #define FENCE_LENGTH (7 * SG_DAY)

@@ -5,7 +5,7 @@
 #include "host/controller.h"
 #include "host/reboot.h"
 #include "runner/actions/maintenance.h"
-#include "runner/fence.h"
+#include "runner/gate.h"
 #include "runner/needs.h"
 
 /* The controller orders it within seconds, and gives up after ResumeTimeout. */

@@ -1,7 +1,7 @@
 /* A reload: slurmd executes itself again, under its jobs. If the new one fails, the old one carries
  * on. */
 #include "runner/actions/service.h"
-#include "runner/fence.h"
+#include "runner/gate.h"
 #include "witness/witness.h"
 
 static bool is_safe(struct sg_run *run, const struct sg_slurmd *slurmd, const struct sg_unit *unit,

@@ -4,7 +4,7 @@
 #include "runner/actions/service.h"
 #include "runner/actions/start_limit.h"
 #include "runner/checks.h"
-#include "runner/fence.h"
+#include "runner/gate.h"
 
 static struct sg_action new_restart(const char *name)
 {

@@ -5,7 +5,7 @@
 #include "host/stale.h"
 #include "host/upgrade.h"
 #include "runner/checks.h"
-#include "runner/fence.h"
+#include "runner/gate.h"
 
 /* Beyond its stop timeout, a start that takes longer than this counts as failed. */
 #define START_TIME (5 * SG_MINUTE)
