@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -60,6 +62,18 @@ bool sg_process_read(pid_t pid, struct sg_process *process)
 
     return sg_process_file(pid, "status", status, sizeof(status)) >= 0 &&
            sg_process_parse(status, process);
+}
+
+bool sg_process_belongs_to(pid_t pid, const struct sg_process *process, uid_t uid)
+{
+    char link[64];
+    struct statx program;
+
+    SG_FORMAT(link, "/proc/%d/exe", pid);
+    /* The program may lie on a network mount whose server is away. */
+    return process->uid == uid &&
+           (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_MODE, &program) < 0 ||
+            !(program.stx_mode & S_ISUID));
 }
 
 bool sg_cut_deleted(char *path)

@@ -8,7 +8,7 @@
 struct sg_process {
     char name[64]; /* a process chooses its own, so it proves nothing */
     pid_t parent;
-    uid_t uid; /* the real one: a set-uid program does not change it */
+    uid_t uid; /* the real one */
     bool zombie;
 };
 
@@ -18,6 +18,12 @@ bool sg_process_read(pid_t pid, struct sg_process *process);
 
 /* Reads /proc/PID/`name` as sg_file_read() does. */
 ssize_t sg_process_file(pid_t pid, const char *name, char *text, size_t size);
+
+/*
+ * Whether only that user can have chosen its name, arguments and environment. Anyone can choose
+ * them for a set-uid program, and some of those, as sudo, then make root their real user.
+ */
+bool sg_process_belongs_to(pid_t pid, const struct sg_process *process, uid_t uid);
 
 /* The path that the executable had, even if it was replaced since. */
 bool sg_process_program(pid_t pid, char path[PATH_MAX]);

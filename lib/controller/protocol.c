@@ -16,6 +16,7 @@ const struct sg_schema sg_site_schema = SG_SCHEMA(1, sg_site,
     SG_MEMBER(sg_site, SG_STRING, reboot_program),
     SG_MEMBER(sg_site, SG_NUMBER, resume_timeout),
     SG_MEMBER(sg_site, SG_NUMBER, return_to_service),
+    SG_MEMBER(sg_site, SG_NUMBER, slurm_uid),
     SG_MEMBER(sg_site, SG_NUMBER, slurmd_timeout),
     SG_MEMBER(sg_site, SG_NUMBER, health_check_timeout));
 

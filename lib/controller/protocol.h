@@ -47,6 +47,7 @@ struct sg_site {
     const char *reboot_program;
     uint64_t resume_timeout; /* seconds */
     uint64_t return_to_service;
+    uint64_t slurm_uid;            /* of SlurmUser */
     uint64_t slurmd_timeout;       /* seconds */
     uint64_t health_check_timeout; /* seconds; 0 without a HealthCheckProgram */
 };

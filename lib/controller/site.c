@@ -96,6 +96,7 @@ int describe_site(char *node, char **arguments)
         .reboot_program = conf->reboot_program,
         .resume_timeout = conf->resume_timeout,
         .return_to_service = conf->ret2service,
+        .slurm_uid = conf->slurm_user_id,
         .slurmd_timeout = conf->slurmd_timeout,
         .health_check_timeout = health_check_timeout(conf),
     };

@@ -128,7 +128,8 @@ static bool slurm_will_reboot(const struct sg_checkup *checkup)
 static void note_need(struct sg_checkup *checkup, const char *reason)
 {
     struct slurmguard *guard = checkup->guard;
-    const char *server = sg_find_slurm_server(), *remedy = "Run: slurmguard request --reboot", *why;
+    const char *server = sg_find_slurm_server(guard), *remedy = "Run: slurmguard request --reboot",
+               *why;
 
     if (!checkup->settings.maintenance.reboots) {
         why = "with reboot = never slurmguard makes none";

@@ -15,18 +15,21 @@
 #define STARTED_UNITS "/run/systemd/units"
 #define STARTED_PREFIX "invocation:"
 
-static bool is_slurmd(pid_t pid, const struct sg_process *process, const void *data)
+static bool is_slurmd(pid_t pid, const struct sg_process *process, const void *owner)
 {
     char program[PATH_MAX];
 
-    (void)data;
-    return sg_equal(process->name, "slurmd") ||
-           (sg_process_program(pid, program) && sg_equal(sg_basename(program), "slurmd"));
+    return (sg_equal(process->name, "slurmd") ||
+            (sg_process_program(pid, program) && sg_equal(sg_basename(program), "slurmd"))) &&
+           sg_process_belongs_to(pid, process, *(const uid_t *)owner);
 }
 
+/* A service of root's may run users' programs, and we use slurmd's program and environment. */
 static pid_t find_slurmd(pid_t pid, const struct sg_process *process)
 {
-    return is_slurmd(pid, process, NULL) ? pid : sg_process_find_child(pid, is_slurmd, NULL);
+    return is_slurmd(pid, process, &process->uid)
+               ? pid
+               : sg_process_find_child(pid, is_slurmd, &process->uid);
 }
 
 pid_t sg_slurmd_process(pid_t main_pid)

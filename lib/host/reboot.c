@@ -32,25 +32,6 @@ bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const 
            sg_fail(error, "cannot tell whether a reboot is needed: %s", cause.text);
 }
 
-/* Debian's file is slurmctld-wlm. */
-static bool is_program(pid_t pid, const struct sg_process *process, const void *name)
-{
-    char program[PATH_MAX];
-
-    return sg_starts_with(process->name, name) && sg_process_program(pid, program) &&
-           sg_starts_with(sg_basename(program), name);
-}
-
-const char *sg_find_slurm_server(void)
-{
-    static const char *const servers[] = {"slurmctld", "slurmdbd"};
-
-    for (size_t i = 0; i < SG_COUNT(servers); i++)
-        if (sg_process_find(is_program, servers[i]) > 0)
-            return servers[i];
-    return NULL;
-}
-
 /* As systemd-analyze counts it; 0 if that is not known. A container has the host's clock. */
 static sg_usec length_of_last_boot(struct slurmguard *guard)
 {

@@ -1,6 +1,7 @@
 /* Whether this host needs a reboot, whether it would come back from one, and ordering one. */
 #pragma once
 
+#include "host/servers.h"
 #include "host/slurmd.h"
 
 /*
@@ -9,9 +10,6 @@
  */
 bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const char **reason,
                            struct sg_error *error);
-
-/* "slurmctld" or "slurmdbd" if one runs here, or NULL. */
-const char *sg_find_slurm_server(void);
 
 /* What would keep a reboot from being made, or the node from opening after it. */
 enum sg_reboot_fault {

@@ -47,7 +47,7 @@ enum sg_reboot_need sg_find_reboot_need(struct slurmguard *guard,
 
 static bool request_reboot(struct slurmguard *guard, const char *reason, struct sg_error *outcome)
 {
-    const char *server = sg_find_slurm_server();
+    const char *server = sg_find_slurm_server(guard);
 
     if (server) {
         sg_explain(outcome,

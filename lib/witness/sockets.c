@@ -146,7 +146,7 @@ static bool search_process(pid_t pid, const struct sg_process *process, const vo
     struct search search = *(const struct search *)data;
     char path[64];
 
-    if (process->uid != 0 || !sg_starts_with(process->name, "slurmstepd"))
+    if (!sg_starts_with(process->name, "slurmstepd") || !sg_process_belongs_to(pid, process, 0))
         return false;
     SG_FORMAT(path, "/proc/%d/fd", pid);
 

@@ -24,7 +24,7 @@ static const char *reason_to_end(struct sg_run *run, const struct sg_request *re
     sg_reboot_note_load(run->guard, &note);
     if (!*note.reason)
         return "none is needed any more";
-    return sg_find_slurm_server() ? "slurmctld or slurmdbd runs on this host" : NULL;
+    return sg_find_slurm_server(run->guard) ? "slurmctld or slurmdbd runs on this host" : NULL;
 }
 
 static bool is_not_down(const struct sg_node *node, struct sg_wait *wait)

@@ -90,8 +90,9 @@ bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const 
     return survives(SYSTEMD_AWAY, error);
 }
 
-const char *sg_find_slurm_server(void)
+const char *sg_find_slurm_server(struct slurmguard *guard)
 {
+    (void)guard;
     return NULL;
 }
 
