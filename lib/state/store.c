@@ -1,12 +1,16 @@
 #include "state/store.h"
 
 #include <errno.h>
+#include <glob.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/schema.h"
 #include "config/duration.h"
+#include "state/kinds.h"
 
 // clang-format off
 static const struct sg_schema history_schema = SG_SCHEMA(1, sg_history,
@@ -171,9 +175,37 @@ bool sg_ending_load(struct slurmguard *guard, const char *name, struct sg_ending
            ending->result <= SLURMGUARD_FAILED;
 }
 
+static int64_t written_at(const char *path)
+{
+    struct stat file;
+
+    return lstat(path, &file) < 0 ? 0 : file.st_mtim.tv_sec * 1000000000 + file.st_mtim.tv_nsec;
+}
+
+static int compare_newest_first(const void *a, const void *b)
+{
+    int64_t first = written_at(*(char *const *)a), second = written_at(*(char *const *)b);
+
+    return (first < second) - (first > second);
+}
+
+/* Tasks have any number of names. This leaves room for one more ending. */
+static void remove_old_endings(struct slurmguard *guard)
+{
+    glob_t files;
+
+    if (glob(sg_text(guard, "%s/*" SG_TASK_SUFFIX ".ended", guard->run_dir), 0, NULL, &files) != 0)
+        return;
+    qsort((void *)files.gl_pathv, files.gl_pathc, sizeof(char *), compare_newest_first);
+    for (size_t i = SG_TASK_ENDINGS_MAX - 1; i < files.gl_pathc; i++)
+        sg_file_remove(files.gl_pathv[i]);
+    globfree(&files);
+}
+
 void sg_ending_save(struct slurmguard *guard, const char *name, enum slurmguard_result result,
                     const char *text)
 {
+    remove_old_endings(guard);
     save(guard, guard->run_dir, sg_text(guard, "%s.ended", name), &ending_schema,
          &(struct sg_ending){sg_now(), result, text}, NULL);
 }

@@ -67,6 +67,9 @@ struct sg_ending {
     const char *text;
 };
 
+/* Only so many of the latest tasks keep theirs: twice as many as can be pending. */
+#define SG_TASK_ENDINGS_MAX 128
+
 bool sg_ending_load(struct slurmguard *guard, const char *name, struct sg_ending *ending);
 void sg_ending_save(struct slurmguard *guard, const char *name, enum slurmguard_result result,
                     const char *text);

@@ -1,6 +1,7 @@
 /* Stored state. Every later release must open the texts of format 1 here: never change them. */
 #include "harness.h"
 
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -89,6 +90,28 @@ TEST(a_hold_that_cannot_be_read_is_in_force)
         ck_assert_msg(sg_hold_load(guard, &hold), "%s", *text);
         ck_assert_str_eq(hold.reason, "state/hold cannot be read");
     }
+}
+
+TEST(only_the_latest_tasks_keep_their_endings)
+{
+    struct sg_ending ending;
+    int kept = 0;
+
+    sg_ending_save(guard, "slurmd.service", SLURMGUARD_OK, "restarted");
+    /* Earlier releases kept them all. */
+    for (int i = 0; i < 1000; i++) {
+        const char *path = sg_text(guard, "run/t%d.task.ended", i);
+
+        write_text(path, "{\"format\":1,\"at\":1,\"result\":4,\"text\":\"it failed\"}\n");
+        ck_assert(utimes(path, (struct timeval[]){{i, 0}, {i, 0}}) == 0);
+    }
+    sg_ending_save(guard, "new.task", SLURMGUARD_OK, "done");
+    for (int i = 0; i < 1000; i++)
+        kept += sg_ending_load(guard, sg_text(guard, "t%d.task", i), &ending);
+    ck_assert_int_eq(kept, 127);
+    ck_assert(sg_ending_load(guard, "t873.task", &ending) && ending.result == SLURMGUARD_FAILED);
+    ck_assert(sg_ending_load(guard, "new.task", &ending));
+    ck_assert(sg_ending_load(guard, "slurmd.service", &ending));
 }
 
 TEST(a_failed_write_names_the_file)
