@@ -24,12 +24,17 @@ struct slurmguard *slurmguard_new(void)
     return guard;
 }
 
+void sg_disconnect(struct slurmguard *guard)
+{
+    if (guard->close_bus)
+        guard->close_bus(guard);
+}
+
 void slurmguard_free(struct slurmguard *guard)
 {
     if (!guard)
         return;
-    if (guard->close_bus)
-        guard->close_bus(guard);
+    sg_disconnect(guard);
     sg_pool_rewind(&guard->pool, (struct sg_pool){0});
     free(guard);
 }
@@ -77,5 +82,6 @@ enum slurmguard_result sg_end_call(struct slurmguard *guard, enum slurmguard_res
     va_start(list, format);
     sg_explain_list(&guard->message, format, list);
     va_end(list);
+    sg_disconnect(guard);
     return sg_pool_is_whole(guard, &guard->message) ? result : SLURMGUARD_FAILED;
 }

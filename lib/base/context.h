@@ -32,5 +32,8 @@ void sg_begin_call_as_anyone(struct slurmguard *guard);
 enum slurmguard_result sg_end_call(struct slurmguard *guard, enum slurmguard_result result,
                                    const char *format, ...) SG_PRINTF(3, 4);
 
+/* No call leaves its connection open: systemd would queue every signal for it. */
+void sg_disconnect(struct slurmguard *guard);
+
 /* Tells the listener. */
 void sg_tell(struct slurmguard *guard, int priority, const char *format, ...) SG_PRINTF(3, 4);

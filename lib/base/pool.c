@@ -84,6 +84,7 @@ void *sg_hand_over(struct slurmguard *guard, const void *result, size_t size)
 {
     void *copy = sg_allocate(guard, size);
 
+    sg_disconnect(guard);
     if (!sg_pool_is_whole(guard, &guard->message) || !copy)
         return NULL;
     guard->pool = (struct sg_pool){0};

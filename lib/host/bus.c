@@ -11,6 +11,9 @@
 #define MANAGER_PATH "/org/freedesktop/systemd1"
 #define PROPERTIES "org.freedesktop.DBus.Properties"
 
+/* For root alone. It is there while the system bus is stopped, restarted or not yet up. */
+#define PRIVATE_SOCKET "unix:path=/run/systemd/private"
+
 /* apt may be waiting for the answer. */
 #define TIMEOUT (4 * SG_SEC)
 
@@ -24,16 +27,45 @@ void sg_bus_close(struct slurmguard *guard)
 static bool give_up(struct slurmguard *guard, const char *cause, struct sg_error *error)
 {
     sg_explain(error, "cannot ask systemd: %s", cause);
-    /* The next call starts afresh, in case the bus was restarted. */
     sg_bus_close(guard);
     return false;
+}
+
+static int connect_directly(struct slurmguard *guard)
+{
+    int result = sd_bus_new(&guard->bus);
+
+    if (result >= 0)
+        result = sd_bus_set_address(guard->bus, PRIVATE_SOCKET);
+    if (result >= 0)
+        result = sd_bus_start(guard->bus);
+    if (result < 0)
+        sg_bus_close(guard);
+    return result;
+}
+
+/* While systemd executes itself again, it ends all connections and refuses new ones. */
+static int stay_connected(struct slurmguard *guard)
+{
+    sg_usec deadline = sg_now() + TIMEOUT;
+    int result = -ENOTCONN;
+
+    /* This drops the signals, which a direct connection gets unasked. */
+    while (guard->bus && (result = sd_bus_process(guard->bus, NULL)) > 0)
+        continue;
+    if (result == 0)
+        return 0;
+    sg_bus_close(guard);
+    while ((result = connect_directly(guard)) == -ECONNREFUSED && sg_now() < deadline)
+        sg_sleep(10 * SG_MSEC);
+    return result < 0 ? sd_bus_open_system(&guard->bus) : 0;
 }
 
 static sd_bus_message *new_call(struct slurmguard *guard, const char *path, const char *interface,
                                 const char *method, struct sg_error *error)
 {
     sd_bus_message *call = NULL;
-    int result = guard->bus ? 0 : sd_bus_open_system(&guard->bus);
+    int result = stay_connected(guard);
 
     guard->close_bus = sg_bus_close;
     if (result >= 0)

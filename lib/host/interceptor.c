@@ -53,14 +53,13 @@ static bool start(struct slurmguard *guard, const char *name, const char *unit,
     if (!call)
         return false;
     sd_bus_message_append(call, "(sv)(sv)", "PartOf", "as", 1, unit, "After", "as", 1, unit);
-    sd_bus_message_append(call, "(sv)(sv)", "RemainAfterExit", "b", true, "CollectMode", "s",
-                          "inactive-or-failed");
+    sd_bus_message_append(call, "(sv)", "CollectMode", "s", "inactive-or-failed");
     sd_bus_message_append(call, "(sv)(sv)", "TimeoutStopUSec", "t", DECISION_TIMEOUT,
                           "StandardOutput", "s", "null");
     /* systemd wants an ExecStart= or an ExecStop=, and skips the latter in some cases. */
-    sg_append_command(guard, call, "ExecStop", (const char *[]){"/bin/true", NULL}, true);
+    sg_append_command(guard, call, "ExecStop", (const char *[]){"/bin/true", NULL});
     sg_append_command(guard, call, "ExecStopPost",
-                      (const char *[]){COMMAND_FILE, "intercept", "--", unit, NULL}, true);
+                      (const char *[]){COMMAND_FILE, "intercept", "--", unit, NULL});
     return sg_start_transient_unit(guard, call, error);
 }
 

@@ -21,7 +21,10 @@ struct sg_task_unit {
     bool was_stopped; /* it is absent because someone has stopped it */
 };
 
-/* Its output goes to the journal or, unless that is NULL, to `output_file`. */
+/*
+ * The command runs at most once for each call, and the unit does not show its arguments. Its output
+ * goes to the journal or, unless that is NULL, to `output_file`.
+ */
 bool sg_task_unit_start(struct slurmguard *guard, const char *name,
                         const struct sg_command *command, const char *output_file,
                         struct sg_error *error);

@@ -126,7 +126,10 @@ static char *make_text(struct slurmguard *guard, bool may_ask_controller, struct
 
 char *slurmguard_metrics(struct slurmguard *guard)
 {
-    return sg_begin_call(guard) ? make_text(guard, true, &guard->message) : NULL;
+    char *text = sg_begin_call(guard) ? make_text(guard, true, &guard->message) : NULL;
+
+    sg_disconnect(guard);
+    return text;
 }
 
 bool sg_metrics_rewrite(struct slurmguard *guard, struct sg_error *error)

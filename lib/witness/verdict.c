@@ -52,7 +52,7 @@ enum slurmguard_verdict slurmguard_check(struct slurmguard *guard)
     if (!sg_begin_call(guard))
         return SLURMGUARD_UNKNOWN;
     sg_look(guard, SG_LOOK_BRIEFLY | SG_LOOK_PAST_ANCESTORS, &verdict, NULL);
-    sg_explain(&guard->message, "%s", verdict.reason);
+    sg_end_call(guard, SLURMGUARD_OK, "%s", verdict.reason);
     return verdict.verdict;
 }
 

@@ -24,3 +24,17 @@ scenario_a_hold_the_counters_and_the_protection_last() {
     on n1 await_patched
     on n1 expect_node_takes_jobs
 }
+
+scenario_interception_does_not_trouble_a_shutdown() {
+    needs nodes=1
+    on n1 intercept
+    # The bus goes before slurmd, as it may in any shutdown.
+    on n1 drop_in slurmd '[Unit]' 'Before=dbus.service dbus.socket' DefaultDependencies=no Conflicts=shutdown.target
+    reboot_node n1
+    last_boot=$(on n1 journalctl --boot=-1 --output=short-unix)
+    expect_match "$last_boot" 'Stopped slurmguard-intercept-'
+    expect not grep -E 'slurmguard\[[0-9]+\]: .*(cannot|may not)' <<<"$last_boot"
+    report "the interceptor stopped in $(awk '/Stopping slurmguard-intercept-/ { from = $1 }
+        /Stopped slurmguard-intercept-/ { printf "%.2f s", $1 - from; exit }' <<<"$last_boot")"
+    wait_until on n1 is_intercepting
+}

@@ -23,6 +23,12 @@ END
     [[ $HOSTNAME == ctl ]] || wait_until node_is_in_service
 }
 
+# The controller stands for another machine, so from its next start its program has another name.
+hide_controller() {
+    cp /usr/sbin/slurmctld /usr/sbin/controller
+    ln -sf controller /usr/sbin/slurmctld
+}
+
 # require_reboot PACKAGE: as that package's upgrade does.
 require_reboot() {
     echo "$1" >>/run/reboot-required.pkgs

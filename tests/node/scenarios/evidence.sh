@@ -36,7 +36,7 @@ scenario_a_reload_meets_only_a_request_that_was_about_staleness() {
 RELAY=/run/relay
 
 # relay_bus METHOD call|reply: for a command run with $relayed, a relay to the node's
-# system bus. It swallows the call or its reply, and makes $RELAY/caught. That
+# systemd. It swallows the call or its reply, and makes $RELAY/caught. That
 # connection then stays silent.
 relay_bus() {
     rm -rf $RELAY
@@ -46,7 +46,7 @@ my ($folder, $method, $what) = @ARGV;
 my $listener = IO::Socket::UNIX->new(Local => "$folder/bus", Listen => 8) or die $!;
 while (my $client = $listener->accept) {
     next if fork;
-    my $bus = IO::Socket::UNIX->new(Peer => '/run/dbus/system_bus_socket') or die $!;
+    my $bus = IO::Socket::UNIX->new(Peer => '/run/systemd/private') or die $!;
     my $caught;
     while (my ($from) = IO::Select->new($client, $bus)->can_read) {
         sysread $from, my $data, 65536 or exit;
@@ -57,7 +57,7 @@ while (my $client = $listener->accept) {
     }
 }
 END
-    relayed=(env "DBUS_SYSTEM_BUS_ADDRESS=unix:path=$RELAY/bus")
+    relayed=(unshare --mount sh -c "mount --bind $RELAY/bus /run/systemd/private && exec \"\$@\"" sh)
     wait_until test -S $RELAY/bus
 }
 

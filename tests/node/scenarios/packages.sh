@@ -123,7 +123,7 @@ scenario_the_deb_protects_at_once_and_never_touches_a_job() {
     dpkg --force-downgrade --install ./*slurmguard*.deb
     expect_status 0 slurmguard doctor
     expect_equal "$(pkg-config --modversion slurmguard)" "$(slurmguard --version | cut -d' ' -f2)"
-    expect_hardened /usr/sbin/slurmguard /usr/libexec/slurmguard/slurmguard-controller \
+    expect_hardened /usr/sbin/slurmguard /usr/libexec/slurmguard/{slurmguard-controller,run-once} \
         /usr/lib/*/{libslurmguard.so,slurm-wlm/spank_slurmguard.so}
     expect not grep '\.la$' <<<"$(traces)"
 

@@ -59,12 +59,6 @@ scenario_what_stands_in_the_way_of_a_reboot_is_named() {
     expect_equal "$(reboots_ordered) $(events_logged failed) $(events_logged rebooted)" '1 1 0'
 }
 
-# The controller stands for another machine, so from its next start its program has another name.
-hide_controller() {
-    cp /usr/sbin/slurmctld /usr/sbin/controller
-    ln -sf controller /usr/sbin/slurmctld
-}
-
 scenario_the_need_for_a_reboot_is_followed_and_doctor_reports_it() {
     echo 'Unattended-Upgrade::Automatic-Reboot "yes";' >/etc/apt/apt.conf.d/49site
     mkdir /etc/dnf
