@@ -99,6 +99,7 @@ scenario_what_must_pass_does_and_it_stays_armed() {
     intercept
     job=$(start_job)
     expect_passes slurmguard restart --force
+    expect_passes systemctl --job-mode=ignore-dependencies restart slurmd
     systemctl stop slurmd
     expect not unit_is_active slurmd
     wait_until is_intercepting
