@@ -14,6 +14,8 @@ static const struct {
 } operations[] = {
     {"site", describe_site, 0},
     {"node", describe_node, 0},
+    {"reboot-rules", describe_reboot_rules, 0},
+    {"drain", drain_node, 1}, /* REASON */
     {"ping", ping_slurmd, 2}, /* PORT ADDRESS */
     {"count-nodes", count_nodes, 0},
     {"jobs-end", find_jobs_end, 0},   /* JOB... */

@@ -10,6 +10,7 @@
 typedef int operation(char *node, char **arguments);
 
 operation describe_site, describe_fleet, set_comment;
+operation describe_reboot_rules, drain_node;
 operation describe_node, ping_slurmd, count_nodes, find_jobs_end, set_reason;
 operation raise_fence, find_gap_lease, reserve_gap, lift_reservations, count_reservations,
     check_right;

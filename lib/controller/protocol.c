@@ -14,11 +14,17 @@ const struct sg_schema sg_site_schema = SG_SCHEMA(1, sg_site,
     SG_MEMBER(sg_site, SG_NAMES, plugins),
     SG_MEMBER(sg_site, SG_BOOL, reservation_scripts),
     SG_MEMBER(sg_site, SG_STRING, reboot_program),
+    SG_MEMBER(sg_site, SG_BOOL, reboots_from_controller),
     SG_MEMBER(sg_site, SG_NUMBER, resume_timeout),
     SG_MEMBER(sg_site, SG_NUMBER, return_to_service),
     SG_MEMBER(sg_site, SG_NUMBER, slurm_uid),
     SG_MEMBER(sg_site, SG_NUMBER, slurmd_timeout),
     SG_MEMBER(sg_site, SG_NUMBER, health_check_timeout));
+
+const struct sg_schema sg_reboot_rules_schema = SG_SCHEMA(1, sg_reboot_rules,
+    SG_MEMBER(sg_reboot_rules, SG_STRING, partition),
+    SG_MEMBER(sg_reboot_rules, SG_NUMBER, resume_timeout),
+    SG_MEMBER(sg_reboot_rules, SG_BOOL, undrains_late_node));
 
 const struct sg_schema sg_node_schema = SG_SCHEMA(1, sg_node,
     SG_MEMBER(sg_node, SG_STRING, name),

@@ -45,12 +45,22 @@ struct sg_site {
     struct sg_names plugins;  /* the files that a new slurmd loads from there */
     bool reservation_scripts; /* a ResvProlog or ResvEpilog */
     const char *reboot_program;
-    uint64_t resume_timeout; /* seconds */
+    bool reboots_from_controller; /* the program runs there, and gets the node as its argument */
+    uint64_t resume_timeout;      /* seconds */
     uint64_t return_to_service;
     uint64_t slurm_uid;            /* of SlurmUser */
     uint64_t slurmd_timeout;       /* seconds */
     uint64_t health_check_timeout; /* seconds; 0 without a HealthCheckProgram */
 };
+
+/* How the controller treats a reboot of this node. */
+struct sg_reboot_rules {
+    const char *partition;   /* whose ResumeTimeout counts; "" if the cluster's does */
+    uint64_t resume_timeout; /* that partition's, in seconds */
+    bool undrains_late_node; /* and returns it to service, with no sign of that */
+};
+
+extern const struct sg_schema sg_reboot_rules_schema;
 
 /* What the controller is about to do with the node, or waits for. */
 enum sg_pending {

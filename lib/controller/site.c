@@ -94,6 +94,8 @@ int describe_site(char *node, char **arguments)
         .plugin_dirs = conf->plugindir,
         .reservation_scripts = conf->resv_prolog || conf->resv_epilog,
         .reboot_program = conf->reboot_program,
+        .reboots_from_controller =
+            conf->slurmctld_params && strcasestr(conf->slurmctld_params, "reboot_from_controller"),
         .resume_timeout = conf->resume_timeout,
         .return_to_service = conf->ret2service,
         .slurm_uid = conf->slurm_user_id,

@@ -1,6 +1,7 @@
 /* Reboots that would kill jobs, that nothing will make, or that could not be made. */
 #include "doctor/doctor.h"
 
+#include <fnmatch.h>
 #include <glob.h>
 #include <ini.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/spawn.h"
+#include "host/modules.h"
 #include "host/reboot.h"
 #include "runner/needs.h"
 #include "setup/setup.h"
@@ -19,6 +21,12 @@
 #define INSTEAD                                                                                    \
     " To have slurmguard reboot the node when it is idle, set reboot = needed in the section "     \
     "[maintenance] of its configuration."
+#define FROM_NODE                                                                                  \
+    "Set RebootProgram=/usr/sbin/reboot on the controller and the nodes, and then run: scontrol "  \
+    "reconfigure"
+#define FROM_CONTROLLER                                                                            \
+    "Set RebootProgram, on the controller and the nodes, to a program on the controller that "     \
+    "reboots the nodes named in its argument, and then run: scontrol reconfigure"
 
 /* The last that apt reads with a line for the key. */
 static const char *find_apt_file(struct slurmguard *guard)
@@ -94,8 +102,8 @@ static void check_faults(struct sg_checkup *checkup, const struct sg_slurmd *slu
         const char *id, *file, *remedy;
     } findings[SG_REBOOT_FAULT_COUNT] = {
         [SG_NO_REBOOT_PROGRAM] = {"reboot-program", slurmd->site.conf,
-                                  "Set RebootProgram=/usr/sbin/reboot on the controller and the "
-                                  "nodes, and then run: scontrol reconfigure"},
+                                  slurmd->site.reboots_from_controller ? FROM_CONTROLLER
+                                                                       : FROM_NODE},
         [SG_SHORT_RESUME_TIMEOUT] =
             {"resume-timeout", slurmd->site.conf,
              "Raise ResumeTimeout well above a shutdown and a boot, on the "
@@ -174,17 +182,51 @@ static void check_need(struct sg_checkup *checkup)
         note_need(checkup, why.text);
 }
 
+/* `status` names only the jobs for as long as the node is busy. */
+static void check_finished(struct sg_checkup *checkup)
+{
+    struct sg_error cause;
+
+    if (!sg_system_is_finished(checkup->guard, &cause))
+        sg_note(checkup, "reboot-waits", checkup->guard->config_file,
+                "Correct that. To reboot all the same, run: slurmguard request --reboot",
+                "The node needs a reboot, which waits because %s", cause.text);
+}
+
+static bool may_match_driver(const char *glob)
+{
+    return strstr(glob, "nvidia") || fnmatch(glob, "nvidia-driver", 0) == 0 ||
+           fnmatch(glob, "cuda-drivers", 0) == 0;
+}
+
+static void check_driver(struct sg_checkup *checkup)
+{
+    bool is_guarded = false;
+
+    SG_EACH (glob, &checkup->settings.maintenance.packages)
+        is_guarded |= may_match_driver(*glob);
+    if (is_guarded && !checkup->settings.maintenance.reboots && sg_nvidia_is_loaded(checkup->guard))
+        sg_note(checkup, "driver-needs-reboot", checkup->guard->config_file,
+                "Set reboot = needed in the section [maintenance], or after each such upgrade "
+                "run: slurmguard request --reboot",
+                "A new NVIDIA driver works only after a reboot. With reboot = never, the node "
+                "stays closed after slurmguard has upgraded it.");
+}
+
 void sg_check_reboots(struct sg_checkup *checkup)
 {
     struct sg_requests requests;
     struct sg_slurmd slurmd;
     bool updates_reboot = check_updates(checkup);
-    bool is_requested = sg_requests_list(checkup->guard, &requests, NULL) &&
-                        sg_find_request(&requests, SG_REBOOT_NAME);
+    const struct sg_request *request = sg_requests_list(checkup->guard, &requests, NULL)
+                                           ? sg_find_request(&requests, SG_REBOOT_NAME)
+                                           : NULL;
 
-    if ((is_requested || checkup->settings.maintenance.reboots) &&
-        describe_slurmd(checkup, &slurmd))
+    check_driver(checkup);
+    if (request && request->if_stale)
+        check_finished(checkup);
+    if ((request || checkup->settings.maintenance.reboots) && describe_slurmd(checkup, &slurmd))
         check_faults(checkup, &slurmd);
-    if (!is_requested && !updates_reboot)
+    if (!request && !updates_reboot)
         check_need(checkup);
 }

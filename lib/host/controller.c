@@ -146,6 +146,19 @@ bool sg_set_reason(struct slurmguard *guard, const struct sg_address *address, c
     return ASK(controller, "reason", .text = reason) == SG_ANSWER_DONE;
 }
 
+bool sg_ask_reboot_rules(struct slurmguard *guard, const struct sg_address *address,
+                         struct sg_reboot_rules *rules, struct sg_error *error)
+{
+    return ASK(controller_at_once, "reboot-rules", .schema = &sg_reboot_rules_schema,
+               .reply = rules) == SG_ANSWER_DONE;
+}
+
+bool sg_drain_node(struct slurmguard *guard, const struct sg_address *address, const char *reason,
+                   struct sg_error *error)
+{
+    return ASK(controller, "drain", .text = reason) == SG_ANSWER_DONE;
+}
+
 bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
                     struct sg_error *error)
 {

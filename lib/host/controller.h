@@ -22,6 +22,11 @@ bool sg_count_reservations(struct slurmguard *guard, const struct sg_address *ad
                            uint64_t *count, struct sg_error *error);
 bool sg_set_reason(struct slurmguard *guard, const struct sg_address *address, const char *reason,
                    struct sg_error *error);
+bool sg_ask_reboot_rules(struct slurmguard *guard, const struct sg_address *address,
+                         struct sg_reboot_rules *rules, struct sg_error *error);
+/* Only to put back a drain of the site's. */
+bool sg_drain_node(struct slurmguard *guard, const struct sg_address *address, const char *reason,
+                   struct sg_error *error);
 bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
                     struct sg_error *error);
 

@@ -7,6 +7,9 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "host/controller.h"
+#include "host/drain.h"
+#include "host/modules.h"
 #include "host/transient.h"
 
 #define QUESTION_TIMEOUT SG_MINUTE
@@ -21,6 +24,7 @@ bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const 
         (const char *[]){*program ? program : LIBEXEC_DIR "/reboot-needed", NULL},
         (const char *[]){SG_SAFE_PATH, NULL}, QUESTION_TIMEOUT};
     const char *output = NULL;
+    struct sg_names replaced = {0};
     struct sg_error cause;
     int status = sg_run_in_unit(guard, &command, &output, &cause);
 
@@ -28,8 +32,32 @@ bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const 
     *reason = status != 0           ? ""
               : *program || !output ? sg_text(guard, "%s exits 0", command.argv[0])
                                     : sg_last_line(guard, output);
-    return (status >= 0 && status < CANNOT_EXECUTE) ||
-           sg_fail(error, "cannot tell whether a reboot is needed: %s", cause.text);
+    /* No package asks for a reboot for these, and the site's program is unlikely to. */
+    if (status < 0 || status >= CANNOT_EXECUTE ||
+        !sg_find_replaced_modules(guard, &replaced, &cause))
+        return sg_fail(error, "cannot tell whether a reboot is needed: %s", cause.text);
+    SG_EACH (module, &replaced)
+        *reason = sg_text(guard, "%s%s%s", *reason, **reason ? "; " : "", *module);
+    return true;
+}
+
+bool sg_system_is_finished(struct slurmguard *guard, struct sg_error *error)
+{
+    struct sg_command command = {(const char *[]){LIBEXEC_DIR "/unfinished-packages", NULL},
+                                 (const char *[]){SG_SAFE_PATH, NULL}, QUESTION_TIMEOUT};
+    const char *output = NULL;
+    struct sg_error cause = {""}, lack;
+    int status = sg_run_in_unit(guard, &command, &output, &cause);
+
+    if (status != 1 && (status != 0 || !output))
+        return sg_fail(error, "cannot tell whether all packages are installed: %s", cause.text);
+
+    const char *unfinished = status == 0 ? sg_last_line(guard, output) : "";
+
+    /* A module that does not build is the usual reason why dpkg has not finished. */
+    if (!sg_next_kernel_has_modules(guard, &lack))
+        return sg_fail(error, "%s%s%s", lack.text, *unfinished ? "; " : "", unfinished);
+    return !*unfinished || sg_fail(error, "%s", unfinished);
 }
 
 /* As systemd-analyze counts it; 0 if that is not known. A container has the host's clock. */
@@ -62,6 +90,12 @@ static const char *find_scontrol(struct slurmguard *guard, const struct sg_slurm
     return NULL;
 }
 
+static bool reboots_its_own_host(const char *program)
+{
+    return sg_equal(program, "reboot") || sg_equal(program, "shutdown") ||
+           sg_equal(program, "systemctl");
+}
+
 /* From 26.05 it may name a PowerAction instead of a file. */
 static bool has_reboot_program(struct slurmguard *guard, const struct sg_site *site,
                                struct sg_error *error)
@@ -72,20 +106,40 @@ static bool has_reboot_program(struct slurmguard *guard, const struct sg_site *s
     if (!*program)
         return sg_fail(error, "%s sets no RebootProgram, so Slurm cannot reboot the node",
                        site->conf);
+    if (site->reboots_from_controller)
+        return !reboots_its_own_host(sg_basename(program)) ||
+               sg_fail(error,
+                       "with reboot_from_controller, the RebootProgram %s runs on the controller, "
+                       "and does not reboot the node",
+                       program);
     return *program != '/' || access(program, X_OK) == 0 ||
            sg_fail(error, "slurmd cannot run the RebootProgram %s: %s", program, strerror(errno));
 }
 
-static bool boots_in_time(struct slurmguard *guard, const struct sg_site *site,
+/* Without the controller's answer, the files must do. */
+static struct sg_reboot_rules find_rules(struct slurmguard *guard, const struct sg_slurmd *slurmd)
+{
+    struct sg_reboot_rules rules;
+
+    if (!sg_ask_reboot_rules(guard, &slurmd->address, &rules, NULL))
+        rules = (struct sg_reboot_rules){.partition = ""};
+    if (!*rules.partition)
+        rules.resume_timeout = slurmd->site.resume_timeout;
+    return rules;
+}
+
+static bool boots_in_time(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                           struct sg_error *error)
 {
+    struct sg_reboot_rules rules = find_rules(guard, slurmd);
     sg_usec length = length_of_last_boot(guard);
 
-    return length < site->resume_timeout * SG_SEC ||
+    return length < rules.resume_timeout * SG_SEC ||
            sg_fail(error,
-                   "the last boot took %u s, and with ResumeTimeout=%u the controller would set "
-                   "the node down before it is back",
-                   (unsigned)((length + SG_SEC - 1) / SG_SEC), (unsigned)site->resume_timeout);
+                   "the last boot took %u s, and with ResumeTimeout=%u%s%s the controller would "
+                   "set the node down before it is back",
+                   (unsigned)((length + SG_SEC - 1) / SG_SEC), (unsigned)rules.resume_timeout,
+                   *rules.partition ? " of the partition " : "", rules.partition);
 }
 
 /* A node without a disk would forget its fence. */
@@ -106,7 +160,7 @@ bool sg_has_reboot_fault(struct slurmguard *guard, const struct sg_slurmd *slurm
     case SG_NO_REBOOT_PROGRAM:
         return !has_reboot_program(guard, &slurmd->site, cause);
     case SG_SHORT_RESUME_TIMEOUT:
-        return !boots_in_time(guard, &slurmd->site, cause);
+        return !boots_in_time(guard, slurmd, cause);
     case SG_NO_SCONTROL:
         return !find_scontrol(guard, slurmd, cause);
     default:
@@ -138,7 +192,9 @@ bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                              NULL},
         .timeout = ORDER_TIMEOUT,
     };
+    struct sg_reboot_rules rules = find_rules(guard, slurmd);
 
-    return scontrol && (sg_spawn(guard, &command, NULL, &cause) == 0 ||
-                        sg_fail(error, "scontrol reboot fails: %s", cause.text));
+    return scontrol && sg_remember_drain(guard, &slurmd->node, &rules, error) &&
+           (sg_spawn(guard, &command, NULL, &cause) == 0 ||
+            sg_fail(error, "scontrol reboot fails: %s", cause.text));
 }

@@ -5,11 +5,14 @@
 #include "host/slurmd.h"
 
 /*
- * Asks `program` or, if that is "", the system. `reason` is "" if no reboot is needed. If there are
- * several reasons, a ";" separates them.
+ * Asks `program` or, if that is "", the system; a replaced module is a reason with either. `reason`
+ * is "" if no reboot is needed. If there are several reasons, a ";" separates them.
  */
 bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const char **reason,
                            struct sg_error *error);
+
+/* dpkg or rpm has finished, and the kernel that would boot has the modules that are loaded now. */
+bool sg_system_is_finished(struct slurmguard *guard, struct sg_error *error);
 
 /* What would keep a reboot from being made, or the node from opening after it. */
 enum sg_reboot_fault {

@@ -259,6 +259,11 @@ bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *un
     return known && sg_pool_is_whole(guard, error);
 }
 
+bool sg_unit_has_lasting_file(const struct sg_unit *unit)
+{
+    return *unit->file == '/' && !sg_starts_with(unit->file, "/run/systemd/transient/");
+}
+
 bool sg_unit_would_kill(const struct sg_unit *unit, pid_t pid)
 {
     char *owner = NULL;

@@ -1,6 +1,7 @@
 /* Closing: make the fence, note how the controller sees the node, and look again. */
 #include "runner/actions/actions.h"
 #include "runner/gate.h"
+#include "runner/health.h"
 
 enum sg_phase sg_closing(struct sg_run *run, struct sg_wait *wait)
 {
@@ -15,6 +16,8 @@ enum sg_phase sg_closing(struct sg_run *run, struct sg_wait *wait)
             run->no_slot = run->setback;
         return SG_OPENING;
     }
+    if (progress->fence.is_for_maintenance && !sg_note_baseline(run, &run->setback))
+        return SG_OPENING;
     /* Whoever has asked systemd may drain the node next, before it is verified. */
     progress->before.drained |= run->order.is_intercepted;
     /* A slurmd that has started since the plan was made may show in `before` already. */

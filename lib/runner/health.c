@@ -1,5 +1,6 @@
 #include "runner/health.h"
 
+#include "host/baseline.h"
 #include "host/controller.h"
 #include "host/transient.h"
 #include "host/unit.h"
@@ -10,6 +11,8 @@
 #define VERIFY_TIMEOUT SG_MINUTE
 /* On a cloud node, a boot script starts slurmd. */
 #define BOOT_TIME (5 * SG_MINUTE)
+/* What systemd allows a service or a mount by default. */
+#define START_TIME (90 * SG_SEC)
 
 /* slurmd runs the HealthCheckProgram before it serves or registers. */
 static enum sg_finding unless_early(const struct sg_run *run, const struct sg_unit *unit)
@@ -100,15 +103,32 @@ enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_err
     return unless_early(run, &unit);
 }
 
+bool sg_note_baseline(struct sg_run *run, struct sg_wait *wait)
+{
+    return sg_take_baseline(run->guard, run->progress.since, &run->progress.before,
+                            &run->settings.units, &wait->cause) ||
+           sg_blocked(wait, SG_DOUBT);
+}
+
 enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause)
 {
+    const struct sg_progress *progress = &run->progress;
     const char *program = run->settings.verify;
     struct sg_command command = {(const char *[]){program, NULL},
                                  (const char *[]){SG_SAFE_PATH, NULL}, VERIFY_TIMEOUT};
     struct sg_error complaint;
 
-    /* The mistake may hide the very program that keeps the node closed. */
-    if (!*program && run->config.obstacle && run->progress.has_failed) {
+    if (progress->fence.is_for_maintenance) {
+        enum sg_finding finding =
+            sg_compare_with_baseline(run->guard, progress->since, &progress->address,
+                                     progress->acted_at + START_TIME, cause);
+
+        if (finding != SG_OVER)
+            return finding;
+    }
+    /* The mistake may hide the very program that would keep the node closed. */
+    if (!*program && run->config.obstacle &&
+        (progress->has_failed || progress->fence.is_for_maintenance)) {
         sg_explain(cause, "the node cannot be verified: %s", run->config.cause.text);
         return SG_BROKEN;
     }

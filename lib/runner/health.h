@@ -6,5 +6,7 @@
 /* slurmd answers, and the controller has its registration and sees the node no worse than before.
  */
 enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_error *cause);
-/* The site's verify program, if there is one, exits 0. */
+/* Behind the fence, before maintenance: notes what works on the node, once for each plan. */
+bool sg_note_baseline(struct sg_run *run, struct sg_wait *wait);
+/* Nothing is worse than in that note, and the site's verify program, if there is one, exits 0. */
 enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host/controller.h"
+#include "host/drain.h"
 #include "host/reboot.h"
 #include "runner/actions/maintenance.h"
 #include "runner/gate.h"
@@ -117,6 +118,8 @@ static enum sg_finding verify(struct sg_run *run, struct sg_action *action, stru
 {
     struct sg_node node;
 
+    if (!sg_restore_drain(run->guard, &run->progress.address, cause))
+        return SG_UNKNOWN;
     /* Loading the progress of an earlier boot has set this. */
     if (action->has_ended) {
         restore_reason(run);

@@ -90,3 +90,40 @@ scenario_a_node_that_does_not_come_back_keeps_its_slot() {
     on n1 expect_node_takes_jobs --nodelist=n1
     expect_equal "$(on n1 events_logged rebooted) $(on ctl reboots_ordered)" '1 2'
 }
+
+scenario_a_new_driver_is_loaded_behind_the_same_fence() {
+    needs nodes=1
+    # The controller's program only takes the order down, and this scenario carries it out.
+    on n1 allow_reboots
+    # shellcheck disable=SC2016
+    on ctl script_with /usr/local/sbin/order 'echo "$1" >/tmp/ordered'
+    for node in ctl n1; do
+        on $node edit_slurm_conf SlurmctldParameters=reboot_from_controller RebootProgram=/usr/local/sbin/order \
+            ResumeTimeout=3600
+    done
+    on ctl systemctl restart slurmctld
+    on n1 install_nvidia
+    # This file system does not come back from the boot.
+    on n1 sh -c 'mkdir /run/disk /scratch; echo "/run/disk/. /scratch none rbind,noauto" >>/etc/fstab; mount /scratch'
+    on n1 guard_packages 'nvidia-*' 'reboot = needed'
+
+    job=$(on n1 start_job --exclusive)
+    next=$(on n1 submit_gpu_job)
+    on n1 offer_nvidia 2
+    on n1 scan_now
+    on n1 wait_until prints work guard_status '.pending[] | select(.action == "packages").waits_for'
+    on ctl scontrol hold "$next"
+    on n1 expect_job_survives "$job"
+    on ctl wait_until has_reservation slurmguard-maintenance-1
+    on ctl scontrol release "$next"
+    on ctl wait_until grep -qx n1 /tmp/ordered
+    reboots_after n1 /usr/local/sbin/reboot-node
+    on n1 wait_until status_says 'not well after .*: /scratch is not mounted'
+    expect on n1 job_is "$next" PENDING
+
+    on n1 sh -c 'mkdir /run/disk; mount /scratch'
+    on n1 wake_runner
+    on n1 wait_until job_is "$next" COMPLETED
+    on n1 await_clean_end
+    expect_equal "$(on n1 deb_versions nvidia-driver) $(on ctl reboots_ordered) $(on ctl fences_made)" '2 1 1'
+}

@@ -110,3 +110,95 @@ scenario_the_need_for_a_reboot_is_followed_and_doctor_reports_it() {
     expect_problems reboot_if
     expect_equal "$(reboots_ordered)" 0
 }
+
+reboot_has_timed_out() { [[ $(node_reason) == *'reboot timed out'* ]]; }
+
+scenario_the_controllers_rules_for_a_reboot_are_followed() {
+    needs suites=trixie,forky
+    slurmguard hold
+    slurmguard request --reboot
+    edit_slurm_conf SlurmctldParameters=reboot_from_controller RebootProgram=/usr/sbin/reboot ResumeTimeout=3600
+    expect_problem reboot-program /etc/slurm/slurm.conf 'runs on the controller' 'nodes named in its argument'
+    edit_slurm_conf RebootProgram=/only/on/the/controller
+    expect_problems
+
+    # Before 26.05 a partition's counts only for power saving.
+    script_with /usr/local/sbin/reboot-nodes :
+    sed -i '/^PartitionName/s/$/ ResumeTimeout=0/' /etc/slurm/slurm.conf
+    reconfigure_slurm RebootProgram=/usr/local/sbin/reboot-nodes
+    if [[ $(slurm_release) < 26 ]]; then
+        expect_problems
+        return
+    fi
+    expect_problem resume-timeout /etc/slurm/slurm.conf 'ResumeTimeout=0 of the partition main' Raise
+    scontrol reboot n1
+    wait_until reboot_has_timed_out
+    scontrol update NodeName=n1 State=RESUME
+    echo 'PartitionName=slow Nodes=ALL ResumeTimeout=3600' >>/etc/slurm/slurm.conf
+    reconfigure_slurm ResumeTimeout=1
+    expect_problems
+}
+
+# Orders a reboot of the drained node that never happens, and keeps the runner away until it has timed out.
+time_out_while_drained() {
+    scontrol update NodeName=n1 State=DRAIN Reason='bad fan'
+    slurmguard request --reboot
+    wait_until node_has REBOOT_ISSUED
+    stop_runner
+    wait_until not node_has REBOOT_ISSUED
+    expect not node_has DRAIN
+}
+
+scenario_the_drain_that_slurm_drops_is_put_back() {
+    needs suites=bookworm
+    allow_reboots :
+    boot=$(($(systemctl show --value -p FinishTimestampMonotonic) - $(systemctl show --value -p UserspaceTimestampMonotonic)))
+    reconfigure_slurm ResumeTimeout=$((boot / 1000000 + 5))
+    time_out_while_drained
+    start_runner
+    wait_until node_has DRAIN
+    expect_match "$(node_state) $(node_reason)" '^DOWN.* bad fan.*reboot timed out'
+    scontrol update NodeName=n1 State=RESUME
+    wake_runner
+    wait_until reboot_waits_for failure 'no longer has the order'
+    slurmguard cancel --reboot
+    expect not node_has DRAIN
+
+    reconfigure_slurm ReturnToService=2
+    time_out_while_drained
+    systemctl restart slurmd
+    wait_until node_is_in_service
+    start_runner
+    wait_until node_has DRAIN
+    expect_equal "$(node_reason)" 'bad fan'
+}
+
+scenario_each_reason_for_a_reboot_is_found() {
+    hide_controller
+    allow_reboots :
+    slurmguard hold
+    write_config '[maintenance]' 'reboot = needed'
+    touch /run/reboot-needed
+    wait_until journal_says 'reboot requested: /run/reboot-needed exists'
+    rm /run/reboot-needed
+
+    # needrestart looks at microcode only on real hardware.
+    install_module "$(uname -r)" lustre 2.15
+    script_with /usr/local/sbin/needrestart \
+        'case "$*" in *-w*) printf "NEEDRESTART-%s\n" "UCSTA: 2" "UCCUR: 0x01" "UCEXP: 0x02" ;; esac'
+    expect_status 0 slurmguard scan
+    expect_output 'reboot requested: the microcode 0x02 is installed and does not run$'
+
+    write_config '[maintenance]' 'reboot = needed' 'reboot_if = /bin/false'
+    load_module lustre
+    expect_status 0 slurmguard scan
+    expect_output 'reboot not requested: none is needed'
+    install_module "$(uname -r)" lustre 2.16
+    expect_status 0 slurmguard scan
+    expect_output 'reboot requested: the loaded module lustre was replaced on disk by 2.16$'
+    # As on Ubuntu, where only the next kernel gets the new one.
+    rm "/lib/modules/$(uname -r)/updates/lustre.ko"
+    install_module 99.1 lustre 2.17
+    expect_status 0 slurmguard scan
+    expect_output 'replaced on disk by 2.17$'
+}

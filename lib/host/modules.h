@@ -1,0 +1,22 @@
+/* The out-of-tree kernel modules that are loaded, against those on disk. */
+#pragma once
+
+#include "base/names.h"
+
+/* The release of the kernel that would boot, as `uname -r` would print it. */
+bool sg_next_kernel(struct slurmguard *guard, const char **release, struct sg_error *error);
+
+/* Adds a reason for a reboot for each loaded module that was replaced on disk. */
+bool sg_find_replaced_modules(struct slurmguard *guard, struct sg_names *reasons,
+                              struct sg_error *error);
+
+/* False, also in doubt, unless the kernel that would boot has each module that is loaded now. */
+bool sg_next_kernel_has_modules(struct slurmguard *guard, struct sg_error *error);
+
+bool sg_nvidia_is_loaded(struct slurmguard *guard);
+/*
+ * NVIDIA's libraries work only with the module of their own version. `mismatch` is "" if that is
+ * loaded, or would be on demand.
+ */
+bool sg_find_nvidia_mismatch(struct slurmguard *guard, const char **mismatch,
+                             struct sg_error *error);
