@@ -367,8 +367,8 @@ static void set_defaults(struct slurmguard *guard, struct sg_settings *settings)
     }
 }
 
-bool sg_settings_load_file(struct slurmguard *guard, const char *file, struct sg_settings *settings,
-                           struct sg_error *error)
+static bool load(struct slurmguard *guard, const char *file, bool is_optional,
+                 struct sg_settings *settings, struct sg_error *error)
 {
     size_t length = 0;
     struct stat kind;
@@ -382,6 +382,9 @@ bool sg_settings_load_file(struct slurmguard *guard, const char *file, struct sg
     struct reading reading = {
         .guard = guard, .error = error, .settings = settings, .file = file, .rest = text};
 
+    /* A link to a file that is away is no wish for the defaults. */
+    if (!text && errno == ENOENT && is_optional && lstat(file, &kind) < 0)
+        return true;
     if (!text && errno != EFBIG)
         return sg_fail(error, "cannot read %s: %s", file, strerror(errno));
     if (!text || length > FILE_MAX)
@@ -414,10 +417,11 @@ bool sg_settings_load_file(struct slurmguard *guard, const char *file, struct sg
 bool sg_settings_load(struct slurmguard *guard, struct sg_settings *settings,
                       struct sg_error *error)
 {
-    struct sg_error mistake;
+    return load(guard, guard->config_file, true, settings, error);
+}
 
-    /* A link to a file that is away is no wish for the defaults. */
-    return sg_settings_load_file(guard, guard->config_file, settings, &mistake) ||
-           (lstat(guard->config_file, &(struct stat){0}) < 0 && errno == ENOENT) ||
-           sg_fail(error, "%s", mistake.text);
+bool sg_settings_load_file(struct slurmguard *guard, const char *file, struct sg_settings *settings,
+                           struct sg_error *error)
+{
+    return load(guard, file, false, settings, error);
 }
