@@ -176,6 +176,40 @@ struct slurmguard_config *slurmguard_config(struct slurmguard *guard);
 struct slurmguard_config *slurmguard_config_file(struct slurmguard *guard, const char *file);
 void slurmguard_config_free(struct slurmguard_config *config);
 
+/* What was done to this node, since 1.2. */
+
+struct slurmguard_change {
+    const char *name;
+    const char *from, *to; /* NULL where the package was not installed */
+};
+
+struct slurmguard_event {
+    int64_t time;
+    const char *action; /* "restart", "reload", "task", "packages" or "reboot" */
+    const char *unit;   /* as in slurmguard_pending */
+    const char *result; /* as in slurmguard_last_restart */
+    const char *message;
+    size_t package_count;
+    const struct slurmguard_change *const *packages;
+    const struct slurmguard_change *kernel; /* around a reboot; or NULL */
+};
+
+struct slurmguard_history {
+    int64_t since; /* 0: no limit */
+    int64_t journal_begins;
+    const char *note; /* that the journal does not reach back to `since`; or NULL */
+    size_t event_count;
+    const struct slurmguard_event *const *events; /* oldest first */
+};
+
+/*
+ * Reads the journal. `since` is a time as in slurmguard(8), or NULL. `*history` is NULL unless the
+ * result is OK.
+ */
+enum slurmguard_result slurmguard_history(struct slurmguard *guard, const char *since,
+                                          struct slurmguard_history **history);
+void slurmguard_history_free(struct slurmguard_history *history);
+
 /* The whole cluster, since 1.1. Text is "" and a time is 0 where none is known. */
 
 struct slurmguard_node {

@@ -30,8 +30,8 @@ json_object *status_as_json(const struct slurmguard_status *status);
 const char *user_name(uid_t uid);
 const char *date(int64_t when, char text[48]);
 
-/* fleet.c */
-verb do_fleet;
+/* fleet.c, history.c */
+verb do_fleet, do_history;
 
 /* doctor.c, config.c */
 verb do_doctor, do_config;

@@ -28,6 +28,8 @@ static const struct command {
     {"status", do_status, "j", 0, 0, "[--json]", "show the work and what is pending"},
     {"fleet", do_fleet, "jT", 1, 0, "[--json] [--since TIME] [NODELIST]",
      "show all nodes of the cluster"},
+    {"history", do_history, "jT", 0, 0, "[--json] [--since TIME]",
+     "show what was done to this node"},
     {"check", do_check, "", 0, 0, "", "exit 0 if idle, 1 if busy, 3 if unknown"},
     {"restart", do_restart, "nF", 1, WRITES_ANYWHERE | TRIES_SLURMD, "[--dry-run] [--force] [UNIT]",
      "restart now, or refuse if that is unsafe"},

@@ -33,6 +33,11 @@ static const struct {
     [SG_EVENT_TROUBLE] = {"trouble", LOG_WARNING},
 };
 
+const char *sg_event_name(enum sg_event event)
+{
+    return events[event].name;
+}
+
 static void write_journal(enum sg_event event, const char *unit, const char *text)
 {
     sd_journal_send("MESSAGE=%s", text, "PRIORITY=%d", events[event].priority,

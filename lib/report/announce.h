@@ -23,6 +23,9 @@ enum sg_event {
     SG_EVENT_TROUBLE, /* slurmguard could not report, or could not arm an interceptor */
 };
 
+/* As the journal has it. */
+const char *sg_event_name(enum sg_event event);
+
 /* Writes the journal, and for an outcome the history. `unit` is the name of a request, or "". */
 void sg_record(struct slurmguard *guard, enum sg_event event, const char *unit, const char *text);
 /* Likewise, and tells the listener. */
