@@ -394,8 +394,8 @@ static bool load(struct slurmguard *guard, const char *file, bool is_optional,
     if (sg_starts_with(text, BYTE_ORDER_MARK))
         reading.rest += strlen(BYTE_ORDER_MARK);
     /* They come with text that is copied from a web page, and no editor shows them. */
-    for (char *at = text; (at = strstr(at, NO_BREAK_SPACE));)
-        at[0] = at[1] = ' ';
+    for (char *at = text; (at = strstr(at, NO_BREAK_SPACE)); *at = ' ')
+        memmove(at, at + 1, strlen(at));
 
     int bad_line = ini_parse_stream(next_line, &reading, take_setting, &reading);
 

@@ -266,3 +266,9 @@ TEST(a_named_file_that_cannot_be_used_is_a_mistake_with_its_cause)
         slurmguard_config_free(config);
     }
 }
+
+TEST(a_no_break_space_is_one_space)
+{
+    ck_assert(load("[restart]\nverify = /opt/node\xc2\xa0tools/run\xc2\xa0\xc2\xa0\n"));
+    ck_assert_str_eq(settings.verify, "/opt/node tools/run");
+}
