@@ -65,6 +65,12 @@ void slurmguard_listen(struct slurmguard *guard, slurmguard_listener *listener, 
  */
 enum slurmguard_verdict slurmguard_check(struct slurmguard *guard);
 
+/*
+ * False, with a message on what it is instead, if this host is certainly no compute node. The calls
+ * that would act on this node then return INVALID. Since 1.2.
+ */
+bool slurmguard_is_node(struct slurmguard *guard);
+
 /* "idle", "busy" or "unknown". */
 const char *slurmguard_verdict_name(enum slurmguard_verdict verdict);
 
@@ -150,6 +156,8 @@ struct slurmguard_diagnosis {
     const struct slurmguard_finding *const *findings;
     /* Since 1.1: */
     bool is_intercepting; /* intercept = yes is armed for each running slurmd */
+    /* Since 1.2: */
+    const char *host; /* "node", "controller", "database" or "login" */
 };
 
 /* Checks all that protection rests on. Returns NULL, with a message, if it cannot look at all. */

@@ -1,4 +1,6 @@
 /* doctor, for people and for programs. Keys may be added, and never removed or changed. */
+#include <string.h>
+
 #include "cli.h"
 
 static const char *level(const struct slurmguard_finding *finding)
@@ -21,6 +23,7 @@ static json_object *diagnosis_as_json(const struct slurmguard_diagnosis *diagnos
         add_text(object, "remedy", finding->remedy);
         json_object_array_add(findings, object);
     }
+    add_text(root, "host", diagnosis->host);
     add_flag(root, "sound", diagnosis->problem_count == 0);
     add_flag(root, "intercepting", diagnosis->is_intercepting);
     json_object_object_add(root, "findings", findings);
@@ -52,9 +55,12 @@ int do_doctor(struct slurmguard *guard, const struct arguments *arguments)
     } else {
         print_findings(diagnosis, true);
         print_findings(diagnosis, false);
-        puts(diagnosis->is_intercepting
-                 ? "Interception is armed: while jobs run, a restart of slurmd becomes a request."
-                 : "Interception is not armed: only the restarts of needrestart wait for jobs.");
+        if (strcmp(diagnosis->host, "node") == 0)
+            puts(
+                diagnosis->is_intercepting
+                    ? "Interception is armed: while jobs run, a restart of slurmd becomes a "
+                      "request."
+                    : "Interception is not armed: only the restarts of needrestart wait for jobs.");
         conclude(guard, status);
     }
     slurmguard_diagnosis_free(diagnosis);

@@ -199,5 +199,7 @@ int do_status(struct slurmguard *guard, const struct arguments *arguments)
             result = SLURMGUARD_FAILED;
     }
     slurmguard_status_free(status);
+    if (!slurmguard_is_node(guard))
+        conclude(guard, SLURMGUARD_INVALID);
     return result;
 }

@@ -2,6 +2,9 @@
 
 #include <stdarg.h>
 
+#include "doctor/role.h"
+#include "setup/setup.h"
+
 SG_PRINTF(3, 0)
 static void add(struct sg_checkup *checkup, struct slurmguard_finding given, const char *format,
                 va_list list)
@@ -51,6 +54,40 @@ const char *sg_enumerate(struct slurmguard *guard, const struct sg_names *names)
     return text;
 }
 
+static bool check_node(struct sg_checkup *checkup, struct sg_error *error)
+{
+    if (!sg_running_slurmds(checkup->guard, &checkup->slurmds, error) ||
+        !sg_guarded_units(checkup->guard, &checkup->settings.units, &checkup->guarded, error))
+        return false;
+    sg_check_files(checkup);
+    sg_check_our_units(checkup);
+    sg_check_applied(checkup);
+    sg_check_needrestart(checkup);
+    sg_check_slurm(checkup);
+    sg_check_exposure(checkup);
+    sg_check_services(checkup);
+    sg_check_reboots(checkup);
+    sg_check_progress(checkup);
+    return true;
+}
+
+/* Such a host often gets the nodes' configuration file too. */
+static void check_other_host(struct sg_checkup *checkup, const char *noun)
+{
+    const struct sg_settings *settings = &checkup->settings;
+    const char *file = checkup->guard->config_file;
+
+    sg_note(
+        checkup, "not-a-node", file,
+        "Run doctor on a compute node. From this host, use " SG_FOR_OTHER_HOSTS ".",
+        "This host is %s, not a compute node. It runs no slurmd, so there are no jobs to guard.",
+        noun);
+    if (sg_is_enabled() && (settings->maintenance.packages.count || settings->units.count))
+        sg_problem(checkup, "updates-held-back", file, "Run: slurmguard disable",
+                   "What packages and units name is kept from automatic updates and restarts on "
+                   "this host too, and slurmguard patches only a compute node.");
+}
+
 struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard)
 {
     struct sg_checkup checkup = {.guard = guard};
@@ -63,23 +100,19 @@ struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard)
                    "Correct the file. slurmguard.conf(5) describes each key.",
                    "slurmguard restarts nothing, because its configuration has a mistake: %s",
                    error.text);
-    if (!sg_running_slurmds(guard, &checkup.slurmds, &guard->message) ||
-        !sg_guarded_units(guard, &checkup.settings.units, &checkup.guarded, &guard->message))
+
+    enum sg_role role = sg_find_role(guard);
+
+    if (role != SG_COMPUTE_NODE)
+        check_other_host(&checkup, sg_role_words[role].noun);
+    else if (!check_node(&checkup, &guard->message))
         return NULL;
-    sg_check_files(&checkup);
-    sg_check_our_units(&checkup);
-    sg_check_applied(&checkup);
-    sg_check_needrestart(&checkup);
-    sg_check_slurm(&checkup);
-    sg_check_exposure(&checkup);
-    sg_check_services(&checkup);
-    sg_check_reboots(&checkup);
-    sg_check_progress(&checkup);
 
     size_t problems = checkup.problem_count;
     struct slurmguard_diagnosis diagnosis = {
         problems, checkup.findings.count,
-        (const struct slurmguard_finding *const *)checkup.findings.at, checkup.is_intercepting};
+        (const struct slurmguard_finding *const *)checkup.findings.at, checkup.is_intercepting,
+        sg_role_words[role].word};
 
     if (problems)
         sg_explain(&guard->message, "%zu problem%s found", problems, problems == 1 ? "" : "s");

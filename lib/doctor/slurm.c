@@ -196,7 +196,9 @@ void sg_check_slurm(struct sg_checkup *checkup)
     struct sg_unit unit;
 
     if (checkup->slurmds.count == 0) {
-        sg_problem(checkup, "no-slurmd", "slurmd.service", "Start slurmd as a systemd service.",
+        sg_problem(checkup, "no-slurmd", "slurmd.service",
+                   "Start slurmd as a systemd service. If this host is not to run jobs, disable "
+                   "that service.",
                    "No systemd service is running slurmd, so there is none to guard or to check.");
         check_slurmd(checkup, NULL);
     }

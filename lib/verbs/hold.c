@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "config/duration.h"
+#include "doctor/role.h"
 #include "report/announce.h"
 #include "runner/run.h"
 #include "state/folders.h"
@@ -89,7 +90,7 @@ enum slurmguard_result slurmguard_hold(struct slurmguard *guard, const char *who
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    if (!make_hold(guard, who, reason, duration, &hold, &error))
+    if (!make_hold(guard, who, reason, duration, &hold, &error) || !sg_is_node(guard, &error))
         return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
     if (!sg_folders_make(guard, &error) || !sg_hold_save(guard, &hold, &error))
         return sg_end_call(guard, SLURMGUARD_FAILED, "%s", error.text);
@@ -109,6 +110,8 @@ enum slurmguard_result slurmguard_release(struct slurmguard *guard)
     bool was_held = sg_hold_load(guard, &(struct sg_hold){0});
     const char *text = was_held ? "the hold is released" : "no hold is in force";
 
+    if (!was_held && !sg_is_node(guard, &error))
+        return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
     if (!sg_hold_save(guard, NULL, &error))
         return sg_end_call(guard, SLURMGUARD_FAILED, "%s", error.text);
     sg_refresh_runner(guard);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/spawn.h"
+#include "doctor/role.h"
 #include "state/requests.h"
 #include "verbs/request.h"
 
@@ -78,8 +79,9 @@ static bool may_close_node(struct slurmguard *guard, struct sg_configuration *co
 {
     sg_configuration_load(guard, config);
     guard->filed.at = sg_now();
-    return config->settings.fence ||
-           sg_fail(error, "this needs fence = reservation in %s", guard->config_file);
+    return sg_is_node(guard, error) &&
+           (config->settings.fence ||
+            sg_fail(error, "this needs fence = reservation in %s", guard->config_file));
 }
 
 static enum slurmguard_result confirm(struct slurmguard *guard,

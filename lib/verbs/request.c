@@ -1,6 +1,7 @@
 /* request, for a restart. apt waits for it, so it talks to nothing but systemd. */
 #include "verbs/request.h"
 
+#include "doctor/role.h"
 #include "host/stale.h"
 #include "report/announce.h"
 #include "state/requests.h"
@@ -115,6 +116,8 @@ enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
+    if (!(flags & SLURMGUARD_IF_STALE) && !sg_is_node(guard, &error))
+        return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
     sg_configuration_load(guard, &config);
 
     enum slurmguard_result result = sg_find_target(guard, &config.settings, unit, &name, &error);

@@ -1,6 +1,7 @@
 /* restart and reload: the steps of the runner, made now. If this is killed, the runner goes on. */
 #include <unistd.h>
 
+#include "doctor/role.h"
 #include "host/unit.h"
 #include "runner/actions/actions.h"
 #include "state/folders.h"
@@ -120,7 +121,8 @@ static enum slurmguard_result order_now(struct slurmguard *guard, enum sg_action
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    if (!sg_settings_load(guard, &settings, &error))
+    if (!sg_settings_load(guard, &settings, &error) ||
+        (!(flags & SLURMGUARD_FORCE) && !sg_is_node(guard, &error)))
         return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
 
     int lock = sg_lock_progress(guard, SG_LOCK_TIMEOUT, &error);

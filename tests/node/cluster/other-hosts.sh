@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# The commands on hosts that are no compute node, and on nodes that look like one of those.
+# shellcheck disable=SC2154 # expect_status sets $output.
+
+role_of() { { on "$1" slurmguard doctor --json || true; } | jq --raw-output .host; }
+
+expect_node() {
+    expect_equal "$(role_of "$1")" node
+    on "$1" slurmguard hold
+    on "$1" slurmguard release
+}
+
+# expect_other_host HOST ROLE NOUN
+expect_other_host() {
+    local words arguments
+    expect_equal "$(role_of "$1")" "$2"
+    expect_status 0 on "$1" slurmguard doctor
+    expect_output "This host is $3.*not a compute node"
+    expect_no_output 'Start slurmd|Interception|^problem'
+    for words in hold release restart reload request 'request --reboot' 'request --task t -- true'; do
+        read -ra arguments <<<"$words"
+        expect_status 2 on "$1" slurmguard "${arguments[@]}"
+        expect_output "this host is $3.*--nodes, --partition or --all"
+    done
+    expect_status 0 on "$1" slurmguard status
+    expect_output "this host is $3"
+    expect_equal "$(on "$1" guard_status '[.hold, .pending] | tostring')" '[null,[]]'
+}
+
+scenario_only_a_host_that_runs_no_jobs_is_told_so() {
+    needs nodes=1
+    expect_other_host ctl controller "Slurm's controller"
+    on ctl systemctl enable slurmd
+    expect_equal "$(role_of ctl)" controller
+
+    # The nodes' configuration would keep this host unpatched.
+    on ctl guard_packages munge
+    on ctl expect_problem updates-held-back /etc/slurmguard.conf 'only a compute node' 'slurmguard disable'
+    on ctl slurmguard disable
+    on ctl expect_problems
+
+    # A controller that is also a node, whose slurmd is stopped.
+    on ctl sh -c 'echo NodeName=ctl >>/etc/slurm/slurm.conf'
+    expect_node ctl
+    on ctl sed -i '$d' /etc/slurm/slurm.conf
+
+    on n1 systemctl disable --now slurmd
+    expect_node n1
+    # Only the controller knows a dynamic node.
+    on n1 sed -i 's/^NodeName=[^ ]*/NodeName=n9/' /etc/slurm/slurm.conf
+    expect_node n1
+
+    on n1 sh -c 'echo 127.0.1.1 login1 >>/etc/hosts && hostname login1'
+    expect_other_host n1 login 'a login node'
+
+    # A cloud node that has not joined yet, or its image.
+    on n1 systemctl enable slurmd
+    expect_node n1
+    on n1 systemctl disable slurmd
+    on n1 sh -c 'echo SLURMD_OPTIONS=-Z >/etc/default/slurmd'
+    expect_node n1
+    on n1 rm /etc/default/slurmd
+    on n1 unshare --mount sh -c 'mount -t tmpfs image /run/systemd && slurmguard hold && slurmguard release'
+    expect_equal "$(role_of n1)" login
+    on n1 rm /etc/slurm/slurm.conf
+    expect_node n1
+}

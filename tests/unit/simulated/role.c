@@ -1,0 +1,9 @@
+/* The simulated host is always a compute node. */
+#include "doctor/role.h"
+
+bool sg_is_node(struct slurmguard *guard, struct sg_error *error)
+{
+    (void)guard;
+    (void)error;
+    return true;
+}
