@@ -324,6 +324,11 @@ enum slurmguard_result slurmguard_disable(struct slurmguard *guard);
 enum slurmguard_result slurmguard_apply(struct slurmguard *guard);
 /* Lets the restart of `unit` that systemd has queued go on (OK), or cancels it (REFUSED). */
 enum slurmguard_result slurmguard_intercept(struct slurmguard *guard, const char *unit);
+/*
+ * For apt's hook; `input` is all that apt tells it. REFUSED: apt would change a guarded package
+ * while the node has work, and is to stop. With any other result it goes on. Since 1.2.
+ */
+enum slurmguard_result slurmguard_intercept_apt(struct slurmguard *guard, const char *input);
 
 #ifdef __cplusplus
 }

@@ -60,6 +60,7 @@ static const struct command own_commands[] = {
     {"run", do_run, "", 0, WRITES_ANYWHERE | TRIES_SLURMD, "", "serve requests"},
     {"apply", do_apply, "", 0, WRITES_ANYWHERE, "", "follow a change of the settings"},
     {"intercept", do_intercept, "", 1, TRIES_SLURMD, "[UNIT]", "decide on a restart"},
+    {"intercept-apt", do_intercept_apt, "", 0, 0, "", "decide on an apt command"},
     {0},
 };
 

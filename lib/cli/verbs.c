@@ -147,6 +147,20 @@ int do_intercept(struct slurmguard *guard, const struct arguments *arguments)
     return conclude(guard, (int)slurmguard_intercept(guard, arguments->words[0]));
 }
 
+int do_intercept_apt(struct slurmguard *guard, const struct arguments *arguments)
+{
+    enum {
+        STOP_APT = 10
+    }; /* a broken program can exit 1 too */
+    char *input = NULL;
+    bool is_read = getdelim(&input, &(size_t){0}, '\0', stdin) > 0;
+    enum slurmguard_result result = slurmguard_intercept_apt(guard, is_read ? input : "");
+
+    (void)arguments;
+    free(input);
+    return conclude(guard, result == SLURMGUARD_REFUSED ? STOP_APT : (int)result);
+}
+
 int do_metrics(struct slurmguard *guard, const struct arguments *arguments)
 {
     char *text = slurmguard_metrics(guard);

@@ -157,6 +157,11 @@ static bool set_packages(struct sg_settings *settings, const struct value *value
     return true;
 }
 
+static bool set_apt_intercept(struct sg_settings *settings, const struct value *value)
+{
+    return either(value->text, "no", "yes", &settings->maintenance.intercept);
+}
+
 static bool set_maintenance_limit(struct sg_settings *settings, const struct value *value)
 {
     struct sg_limit limit;
@@ -213,6 +218,7 @@ static const struct key {
     {"maintenance", "reboot_if", set_reboot_if, "", "the absolute path of a program"},
     {"maintenance", "packages", set_packages, "",
      "names of packages or globs, such as munge nvidia-*"},
+    {"maintenance", "intercept", set_apt_intercept, "no", "yes or no"},
     {"maintenance", "max_concurrent", set_maintenance_limit, "10%",
      "a number from 1 to 100000, or a share from 1% to 100%"},
     {"maintenance", "timeout", set_timeout, "1h", SG_DURATION_HINT ", of 1s or more"},

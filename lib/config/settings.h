@@ -41,6 +41,7 @@ struct sg_settings {
         bool reboots;             /* when that is needed */
         const char *reboot_if;    /* "" if not set */
         struct sg_names packages; /* globs */
+        bool intercept;           /* apt, when it would change one of those under jobs */
         struct sg_limit max_concurrent;
         sg_usec timeout;
     } maintenance;

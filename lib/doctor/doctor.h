@@ -44,6 +44,7 @@ bool sg_sandbox_protects(struct slurmguard *guard, const char *service, const ch
 void sg_check_files(struct sg_checkup *checkup);
 void sg_check_our_units(struct sg_checkup *checkup);
 void sg_check_applied(struct sg_checkup *checkup);
+void sg_check_apt(struct sg_checkup *checkup);
 void sg_check_needrestart(struct sg_checkup *checkup);
 void sg_check_slurm(struct sg_checkup *checkup);
 void sg_check_exposure(struct sg_checkup *checkup);

@@ -4,6 +4,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "config/settings.h"
+#include "host/apt.h"
 #include "host/daemons.h"
 #include "host/interceptor.h"
 #include "host/packages.h"
@@ -48,6 +49,10 @@ bool sg_apply_settings(struct slurmguard *guard, struct sg_error *error)
     bool is_done = (!may_end && !settings.maintenance.packages.count) ||
                    exclude_packages(guard, &settings.maintenance.packages, error);
 
+    if (settings.maintenance.intercept && sg_has_apt())
+        is_done &= sg_link_add(SG_APT_DROP_IN, SG_APT_DROP_IN_FILE, error);
+    else if (may_end)
+        is_done &= sg_link_remove(SG_APT_DROP_IN, SG_APT_DROP_IN_FILE, error);
     if (may_end && !settings.intercept)
         sg_intercepted_save(guard, NULL);
     if (sd_booted() <= 0)

@@ -23,8 +23,8 @@ bool sg_hooks_add(struct slurmguard *guard, struct sg_error *error);
 bool sg_hooks_remove(struct slurmguard *guard, struct sg_error *error);
 
 /*
- * apply.c. Starts or ends interception and the exclusion of packages, as the settings say. If
- * slurmguard is disabled, it ends both.
+ * apply.c. Starts or ends interception, apt's hook and the exclusion of packages, as the settings
+ * say. If slurmguard is disabled, it ends them all.
  */
 bool sg_apply_settings(struct slurmguard *guard, struct sg_error *error);
 
