@@ -303,6 +303,11 @@ enum slurmguard_result slurmguard_reload(struct slurmguard *guard, const char *u
 
 /* Requests the restarts, packages and reboot that are needed, and rewrites the metrics file. */
 enum slurmguard_result slurmguard_scan(struct slurmguard *guard);
+/*
+ * Tells the listener, line by line, what that would request and why, and changes nothing. It goes
+ * by the settings in `file` or, with NULL, by those in force. Since 1.2.
+ */
+enum slurmguard_result slurmguard_scan_dry_run(struct slurmguard *guard, const char *file);
 
 /* The runner: serves requests, and returns when none is left. It may be killed at any point. */
 enum slurmguard_result slurmguard_run(struct slurmguard *guard);

@@ -8,13 +8,21 @@
 #include "cli.h"
 
 static const struct option options[] = {
-    {"json", no_argument, NULL, 'j'},       {"dry-run", no_argument, NULL, 'n'},
-    {"force", no_argument, NULL, 'F'},      {"if-stale", no_argument, NULL, 's'},
-    {"for", required_argument, NULL, 'f'},  {"wait", optional_argument, NULL, 'w'},
-    {"task", required_argument, NULL, 't'}, {"reboot", no_argument, NULL, 'r'},
-    {"packages", no_argument, NULL, 'p'},   {"since", required_argument, NULL, 'T'},
-    {"no-scan", no_argument, NULL, 'S'},    {"hooks-only", no_argument, NULL, 'H'},
-    {"help", no_argument, NULL, 'h'},       {0},
+    {"json", no_argument, NULL, 'j'},
+    {"dry-run", no_argument, NULL, 'n'},
+    {"force", no_argument, NULL, 'F'},
+    {"if-stale", no_argument, NULL, 's'},
+    {"for", required_argument, NULL, 'f'},
+    {"wait", optional_argument, NULL, 'w'},
+    {"task", required_argument, NULL, 't'},
+    {"reboot", no_argument, NULL, 'r'},
+    {"packages", no_argument, NULL, 'p'},
+    {"since", required_argument, NULL, 'T'},
+    {"no-scan", no_argument, NULL, 'S'},
+    {"hooks-only", no_argument, NULL, 'H'},
+    {"config", required_argument, NULL, 'c'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
 };
 
 static const struct command {
@@ -50,8 +58,8 @@ static const struct command {
     {"config", do_config, "j", 1, 0, "[--json] [FILE]",
      "check and print the settings in force, or those of FILE"},
     {"metrics", do_metrics, "", 0, 0, "", "print Prometheus text"},
-    {"scan", do_scan, "", 0, WRITES_ANYWHERE, "",
-     "request the restarts, packages and reboot that are needed"},
+    {"scan", do_scan, "nc", 0, WRITES_ANYWHERE, "[--dry-run [--config FILE]]",
+     "request the restarts, packages and reboot that are needed, or list them"},
     {0},
 };
 
@@ -169,6 +177,8 @@ static int parse_and_run(const struct command *command, int argc, char **argv)
         arguments.waits |= letter == 'w';
         if (letter == 'f' || letter == 'w')
             arguments.duration = optarg;
+        if (letter == 'c')
+            arguments.config = optarg;
         if (letter == 'T')
             arguments.since = optarg;
     }

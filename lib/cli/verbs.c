@@ -119,9 +119,23 @@ int do_run(struct slurmguard *guard, const struct arguments *arguments)
     return conclude(guard, (int)slurmguard_run(guard));
 }
 
+static void print_plain_line(void *data, int priority, const char *text)
+{
+    (void)data;
+    (void)priority;
+    puts(text);
+}
+
 int do_scan(struct slurmguard *guard, const struct arguments *arguments)
 {
-    (void)arguments;
+    if (arguments->flags & SLURMGUARD_DRY_RUN) {
+        slurmguard_listen(guard, print_plain_line, NULL);
+        return conclude(guard, (int)slurmguard_scan_dry_run(guard, arguments->config));
+    }
+    if (arguments->config) {
+        fputs("slurmguard: --config goes only with --dry-run\n", stderr);
+        return SLURMGUARD_INVALID;
+    }
     return conclude(guard, (int)slurmguard_scan(guard));
 }
 

@@ -15,24 +15,44 @@ void sg_configuration_load(struct slurmguard *guard, struct sg_configuration *co
     config->is_sound = sg_settings_load(guard, &config->settings, &config->mistake);
 }
 
-/* Why there is nothing to ask for, or NULL. Doubt files the request. `name` may be an alias. */
-static const char *reason_to_skip(struct slurmguard *guard, const char **name, bool if_stale)
+static struct sg_restart_need find_need(struct slurmguard *guard, const char *name, bool if_stale)
 {
     struct sg_staleness staleness;
+    struct sg_error error;
     struct sg_unit unit;
 
-    if (!sg_unit_read(guard, *name, &unit, NULL))
-        return NULL;
-    *name = unit.name;
+    if (!sg_unit_read(guard, name, &unit, &error))
+        return (struct sg_restart_need){SG_TO_REQUEST, name, sg_copy(guard, error.text)};
     if (unit.state == SG_UNIT_STOPPED || unit.state == SG_UNIT_FAILED)
-        return "it is not running";
-    if (!if_stale || unit.state == SG_UNIT_CHANGING ||
-        !sg_stale_read(guard, &unit, &staleness, NULL))
-        return NULL;
+        return (struct sg_restart_need){SG_NEEDLESS, unit.name, "it is not running"};
+    if (!if_stale || unit.state == SG_UNIT_CHANGING)
+        return (struct sg_restart_need){SG_TO_REQUEST, unit.name, "it may be stale"};
+    if (!sg_stale_read(guard, &unit, &staleness, &error))
+        return (struct sg_restart_need){SG_TO_REQUEST, unit.name, sg_copy(guard, error.text)};
+    if (!staleness.fingerprint)
+        return (struct sg_restart_need){SG_NEEDLESS, unit.name, "it is not stale"};
     if (sg_stays_stale(guard, &unit, &staleness))
-        return sg_text(guard, "its last restart left it stale in %s, and another would too",
-                       staleness.file);
-    return staleness.fingerprint ? NULL : "it is not stale";
+        return (struct sg_restart_need){
+            SG_NEEDLESS, unit.name,
+            sg_text(guard, "its last restart left it stale in %s, and another would too",
+                    staleness.file)};
+    return (struct sg_restart_need){SG_TO_REQUEST, unit.name,
+                                    sg_text(guard, "it is stale in %s", staleness.file)};
+}
+
+struct sg_restart_need sg_find_restart_need(struct slurmguard *guard,
+                                            const struct sg_configuration *config, const char *name,
+                                            bool if_stale)
+{
+    struct sg_restart_need need = find_need(guard, name, if_stale);
+    struct sg_report verdict;
+
+    if (need.answer == SG_NEEDLESS || !config->is_sound || !config->settings.refuse_when_busy)
+        return need;
+    sg_look(guard, 0, &verdict, NULL);
+    if (verdict.verdict != SLURMGUARD_BUSY)
+        return need;
+    return (struct sg_restart_need){SG_TO_REFUSE, need.unit, sg_copy(guard, verdict.reason)};
 }
 
 /* What the runner will find first. */
@@ -78,23 +98,21 @@ enum slurmguard_result sg_request_restart(struct slurmguard *guard,
                                           const struct sg_configuration *config, const char *name,
                                           bool if_stale, const char *origin, const char **line)
 {
-    bool may_refuse = config->is_sound && config->settings.refuse_when_busy;
-    const char *needless = reason_to_skip(guard, &name, if_stale), *label = sg_label(guard, name);
-    struct sg_report verdict;
+    struct sg_restart_need need = sg_find_restart_need(guard, config, name, if_stale);
+    const char *label = sg_label(guard, need.unit);
     struct sg_error error;
 
-    if (needless) {
+    name = need.unit;
+    if (need.answer == SG_NEEDLESS) {
         /* slurmguard_wait() tells of a unit that has failed. */
         SG_COPY(guard->filed.name, name);
         guard->filed.at = 0;
 
-        *line = sg_text(guard, "%s restart not requested: %s", label, needless);
+        *line = sg_text(guard, "%s restart not requested: %s", label, need.why);
         return SLURMGUARD_OK;
     }
-    if (may_refuse)
-        sg_look(guard, 0, &verdict, NULL);
-    if (may_refuse && verdict.verdict == SLURMGUARD_BUSY) {
-        *line = sg_text(guard, "%s restart refused: %s", label, verdict.reason);
+    if (need.answer == SG_TO_REFUSE) {
+        *line = sg_text(guard, "%s restart refused: %s", label, need.why);
         sg_record(guard, SG_EVENT_ENDED, name, *line);
         return SLURMGUARD_REFUSED;
     }

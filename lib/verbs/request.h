@@ -11,6 +11,21 @@ struct sg_configuration {
 
 void sg_configuration_load(struct slurmguard *guard, struct sg_configuration *config);
 
+struct sg_restart_need {
+    enum {
+        SG_NEEDLESS,
+        SG_TO_REFUSE,
+        SG_TO_REQUEST
+    } answer;
+    const char *unit; /* its own name, where we asked by an alias */
+    const char *why;
+};
+
+/* What a request for a restart would come to. In doubt it is filed. */
+struct sg_restart_need sg_find_restart_need(struct slurmguard *guard,
+                                            const struct sg_configuration *config, const char *name,
+                                            bool if_stale);
+
 /* Files a restart, unless none is needed. `line` says what became of it. */
 enum slurmguard_result sg_request_restart(struct slurmguard *guard,
                                           const struct sg_configuration *config, const char *name,

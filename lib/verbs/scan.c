@@ -1,4 +1,6 @@
 /* scan: requests what is needed. Trouble with one thing must not keep the others unpatched. */
+#include "verbs/scan.h"
+
 #include <syslog.h>
 
 #include "host/bus.h"
@@ -13,12 +15,21 @@
 #include "verbs/request.h"
 #include "verbs/wake.h"
 
-/* Whether it is stale cannot be told yet. The next scan looks again. */
-static bool is_changing(struct slurmguard *guard, const char *name)
+bool sg_units_to_scan(struct slurmguard *guard, const struct sg_settings *settings,
+                      struct sg_names *units, struct sg_error *error)
 {
-    struct sg_unit unit;
+    struct sg_guarded guarded;
+    bool are_all_known = sg_guarded_units(guard, &settings->units, &guarded, error);
 
-    return sg_unit_read(guard, name, &unit, NULL) && unit.state == SG_UNIT_CHANGING;
+    *units = (struct sg_names){0};
+    SG_EACH (name, &guarded.direct) {
+        struct sg_unit unit;
+
+        /* Whether such a one is stale cannot be told yet. The next scan looks again. */
+        if (!sg_unit_read(guard, *name, &unit, NULL) || unit.state != SG_UNIT_CHANGING)
+            SG_ADD(guard, units, name);
+    }
+    return are_all_known;
 }
 
 static bool scan_units(struct slurmguard *guard, const struct sg_configuration *config,
@@ -29,8 +40,6 @@ static bool scan_units(struct slurmguard *guard, const struct sg_configuration *
     SG_EACH (unit, units) {
         const char *line;
 
-        if (is_changing(guard, *unit))
-            continue;
         are_all_filed &=
             sg_request_restart(guard, config, *unit, true, "the scan", &line) != SLURMGUARD_FAILED;
         sg_tell(guard, LOG_INFO, "%s", line);
@@ -78,14 +87,13 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
 {
     struct sg_configuration config;
     const struct sg_settings *settings = &config.settings;
-    struct sg_guarded guarded;
+    struct sg_names units;
     struct sg_error error;
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
     sg_configuration_load(guard, &config);
 
-    bool are_all_known = sg_guarded_units(guard, &settings->units, &guarded, &error);
     bool are_all_filed = true;
 
     /* First, since an idle node would otherwise be closed for the restarts alone. */
@@ -93,7 +101,10 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
         are_all_filed &= scan_packages(guard, &config);
     if (settings->maintenance.reboots)
         are_all_filed &= scan_reboot(guard, settings);
-    are_all_filed &= scan_units(guard, &config, &guarded.direct);
+
+    bool are_all_known = sg_units_to_scan(guard, settings, &units, &error);
+
+    are_all_filed &= scan_units(guard, &config, &units);
     *guard->filed.name = '\0';
     if (sg_recheck_comment(guard))
         sg_wake_runner(guard);

@@ -1,0 +1,98 @@
+/* scan --dry-run: asks the scan's own questions, and tells the answers in place of acting. */
+#include <syslog.h>
+
+#include "doctor/role.h"
+#include "host/packages.h"
+#include "host/servers.h"
+#include "runner/needs.h"
+#include "verbs/request.h"
+#include "verbs/scan.h"
+
+static void tell_matches(struct slurmguard *guard, const struct sg_package_match *match)
+{
+    sg_tell(guard, LOG_INFO, "%s matches%s", match->glob,
+            match->installed.count ? ":" : " no installed package");
+    SG_EACH (name, &match->installed)
+        sg_tell(guard, LOG_INFO, "    %s", *name);
+}
+
+/* These two return false if they cannot tell. */
+static bool tell_packages(struct slurmguard *guard, const struct sg_settings *settings)
+{
+    if (!settings->maintenance.packages.count) {
+        sg_tell(guard, LOG_INFO, "upgrade of packages would not be requested: none is guarded");
+        return true;
+    }
+
+    struct sg_packages_answer answer = sg_find_updates(guard, settings);
+
+    SG_EACH (match, &answer.matches)
+        tell_matches(guard, match);
+    if (answer.status == SG_PACKAGES_NOTHING) {
+        sg_tell(guard, LOG_INFO, "upgrade of packages would not be requested: %s", answer.line);
+        return true;
+    }
+    if (answer.status)
+        sg_tell(guard, LOG_INFO, "upgrade of packages would be requested, and wait: %s",
+                answer.line);
+    else
+        sg_tell(guard, LOG_INFO,
+                "upgrade of packages would be requested, and may call for restarts or a reboot:");
+    SG_EACH (change, &answer.changes)
+        sg_tell(guard, LOG_INFO, "    %s %s -> %s", change->name,
+                sg_equal(change->from, SG_NO_VERSION) ? "(new)" : change->from,
+                sg_equal(change->to, SG_NO_VERSION) ? "(removed)" : change->to);
+    SG_EACH (sentence, &answer.kept_back)
+        if (!sg_equal(*sentence, answer.line))
+            sg_tell(guard, LOG_INFO, "kept back: %s", *sentence);
+    return answer.status == 0 || answer.status == SG_PACKAGES_REFUSED;
+}
+
+static bool tell_reboot(struct slurmguard *guard, const struct sg_settings *settings)
+{
+    struct sg_error why;
+    enum sg_reboot_need need = sg_find_reboot_need(guard, settings, &why);
+    const char *server = sg_find_slurm_server(guard);
+    const char *but = need == SG_NO_REBOOT             ? "none is needed"
+                      : need == SG_REBOOT_UNKNOWN      ? ""
+                      : !settings->maintenance.reboots ? ", but reboot = never"
+                      : need == SG_REBOOT_WAS_IN_VAIN  ? ", as before the last reboot"
+                      : server ? sg_text(guard, ", but %s runs on this host", server)
+                               : NULL;
+
+    sg_tell(guard, LOG_INFO, "reboot would %sbe requested: %s%s", but ? "not " : "", why.text,
+            but ? but : "");
+    return need != SG_REBOOT_UNKNOWN || !settings->maintenance.reboots;
+}
+
+enum slurmguard_result slurmguard_scan_dry_run(struct slurmguard *guard, const char *file)
+{
+    struct sg_configuration config = {.is_sound = true};
+    struct sg_settings *settings = &config.settings;
+    struct sg_names units;
+    struct sg_error error;
+
+    if (!sg_begin_call(guard))
+        return SLURMGUARD_FAILED;
+    if (!(file ? sg_settings_load_file(guard, file, settings, &error)
+               : sg_settings_load(guard, settings, &error)) ||
+        !sg_is_node(guard, &error))
+        return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
+
+    bool is_whole = tell_packages(guard, settings);
+
+    is_whole &= tell_reboot(guard, settings);
+    if (!sg_units_to_scan(guard, settings, &units, &error))
+        return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "%s", error.text);
+    SG_EACH (unit, &units) {
+        struct sg_restart_need need = sg_find_restart_need(guard, &config, *unit, true);
+
+        sg_tell(guard, LOG_INFO, "%s restart would %s: %s", sg_label(guard, need.unit),
+                need.answer == SG_TO_REQUEST  ? "be requested"
+                : need.answer == SG_TO_REFUSE ? "be refused"
+                                              : "not be requested",
+                need.why);
+    }
+    return sg_end_call(guard, is_whole ? SLURMGUARD_OK : SLURMGUARD_CANNOT_TELL,
+                       "%snothing was changed", is_whole ? "" : "not all could be told; ");
+}
