@@ -132,6 +132,8 @@ scenario_the_deb_protects_at_once_and_never_touches_a_job() {
 
     # No hook stays to swallow restarts, even if the command is broken.
     deb_install
+    write_config '[maintenance]' 'intercept = yes'
+    wait_until test -L /etc/apt/apt.conf.d/zz-slurmguard-intercept
     ln -sf /bin/false /usr/sbin/slurmguard
     deb_remove
     expect_equal "$(find /etc -lname '*slurmguard*')" ''
