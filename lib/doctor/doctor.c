@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "doctor/role.h"
+#include "host/role.h"
 #include "setup/setup.h"
 
 SG_PRINTF(3, 0)

@@ -32,12 +32,6 @@ void sg_note(struct sg_checkup *checkup, const char *id, const char *file, const
 /* For a sentence: "a", "a and b", "a, b and c". */
 const char *sg_enumerate(struct slurmguard *guard, const struct sg_names *names);
 
-/* The last of the unit's file, drop-ins and environment files with a line that matches, or NULL. */
-const char *sg_find_line(struct slurmguard *guard, const struct sg_unit *unit, const char *pattern);
-/* Likewise, or else its own file. */
-const char *sg_find_origin(struct slurmguard *guard, const struct sg_unit *unit,
-                           const char *pattern);
-
 /* Whether the sandbox of one of our services makes the folder read-only to it. */
 bool sg_sandbox_protects(struct slurmguard *guard, const char *service, const char *folder);
 

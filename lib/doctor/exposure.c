@@ -1,6 +1,7 @@
 /* Notes on what a restart that slurmguard does not make would cost here. */
 #include "doctor/doctor.h"
 
+#include "host/origin.h"
 #include "host/slurmd.h"
 #include "host/units.h"
 

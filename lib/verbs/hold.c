@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "config/duration.h"
-#include "doctor/role.h"
+#include "host/role.h"
 #include "report/announce.h"
 #include "runner/run.h"
 #include "state/folders.h"

@@ -1,7 +1,7 @@
 /* request, for a restart. apt waits for it, so it talks to nothing but systemd. */
 #include "verbs/request.h"
 
-#include "doctor/role.h"
+#include "host/role.h"
 #include "host/stale.h"
 #include "report/announce.h"
 #include "state/requests.h"

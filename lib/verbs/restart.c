@@ -1,7 +1,7 @@
 /* restart and reload: the steps of the runner, made now. If this is killed, the runner goes on. */
 #include <unistd.h>
 
-#include "doctor/role.h"
+#include "host/role.h"
 #include "host/unit.h"
 #include "runner/actions/actions.h"
 #include "state/folders.h"

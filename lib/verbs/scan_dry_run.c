@@ -1,8 +1,8 @@
 /* scan --dry-run: asks the scan's own questions, and tells the answers in place of acting. */
 #include <syslog.h>
 
-#include "doctor/role.h"
 #include "host/packages.h"
+#include "host/role.h"
 #include "host/servers.h"
 #include "runner/needs.h"
 #include "verbs/request.h"

@@ -42,7 +42,7 @@ scenario_only_a_host_that_runs_no_jobs_is_told_so() {
     # A controller that is also a node, whose slurmd is stopped.
     on ctl sh -c 'echo NodeName=ctl >>/etc/slurm/slurm.conf'
     expect_node ctl
-    on ctl sed -i '$d' /etc/slurm/slurm.conf
+    on ctl sed -i /^NodeName=ctl/d /etc/slurm/slurm.conf
 
     on n1 systemctl disable --now slurmd
     expect_node n1

@@ -1,5 +1,5 @@
 /* The simulated host is always a compute node. */
-#include "doctor/role.h"
+#include "host/role.h"
 
 bool sg_is_node(struct slurmguard *guard, struct sg_error *error)
 {

@@ -1,5 +1,4 @@
-/* systemd merges a unit's files and does not say which gave a setting, so we read them again. */
-#include "doctor/doctor.h"
+#include "host/origin.h"
 
 #include <regex.h>
 

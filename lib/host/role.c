@@ -1,13 +1,14 @@
-#include "doctor/role.h"
+#include "host/role.h"
 
 #include <limits.h>
 #include <string.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "doctor/doctor.h"
 #include "host/bus.h"
 #include "host/controller.h"
+#include "host/daemons.h"
+#include "host/origin.h"
 #include "host/servers.h"
 #include "host/slurmd.h"
 
