@@ -133,6 +133,8 @@ struct slurmguard_status {
     size_t stale_count;
     const struct slurmguard_stale *const *stale;
     const char *stale_error; /* why that list may lack a unit, or NULL */
+    /* Since 1.2: */
+    const char *needed_reboot; /* why one is needed and not pending, or NULL */
 };
 
 /* Returns NULL, with a message, if it cannot look at all. */
@@ -228,6 +230,9 @@ struct slurmguard_node {
     const char *reservation; /* slurmguard's on this node */
     int64_t slurmd_started, booted;
     int64_t free_by; /* when the time limits of its running jobs end */
+    /* Since 1.2: */
+    const char *pending;   /* what waits, such as "upgrade and reboot" */
+    int64_t pending_since; /* of the oldest request */
 };
 
 struct slurmguard_node_group {
@@ -238,6 +243,13 @@ struct slurmguard_node_group {
     uint64_t open_ended; /* how many have a job with no known end */
 };
 
+/* A job that keeps waiting nodes beyond a given time; since 1.2. */
+struct slurmguard_job {
+    uint64_t job_id, uid;
+    int64_t end;       /* of its time limit; 0 if it has none or is suspended */
+    const char *nodes; /* a host list of those nodes */
+};
+
 struct slurmguard_fleet {
     int64_t since;
     size_t node_count;
@@ -246,6 +258,12 @@ struct slurmguard_fleet {
     const struct slurmguard_node_group *const *groups;    /* failed nodes first */
     const char *restart_slots, *maintenance_slots, *gaps; /* host lists of their holders */
     const char *hidden; /* a line on what PrivateData keeps from this user */
+    /* Since 1.2. With `by`, the nodes are only those that wait and will not be free by then. */
+    int64_t by;
+    size_t job_count;
+    const struct slurmguard_job *const *jobs; /* that keep them, the last to end first */
+    const char
+        *maybe_late; /* a host list of the nodes in the state "unknown" that have such jobs */
 };
 
 /*
@@ -254,6 +272,11 @@ struct slurmguard_fleet {
  */
 enum slurmguard_result slurmguard_fleet(struct slurmguard *guard, const char *nodes,
                                         const char *since, struct slurmguard_fleet **fleet);
+/* The same, for the nodes in `partition` and those that are late for `by`, unless NULL. Since 1.2.
+ */
+enum slurmguard_result slurmguard_fleet_select(struct slurmguard *guard, const char *nodes,
+                                               const char *partition, const char *since,
+                                               const char *by, struct slurmguard_fleet **fleet);
 void slurmguard_fleet_free(struct slurmguard_fleet *fleet);
 
 /* Restarting. `unit` is a guarded service, with or without ".service"; NULL is the running slurmd.
@@ -325,8 +348,10 @@ enum slurmguard_result slurmguard_release(struct slurmguard *guard);
 enum slurmguard_result slurmguard_enable(struct slurmguard *guard, unsigned flags);
 enum slurmguard_result slurmguard_disable(struct slurmguard *guard);
 
-/* systemd makes these two calls. The first follows a change of slurmguard.conf. */
+/* systemd makes these calls. The first follows a change of slurmguard.conf. */
 enum slurmguard_result slurmguard_apply(struct slurmguard *guard);
+/* Before slurmd starts: closes the node for some minutes if an upgrade waits. Since 1.2. */
+enum slurmguard_result slurmguard_boot(struct slurmguard *guard);
 /* Lets the restart of `unit` that systemd has queued go on (OK), or cancels it (REFUSED). */
 enum slurmguard_result slurmguard_intercept(struct slurmguard *guard, const char *unit);
 /*

@@ -9,7 +9,7 @@ struct arguments {
     unsigned flags; /* the library's */
     bool json, waits;
     int subject; /* the letter of --task, --reboot, --packages or --if-stale; or 0 */
-    const char *config, *duration, *task, *since;
+    const char *config, *duration, *task, *since, *by, *partition;
     char **words; /* what is left after the options; ends with NULL */
 };
 
@@ -18,7 +18,7 @@ typedef int verb(struct slurmguard *guard, const struct arguments *arguments);
 
 /* verbs.c */
 verb do_check, do_restart, do_reload, do_request, do_cancel, do_hold, do_release, do_run, do_scan,
-    do_enable, do_disable, do_apply, do_intercept, do_intercept_apt, do_metrics;
+    do_enable, do_disable, do_apply, do_boot, do_intercept, do_intercept_apt, do_metrics;
 /* Prints the library's message, if it left one, and returns `status`. */
 int conclude(struct slurmguard *guard, int status);
 void print_line(void *data, int priority, const char *text);

@@ -21,18 +21,38 @@ static json_object *node_as_json(const struct slurmguard_node *node)
     add_number(object, "free_by", node->free_by, node->free_by != 0);
     add_text(object, "detail", node->detail);
     add_text_or_null(object, "reservation", node->reservation);
+    add_text_or_null(object, "pending", node->pending);
+    add_number(object, "pending_since", node->pending_since, node->pending_since != 0);
+    return object;
+}
+
+static json_object *job_as_json(const struct slurmguard_job *job)
+{
+    json_object *object = json_object_new_object();
+
+    add_number(object, "job_id", (int64_t)job->job_id, true);
+    add_number(object, "uid", (int64_t)job->uid, true);
+    add_text(object, "user", user_name((uid_t)job->uid));
+    add_number(object, "end", job->end, job->end != 0);
+    add_text(object, "nodes", job->nodes);
     return object;
 }
 
 static json_object *fleet_as_json(const struct slurmguard_fleet *fleet)
 {
     json_object *root = json_object_new_object(), *nodes = json_object_new_array();
+    json_object *jobs = json_object_new_array();
 
     for (size_t i = 0; i < fleet->node_count; i++)
         json_object_array_add(nodes, node_as_json(fleet->nodes[i]));
+    for (size_t i = 0; i < fleet->job_count; i++)
+        json_object_array_add(jobs, job_as_json(fleet->jobs[i]));
     add_number(root, "since", fleet->since, fleet->since != 0);
     add_text_or_null(root, "hidden", fleet->hidden);
     json_object_object_add(root, "nodes", nodes);
+    add_number(root, "by", fleet->by, fleet->by != 0);
+    json_object_object_add(root, "jobs", jobs);
+    add_text_or_null(root, "maybe_late", fleet->maybe_late);
     return root;
 }
 
@@ -44,6 +64,8 @@ static void print_groups(const struct slurmguard_fleet *fleet)
     fputs("STATE    NODES  NODELIST", stdout);
     if (fleet->since)
         printf(" (compared with %s)", date(fleet->since, when));
+    if (fleet->by)
+        printf(" (not free by %s)", date(fleet->by, when));
     putchar('\n');
     for (size_t i = 0; i < fleet->group_count; i++) {
         const struct slurmguard_node_group *group = fleet->groups[i];
@@ -94,25 +116,51 @@ static bool print_free_by(const struct slurmguard_fleet *fleet, const char *stat
     return open_ended || last;
 }
 
+static void print_all(const struct slurmguard_fleet *fleet)
+{
+    print_groups(fleet);
+    print_slots(fleet);
+    /* Where nothing is published, the nodes that may be exposed are the unknown ones. */
+    if (!print_free_by(fleet, "waiting"))
+        print_free_by(fleet, "unknown");
+}
+
+static void print_late(const struct slurmguard_fleet *fleet)
+{
+    char when[48];
+
+    if (fleet->node_count) {
+        print_groups(fleet);
+        printf("\n%10s  %-12s  %-24s  NODELIST\n", "JOB", "USER", "ENDS BY");
+    } else {
+        printf("No waiting node has a job that may run beyond %s.\n", date(fleet->by, when));
+    }
+    for (size_t i = 0; i < fleet->job_count; i++) {
+        const struct slurmguard_job *job = fleet->jobs[i];
+        const char *user = user_name((uid_t)job->uid);
+
+        printf("%10" PRIu64 "  %-12s  %-24s  %s\n", job->job_id, user ? user : "-",
+               job->end ? date(job->end, when) : "no known end", job->nodes);
+    }
+    if (*fleet->maybe_late)
+        printf("Note:  jobs may also run beyond that time on %s, whose state is unknown\n",
+               fleet->maybe_late);
+}
+
 int do_fleet(struct slurmguard *guard, const struct arguments *arguments)
 {
     struct slurmguard_fleet *fleet;
-    enum slurmguard_result result =
-        slurmguard_fleet(guard, arguments->words[0], arguments->since, &fleet);
+    enum slurmguard_result result = slurmguard_fleet_select(
+        guard, arguments->words[0], arguments->partition, arguments->since, arguments->by, &fleet);
 
     if (result != SLURMGUARD_OK)
         return conclude(guard, (int)result);
-    if (arguments->json) {
+    if (arguments->json)
         print_json(fleet_as_json(fleet));
-    } else {
-        print_groups(fleet);
-        print_slots(fleet);
-        /* Where nothing is published, the nodes that may be exposed are the unknown ones. */
-        if (!print_free_by(fleet, "waiting"))
-            print_free_by(fleet, "unknown");
-        if (*fleet->hidden)
-            printf("Note:  %s\n", fleet->hidden);
-    }
+    else
+        (fleet->by ? print_late : print_all)(fleet);
+    if (!arguments->json && *fleet->hidden)
+        printf("Note:  %s\n", fleet->hidden);
     slurmguard_fleet_free(fleet);
     return SLURMGUARD_OK;
 }

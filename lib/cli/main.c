@@ -21,6 +21,8 @@ static const struct option options[] = {
     {"no-scan", no_argument, NULL, 'S'},
     {"hooks-only", no_argument, NULL, 'H'},
     {"config", required_argument, NULL, 'c'},
+    {"by", required_argument, NULL, 'B'},
+    {"partition", required_argument, NULL, 'P'},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
@@ -34,7 +36,8 @@ static const struct command {
     const char *usage, *summary;
 } commands[] = {
     {"status", do_status, "j", 0, 0, "[--json]", "show the work and what is pending"},
-    {"fleet", do_fleet, "jT", 1, 0, "[--json] [--since TIME] [NODELIST]",
+    {"fleet", do_fleet, "jTBP", 1, 0,
+     "[--json] [--since TIME] [--by TIME] [--partition NAME] [NODELIST]",
      "show all nodes of the cluster"},
     {"history", do_history, "jT", 0, 0, "[--json] [--since TIME]",
      "show what was done to this node"},
@@ -67,6 +70,7 @@ static const struct command {
 static const struct command own_commands[] = {
     {"run", do_run, "", 0, WRITES_ANYWHERE | TRIES_SLURMD, "", "serve requests"},
     {"apply", do_apply, "", 0, WRITES_ANYWHERE, "", "follow a change of the settings"},
+    {"boot", do_boot, "", 0, 0, "", "let a waiting upgrade go before the first job"},
     {"intercept", do_intercept, "", 1, TRIES_SLURMD, "[UNIT]", "decide on a restart"},
     {"intercept-apt", do_intercept_apt, "", 0, 0, "", "decide on an apt command"},
     {0},
@@ -181,6 +185,10 @@ static int parse_and_run(const struct command *command, int argc, char **argv)
             arguments.config = optarg;
         if (letter == 'T')
             arguments.since = optarg;
+        if (letter == 'B')
+            arguments.by = optarg;
+        if (letter == 'P')
+            arguments.partition = optarg;
     }
     arguments.words = argv + optind;
 

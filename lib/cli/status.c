@@ -157,6 +157,8 @@ static void print_state(const struct slurmguard_status *status)
         print_stale(status->stale[i]);
     if (status->stale_error)
         printf("Stale:   cannot tell: %s\n", status->stale_error);
+    if (status->needed_reboot)
+        printf("Reboot:  needed: %s\n", status->needed_reboot);
     if (status->pending_count == 0)
         puts("Pending: nothing");
     for (size_t i = 0; i < status->pending_count; i++) {

@@ -90,5 +90,6 @@ json_object *status_as_json(const struct slurmguard_status *status)
     add_text(root, "storage_error", status->storage_error);
     json_object_object_add(root, "stale", stale);
     add_text(root, "stale_error", status->stale_error);
+    add_text(root, "needed_reboot", status->needed_reboot);
     return root;
 }

@@ -150,6 +150,12 @@ int do_disable(struct slurmguard *guard, const struct arguments *arguments)
     return conclude(guard, (int)slurmguard_disable(guard));
 }
 
+int do_boot(struct slurmguard *guard, const struct arguments *arguments)
+{
+    (void)arguments;
+    return conclude(guard, (int)slurmguard_boot(guard));
+}
+
 int do_apply(struct slurmguard *guard, const struct arguments *arguments)
 {
     (void)arguments;

@@ -58,7 +58,8 @@ static bool parse_midnight(int days_ago, int64_t now, int64_t *moment)
     return true;
 }
 
-static bool parse_age(const char *text, int64_t now, int64_t *moment)
+/* `sign` is '-' for a time before `now`, and '+' for one after it. */
+static bool parse_span(const char *text, int64_t now, char sign, int64_t *moment)
 {
     const char *colon = strchr(text, ':');
     char span[64];
@@ -66,13 +67,13 @@ static bool parse_age(const char *text, int64_t now, int64_t *moment)
 
     /* Slurm would read "14:00" as 14 minutes, but a time of day is more likely meant. */
     if ((colon && colon == strrchr(text, ':') && !strchr(text, '-')) ||
-        !SG_COPY(span, text + (sg_starts_with(text, "now-") ? 4 : *text == '-')))
+        !SG_COPY(span, text + (sg_starts_with(text, "now") && text[3] == sign ? 4 : *text == sign)))
         return false;
-    if (sg_ends_with(span, " ago"))
+    if (sign == '-' && sg_ends_with(span, " ago"))
         span[strlen(span) - strlen(" ago")] = '\0';
     if (!sg_duration_parse(span, &age))
         return false;
-    *moment = now - (int64_t)(age / SG_SEC);
+    *moment = now + (sign == '-' ? -1 : 1) * (int64_t)(age / SG_SEC);
     return true;
 }
 
@@ -86,7 +87,7 @@ static bool parse_epoch(const char *text, int64_t *moment)
     return true;
 }
 
-static bool parse(const char *text, int64_t now, int64_t *moment)
+static bool parse(const char *text, int64_t now, char sign, int64_t *moment)
 {
     size_t digits = strspn(text, DIGITS);
 
@@ -99,10 +100,17 @@ static bool parse(const char *text, int64_t now, int64_t *moment)
         return parse_date(text, moment);
     if (sg_equal(text, "today") || sg_equal(text, "yesterday"))
         return parse_midnight(*text == 'y', now, moment);
-    return parse_age(sg_equal(text, "now") ? "0" : text, now, moment);
+    if (sign == '+' && sg_equal(text, "tomorrow"))
+        return parse_midnight(-1, now, moment);
+    return parse_span(sg_equal(text, "now") ? "0" : text, now, sign, moment);
 }
 
 bool sg_moment_parse(const char *text, int64_t now, int64_t *moment)
 {
-    return parse(text, now, moment) && *moment > 0;
+    return parse(text, now, '-', moment) && *moment > 0;
+}
+
+bool sg_moment_parse_ahead(const char *text, int64_t now, int64_t *moment)
+{
+    return parse(text, now, '+', moment) && *moment > 0;
 }

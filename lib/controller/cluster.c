@@ -13,8 +13,13 @@
 /* Nodes are found by a hash table, since slurm_hostlist_find() walks through the whole list. */
 struct known_node {
     struct sg_fleet_node node;
-    bool is_wanted;
+    bool is_listed, is_in_partition;
 };
+
+static bool is_wanted(const struct known_node *known)
+{
+    return known->is_listed && known->is_in_partition;
+}
 
 /* Takes names off `hosts` up to that of a known node. At the end it frees the list. */
 static struct known_node *next_node(void *hosts, const char **unknown)
@@ -65,7 +70,23 @@ static struct sg_fleet_node describe(const node_info_t *info)
     };
 }
 
-static int load_nodes(void *wanted, struct cluster *cluster)
+static int find_partition(const char *name, void **hosts)
+{
+    partition_info_msg_t *all = NULL;
+
+    if (slurm_load_partitions(0, &all, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS || !all)
+        return controller_failed(REFUSES);
+    for (uint32_t i = 0; i < all->record_count; i++) {
+        if (sg_equal(all->partition_array[i].name, name)) {
+            *hosts = slurm_hostlist_create(all->partition_array[i].nodes);
+            return SG_ANSWER_DONE;
+        }
+    }
+    return complain(SG_ANSWER_INVALID, "the controller shows no partition \"%s\"", name);
+}
+
+/* Either host list is NULL for all nodes. */
+static int load_nodes(void *listed, void *partition, struct cluster *cluster)
 {
     node_info_msg_t *all = NULL;
     const char *unknown = NULL;
@@ -84,15 +105,17 @@ static int load_nodes(void *wanted, struct cluster *cluster)
         /* A node that is deleted, or only planned for the future, leaves a record with no name. */
         if (!all->node_array[i].name)
             continue;
-        nodes[i] = (struct known_node){describe(&all->node_array[i]), .is_wanted = !wanted};
+        nodes[i] = (struct known_node){describe(&all->node_array[i]), !listed, !partition};
         hsearch((ENTRY){all->node_array[i].name, &nodes[i]}, ENTER);
     }
-    for (struct known_node *known; (known = next_node(wanted, &unknown));)
-        known->is_wanted = true;
+    for (struct known_node *known; (known = next_node(partition, NULL));)
+        known->is_in_partition = true;
+    for (struct known_node *known; (known = next_node(listed, &unknown));)
+        known->is_listed = true;
     if (unknown)
         return complain(SG_ANSWER_INVALID, "the controller shows no node \"%s\"", unknown);
     for (uint32_t i = 0; i < all->record_count; i++)
-        if (nodes[i].is_wanted)
+        if (is_wanted(&nodes[i]))
             SG_ADD(memory, &cluster->nodes, &(struct sg_fleet_node *){&nodes[i].node});
     cluster->now = all->last_update;
     return SG_ANSWER_DONE;
@@ -141,7 +164,7 @@ static int load_reservations(struct cluster *cluster)
     return SG_ANSWER_DONE;
 }
 
-static void add_job(const slurm_job_info_t *job)
+static void add_job(const slurm_job_info_t *job, int64_t by, struct cluster *cluster)
 {
     uint32_t state = job->job_state & JOB_STATE_BASE;
 
@@ -149,16 +172,22 @@ static void add_job(const slurm_job_info_t *job)
         return;
 
     void *hosts = slurm_hostlist_create(job->nodes);
+    bool is_endless = state == JOB_SUSPENDED || job->time_limit == INFINITE;
+    struct running_job running = {JOB_ID(job), job->user_id, is_endless ? 0 : job->end_time, {0}};
 
     for (struct known_node *known; (known = next_node(hosts, NULL));) {
         known->node.is_busy = true;
-        known->node.has_endless_job |= state == JOB_SUSPENDED || job->time_limit == INFINITE;
+        known->node.has_endless_job |= is_endless;
         if (job->end_time > known->node.jobs_end)
             known->node.jobs_end = job->end_time;
+        if (by && (is_endless || job->end_time > by) && is_wanted(known))
+            SG_ADD(memory, &running.nodes, &(struct sg_fleet_node *){&known->node});
     }
+    if (running.nodes.count)
+        SG_ADD(memory, &cluster->late_jobs, &running);
 }
 
-static int load_jobs(struct cluster *cluster)
+static int load_jobs(int64_t by, struct cluster *cluster)
 {
     job_info_msg_t *all = NULL;
     bool is_any_busy = false;
@@ -172,22 +201,34 @@ static int load_jobs(struct cluster *cluster)
     if (slurm_load_jobs(0, &all, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS || !all)
         return controller_failed(REFUSES);
     for (uint32_t i = 0; i < all->record_count; i++)
-        add_job(&all->job_array[i]);
+        add_job(&all->job_array[i], by, cluster);
     return SG_ANSWER_DONE;
 }
 
-int load_cluster(const char *wanted, struct cluster *cluster)
+static int complain_of_no_node(const struct selection *wanted)
 {
-    void *hosts = *wanted ? slurm_hostlist_create(wanted) : NULL;
+    if (!*wanted->partition)
+        return complain(SG_ANSWER_INVALID,
+                        "expected a list of nodes such as n[1-8],n12, not \"%s\"", wanted->nodes);
+    return complain(SG_ANSWER_INVALID, "the partition %s has no node%s%s", wanted->partition,
+                    *wanted->nodes ? " of " : "", wanted->nodes);
+}
+
+int load_cluster(const struct selection *wanted, struct cluster *cluster)
+{
+    void *listed = *wanted->nodes ? slurm_hostlist_create(wanted->nodes) : NULL, *partition = NULL;
 
     *cluster = (struct cluster){0};
-    if (*wanted && (!hosts || slurm_hostlist_count(hosts) == 0))
-        return complain(SG_ANSWER_INVALID,
-                        "expected a list of nodes such as n[1-8],n12, not \"%s\"", wanted);
+    if (*wanted->nodes && (!listed || slurm_hostlist_count(listed) == 0))
+        return complain_of_no_node(&(struct selection){wanted->nodes, "", 0});
 
-    int status = load_nodes(hosts, cluster);
+    int status = *wanted->partition ? find_partition(wanted->partition, &partition) : 0;
 
     if (!status)
+        status = load_nodes(listed, partition, cluster);
+    if (!status && cluster->nodes.count == 0 && (*wanted->nodes || *wanted->partition))
+        return complain_of_no_node(wanted);
+    if (!status)
         status = load_reservations(cluster);
-    return status ? status : load_jobs(cluster);
+    return status ? status : load_jobs(wanted->by, cluster);
 }

@@ -25,8 +25,9 @@ int set_comment(char *node, char **arguments)
 {
     const char *news = arguments[0];
     int64_t now = sg_wall_seconds();
+    const char *line = *news ? sg_comment_format(memory, news, now) : "";
     node_info_msg_t *nodes = NULL;
-    struct sg_comment ours;
+    struct sg_comment ours, next;
 
     if (slurm_load_node_single(&nodes, node, SHOW_ALL) != SLURM_SUCCESS)
         return controller_failed("the controller refuses to answer");
@@ -36,12 +37,13 @@ int set_comment(char *node, char **arguments)
     const node_info_t *info = &nodes->node_array[0];
 
     if (!info->comment || !*info->comment)
-        return *news ? write_comment(info->name, sg_comment_format(memory, news, now))
-                     : SG_ANSWER_DONE;
+        return *line ? write_comment(info->name, line) : SG_ANSWER_DONE;
     if (!sg_comment_parse(memory, info->comment, &ours))
         return complain(SG_ANSWER_TAKEN, "the site uses the Comment");
-    if (sg_equal(news, sg_comment_news(memory, ours.state, ours.detail)) &&
-        !sg_comment_is_old(&ours, info->slurmd_start_time, now))
+    /* The fleet of release 1.1 disregards a line that is older than slurmd. */
+    if (sg_comment_parse(memory, line, &next) && sg_comments_agree(&ours, &next) &&
+        !sg_comment_is_older(&ours, info->slurmd_start_time, now) &&
+        !sg_comment_is_older(&ours, info->boot_time, now))
         return SG_ANSWER_DONE;
-    return write_comment(info->name, *news ? sg_comment_format(memory, news, now) : "");
+    return write_comment(info->name, line);
 }

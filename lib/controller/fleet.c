@@ -5,6 +5,9 @@
 #include "controller/cluster.h"
 #include "controller/operations.h"
 
+/* With a heading and three lines below them, the groups fill half a screen. */
+#define GROUPS 8
+
 static const char *host_list(const struct sg_fleet_nodes *nodes)
 {
     void *hosts = slurm_hostlist_create(NULL);
@@ -63,25 +66,67 @@ static const char *describe_hidden(const struct cluster *cluster)
                    both ? reservations : "");
 }
 
+static struct sg_fleet_nodes select_late(const struct sg_fleet_nodes *nodes,
+                                         enum sg_node_state state, int64_t by)
+{
+    struct sg_fleet_nodes found = {0};
+
+    SG_EACH (node, nodes)
+        if ((*node)->state == state && sg_is_busy_after(*node, by))
+            SG_ADD(memory, &found, node);
+    return found;
+}
+
+static int by_end(const void *left, const void *right)
+{
+    const struct slurmguard_job *a = left, *b = right;
+    int64_t first = a->end ? a->end : INT64_MAX, second = b->end ? b->end : INT64_MAX;
+
+    return first != second ? (first < second) - (first > second)
+                           : (a->job_id > b->job_id) - (a->job_id < b->job_id);
+}
+
+static void keep_only_late(struct cluster *cluster, int64_t by, struct sg_fleet_summary *summary)
+{
+    struct sg_fleet_nodes unknown = select_late(&cluster->nodes, SG_NODE_UNKNOWN, by);
+
+    summary->maybe_late = host_list(&unknown);
+    cluster->nodes = select_late(&cluster->nodes, SG_NODE_WAITING, by);
+    SG_EACH (job, &cluster->late_jobs) {
+        struct sg_fleet_nodes kept = select_late(&job->nodes, SG_NODE_WAITING, by);
+
+        if (kept.count)
+            SG_ADD(memory, &summary->jobs,
+                   &((struct slurmguard_job){job->id, job->uid, job->end, host_list(&kept)}));
+    }
+    if (summary->jobs.count)
+        qsort(summary->jobs.at, summary->jobs.count, sizeof(*summary->jobs.at), by_end);
+}
+
 int describe_fleet(char *node, char **arguments)
 {
+    struct selection wanted = {node, arguments[2], strtoll(arguments[1], NULL, 10)};
     int64_t since = strtoll(arguments[0], NULL, 10);
+    struct sg_fleet_summary summary = {0};
     struct cluster cluster;
-    int status = load_cluster(node, &cluster);
+    int status = load_cluster(&wanted, &cluster);
 
     if (status)
         return status;
+    if (wanted.by && cluster.jobs_are_hidden)
+        return complain(SG_ANSWER_DENIED, "Slurm hides other users' jobs (PrivateData=jobs), so "
+                                          "only root and SlurmUser can tell which nodes are late");
     SG_EACH (one, &cluster.nodes)
         sg_find_node_state(memory, *one, since, cluster.now);
+    if (wanted.by)
+        keep_only_late(&cluster, wanted.by, &summary);
+    summary.node_count = cluster.nodes.count;
+    summary.restart_slots = holders(&cluster, SG_RESTART_SLOT, SG_RESTART_SLOT);
+    summary.maintenance_slots = holders(&cluster, SG_MAINTENANCE_SLOT, SG_MAINTENANCE_SLOT);
+    summary.gaps = holders(&cluster, SG_GAP_AHEAD, SG_GAP_BEGUN);
+    summary.hidden = describe_hidden(&cluster);
 
-    struct sg_node_groups groups = sg_group_nodes(memory, &cluster.nodes);
-    struct sg_fleet_summary summary = {
-        .node_count = cluster.nodes.count,
-        .restart_slots = holders(&cluster, SG_RESTART_SLOT, SG_RESTART_SLOT),
-        .maintenance_slots = holders(&cluster, SG_MAINTENANCE_SLOT, SG_MAINTENANCE_SLOT),
-        .gaps = holders(&cluster, SG_GAP_AHEAD, SG_GAP_BEGUN),
-        .hidden = describe_hidden(&cluster),
-    };
+    struct sg_node_groups groups = sg_group_nodes(memory, &cluster.nodes, GROUPS, cluster.now);
 
     SG_EACH (group, &groups) {
         struct slurmguard_node_group sum = sum_up(group);

@@ -30,7 +30,8 @@ struct sg_fleet_node {
 
     /* From sg_find_node_state(). */
     enum sg_node_state state;
-    const char *detail;
+    const char *detail, *pending;
+    int64_t pending_since;
 };
 
 struct sg_fleet_nodes SG_LIST_OF(struct sg_fleet_node *);
@@ -38,6 +39,11 @@ struct sg_fleet_nodes SG_LIST_OF(struct sg_fleet_node *);
 static inline int64_t sg_free_by(const struct sg_fleet_node *node)
 {
     return node->has_endless_job ? 0 : node->jobs_end;
+}
+
+static inline bool sg_is_busy_after(const struct sg_fleet_node *node, int64_t time)
+{
+    return node->has_endless_job || node->jobs_end > time;
 }
 
 /* fleet_state.c. `since` may be 0. */
@@ -49,13 +55,15 @@ void sg_find_node_state(struct slurmguard *guard, struct sg_fleet_node *node, in
 
 struct sg_node_group {
     struct sg_fleet_nodes nodes; /* all in one state */
-    const char *detail;
+    const char *detail;          /* with what waits, and for how long */
 };
 
 struct sg_node_groups SG_LIST_OF(struct sg_node_group);
 
-/* By state, then the largest first. There are few, however many different details there are. */
-struct sg_node_groups sg_group_nodes(struct slurmguard *guard, const struct sg_fleet_nodes *nodes);
+/* By state, then the largest first. Only failures and the number of states make more than `most`.
+ */
+struct sg_node_groups sg_group_nodes(struct slurmguard *guard, const struct sg_fleet_nodes *nodes,
+                                     size_t most, int64_t now);
 
 /* fleet_answer.c: the helper's answer. */
 
@@ -63,6 +71,8 @@ struct sg_fleet_summary {
     uint64_t node_count;
     struct SG_LIST_OF(struct slurmguard_node_group) groups;
     const char *restart_slots, *maintenance_slots, *gaps, *hidden;
+    struct SG_LIST_OF(struct slurmguard_job) jobs;
+    const char *maybe_late;
 };
 
 bool sg_fleet_write(struct slurmguard *guard, FILE *out, const struct sg_fleet_summary *summary,

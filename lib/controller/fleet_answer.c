@@ -20,13 +20,21 @@ static const struct sg_schema group_schema = SG_SCHEMA(1, slurmguard_node_group,
     SG_MEMBER(slurmguard_node_group, SG_NUMBER, free_by),
     SG_MEMBER(slurmguard_node_group, SG_NUMBER, open_ended));
 
+static const struct sg_schema job_schema = SG_SCHEMA(1, slurmguard_job,
+    SG_MEMBER(slurmguard_job, SG_NUMBER, job_id),
+    SG_MEMBER(slurmguard_job, SG_NUMBER, uid),
+    SG_MEMBER(slurmguard_job, SG_NUMBER, end),
+    SG_MEMBER(slurmguard_job, SG_STRING, nodes));
+
 static const struct sg_schema summary_schema = SG_SCHEMA(1, sg_fleet_summary,
     SG_MEMBER(sg_fleet_summary, SG_NUMBER, node_count),
     SG_LIST_MEMBER(sg_fleet_summary, groups, &group_schema),
     SG_MEMBER(sg_fleet_summary, SG_STRING, restart_slots),
     SG_MEMBER(sg_fleet_summary, SG_STRING, maintenance_slots),
     SG_MEMBER(sg_fleet_summary, SG_STRING, gaps),
-    SG_MEMBER(sg_fleet_summary, SG_STRING, hidden));
+    SG_MEMBER(sg_fleet_summary, SG_STRING, hidden),
+    SG_LIST_MEMBER(sg_fleet_summary, jobs, &job_schema),
+    SG_MEMBER(sg_fleet_summary, SG_STRING, maybe_late));
 // clang-format on
 
 bool sg_fleet_write(struct slurmguard *guard, FILE *out, const struct sg_fleet_summary *summary,
@@ -40,18 +48,19 @@ bool sg_fleet_write(struct slurmguard *guard, FILE *out, const struct sg_fleet_s
     SG_EACH (each, nodes) {
         const struct sg_fleet_node *node = *each;
 
-        fprintf(out, "%s\t%s\t%s\t%s\t%s\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\n", node->name,
-                sg_node_states[node->state], node->detail, node->kernel, node->reservation,
-                node->slurmd_started, node->booted, sg_free_by(node));
+        fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\n",
+                node->name, sg_node_states[node->state], node->detail, node->kernel,
+                node->reservation, node->pending, node->slurmd_started, node->booted,
+                sg_free_by(node), node->pending_since);
     }
     return fflush(out) == 0 && !ferror(out);
 }
 
 static bool read_node(char *line, struct slurmguard_node *node)
 {
-    const char **texts[] = {&node->name, &node->state, &node->detail, &node->kernel,
-                            &node->reservation};
-    int64_t *times[] = {&node->slurmd_started, &node->booted, &node->free_by};
+    const char **texts[] = {&node->name,   &node->state,       &node->detail,
+                            &node->kernel, &node->reservation, &node->pending};
+    int64_t *times[] = {&node->slurmd_started, &node->booted, &node->free_by, &node->pending_since};
 
     for (size_t i = 0; i < SG_COUNT(texts); i++)
         *texts[i] = strsep(&line, "\t");
@@ -67,6 +76,7 @@ bool sg_fleet_read(struct slurmguard *guard, char *answer, struct slurmguard_fle
 {
     struct SG_LIST_OF(const struct slurmguard_node_group *) groups = {0};
     struct SG_LIST_OF(const struct slurmguard_node *) list = {0};
+    struct SG_LIST_OF(const struct slurmguard_job *) jobs = {0};
     struct sg_fleet_summary summary;
 
     if (!sg_decode(guard, &summary_schema, strsep(&answer, "\n"), &summary) || !answer ||
@@ -82,6 +92,8 @@ bool sg_fleet_read(struct slurmguard *guard, char *answer, struct slurmguard_fle
     }
     SG_EACH (group, &summary.groups)
         SG_ADD(guard, &groups, &group);
+    SG_EACH (job, &summary.jobs)
+        SG_ADD(guard, &jobs, &job);
     *fleet = (struct slurmguard_fleet){.node_count = list.count,
                                        .nodes = list.at,
                                        .group_count = groups.count,
@@ -89,6 +101,9 @@ bool sg_fleet_read(struct slurmguard *guard, char *answer, struct slurmguard_fle
                                        .restart_slots = summary.restart_slots,
                                        .maintenance_slots = summary.maintenance_slots,
                                        .gaps = summary.gaps,
-                                       .hidden = summary.hidden};
+                                       .hidden = summary.hidden,
+                                       .job_count = jobs.count,
+                                       .jobs = jobs.at,
+                                       .maybe_late = summary.maybe_late};
     return !*answer;
 }

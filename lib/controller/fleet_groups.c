@@ -1,18 +1,25 @@
 /* Nodes with the same state and detail form a group, and the groups must fit on a screen. */
 #include "controller/fleet.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define GROUPS 8
-/* Failures may go beyond that, since each needs a person. */
+/* Failures may go beyond the screen, since each needs a person. */
 #define FAILED_GROUPS 10
+
+static int compare_reasons(const struct sg_fleet_node *a, const struct sg_fleet_node *b)
+{
+    int order = strcmp(a->detail, b->detail);
+
+    return order ? order : strcmp(a->pending, b->pending);
+}
 
 static int by_detail(const void *left, const void *right)
 {
     const struct sg_fleet_node *a = *(struct sg_fleet_node *const *)left;
     const struct sg_fleet_node *b = *(struct sg_fleet_node *const *)right;
-    int order = strcmp(a->detail, b->detail);
+    int order = compare_reasons(a, b);
 
     /* Otherwise as they lie in the controller's list, which makes host lists cheap. */
     return order ? order : (a > b) - (a < b);
@@ -23,21 +30,51 @@ static int by_size(const void *left, const void *right)
     const struct sg_node_group *a = left, *b = right;
 
     if (a->nodes.count == b->nodes.count)
-        return strcmp(a->detail, b->detail);
+        return compare_reasons(a->nodes.at[0], b->nodes.at[0]);
     return a->nodes.count > b->nodes.count ? -1 : 1;
 }
 
-static struct sg_node_groups group_by_detail(struct slurmguard *guard, struct sg_fleet_nodes *nodes)
+static const char *describe_age(struct slurmguard *guard, int64_t seconds)
+{
+    if (seconds >= 2 * 86400L)
+        return sg_text(guard, "%" PRId64 " days", seconds / 86400);
+    if (seconds >= 2 * 3600L)
+        return sg_text(guard, "%" PRId64 " hours", seconds / 3600);
+    return seconds >= 2 * 60L ? sg_text(guard, "%" PRId64 " minutes", seconds / 60) : "a moment";
+}
+
+static void add_what_waits(struct slurmguard *guard, struct sg_node_group *group, int64_t now)
+{
+    int64_t first = INT64_MAX, last = 0;
+
+    SG_EACH (node, &group->nodes) {
+        first = (*node)->pending_since < first ? (*node)->pending_since : first;
+        last = (*node)->pending_since > last ? (*node)->pending_since : last;
+    }
+    if (first == 0)
+        return;
+
+    const char *longest = describe_age(guard, now - first);
+
+    group->detail = sg_text(guard, "%s, for %s%s: %s", group->nodes.at[0]->pending,
+                            sg_equal(longest, describe_age(guard, now - last)) ? "" : "up to ",
+                            longest, group->detail);
+}
+
+static struct sg_node_groups group_by_detail(struct slurmguard *guard, struct sg_fleet_nodes *nodes,
+                                             int64_t now)
 {
     struct sg_node_groups groups = {0};
 
     qsort((void *)nodes->at, nodes->count, sizeof(struct sg_fleet_node *), by_detail);
     SG_EACH (node, nodes) {
-        if (groups.count && sg_equal(groups.at[groups.count - 1].detail, (*node)->detail))
+        if (groups.count && compare_reasons(node[-1], *node) == 0)
             groups.at[groups.count - 1].nodes.count++;
         else
             SG_ADD(guard, &groups, &((struct sg_node_group){{1, node}, (*node)->detail}));
     }
+    SG_EACH (group, &groups)
+        add_what_waits(guard, group, now);
     if (groups.count)
         qsort(groups.at, groups.count, sizeof(*groups.at), by_size);
     return groups;
@@ -56,7 +93,8 @@ static void merge_smallest(struct slurmguard *guard, struct sg_node_groups *grou
     groups->count = room;
 }
 
-struct sg_node_groups sg_group_nodes(struct slurmguard *guard, const struct sg_fleet_nodes *nodes)
+struct sg_node_groups sg_group_nodes(struct slurmguard *guard, const struct sg_fleet_nodes *nodes,
+                                     size_t most, int64_t now)
 {
     struct sg_fleet_nodes in_state[SG_NODE_STATE_COUNT] = {0};
     struct sg_node_groups all = {0};
@@ -70,9 +108,9 @@ struct sg_node_groups sg_group_nodes(struct slurmguard *guard, const struct sg_f
         if (in_state[state].count == 0)
             continue;
 
-        struct sg_node_groups groups = group_by_detail(guard, &in_state[state]);
+        struct sg_node_groups groups = group_by_detail(guard, &in_state[state], now);
         /* Each later state needs one. */
-        size_t taken = all.count + --states_left, room = taken < GROUPS ? GROUPS - taken : 1;
+        size_t taken = all.count + --states_left, room = taken < most ? most - taken : 1;
 
         merge_smallest(guard, &groups, state == SG_NODE_FAILED ? FAILED_GROUPS : room);
         SG_EACH (group, &groups)

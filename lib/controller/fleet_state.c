@@ -24,9 +24,27 @@ static const char *find_absence(const struct sg_fleet_node *node)
 {
     if (node->is_powered_down)
         return "powered down";
-    if (node->is_silent)
-        return "slurmd does not respond";
-    return node->slurmd_started ? NULL : "slurmd has not registered with the controller";
+    return node->is_silent ? "slurmd does not respond" : NULL;
+}
+
+/* Slurm knows only when the node and slurmd started. */
+static void decide_unpublished(struct sg_fleet_node *node, int64_t since)
+{
+    const char *absence = find_absence(node);
+
+    if (since && node->booted > since)
+        decide(node, SG_NODE_CURRENT, "booted after that time; packages were not checked");
+    else if (since && node->slurmd_started > since)
+        decide(node, SG_NODE_CURRENT, "slurmd started after that time; packages were not checked");
+    else if (absence)
+        decide(node, SG_NODE_UNKNOWN, absence);
+    else if (!node->slurmd_started)
+        decide(node, SG_NODE_UNKNOWN, "slurmd has not registered with the controller");
+    else if (since)
+        decide(node, SG_NODE_UNKNOWN, "slurmd has not started after that time");
+    else
+        decide(node, SG_NODE_UNKNOWN,
+               *node->comment ? "the Comment holds other text" : "nothing is published");
 }
 
 void sg_find_node_state(struct slurmguard *guard, struct sg_fleet_node *node, int64_t since,
@@ -34,32 +52,34 @@ void sg_find_node_state(struct slurmguard *guard, struct sg_fleet_node *node, in
 {
     struct sg_comment told = {.state = SG_NODE_UNKNOWN};
     bool is_ours = sg_comment_parse(guard, node->comment, &told);
-    bool is_old = is_ours && sg_comment_is_old(&told, node->slurmd_started, now);
+    /* After a reconfigure the controller knows no boot time for a moment, and the line stands. */
+    bool stands = is_ours && !sg_comment_is_older(&told, node->booted, now);
     bool is_closed = node->reservation_kind >= SG_GAP_BEGUN;
     const char *absence = find_absence(node);
 
-    /* A node that has failed may start slurmd again and again behind its fence. */
-    if (told.state == SG_NODE_FAILED && (is_closed || !is_old))
+    /* A node that has failed may boot behind its fence. */
+    if (is_ours && told.state == SG_NODE_FAILED && (is_closed || stands))
         decide(node, SG_NODE_FAILED, told.detail);
     else if (is_closed)
         decide(node, SG_NODE_CLOSED, describe_closed(guard, node));
     else if (node->reservation_kind == SG_GAP_AHEAD)
-        decide(node, SG_NODE_WAITING, "overdue, and a gap in the schedule is reserved");
-    else if (told.state == SG_NODE_WAITING && !is_old)
-        decide(node, absence ? SG_NODE_UNKNOWN : SG_NODE_WAITING, absence ? absence : told.detail);
-    else if (since && node->slurmd_started > since)
-        decide(node, SG_NODE_CURRENT,
-               node->booted > since ? "booted after that time" : "slurmd started after that time");
+        decide(node, SG_NODE_WAITING, "a gap in the schedule is reserved");
+    else if (!is_ours)
+        decide_unpublished(node, since);
     else if (absence)
         decide(node, SG_NODE_UNKNOWN, absence);
-    /* A node that has not installed the update has nothing stale either. */
-    else if (since)
-        decide(node, SG_NODE_UNKNOWN, "slurmd has not started after that time");
-    else if (is_old)
+    else if (!stands)
         decide(node, SG_NODE_UNKNOWN, "its report is out of date");
-    else if (is_ours)
-        decide(node, SG_NODE_CURRENT, "");
-    else
+    /* A node that has not installed the update has nothing stale either. */
+    else if (told.state == SG_NODE_CURRENT && told.written <= since &&
+             node->slurmd_started <= since)
         decide(node, SG_NODE_UNKNOWN,
-               *node->comment ? "the Comment holds other text" : "nothing is published");
+               "it was current before that time, and has reported no change");
+    else
+        decide(node, told.state, told.detail);
+
+    bool is_told = stands && node->state == SG_NODE_WAITING;
+
+    node->pending = is_told ? told.pending : "";
+    node->pending_since = is_told ? told.since : 0;
 }

@@ -27,7 +27,7 @@ static const struct {
     {"reason", set_reason, 1},        /* REASON */
     {"check-right", check_right, 0},
     {"comment", set_comment, 1},  /* NEWS */
-    {"fleet", describe_fleet, 1}, /* SINCE; its NODE is a host list, or "" for all */
+    {"fleet", describe_fleet, 3}, /* SINCE BY PARTITION; its NODE is a host list, or "" for all */
 };
 // clang-format on
 

@@ -4,15 +4,6 @@
 
 #include "controller/operations.h"
 
-/* 26.05 moved the id into a structure. */
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
-#define JOB_ID(job) ((job)->step_id.job_id)
-#define JOB_KEY(id) ((slurm_step_id_t){.job_id = (id), .step_het_comp = NO_VAL, .step_id = NO_VAL})
-#else
-#define JOB_ID(job) ((job)->job_id)
-#define JOB_KEY(id) (id)
-#endif
-
 static enum sg_pending pending_in(uint32_t state)
 {
     if (state & (NODE_STATE_REBOOT_REQUESTED | NODE_STATE_REBOOT_ISSUED))

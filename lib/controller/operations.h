@@ -5,6 +5,15 @@
 
 #include "controller/protocol.h"
 
+/* 26.05 moved the id into a structure. */
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+#define JOB_ID(job) ((job)->step_id.job_id)
+#define JOB_KEY(id) ((slurm_step_id_t){.job_id = (id), .step_het_comp = NO_VAL, .step_id = NO_VAL})
+#else
+#define JOB_ID(job) ((job)->job_id)
+#define JOB_KEY(id) (id)
+#endif
+
 /* Each takes the node's name and its arguments, which end with NULL, and returns the exit status.
  */
 typedef int operation(char *node, char **arguments);

@@ -112,6 +112,13 @@ bool sg_ask_node(struct slurmguard *guard, const struct sg_address *address, str
     return ASK(controller, "node", .schema = &sg_node_schema, .reply = node) == SG_ANSWER_DONE;
 }
 
+bool sg_peek_node(struct slurmguard *guard, const struct sg_address *address, struct sg_node *node)
+{
+    struct question question = {.operation = "node", .schema = &sg_node_schema, .reply = node};
+
+    return ask(guard, address, &(struct peer){2 * SG_SEC, ""}, &question, NULL) == SG_ANSWER_DONE;
+}
+
 static enum sg_answer ask_number(struct slurmguard *guard, const struct sg_address *address,
                                  struct question question, uint64_t *number, struct sg_error *error)
 {

@@ -15,6 +15,8 @@ bool sg_ping_slurmd(struct slurmguard *guard, const struct sg_address *address,
 /* These go to the controller. */
 bool sg_ask_node(struct slurmguard *guard, const struct sg_address *address, struct sg_node *node,
                  struct sg_error *error);
+/* Likewise, but it gives up soon. */
+bool sg_peek_node(struct slurmguard *guard, const struct sg_address *address, struct sg_node *node);
 bool sg_count_nodes(struct slurmguard *guard, const struct sg_address *address, uint64_t *count,
                     struct sg_error *error);
 /* Those of slurmguard's that cover the node. */

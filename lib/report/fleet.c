@@ -31,11 +31,10 @@ static const char *const *make_environment(struct slurmguard *guard)
     return kept.at;
 }
 
-static enum slurmguard_result ask(struct slurmguard *guard, const char *nodes, int64_t since,
+static enum slurmguard_result ask(struct slurmguard *guard, const char *const *argv,
                                   const char **answer)
 {
     const char *conf = secure_getenv("SLURM_CONF");
-    const char *argv[] = {helper, "fleet", nodes, sg_text(guard, "%" PRId64, since), NULL};
     struct sg_command command = {
         .argv = argv, .environment = make_environment(guard), .timeout = TIMEOUT};
     struct sg_error error;
@@ -61,32 +60,51 @@ static enum slurmguard_result ask(struct slurmguard *guard, const char *nodes, i
                        error.text);
 }
 
-enum slurmguard_result slurmguard_fleet(struct slurmguard *guard, const char *nodes,
-                                        const char *since, struct slurmguard_fleet **fleet)
+enum slurmguard_result slurmguard_fleet_select(struct slurmguard *guard, const char *nodes,
+                                               const char *partition, const char *since,
+                                               const char *by, struct slurmguard_fleet **fleet)
 {
     struct slurmguard_fleet found;
     const char *answer = "";
-    int64_t moment = 0;
+    int64_t since_time = 0, by_time = 0;
 
     *fleet = NULL;
     sg_pool_rewind(&guard->pool, (struct sg_pool){0});
-    if (since && !sg_moment_parse(since, sg_wall_seconds(), &moment))
+    if (since && !sg_moment_parse(since, sg_wall_seconds(), &since_time))
         return sg_end_call(guard, SLURMGUARD_INVALID, "expected " SG_MOMENT_HINT ", not \"%s\"",
                            since);
+    if (by && !sg_moment_parse_ahead(by, sg_wall_seconds(), &by_time))
+        return sg_end_call(guard, SLURMGUARD_INVALID, "expected " SG_AHEAD_HINT ", not \"%s\"", by);
     if (nodes && !*nodes)
         return sg_end_call(guard, SLURMGUARD_INVALID, "the list of nodes is empty");
+    if (partition && !*partition)
+        return sg_end_call(guard, SLURMGUARD_INVALID, "the name of the partition is empty");
 
-    enum slurmguard_result result = ask(guard, nodes ? nodes : "", moment, &answer);
+    const char *argv[] = {helper,
+                          "fleet",
+                          nodes ? nodes : "",
+                          sg_text(guard, "%" PRId64, since_time),
+                          sg_text(guard, "%" PRId64, by_time),
+                          partition ? partition : "",
+                          NULL};
+    enum slurmguard_result result = ask(guard, argv, &answer);
 
     if (result != SLURMGUARD_OK)
         return result;
     /* Unless it is empty, the answer is in the pool and ours to cut up. */
     if (!*answer || !sg_fleet_read(guard, (char *)answer, &found))
         return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "cannot read the answer of %s", helper);
-    found.since = moment;
+    found.since = since_time;
+    found.by = by_time;
     sg_explain(&guard->message, "%zu node%s", found.node_count, found.node_count == 1 ? "" : "s");
     *fleet = sg_hand_over(guard, &found, sizeof(found));
     return *fleet ? SLURMGUARD_OK : SLURMGUARD_FAILED;
+}
+
+enum slurmguard_result slurmguard_fleet(struct slurmguard *guard, const char *nodes,
+                                        const char *since, struct slurmguard_fleet **fleet)
+{
+    return slurmguard_fleet_select(guard, nodes, NULL, since, NULL, fleet);
 }
 
 void slurmguard_fleet_free(struct slurmguard_fleet *fleet)

@@ -2,7 +2,6 @@
 
 #include "report/obstacle.h"
 #include "state/kinds.h"
-#include "state/store.h"
 
 /* Fixed words, so that they change seldom and `fleet` can group by them. NULL: it soon passes. */
 static const char *describe_wait(enum sg_obstacle obstacle)
@@ -35,55 +34,90 @@ static const char *describe_wait(enum sg_obstacle obstacle)
     }
 }
 
-static struct sg_node_news of_pending(const struct slurmguard_status *status)
+static struct sg_node_news tell(enum sg_node_state state, const char *detail)
 {
-    struct sg_node_news news = {SG_NODE_WAITING, "it is about to begin", true};
+    return (struct sg_node_news){{state, detail, "", 0, 0}, false};
+}
+
+/* Such as "upgrade, reboot and restart", in the order in which they are made. */
+static const char *name_pending(struct slurmguard *guard, const struct slurmguard_status *status)
+{
+    static const char *const words[][2] = {
+        {"task", "task"}, {"packages", "upgrade"}, {"reboot", "reboot"}, {"restart", "restart"}};
+    struct sg_names found = {0};
+    const char *text = "";
+
+    for (size_t i = 0; i < SG_COUNT(words); i++)
+        for (size_t j = 0; j < status->pending_count; j++)
+            if (sg_equal(status->pending[j]->action, words[i][0]))
+                sg_names_add(guard, &found, words[i][1]);
+    for (size_t i = 0; i < found.count; i++)
+        text = sg_text(guard, "%s%s%s", text,
+                       i == 0                ? ""
+                       : i + 1 < found.count ? ", "
+                                             : " and ",
+                       found.at[i]);
+    return text;
+}
+
+struct sg_node_news sg_news_of_pending(struct slurmguard *guard,
+                                       const struct slurmguard_status *status)
+{
+    struct sg_node_news news = {
+        {SG_NODE_WAITING, "it is about to begin", name_pending(guard, status), INT64_MAX, 0}, true};
 
     for (size_t i = 0; i < status->pending_count; i++) {
-        enum sg_obstacle obstacle = sg_obstacle_named(status->pending[i]->waits_for);
+        const struct slurmguard_pending *pending = status->pending[i];
+        enum sg_obstacle obstacle = sg_obstacle_named(pending->waits_for);
         const char *reason = describe_wait(obstacle);
 
         if (obstacle == SG_ACTION_FAILED)
-            return (struct sg_node_news){SG_NODE_FAILED, status->pending[i]->detail, false};
-        if (reason && news.is_passing)
-            news = (struct sg_node_news){SG_NODE_WAITING, reason, false};
+            return tell(SG_NODE_FAILED, pending->detail);
+        if (pending->since < news.comment.since)
+            news.comment.since = pending->since;
+        if (reason && news.is_passing) {
+            news.comment.detail = reason;
+            news.is_passing = false;
+        }
     }
     return news;
 }
 
-/* The scan removes the note once the need has gone. */
-static bool has_rebooted_in_vain(struct slurmguard *guard,
-                                 const struct slurmguard_last_restart *last)
+static bool has_failed(const struct slurmguard_last_restart *last, const char *name)
 {
-    struct sg_reboot_note note;
-
-    if (!last || !sg_equal(last->result, "failed") || !sg_equal(last->unit, SG_REBOOT_NAME))
-        return false;
-    sg_reboot_note_load(guard, &note);
-    return *note.reason;
+    return last && sg_equal(last->result, "failed") && sg_equal(last->unit, name);
 }
 
-struct sg_node_news sg_node_news(struct slurmguard *guard, const struct slurmguard_status *status,
-                                 const struct sg_stale_report *stale)
+struct sg_node_news sg_news_at_rest(struct slurmguard *guard, const struct sg_settings *settings,
+                                    const struct slurmguard_status *status,
+                                    const struct sg_stale_report *stale,
+                                    const struct sg_findings *findings)
 {
     const struct slurmguard_last_restart *last = status->last_restart;
 
-    if (status->pending_count)
-        return of_pending(status);
-    if (has_rebooted_in_vain(guard, last))
-        return (struct sg_node_news){SG_NODE_FAILED, last->detail, false};
+    if (*findings->reboot && has_failed(last, SG_REBOOT_NAME))
+        return tell(SG_NODE_FAILED, last->detail);
     SG_EACH (unit, &stale->units) {
         if (unit->file_count == 0)
             continue;
         /* The runner has given up, and the unit is as stale as it was then. */
-        if (last && sg_equal(last->result, "failed") && sg_equal(last->unit, unit->unit) &&
-            last->time >= unit->since)
-            return (struct sg_node_news){SG_NODE_FAILED, last->detail, false};
-        return (struct sg_node_news){
-            SG_NODE_WAITING,
-            sg_text(guard, "%s is stale, and no restart is requested", sg_label(guard, unit->unit)),
-            false};
+        if (has_failed(last, unit->unit) && last->time >= unit->since)
+            return tell(SG_NODE_FAILED, last->detail);
+        return tell(SG_NODE_WAITING, sg_text(guard, "%s is stale, and no restart is requested",
+                                             sg_label(guard, unit->unit)));
     }
-    return (struct sg_node_news){
-        stale->error || stale->units.count == 0 ? SG_NODE_UNKNOWN : SG_NODE_CURRENT, "", false};
+    if (*findings->reboot)
+        return tell(SG_NODE_WAITING, sg_text(guard, "a reboot is needed, but %s",
+                                             sg_why_no_reboot(guard, settings, findings)));
+    if (*findings->updates_stopped)
+        return tell(SG_NODE_WAITING, sg_text(guard, "updates do not reach this node: %s",
+                                             findings->updates_stopped));
+    if (findings->has_upgrade)
+        return tell(SG_NODE_WAITING,
+                    "guarded packages have an update, and no upgrade is requested");
+    if (findings->is_reboot_unknown)
+        return tell(SG_NODE_WAITING, "it cannot tell whether a reboot is needed");
+    if (stale->error || stale->units.count == 0)
+        return tell(SG_NODE_UNKNOWN, "");
+    return tell(SG_NODE_CURRENT, status->hold ? describe_wait(SG_HOLD) : "");
 }

@@ -2,13 +2,20 @@
 #pragma once
 
 #include "controller/comment_line.h"
+#include "report/findings.h"
 #include "report/staleness.h"
 
 struct sg_node_news {
-    enum sg_node_state state; /* unknown: it has nothing to tell */
-    const char *detail;
-    bool is_passing; /* the wait is over in moments, so any earlier reason may stand */
+    struct sg_comment comment; /* unknown: it has nothing to tell */
+    bool is_passing;           /* the wait is over in moments, so any earlier reason may stand */
 };
 
-struct sg_node_news sg_node_news(struct slurmguard *guard, const struct slurmguard_status *status,
-                                 const struct sg_stale_report *stale);
+/* Of a node that has something pending. */
+struct sg_node_news sg_news_of_pending(struct slurmguard *guard,
+                                       const struct slurmguard_status *status);
+
+/* Of any other. */
+struct sg_node_news sg_news_at_rest(struct slurmguard *guard, const struct sg_settings *settings,
+                                    const struct slurmguard_status *status,
+                                    const struct sg_stale_report *stale,
+                                    const struct sg_findings *findings);

@@ -23,7 +23,7 @@
 /* What was last sent, so that an unchanged node leaves the controller alone. */
 struct sent {
     uint64_t state;
-    const char *news;
+    const char *reason;
     uint64_t reasons; /* how many were sent in this state */
     sg_usec next_at;
     bool has_failed;
@@ -32,7 +32,7 @@ struct sent {
 // clang-format off
 static const struct sg_schema sent_schema = SG_SCHEMA(1, sent,
     SG_MEMBER(sent, SG_NUMBER, state),
-    SG_MEMBER(sent, SG_STRING, news),
+    SG_MEMBER(sent, SG_STRING, reason),
     SG_MEMBER(sent, SG_NUMBER, reasons),
     SG_MEMBER(sent, SG_NUMBER, next_at),
     SG_MEMBER(sent, SG_BOOL, has_failed));
@@ -79,23 +79,25 @@ static bool send_news(struct slurmguard *guard, const char *news, struct sg_erro
     return true;
 }
 
-static bool is_due(const struct sent *sent, const struct sg_node_news *news, const char *text)
+/* A further request with the same reason waits for the recheck. */
+static bool is_due(const struct sent *sent, const struct sg_node_news *news)
 {
-    if (news->state != sent->state || sg_now() >= sent->next_at)
+    if (news->comment.state != sent->state || sg_now() >= sent->next_at)
         return true;
-    return !news->is_passing && !sg_equal(text, sent->news) && sent->reasons < PROMPT_REASONS;
+    return !news->is_passing && !sg_equal(news->comment.detail, sent->reason) &&
+           sent->reasons < PROMPT_REASONS;
 }
 
 static void update_comment(struct slurmguard *guard, const struct sg_node_news *news,
                            bool is_last_time)
 {
-    const char *text =
-        news->state == SG_NODE_UNKNOWN ? "" : sg_comment_news(guard, news->state, news->detail);
+    const struct sg_comment *comment = &news->comment;
+    const char *text = comment->state == SG_NODE_UNKNOWN ? "" : sg_comment_news(guard, comment);
     struct sg_error error;
     struct sent sent;
 
     sg_decode(guard, &sent_schema, sg_file_load(guard, sent_file(guard), NULL), &sent);
-    if (!is_last_time && !is_due(&sent, news, text))
+    if (!is_last_time && !is_due(&sent, news))
         return;
 
     bool is_sent = send_news(guard, text, &error);
@@ -104,19 +106,33 @@ static void update_comment(struct slurmguard *guard, const struct sg_node_news *
         sg_record(guard, SG_EVENT_TROUBLE, "",
                   sg_text(guard, "cannot update the node's Comment: %s", error.text));
     sent = (struct sent){
-        .state = news->state,
-        .news = text,
-        .reasons = news->state == sent.state ? sent.reasons + !sg_equal(text, sent.news) : 1,
+        .state = comment->state,
+        .reason = comment->detail,
+        .reasons = comment->state == sent.state
+                       ? sent.reasons + !sg_equal(comment->detail, sent.reason)
+                       : 1,
         .next_at = sg_now() + (is_sent ? RECHECK : RETRY),
         .has_failed = !is_sent,
     };
     sg_file_store(sent_file(guard), sg_encode(guard, &sent_schema, &sent), 0600);
 }
 
+static struct sg_node_news find_news(struct slurmguard *guard, const struct sg_settings *settings,
+                                     const struct slurmguard_status *status)
+{
+    if (!settings->publish)
+        return (struct sg_node_news){.comment = {.state = SG_NODE_UNKNOWN, .detail = ""}};
+    if (status->pending_count)
+        return sg_news_of_pending(guard, status);
+
+    struct sg_findings findings = sg_findings_update(guard, settings);
+    struct sg_stale_report stale = sg_gather_staleness(guard, settings);
+
+    return sg_news_at_rest(guard, settings, status, &stale, &findings);
+}
+
 void sg_publish(struct slurmguard *guard, bool is_last_time)
 {
-    struct sg_node_news news = {.state = SG_NODE_UNKNOWN};
-    struct sg_stale_report stale = {0};
     struct sg_settings settings;
 
     sg_settings_load(guard, &settings, NULL);
@@ -130,12 +146,11 @@ void sg_publish(struct slurmguard *guard, bool is_last_time)
     sg_metrics_rewrite(guard, NULL);
     if (!status || !has_comment)
         return;
-    if (settings.publish && status->pending_count == 0)
-        stale = sg_gather_staleness(guard, &settings);
-    if (settings.publish)
-        news = sg_node_news(guard, status, &stale);
+
+    struct sg_node_news news = find_news(guard, &settings, status);
+
     /* A host that never had anything to tell, such as one without a slurmd, has none to clear. */
-    if (news.state != SG_NODE_UNKNOWN || is_marked(guard))
+    if (news.comment.state != SG_NODE_UNKNOWN || is_marked(guard))
         update_comment(guard, &news, is_last_time);
 }
 

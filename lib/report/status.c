@@ -1,11 +1,9 @@
-/* Everything that `status` shows. */
+/* The work, the requests and the past, for `status`, the metrics and the Comment. */
 #include "report/status.h"
 
 #include <stdlib.h>
 
-#include "report/expected.h"
 #include "report/pending.h"
-#include "report/staleness.h"
 #include "state/folders.h"
 #include "state/store.h"
 #include "witness/witness.h"
@@ -106,38 +104,4 @@ struct slurmguard_status *sg_gather_status(struct slurmguard *guard, struct sg_e
     /* Last, so that a request that is gone has left its trace. */
     gather_past(guard, status);
     return status;
-}
-
-static void gather_stale(struct slurmguard *guard, const struct sg_settings *settings,
-                         struct slurmguard_status *status)
-{
-    struct sg_stale_report report = sg_gather_staleness(guard, settings);
-    struct SG_LIST_OF(const struct slurmguard_stale *) list = {0};
-
-    SG_EACH (unit, &report.units)
-        if (unit->file_count)
-            SG_ADD(guard, &list, &unit);
-    status->stale = list.at;
-    status->stale_count = list.count;
-    status->stale_error = report.error;
-}
-
-struct slurmguard_status *slurmguard_status(struct slurmguard *guard)
-{
-    struct slurmguard_status *status =
-        sg_begin_call(guard) ? sg_gather_status(guard, &guard->message) : NULL;
-    struct sg_settings settings;
-
-    if (!status)
-        return NULL;
-    sg_settings_load(guard, &settings, NULL);
-    gather_stale(guard, &settings, status);
-    sg_set_expected(status, &settings.window, sg_find_jobs_end(guard, status), sg_wall_seconds());
-    sg_explain(&guard->message, "%s", status->reason);
-    return sg_hand_over(guard, status, sizeof(*status));
-}
-
-void slurmguard_status_free(struct slurmguard_status *status)
-{
-    sg_free_handed_over(status);
 }

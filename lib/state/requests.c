@@ -68,17 +68,41 @@ static sg_usec written_at(const struct stat *file)
     return age >= 0 && (sg_usec)age < now ? now - (sg_usec)age : 0;
 }
 
+/* An empty file that lets the request outlive a boot. Its date is that of the first request. */
+static const char *lasting_mark(struct slurmguard *guard, const char *name)
+{
+    return sg_kind_of(name) == SG_PACKAGES ? sg_text(guard, "%s/%s", guard->state_dir, name) : NULL;
+}
+
+/* As for a task, a time from before the boot wraps around. */
+static bool load_mark(struct slurmguard *guard, const char *name, sg_usec *first_at)
+{
+    const char *path = lasting_mark(guard, name);
+    int64_t now = sg_wall_seconds();
+    struct stat mark;
+
+    if (!path || lstat(path, &mark) < 0)
+        return false;
+    *first_at = sg_now() - (mark.st_mtime < now ? (sg_usec)(now - mark.st_mtime) * SG_SEC : 0);
+    return true;
+}
+
 static bool load(struct slurmguard *guard, const char *unit, struct sg_request *request)
 {
     const char *path = locate(guard, unit);
     struct stat file;
 
-    if (lstat(path, &file) < 0)
-        return false;
+    if (lstat(path, &file) < 0) {
+        *request = (struct sg_request){sg_copy(guard, unit), "the scan, before the last boot",
+                                       .if_stale = true, .last_at = SG_EARLIER_BOOT};
+        return load_mark(guard, unit, &request->first_at);
+    }
     if (sg_kind_of(unit) == SG_TASK)
         sg_task_parse(guard, sg_file_load(guard, path, NULL), request);
     else
         sg_request_parse(guard, sg_file_load(guard, path, NULL), written_at(&file), request);
+    if (request->first_at == 0)
+        load_mark(guard, unit, &request->first_at);
     request->warned = file.st_mode & WARNED;
     request->name = sg_copy(guard, unit);
     return true;
@@ -169,7 +193,11 @@ bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
 
     bool is_listed = held != SG_LOCK_IS_HELD && list_tasks(guard, requests, error) &&
                      list_folder(guard, false, requests, error);
+    struct sg_request lasting;
 
+    if (is_listed && !sg_find_request(requests, SG_PACKAGES_NAME) &&
+        load(guard, SG_PACKAGES_NAME, &lasting))
+        SG_ADD(guard, requests, &lasting);
     if (held >= 0)
         close(held);
     return is_listed;
@@ -238,9 +266,14 @@ bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, 
         request.origin = sg_text(guard, "%.*s", ORIGIN_MAX, origin);
     request.if_stale = request.if_stale && if_stale;
     request.last_at = sg_now();
+    if (request.first_at > request.last_at)
+        request.first_at = 0;
 
     bool saved = save(guard, &request, !if_stale, error);
 
+    /* If this fails, the first scan after the boot files the request again. */
+    if (saved && lasting_mark(guard, unit))
+        mknod(lasting_mark(guard, unit), S_IFREG | 0600, 0);
     close(held);
     return saved;
 }
@@ -250,19 +283,26 @@ bool sg_request_mark_warned(struct slurmguard *guard, const char *unit)
     return chmod(locate(guard, unit), 0600 | WARNED) == 0;
 }
 
+static bool remove_file(const char *path, struct sg_error *error)
+{
+    /* On a read-only file system even a missing file cannot be removed. */
+    return !path || sg_file_remove(path) || (errno == EROFS && access(path, F_OK) < 0) ||
+           sg_fail(error, "cannot remove %s: %s", path, strerror(errno));
+}
+
 bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until, bool if_stale,
                     struct sg_error *error)
 {
     struct sg_request request;
-    const char *path = locate(guard, unit);
     int held = lock(guard, error);
 
     if (held < 0)
         return false;
 
-    bool ended = !load(guard, unit, &request) || request.last_at > until ||
-                 (if_stale && !request.if_stale) || sg_file_remove(path) ||
-                 sg_fail(error, "cannot remove %s: %s", path, strerror(errno));
+    bool ended =
+        !load(guard, unit, &request) || request.last_at > until ||
+        (if_stale && !request.if_stale) ||
+        (remove_file(lasting_mark(guard, unit), error) && remove_file(locate(guard, unit), error));
 
     close(held);
     return ended;

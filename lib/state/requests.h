@@ -1,6 +1,7 @@
 /*
  * Each request is a file in a folder that slurmguard.path watches. Tasks are in STATE_DIR/tasks.
- * The rest are in RUN_DIR/requests, because a boot fulfils them or the scan files them again.
+ * The rest are in RUN_DIR/requests, because a boot fulfils them. It does not upgrade packages, so
+ * that request also leaves the mark STATE_DIR/packages.
  */
 #pragma once
 
@@ -17,6 +18,9 @@ struct sg_request {
     sg_usec last_at;         /* only a start after this ends it; for a task, its id */
     struct sg_names command; /* of a task; empty if its file is damaged */
 };
+
+/* The `last_at` of an upgrade that was not requested again since the boot. */
+#define SG_EARLIER_BOOT 1
 
 /* Tasks as they were filed, then the rest by name. */
 struct sg_requests SG_LIST_OF(struct sg_request);

@@ -8,6 +8,7 @@
 #include "host/packages.h"
 #include "host/unit.h"
 #include "report/announce.h"
+#include "report/findings.h"
 #include "report/metrics.h"
 #include "report/publish.h"
 #include "runner/needs.h"
@@ -47,14 +48,16 @@ static bool scan_units(struct slurmguard *guard, const struct sg_configuration *
     return are_all_filed;
 }
 
-static bool scan_packages(struct slurmguard *guard, const struct sg_configuration *config)
+static bool scan_packages(struct slurmguard *guard, const struct sg_configuration *config,
+                          bool *has_upgrade)
 {
     struct sg_error error;
     struct sg_packages_answer answer = sg_find_updates(guard, &config->settings);
     const char *line = answer.line;
     int status = answer.status;
 
-    if (status == SG_PACKAGES_NOTHING) {
+    *has_upgrade = status != SG_PACKAGES_NOTHING;
+    if (!*has_upgrade) {
         sg_tell(guard, LOG_INFO, "upgrade of packages not requested: none has an update");
         return true;
     }
@@ -94,17 +97,18 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
         return SLURMGUARD_FAILED;
     sg_configuration_load(guard, &config);
 
-    bool are_all_filed = true;
+    bool are_all_filed = true, has_upgrade = false;
 
     /* First, since an idle node would otherwise be closed for the restarts alone. */
     if (settings->maintenance.packages.count)
-        are_all_filed &= scan_packages(guard, &config);
+        are_all_filed &= scan_packages(guard, &config, &has_upgrade);
     if (settings->maintenance.reboots)
         are_all_filed &= scan_reboot(guard, settings);
 
     bool are_all_known = sg_units_to_scan(guard, settings, &units, &error);
 
     are_all_filed &= scan_units(guard, &config, &units);
+    sg_findings_renew(guard, settings, has_upgrade);
     *guard->filed.name = '\0';
     if (sg_recheck_comment(guard))
         sg_wake_runner(guard);

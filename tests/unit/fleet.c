@@ -1,6 +1,7 @@
 /* The Comment, a node's state in the fleet, the groups, and the helper's answer. */
 #include "controller/fleet.h"
 
+#include <regex.h>
 #include <stdlib.h>
 
 #include "harness.h"
@@ -9,6 +10,7 @@
 #define AT_NOON " (2026-03-01T12:00:00Z)"
 #define CURRENT "slurmguard: current" AT_NOON
 #define WAITING "slurmguard: waiting: jobs are running" AT_NOON
+#define HELD "slurmguard: waiting: nothing is pending, but it is held" AT_NOON
 #define FAILED "slurmguard: failed: no GPU" AT_NOON
 
 static struct sg_fleet_node *new_node(struct sg_fleet_node given)
@@ -17,8 +19,13 @@ static struct sg_fleet_node *new_node(struct sg_fleet_node given)
 
     *node = given;
     node->name = "n1";
-    node->kernel = node->reason = node->reservation = "";
+    node->kernel = node->reason = node->reservation = node->pending = "";
     return node;
+}
+
+static const char *news_of(enum sg_node_state state, const char *detail)
+{
+    return sg_comment_news(guard, &(struct sg_comment){state, detail, "", 0, 0});
 }
 
 TEST(a_comment_is_read_as_it_was_written_and_stays_one_short_line)
@@ -27,18 +34,67 @@ TEST(a_comment_is_read_as_it_was_written_and_stays_one_short_line)
     struct sg_comment comment;
 
     set_time_zone("CET-1");
-    ck_assert_str_eq(sg_comment_format(guard, sg_comment_news(guard, SG_NODE_CURRENT, ""), NOON),
-                     CURRENT);
+    ck_assert_str_eq(sg_comment_format(guard, news_of(SG_NODE_CURRENT, ""), NOON), CURRENT);
     while (SG_APPEND(detail, "\xc3\xa9"))
         continue;
 
-    const char *news = sg_comment_news(guard, SG_NODE_FAILED, detail);
+    const char *news = news_of(SG_NODE_FAILED, detail);
 
     ck_assert(sg_comment_parse(guard, sg_comment_format(guard, news, NOON), &comment));
     ck_assert(comment.state == SG_NODE_FAILED && comment.written == NOON && strlen(news) < 200);
     ck_assert(sg_starts_with(comment.detail, "a?b?[2J (x)") && sg_ends_with(news, "\xc3\xa9..."));
     /* Otherwise the node would write it again and again. */
-    ck_assert_str_eq(sg_comment_news(guard, comment.state, comment.detail), news);
+    ck_assert_str_eq(sg_comment_news(guard, &comment), news);
+}
+
+TEST(release_1_1_and_this_one_read_each_other_s_comments)
+{
+    static const struct {
+        const char *line;
+        struct sg_comment comment;
+    } rows[] = {
+        /* As release 1.1 writes them. */
+        {CURRENT, {SG_NODE_CURRENT, "", "", 0, NOON}},
+        {WAITING, {SG_NODE_WAITING, "jobs are running", "", 0, NOON}},
+        {FAILED, {SG_NODE_FAILED, "no GPU", "", 0, NOON}},
+        {"slurmguard: waiting: slurmd is stale, and no restart is requested" AT_NOON,
+         {SG_NODE_WAITING, "slurmd is stale, and no restart is requested", "", 0, NOON}},
+        {"slurmguard: failed: nothing is pending, but x, since 2026-03-01T11:00:00Z: y" AT_NOON,
+         {SG_NODE_FAILED, "nothing is pending, but x, since 2026-03-01T11:00:00Z: y", "", 0, NOON}},
+        /* New ones. */
+        {"slurmguard: waiting: task, upgrade and reboot, since 2026-03-01T11:00:00Z: a: b" AT_NOON,
+         {SG_NODE_WAITING, "a: b", "task, upgrade and reboot", NOON - 3600, NOON}},
+        {HELD, {SG_NODE_CURRENT, "it is held", "", 0, NOON}},
+    };
+    struct sg_comment read;
+    regex_t form_of_1_1;
+
+    ck_assert(!regcomp(&form_of_1_1,
+                       "^slurmguard: (current|(waiting|failed): .{1,160}) \\([-0-9T:]{19}Z\\)$",
+                       REG_EXTENDED | REG_NOSUB));
+    EACH (row, rows) {
+        const char *line = sg_comment_format(guard, sg_comment_news(guard, &row->comment), NOON);
+
+        ck_assert_str_eq(line, row->line);
+        ck_assert_msg(!regexec(&form_of_1_1, line, 0, NULL, 0), "%s", line);
+        ck_assert(sg_comment_parse(guard, line, &read) && read.since == row->comment.since);
+        ck_assert_msg(sg_comments_agree(&read, &row->comment), "%s", line);
+    }
+    regfree(&form_of_1_1);
+}
+
+TEST(a_comment_is_not_written_again_for_a_second_s_difference)
+{
+    struct sg_comment first = {SG_NODE_WAITING, "jobs", "upgrade", NOON, NOON}, next = first;
+
+    next.since++;
+    next.written += 900;
+    ck_assert(sg_comments_agree(&first, &next));
+    next.since += 3600;
+    ck_assert(!sg_comments_agree(&first, &next));
+    next = first;
+    next.pending = "upgrade and reboot";
+    ck_assert(!sg_comments_agree(&first, &next));
 }
 
 TEST(any_other_comment_is_the_site_s)
@@ -66,36 +122,46 @@ TEST(a_node_is_current_only_on_evidence)
 {
     static const struct {
         const char *comment;
-        int64_t started, since;
+        int64_t booted, started, since;
         enum sg_reservation_kind reservation;
         bool is_silent;
         enum sg_node_state state;
     } rows[] = {
-        {CURRENT, NOON, 0, SG_UNRESERVED, false, SG_NODE_CURRENT},
-        {CURRENT, NOON + 1, 0, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
-        {CURRENT, 0, 0, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
-        {CURRENT, NOON, 0, SG_UNRESERVED, true, SG_NODE_UNKNOWN},
-        {CURRENT, NOON - 9, NOON - 5, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
-        {CURRENT, NOON, 0, SG_PLAIN_FENCE, false, SG_NODE_CLOSED},
-        {"slurmguard: current (2099-01-01T00:00:00Z)", NOON, 0, SG_UNRESERVED, false,
+        {CURRENT, 1, NOON, 0, SG_UNRESERVED, false, SG_NODE_CURRENT},
+        {HELD, 1, NOON, 0, SG_UNRESERVED, false, SG_NODE_CURRENT},
+        {CURRENT, 0, 0, 0, SG_UNRESERVED, true, SG_NODE_UNKNOWN},
+        {CURRENT, 1, NOON, 0, SG_UNRESERVED, true, SG_NODE_UNKNOWN},
+        {CURRENT, 1, NOON - 9, NOON - 5, SG_UNRESERVED, false, SG_NODE_CURRENT},
+        {CURRENT, 1, NOON - 9, NOON + 5, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
+        {CURRENT, 1, NOON, 0, SG_PLAIN_FENCE, false, SG_NODE_CLOSED},
+        {"slurmguard: current (2099-01-01T00:00:00Z)", 1, NOON, 0, SG_UNRESERVED, false,
          SG_NODE_UNKNOWN},
-        {"", NOON, 0, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
-        {"", NOON, NOON, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
-        {"", NOON, NOON - 1, SG_UNRESERVED, false, SG_NODE_CURRENT},
-        {"", NOON, NOON - 1, SG_GAP_AHEAD, false, SG_NODE_WAITING},
-        {"rack 7", NOON, NOON - 1, SG_UNRESERVED, false, SG_NODE_CURRENT},
-        {WAITING, NOON, NOON - 1, SG_UNRESERVED, false, SG_NODE_WAITING},
-        {WAITING, NOON + 1, 0, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
-        {WAITING, NOON, NOON - 1, SG_UNRESERVED, true, SG_NODE_UNKNOWN},
-        {WAITING, NOON, 0, SG_MAINTENANCE_SLOT, true, SG_NODE_CLOSED},
-        {FAILED, NOON, NOON - 1, SG_UNRESERVED, true, SG_NODE_FAILED},
-        {FAILED, NOON + 1, 0, SG_RESTART_SLOT, false, SG_NODE_FAILED},
-        {FAILED, NOON + 1, 0, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
+        {"", 1, NOON, 0, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
+        {"", 1, NOON, NOON, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
+        {"", 1, NOON, NOON - 1, SG_UNRESERVED, false, SG_NODE_CURRENT},
+        {"", 1, NOON, NOON - 1, SG_GAP_AHEAD, false, SG_NODE_WAITING},
+        {"rack 7", 1, NOON, NOON - 1, SG_UNRESERVED, false, SG_NODE_CURRENT},
+        {WAITING, 1, NOON, NOON - 1, SG_UNRESERVED, false, SG_NODE_WAITING},
+        {WAITING, 1, NOON, NOON - 1, SG_UNRESERVED, true, SG_NODE_UNKNOWN},
+        {WAITING, 1, NOON, 0, SG_RESTART_SLOT, true, SG_NODE_CLOSED},
+        {FAILED, 1, NOON, NOON - 1, SG_UNRESERVED, true, SG_NODE_FAILED},
+        /* After scontrol reconfigure. */
+        {WAITING, 0, 0, NOON + 5, SG_UNRESERVED, false, SG_NODE_WAITING},
+        {CURRENT, 1, NOON + 9, 0, SG_UNRESERVED, false, SG_NODE_CURRENT},
+        {WAITING, 1, NOON + 9, 0, SG_UNRESERVED, false, SG_NODE_WAITING},
+        {WAITING, 1, NOON + 9, NOON + 5, SG_UNRESERVED, false, SG_NODE_WAITING},
+        {FAILED, 1, NOON + 9, NOON + 5, SG_UNRESERVED, false, SG_NODE_FAILED},
+        /* After a boot. */
+        {CURRENT, NOON + 8, NOON + 9, 0, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
+        {WAITING, NOON + 8, NOON + 9, NOON + 5, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
+        {FAILED, NOON + 8, NOON + 9, NOON + 5, SG_UNRESERVED, false, SG_NODE_UNKNOWN},
+        {FAILED, NOON + 8, NOON + 9, 0, SG_RESTART_SLOT, false, SG_NODE_FAILED},
     };
 
     EACH (row, rows) {
         struct sg_fleet_node *node =
             new_node((struct sg_fleet_node){.comment = row->comment,
+                                            .booted = row->booted,
                                             .slurmd_started = row->started,
                                             .reservation_kind = row->reservation,
                                             .is_silent = row->is_silent});
@@ -111,7 +177,7 @@ TEST(the_groups_are_few_lose_no_node_and_begin_with_failures)
     struct sg_fleet_nodes nodes = {0};
     size_t count = 0;
 
-    ck_assert_uint_eq(sg_group_nodes(guard, &nodes).count, 0);
+    ck_assert_uint_eq(sg_group_nodes(guard, &nodes, 8, NOON).count, 0);
     for (unsigned i = 0; i < 1000; i++) {
         struct sg_fleet_node *node = new_node(
             (struct sg_fleet_node){.state = i >= 997 ? SG_NODE_FAILED : SG_NODE_CLOSED + i % 4,
@@ -120,7 +186,7 @@ TEST(the_groups_are_few_lose_no_node_and_begin_with_failures)
         SG_ADD(guard, &nodes, &node);
     }
 
-    struct sg_node_groups groups = sg_group_nodes(guard, &nodes);
+    struct sg_node_groups groups = sg_group_nodes(guard, &nodes, 8, NOON);
 
     SG_EACH (group, &groups) {
         count += group->nodes.count;
@@ -132,6 +198,31 @@ TEST(the_groups_are_few_lose_no_node_and_begin_with_failures)
     ck_assert(count == 1000 && groups.count == 8);
     ck_assert_str_eq(groups.at[2].detail, "reason 999");
     ck_assert_str_eq(groups.at[3].detail, "reason 0");
+}
+
+TEST(a_group_says_what_waits_and_for_how_long)
+{
+    static const char *const waits[] = {
+        "upgrade and reboot, since 2026-02-26T11:00:00Z", "restart, since 2026-03-01T07:00:00Z",
+        "upgrade and reboot, since 2026-02-26T01:00:00Z", "restart, since 2026-03-01T11:50:00Z",
+        "task, since 2026-03-01T12:00:09Z"};
+    struct sg_fleet_nodes nodes = {0};
+
+    EACH (wait, waits) {
+        struct sg_fleet_node *node = new_node((struct sg_fleet_node){
+            .slurmd_started = 1,
+            .comment = sg_text(guard, "slurmguard: waiting: %s: jobs are running" AT_NOON, *wait)});
+
+        sg_find_node_state(guard, node, 0, NOON);
+        SG_ADD(guard, &nodes, &node);
+    }
+
+    struct sg_node_groups groups = sg_group_nodes(guard, &nodes, 8, NOON);
+
+    ck_assert_uint_eq(groups.count, 3);
+    ck_assert_str_eq(groups.at[0].detail, "restart, for up to 5 hours: jobs are running");
+    ck_assert_str_eq(groups.at[1].detail, "upgrade and reboot, for 3 days: jobs are running");
+    ck_assert_str_eq(groups.at[2].detail, "task, for a moment: jobs are running");
 }
 
 TEST(only_a_whole_answer_is_read)

@@ -51,3 +51,20 @@ TEST(a_time_that_could_be_misread_is_refused)
     EACH (text, refused)
         ck_assert_msg(!sg_moment_parse(*text, NOON, &moment), "%s", *text);
 }
+
+TEST(a_time_ahead_counts_from_now_on)
+{
+    static const char *const two_days[] = {"2d", "+2d", "now+48h", "2-00:00:00",
+                                           "2026-03-03 12:00"};
+    static const char *const bad[] = {"2d ago", "-2d", "now-2d", "soon", "14:00", ""};
+    int64_t noon = 1772366400, moment;
+
+    set_time_zone("UTC");
+    EACH (text, two_days)
+        ck_assert_msg(sg_moment_parse_ahead(*text, noon, &moment) && moment == noon + 2 * 86400L,
+                      "%s", *text);
+    EACH (text, bad)
+        ck_assert_msg(!sg_moment_parse_ahead(*text, noon, &moment), "%s", *text);
+    ck_assert(sg_moment_parse_ahead("tomorrow", noon, &moment) && moment == noon + 43200);
+    ck_assert(!sg_moment_parse("tomorrow", noon, &moment));
+}

@@ -35,26 +35,69 @@ TEST(a_request_is_expected_after_the_jobs_and_the_hold_and_inside_the_window)
     ck_assert_int_eq(expected("hold", "", NOON + HOUR), 0);
 }
 
-TEST(a_node_calls_itself_current_only_with_nothing_pending_stale_or_in_doubt)
+TEST(a_node_tells_what_waits_and_since_when_but_no_secret)
 {
-    struct slurmguard_stale unit = {.unit = "slurmd.service"};
-    struct sg_stale_report stale = {{1, &unit}, NULL};
+    struct slurmguard_pending reboot = {.action = "reboot", .waits_for = "work", .since = NOON - 9},
+                              upgrade = {.action = "packages", .waits_for = "work", .since = NOON};
 
-    pending = (struct slurmguard_pending){.waits_for = "hold", .detail = "a secret"};
-    ck_assert(!strstr(sg_node_news(guard, &status, &stale).detail, "secret"));
+    pending = (struct slurmguard_pending){
+        .action = "restart", .waits_for = "hold", .detail = "a secret", .since = NOON};
+    ck_assert(!strstr(sg_news_of_pending(guard, &status).comment.detail, "secret"));
     pending.waits_for = "systemd";
-    ck_assert(sg_node_news(guard, &status, &stale).is_passing);
-    pending.waits_for = "failure";
-    ck_assert(sg_node_news(guard, &status, &stale).state == SG_NODE_FAILED);
+    ck_assert(sg_news_of_pending(guard, &status).is_passing);
+    status.pending = (const struct slurmguard_pending *[]){&pending, &reboot, &upgrade, &pending};
+    status.pending_count = 4;
 
-    status.pending_count = 0;
-    ck_assert(sg_node_news(guard, &status, &stale).state == SG_NODE_CURRENT);
+    struct sg_node_news news = sg_news_of_pending(guard, &status);
+
+    ck_assert_str_eq(
+        sg_comment_news(guard, &news.comment),
+        "waiting: upgrade, reboot and restart, since 2026-03-01T11:59:51Z: jobs are running");
+    pending.waits_for = "failure";
+    ck_assert(sg_news_of_pending(guard, &status).comment.state == SG_NODE_FAILED);
+}
+
+static struct slurmguard_stale unit = {.unit = "slurmd.service"};
+static struct sg_stale_report stale = {{1, &unit}, NULL};
+static struct sg_findings findings = {.reboot = "", .updates_stopped = ""};
+static struct sg_settings settings;
+
+static const char *at_rest(void)
+{
+    struct sg_node_news news = sg_news_at_rest(guard, &settings, &status, &stale, &findings);
+
+    return sg_comment_news(guard, &news.comment);
+}
+
+TEST(a_node_calls_itself_current_only_with_nothing_stale_or_in_doubt)
+{
+    ck_assert_str_eq(at_rest(), "current");
+    status.hold = &(struct slurmguard_hold){"root", "a secret", NOON, 0};
+    ck_assert_str_eq(at_rest(), "waiting: nothing is pending, but an administrator has set a hold");
     stale.error = "systemd does not answer";
-    ck_assert(sg_node_news(guard, &status, &stale).state == SG_NODE_UNKNOWN);
+    ck_assert_str_eq(at_rest(), "unknown");
     unit.file_count = 1;
-    ck_assert(sg_node_news(guard, &status, &stale).state == SG_NODE_WAITING);
-    status.last_restart = &(struct slurmguard_last_restart){unit.unit, "failed", "", NOON};
-    ck_assert(sg_node_news(guard, &status, &stale).state == SG_NODE_FAILED);
+    assert_contains(at_rest(), "waiting: slurmd is stale");
+    status.last_restart = &(struct slurmguard_last_restart){unit.unit, "failed", "why", NOON};
+    ck_assert_str_eq(at_rest(), "failed: why");
     unit.since = NOON + 1;
-    ck_assert(sg_node_news(guard, &status, &stale).state == SG_NODE_WAITING);
+    assert_contains(at_rest(), "waiting: slurmd is stale");
+}
+
+TEST(a_node_is_not_current_while_it_lacks_an_update_or_a_reboot)
+{
+    findings.is_reboot_unknown = true;
+    ck_assert_str_eq(at_rest(), "waiting: it cannot tell whether a reboot is needed");
+    findings.has_upgrade = true;
+    assert_contains(at_rest(), "waiting: guarded packages");
+    findings.updates_stopped = "a timer is off";
+    ck_assert_str_eq(at_rest(), "waiting: updates do not reach this node: a timer is off");
+    findings.reboot = "a new kernel";
+    ck_assert_str_eq(at_rest(), "waiting: a reboot is needed, but reboot = never is set");
+
+    settings.maintenance.reboots = true;
+    status.last_restart = &(struct slurmguard_last_restart){"reboot", "failed", "in vain", NOON};
+    ck_assert_str_eq(at_rest(), "failed: in vain");
+    status.last_restart = &(struct slurmguard_last_restart){unit.unit, "restarted", "", NOON};
+    assert_contains(at_rest(), "waiting: a reboot is needed, but ");
 }

@@ -1,5 +1,7 @@
 #include "harness.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -146,4 +148,34 @@ TEST(a_lock_that_is_held_is_no_storage_fault)
     assert_contains(guard->message.text, "another slurmguard process is still at work");
     close(lock);
     ck_assert_int_ge(sg_lock_progress(guard, 0, NULL), 0);
+}
+
+static const struct sg_request *listed_upgrade(void)
+{
+    ck_assert(sg_requests_list(guard, &requests, NULL) && requests.count <= 1);
+    return sg_find_request(&requests, SG_PACKAGES_NAME);
+}
+
+TEST(an_upgrade_s_request_outlives_a_boot_with_its_age)
+{
+    struct timespec long_ago = {.tv_sec = sg_wall_seconds() - 3650 * 86400L};
+
+    ck_assert(sg_request_file(guard, SG_PACKAGES_NAME, true, "the scan", NULL));
+    ck_assert(utimensat(AT_FDCWD, "state/packages", (struct timespec[]){long_ago, long_ago}, 0) ==
+              0);
+    /* Within a boot, a step of the wall clock changes nothing. */
+    ck_assert(!sg_is_overdue(listed_upgrade(), SG_HOUR));
+
+    ck_assert(unlink("run/requests/packages") == 0);
+    ck_assert(listed_upgrade()->if_stale && sg_is_overdue(listed_upgrade(), 3649 * SG_DAY));
+    ck_assert(sg_request_file(guard, SG_PACKAGES_NAME, true, "the scan", NULL));
+    ck_assert(sg_is_overdue(listed_upgrade(), 3649 * SG_DAY));
+    ck_assert(!sg_is_overdue(listed_upgrade(), 3651 * SG_DAY));
+    ck_assert(sg_request_end(guard, SG_PACKAGES_NAME, listed_upgrade()->last_at, true, NULL));
+    ck_assert(!listed_upgrade());
+
+    ck_assert(sg_request_file(guard, SG_PACKAGES_NAME, true, "the scan", NULL));
+    ck_assert(unlink("run/requests/packages") == 0);
+    ck_assert(sg_request_end(guard, SG_PACKAGES_NAME, listed_upgrade()->last_at, true, NULL));
+    ck_assert(!listed_upgrade());
 }

@@ -62,3 +62,60 @@ scenario_a_package_that_kills_jobs_reaches_all_nodes_and_a_broken_one_only_one()
     done
     expect on ctl job_is "$closed_out" PENDING
 }
+
+# The harness brings up the network in the unit that starts slurmd. A real node has it before.
+start_the_network_early() {
+    on n1 install /dev/stdin /usr/local/sbin/network <<'END'
+#!/bin/sh
+ip address replace 10.0.0.1/24 dev host0 && ip link set host0 up
+systemd-run python3 -m http.server --bind 127.0.0.1 --directory /srv/mirror 8000
+END
+    on n1 drop_in munge ExecStartPost=+/usr/local/sbin/network
+}
+
+# reboot_by_hand_after JOB: sets $week to a job of a week that waits for the node meanwhile.
+reboot_by_hand_after() {
+    on ctl scontrol reboot ASAP n1
+    week=$(on n1 submit_job --time=7-0)
+    : >"${cluster:?}/n1/results/log"
+    on n1 release_job "$1" || true # The reboot may end the command first.
+    node_await_ready "$cluster/n1"
+}
+
+fleet_says() { grep -Eq -- "$1" <<<"$(on n1 slurmguard fleet --since 1h)"; }
+
+scenario_an_upgrade_outlives_a_reboot_by_hand_and_goes_before_the_next_job() {
+    needs nodes=1
+    on ctl allow_reboots
+    on n1 allow_reboots
+    start_the_network_early
+    on n1 install_driver
+    on n1 guard_packages driver '[restart]' 'stagger = 1h' '[report]' 'publish = comment'
+    job=$(on n1 start_job)
+    on n1 offer_driver 2 true
+    on n1 scan_now
+    on n1 wait_until request_waits_for work
+    on n1 touch --date='3 days ago' /var/lib/slurmguard/packages
+
+    # The runner is slower than the scheduler, and without the unit the job gets in.
+    on n1 script_with /usr/local/sbin/gate 'until test -e /run/go; do sleep 0.1; done'
+    on n1 drop_in slurmguard ExecStartPre=/usr/local/sbin/gate
+    on n1 systemctl mask slurmguard-boot.service
+    reboot_by_hand_after "$job"
+    expect_equal "$(on n1 guard_status '.pending[].action')" packages
+    expect not fleet_says '^current'
+    on n1 await_payload "$week"
+    on n1 touch /run/go
+    expect on n1 driver_is 1
+    wait_until fleet_says '^waiting .*upgrade, for 3 days: jobs are running'
+
+    on n1 systemctl unmask slurmguard-boot.service
+    reboot_by_hand_after "$week"
+    on n1 expect_job_is_kept_waiting "$week"
+    on n1 touch /run/go
+    on n1 await_payload "$week"
+    expect on n1 driver_is 2
+    wait_until fleet_says '^current'
+    expect on ctl has_no_reservation
+    expect on n1 nothing_is_pending
+}

@@ -12,6 +12,7 @@ n1_says() { [[ $(n1_field detail) == *"$1"* ]]; }
 
 comment() { scontrol show node n1 | sed -n 's/^ *Comment=//p'; }
 job_end() { date +%s --date="$(squeue --noheader --jobs="$1" --format=%e)"; }
+slurmd_started_after() { (($(n1_field 'slurmd_started // 0') > $1)); }
 is_past() { (($(date +%s) > $1)); }
 
 # requests_of TYPE: how many the controller has served.
@@ -38,7 +39,9 @@ scenario_a_node_tells_its_state_from_stale_to_patched() {
     expect status_says "because of: $library$"
     systemctl start slurmguard-scan.service
     wait_until n1_says 'jobs are running'
-    expect_match "$(comment)" '^slurmguard: waiting: jobs are running \(.*Z\)$'
+    expect_match "$(comment)" '^slurmguard: waiting: restart, since .*Z: jobs are running \(.*Z\)$'
+    expect_match "$(fleet)" '^waiting +1 +n1 \(restart, for .*: jobs are running\)$'
+    expect_equal "$(n1_field pending)" restart
     end=$(job_end "$job")
     expect_equal "$(guard_status '.pending[0].expected_by') $(n1_field free_by)" "$end $end"
     expect status_says "expected: by $(date --date="@$end" '+%F %T')"
@@ -52,7 +55,12 @@ scenario_a_node_tells_its_state_from_stale_to_patched() {
     other=$(start_job --time=UNLIMITED)
     expect_equal "$(guard_status '.pending[0].expected_by') $(n1_field free_by)" 'null null'
     expect_match "$(fleet)" '1 waiting node has a job with no known end'
+    expect_equal "$(fleet --json --by 1h | jq --compact-output '[.nodes[].name, (.jobs[] | .job_id, .user, .end, .nodes)]')" \
+        "[\"n1\",$other,\"alice\",null,\"n1\",$job,\"alice\",$end,\"n1\"]"
+    expect_match "$(fleet --by "@$end" | tail -n 2 | paste -sd' ')" "^ +JOB .* $other +alice +no known end +n1$"
     end_job "$other"
+    expect_match "$(fleet --by "@$end")" '^No waiting node has a job'
+    expect_match "$(fleet --by "@$((end - 1))")" "^ +$job +alice +$(date --date="@$end" '+%F %T')"
     scan_and_settle
     expect_equal "$(requests_of UPDATE_NODE)" 2
 
@@ -74,15 +82,12 @@ scenario_a_node_tells_its_state_from_stale_to_patched() {
     wait_until n1_is current
     expect_equal "$(n1_field state --since "@$notice") $(n1_field state --since "@$((notice + 9000))")" 'current unknown'
 
-    # What was said of an earlier slurmd does not count, until the next scan.
-    wait_until runner_is_gone
-    wait_until is_past "$(date +%s)"
-    systemctl reset-failed slurmd
-    systemctl restart slurmd
-    wait_until n1_says 'out of date'
-    expect n1_is unknown
-    systemctl start slurmguard-scan.service
-    wait_until n1_is current
+    # A hold shows also while nothing is pending.
+    slurmguard hold
+    wait_until n1_says 'has set a hold'
+    expect n1_is current
+    slurmguard release
+    wait_until prints '' n1_field detail
 
     write_config
     wait_until prints '' comment
@@ -105,6 +110,36 @@ scenario_a_node_tells_its_state_from_stale_to_patched() {
     expect_equal "$(comment)" "$theirs"
 }
 
+scenario_a_node_that_lacks_a_reboot_or_updates_is_not_current() {
+    write_config "${PUBLISH[@]}"
+    wait_until n1_is current
+    require_reboot linux-image-new
+    wait_until n1_says 'a reboot is needed, but reboot = never is set'
+    expect status_says '^Reboot: +needed: .*linux-image-new, but reboot = never is set$'
+    write_config "${PUBLISH[@]}" '[maintenance]' 'reboot = needed'
+    wait_until n1_says 'a reboot is needed, but slurmctld runs on this host'
+
+    # This gives slurmd a new start time, which release 1.1 took for a patch.
+    wait_until runner_is_at_rest
+    notice=$(date +%s)
+    wait_until is_past "$notice"
+    scontrol reconfigure
+    expect n1_is waiting
+    wait_until slurmd_started_after "$notice"
+    expect_equal "$(n1_field state) $(n1_field state --since "@$notice")" 'waiting waiting'
+
+    rm /run/reboot-required
+    scan_and_settle
+    expect n1_is current
+    expect_equal "$(guard_status .needed_reboot)" null
+
+    job=$(allocate_without_step)
+    expect status_says '^Verdict: busy \(a job has this node, and no step'
+    expect_status 0 slurmguard check
+    scancel "$job"
+    wait_until verdict_is idle
+}
+
 # tell NODES TEXT
 tell() { scontrol update NodeName="$1" Comment="slurmguard: $2 ($(date --utc +%FT%TZ))"; }
 # reserve NAME NODE [START]
@@ -116,6 +151,7 @@ scenario_a_thousand_nodes_fit_a_screen_and_refusals_are_explained() {
     needs suites=all
     # The controller does not ping cloud nodes that are off. 22.05 hides them unless told.
     echo 'NodeName=f[1-999] State=CLOUD' >>/etc/slurm/slurm.conf
+    printf '%s\n' 'PartitionName=few Nodes=f[5-7] Hidden=YES' PartitionName=none >>/etc/slurm/slurm.conf
     cloud=
     [[ $(slurm_release) != 22.05 ]] || cloud=,cloud
     reconfigure_slurm SlurmctldParameters=enable_configless "PrivateData=usage$cloud"
@@ -138,13 +174,18 @@ scenario_a_thousand_nodes_fit_a_screen_and_refusals_are_explained() {
         '[["closed",3],["failed",2],["unknown",994],["waiting",1]]'
     expect_equal "$(fleet --json 'n1,f[4,4-5]' | jq --raw-output '[.nodes[].name] | join(" ")')" 'f4 f5 n1'
     expect_equal "$(n1_field state --since 1h) $(n1_field free_by)" "current $(job_end "$job")"
+    expect_match "$(n1_field detail --since 1h)" 'after that time; packages were not checked$'
+    expect_match "$(fleet --by 1h)" '^Note: .* on n1, whose state is unknown$'
+    expect_equal "$(fleet --json --partition few | jq --raw-output '[.nodes[].name] | join(" ")')" 'f5 f6 f7'
+    expect_equal "$(fleet --json --partition few 'f[1-5]' | jq --raw-output '.nodes[].name')" f5
     expect_equal "$(n1_field slurmd_started)" \
         "$(date +%s --date="$(scontrol show node n1 | sed -n 's/.*SlurmdStartTime=//p')")"
 
-    for words in 'f[1-1000]' 'f[1-' 'f[1-99999999999]' ',' '--since=soon' '--since=2026-02-30' 'n1 f1'; do
+    for words in 'f[1-1000]' 'f[1-' 'f[1-99999999999]' ',' '--since=soon' '--since=2026-02-30' 'n1 f1' \
+        'f[]' 'f[5-3]' '[' 'f[a]' --by=soon --by=-2d --partition=other --partition=none '--partition=few n1'; do
         read -ra arguments <<<"$words"
         expect_status 2 fleet "${arguments[@]}"
-        expect_output '^slurmguard: (expected|unexpected|the controller shows no node "f)'
+        expect_output '^slurmguard: (expected|unexpected|the controller shows no |the partition .* has no node)'
     done
     expect_status 2 env SLURM_CONF=/none slurmguard fleet
 
@@ -156,11 +197,13 @@ scenario_a_thousand_nodes_fit_a_screen_and_refusals_are_explained() {
 
     # A new controller would try to resolve their names.
     for name in $(reservations); do scontrol delete "ReservationName=$name"; done
-    sed -i '/^NodeName=f/d' /etc/slurm/slurm.conf
+    sed -Ei '/^(NodeName=f|PartitionName=few)/d' /etc/slurm/slurm.conf
     reconfigure_slurm PrivateData=jobs,reservations
     expect_equal "$(n1_field free_by)" null
     expect_match "$(fleet)" '^Note: +PrivateData hides jobs.*reservations'
     expect_equal "$(slurmguard fleet --json n1 | jq '.nodes[0].free_by')" "$(job_end "$job")"
+    expect_status 3 fleet --by 1h
+    expect_output 'PrivateData=jobs'
     reconfigure_slurm PrivateData=nodes
     expect_status 3 fleet
     expect_output 'PrivateData=nodes'

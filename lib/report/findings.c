@@ -1,0 +1,98 @@
+#include "report/findings.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/schema.h"
+#include "host/packages.h"
+#include "host/reboot.h"
+#include "host/servers.h"
+#include "state/store.h"
+
+/* Only a node without the hourly scan has older ones. */
+#define MAX_AGE_SECONDS 7200
+
+// clang-format off
+static const struct sg_schema schema = SG_SCHEMA(1, sg_findings,
+    SG_MEMBER(sg_findings, SG_NUMBER, time),
+    SG_MEMBER(sg_findings, SG_BOOL, has_upgrade),
+    SG_MEMBER(sg_findings, SG_STRING, reboot),
+    SG_MEMBER(sg_findings, SG_BOOL, is_reboot_unknown),
+    SG_MEMBER(sg_findings, SG_STRING, updates_stopped));
+// clang-format on
+
+static const char *findings_file(struct slurmguard *guard)
+{
+    return sg_text(guard, "%s/findings", guard->run_dir);
+}
+
+struct sg_findings sg_findings_load(struct slurmguard *guard)
+{
+    struct sg_findings findings;
+
+    sg_decode(guard, &schema, sg_file_load(guard, findings_file(guard), NULL), &findings);
+    return findings;
+}
+
+static struct sg_findings look(struct slurmguard *guard, const struct sg_settings *settings,
+                               bool has_upgrade)
+{
+    struct sg_findings found = {sg_wall_seconds(), has_upgrade, "", false, ""};
+
+    found.is_reboot_unknown =
+        !sg_find_reboot_reason(guard, settings->maintenance.reboot_if, &found.reboot, NULL);
+    if (!sg_file_store(findings_file(guard), sg_encode(guard, &schema, &found), 0600))
+        sg_file_remove(findings_file(guard));
+    return found;
+}
+
+void sg_findings_renew(struct slurmguard *guard, const struct sg_settings *settings,
+                       bool has_upgrade)
+{
+    if (settings->publish || settings->maintenance.reboots || settings->maintenance.packages.count)
+        look(guard, settings, has_upgrade);
+    else
+        sg_file_remove(findings_file(guard));
+}
+
+static bool still_hold(struct slurmguard *guard, const struct sg_findings *findings)
+{
+    struct sg_history history;
+    struct stat config;
+
+    sg_history_load(guard, &history);
+    /* The upgrade's request is gone, and may have been met or only withdrawn. */
+    return !findings->has_upgrade && findings->time > history.time &&
+           (uint64_t)(sg_wall_seconds() - findings->time) < MAX_AGE_SECONDS &&
+           (stat(guard->config_file, &config) < 0 || findings->time > config.st_ctime);
+}
+
+struct sg_findings sg_findings_update(struct slurmguard *guard, const struct sg_settings *settings)
+{
+    struct sg_findings stored = sg_findings_load(guard);
+
+    if (still_hold(guard, &stored))
+        return stored;
+    return look(guard, settings,
+                settings->maintenance.packages.count &&
+                    sg_find_updates(guard, settings).status != SG_PACKAGES_NOTHING);
+}
+
+const char *sg_why_no_reboot(struct slurmguard *guard, const struct sg_settings *settings,
+                             const struct sg_findings *findings)
+{
+    struct sg_reboot_note note;
+
+    if (!settings->maintenance.reboots)
+        return "reboot = never is set";
+
+    const char *server = sg_find_slurm_server(guard);
+    const char *boot_id = sg_file_load(guard, guard->boot_id_file, NULL);
+
+    if (server)
+        return sg_text(guard, "%s runs on this host", server);
+    sg_reboot_note_load(guard, &note);
+    return sg_equal(note.reason, findings->reboot) && boot_id && !sg_equal(note.boot_id, boot_id)
+               ? "the last one did not help"
+               : "none is requested";
+}
