@@ -13,6 +13,7 @@ const struct sg_obstacle_kind sg_obstacles[SG_OBSTACLE_COUNT] = {
     [SG_UPGRADE] = {"upgrade", SLURMGUARD_REFUSED, TENTH, 5 * SG_SEC, false},
     [SG_STAGGER] = {"stagger", SLURMGUARD_REFUSED, SG_MINUTE, SG_MINUTE, false},
     [SG_PREFLIGHT] = {"preflight", SLURMGUARD_REFUSED, SG_SEC, SG_MINUTE, true},
+    [SG_UNFINISHED] = {"unfinished", SLURMGUARD_REFUSED, SG_SEC, 5 * SG_MINUTE, true},
     [SG_START_LIMIT] = {"start-limit", SLURMGUARD_REFUSED, SG_MINUTE, SG_MINUTE, false},
     [SG_CONTROLLER_JOB] = {"allocation", SLURMGUARD_REFUSED, TENTH, SG_MINUTE, false},
     [SG_NO_SLOT] = {"slot", SLURMGUARD_REFUSED, SG_SEC, SG_MINUTE, false},

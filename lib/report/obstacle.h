@@ -14,6 +14,7 @@ enum sg_obstacle {
     SG_UPGRADE,
     SG_STAGGER,
     SG_PREFLIGHT,
+    SG_UNFINISHED,
     SG_START_LIMIT,
     SG_CONTROLLER_JOB,
     SG_NO_SLOT,

@@ -47,21 +47,27 @@ static void explain_action(const struct view *view, const struct sg_action *acti
                            struct slurmguard_pending *pending)
 {
     const char *subject = sg_subject(view->guard, action->kind, action->name);
+    const struct sg_names *owed = &view->progress.owed;
 
     if (action->failures)
         set_wait(pending, SG_ACTION_FAILED,
                  *action->detail ? action->detail : "the restart failed");
-    else if (sg_is_maintenance(action->kind) && !action->has_ended && *action->detail)
+    else if (sg_is_maintenance(action->kind) && action->state == SG_BEGUN && *action->detail)
         set_wait(pending, SG_MAINTENANCE, action->detail);
     else if (view->status->storage_error)
         set_wait(pending, SG_NO_STORAGE, view->status->storage_error);
     else if (waits_for(pending, SG_DOUBT))
         pending->detail =
             sg_text(view->guard, "%s is not verified yet: %s", subject, pending->detail);
+    else if (sg_has_ended(action) && owed->count)
+        set_wait(pending, SG_MAINTENANCE,
+                 sg_text(view->guard, "%s is over, and the node stays closed for %s", subject,
+                         sg_subject(view->guard, sg_kind_of(owed->at[0]), owed->at[0])));
     else
         set_wait(pending, SG_UNIT_BUSY,
                  sg_text(view->guard, "%s is %s", subject,
-                         action->has_ended ? "over, and the node is being verified" : "under way"));
+                         action->state > SG_BEGUN ? "over, and the node is being verified"
+                                                  : "under way"));
 }
 
 static bool outlasts_jobs(const struct slurmguard_pending *pending)
@@ -86,7 +92,8 @@ static void explain_request(const struct view *view, struct slurmguard_pending *
         /* The note stands: the runner attends to nothing else until the fence is gone. */
     } else if (status->config_error) {
         set_wait(pending, SG_BAD_CONFIG, status->config_error);
-    } else if (sg_hold_load(view->guard, &hold)) {
+    } else if (sg_hold_load(view->guard, &hold) &&
+               !sg_names_has(&view->progress.owed, pending->unit)) {
         set_wait(pending, SG_HOLD, sg_hold_describe(view->guard, &hold));
     } else if (status->verdict != SLURMGUARD_IDLE && !outlasts_jobs(pending)) {
         set_wait(pending, status->verdict == SLURMGUARD_BUSY ? SG_WORK : SG_DOUBT, status->reason);
@@ -107,8 +114,7 @@ static void explain_request(const struct view *view, struct slurmguard_pending *
 /* A new task under the name of one that failed has not itself failed. */
 static bool is_another_run(const struct sg_action *action, uint64_t id)
 {
-    return action->kind == SG_TASK && action->failures &&
-           (action->outcome == SG_PLANNED || (id && id != action->id));
+    return action->kind == SG_TASK && action->failures && id && id != action->id;
 }
 
 /* Each try to close the node has a plan. Until one succeeds, the last refusal is what counts. */

@@ -26,9 +26,7 @@ bool sg_is_allowed(struct sg_run *run, struct sg_wait *wait)
         return sg_wait_for(wait, SG_BAD_CONFIG, "%s", run->config.cause.text);
     if (!sg_is_not_held(run, wait))
         return false;
-    /* What maintenance has made necessary is done behind its fence; see verifying.c. */
-    if (run->driver == SG_COMMAND || opens <= now ||
-        (run->progress.fence.is_for_maintenance && run->progress.phase == SG_VERIFYING))
+    if (run->driver == SG_COMMAND || opens <= now)
         return true;
     sg_wake_at(wait, sg_now() + (sg_usec)(opens - now) * SG_SEC);
     return sg_wait_for(wait, SG_WINDOW, "the window opens at %s", sg_date(opens, date));

@@ -232,15 +232,7 @@ static bool passes_preflight(struct sg_run *run, const struct sg_names *wanted,
         sg_now() < overdue->preflight_at + PREFLIGHT_LASTS)
         return sg_start_draft(run, run->progress.slurmd, draft, fault);
 
-    /* That maintenance got no slot a while ago says nothing about the time of the gap. */
-    enum sg_obstacle no_slot = run->no_slot.obstacle;
-
-    run->no_slot.obstacle = SG_CLEAR;
-
-    bool is_drafted = sg_draft_plan(run, SG_RESTART, wanted, draft, fault);
-
-    run->no_slot.obstacle = no_slot;
-    if (!is_drafted)
+    if (!sg_draft_plan(run, SG_RESTART, wanted, draft, fault))
         return false;
     overdue->preflight_at = sg_now();
     return *draft->slurmd_unit || sg_wait_for(fault, SG_PREFLIGHT, "no slurmd is running");

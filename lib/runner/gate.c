@@ -74,13 +74,26 @@ bool sg_close_node(struct sg_run *run, bool needs_idle_node, struct sg_node *nod
                        "the controller answers too slowly for the fence to be relied on");
 }
 
-bool sg_is_still_closed(struct sg_run *run, bool needs_idle_node, struct sg_wait *wait)
+static bool is_closed_and_quiet(struct sg_run *run, const struct sg_action *action,
+                                struct sg_wait *wait)
 {
+    const struct sg_action *running = sg_find_running(&run->progress.plan);
+
     if (run->driver == SG_CLEANUP)
         return sg_wait_for(wait, SG_CLEAR, "it is left to the runner");
-    if (sg_is_forced(run) ||
-        (run->has_kept_lock && run->closed_at && sg_now() - run->closed_at < PROMPT))
+    /* A forced order may have left its plan to one who does not force. */
+    if (running)
+        return sg_wait_for(wait, SG_MAINTENANCE, "%s has not ended",
+                           sg_subject(run->guard, running->kind, running->name));
+    if (run->has_kept_lock && run->closed_at && sg_now() - run->closed_at < PROMPT)
         return true;
-    return sg_is_not_held(run, wait) &&
-           sg_close_node(run, needs_idle_node, &(struct sg_node){0}, wait);
+    return (sg_names_has(&run->progress.owed, action->name) || sg_is_not_held(run, wait)) &&
+           sg_close_node(run, sg_type_of(action->kind)->needs_idle_node, &(struct sg_node){0},
+                         wait);
+}
+
+enum sg_readiness sg_pass_gate(struct sg_run *run, const struct sg_action *action,
+                               struct sg_wait *wait)
+{
+    return sg_is_forced(run) || is_closed_and_quiet(run, action, wait) ? SG_READY : SG_PUT_OFF;
 }

@@ -106,23 +106,39 @@ bool sg_request_needed_reboot(struct slurmguard *guard, const struct sg_settings
     }
 }
 
-void sg_request_what_is_needed(struct slurmguard *guard, const struct sg_settings *settings)
+static bool request_if_stale(struct slurmguard *guard, const char *name, struct sg_names *owed,
+                             struct sg_error *error)
 {
-    struct sg_guarded guarded;
-    struct sg_error why;
+    struct sg_staleness staleness = {0};
+    struct sg_unit unit;
 
-    sg_guarded_units(guard, &settings->units, &guarded, NULL);
-    SG_EACH (name, &guarded.direct) {
-        struct sg_staleness staleness;
-        struct sg_unit unit;
+    if (!sg_unit_read(guard, name, &unit, error) ||
+        (unit.state == SG_UNIT_RUNNING && !sg_stale_read(guard, &unit, &staleness, error)))
+        return false;
+    if (!staleness.fingerprint || sg_stays_stale(guard, &unit, &staleness))
+        return true;
+    sg_names_add(guard, owed, unit.name);
+    return sg_request_file(guard, unit.name, true, "maintenance, which left it stale", error);
+}
 
-        if (sg_unit_read(guard, *name, &unit, NULL) && unit.state == SG_UNIT_RUNNING &&
-            sg_stale_read(guard, &unit, &staleness, NULL) && staleness.fingerprint &&
-            !sg_stays_stale(guard, &unit, &staleness))
-            sg_request_file(guard, unit.name, true, "maintenance, which left it stale", NULL);
-    }
+bool sg_request_what_is_needed(struct slurmguard *guard, const struct sg_settings *settings,
+                               struct sg_names *owed, struct sg_error *error)
+{
     /* Only the scan forgets an earlier need, as one may show again some minutes after each boot. */
-    if (settings->maintenance.reboots &&
-        sg_find_reboot_need(guard, settings, &why) == SG_REBOOT_NEEDED)
-        request_reboot(guard, why.text, NULL);
+    enum sg_reboot_need need =
+        settings->maintenance.reboots ? sg_find_reboot_need(guard, settings, error) : SG_NO_REBOOT;
+    struct sg_requests requests;
+    struct sg_guarded guarded;
+
+    if (need == SG_REBOOT_UNKNOWN ||
+        (need == SG_REBOOT_NEEDED && !request_reboot(guard, sg_copy(guard, error->text), error)) ||
+        !sg_requests_list(guard, &requests, error) ||
+        !sg_guarded_units(guard, &settings->units, &guarded, error))
+        return false;
+    if (sg_find_request(&requests, SG_REBOOT_NAME))
+        sg_names_add(guard, owed, SG_REBOOT_NAME);
+    SG_EACH (name, &guarded.direct)
+        if (!request_if_stale(guard, *name, owed, error))
+            return false;
+    return true;
 }

@@ -18,5 +18,9 @@ enum sg_reboot_need sg_find_reboot_need(struct slurmguard *guard,
 bool sg_request_needed_reboot(struct slurmguard *guard, const struct sg_settings *settings,
                               struct sg_error *outcome);
 
-/* After maintenance: requests a reboot if one is needed, and a restart of each stale unit. */
-void sg_request_what_is_needed(struct slurmguard *guard, const struct sg_settings *settings);
+/*
+ * After maintenance: requests a reboot if one is needed, and a restart of each stale unit. It adds
+ * those to `owed`, and a reboot that was requested before. False if it may have missed one.
+ */
+bool sg_request_what_is_needed(struct slurmguard *guard, const struct sg_settings *settings,
+                               struct sg_names *owed, struct sg_error *error);

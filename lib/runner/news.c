@@ -22,14 +22,14 @@ struct sg_actions sg_take_news(struct sg_run *run, enum sg_phase phase, const st
 
 static bool has_failed(const struct sg_action *action)
 {
-    return action->is_news || action->outcome == SG_GIVEN_UP;
+    return action->is_news || action->state == SG_GIVEN_UP;
 }
 
 static enum sg_event event_of(const struct sg_action *action)
 {
-    return has_failed(action)           ? SG_EVENT_FAILED
-           : action->outcome == SG_DONE ? sg_type_of(action->kind)->event
-                                        : SG_EVENT_ENDED;
+    return has_failed(action)         ? SG_EVENT_FAILED
+           : action->state == SG_DONE ? sg_type_of(action->kind)->event
+                                      : SG_EVENT_ENDED;
 }
 
 static void note_staleness(struct slurmguard *guard, const struct sg_action *action)
@@ -37,8 +37,8 @@ static void note_staleness(struct slurmguard *guard, const struct sg_action *act
     struct sg_unit_notes notes;
 
     sg_unit_notes_load(guard, action->name, &notes);
-    notes.left_stale = action->stale_files && action->outcome == SG_DONE;
-    if (action->outcome == SG_GIVEN_UP) {
+    notes.left_stale = action->stale_files && action->state == SG_DONE;
+    if (action->state == SG_GIVEN_UP) {
         notes.stale_files = action->stale_files;
         notes.stale_process_started_at = action->process_started_at;
     }
@@ -49,13 +49,10 @@ static void tell_driver(struct sg_run *run, const struct sg_action *action)
 {
     if (run->driver == SG_COMMAND && run->order.is_planned &&
         sg_equal(action->name, run->order.name))
-        run->order.outcome = action->outcome;
-    if (run->driver != SG_COMMAND && action->outcome == SG_GIVEN_UP && action->kind == SG_RELOAD &&
-        !action->meets_until) {
-        sg_wait_for(&run->setback, SG_ACTION_FAILED, "%s", action->detail);
-    } else if (action->outcome == SG_DONE || action->outcome == SG_GIVEN_UP) {
+        run->order.state = action->state;
+    if (action->state == SG_DONE) {
         /* What is left has waited for nothing yet. */
-        run->setback = (struct sg_wait){0};
+        run->put_off[action->kind] = (struct sg_put_off){0};
         run->last_obstacle = SG_CLEAR;
         run->cluster_size = 0;
     }
@@ -66,11 +63,11 @@ void sg_report_news(struct sg_run *run, const struct sg_actions *news)
     struct slurmguard *guard = run->guard;
 
     SG_EACH (action, news) {
-        if (action->is_news || (action->outcome != SG_NOT_MADE && action->outcome != SG_CANCELLED))
+        if (action->is_news || (action->state != SG_NOT_MADE && action->state != SG_CANCELLED))
             sg_announce(guard, event_of(action), action->name, action->detail);
         if (action->process_started_at)
             note_staleness(guard, action);
-        if (action->meets_until || (action->has_ended && action->outcome == SG_DONE))
+        if (action->meets_until || (sg_is_maintenance(action->kind) && action->state == SG_DONE))
             sg_ending_save(guard, action->name,
                            has_failed(action) ? SLURMGUARD_FAILED : SLURMGUARD_OK, action->detail);
         /* If this fails, waiting finds the request met, or says why it cannot end it. */

@@ -43,8 +43,8 @@ enum sg_phase sg_opening(struct sg_run *run, struct sg_wait *wait)
     SG_EACH (action, &run->progress.plan) {
         /* Closing was refused, or did not get to its end. */
         if (sg_is_unfinished(action))
-            action->outcome = SG_NOT_MADE;
-        if ((action->outcome == SG_DONE || action->outcome == SG_GIVEN_UP) && run->progress.gap)
+            action->state = SG_NOT_MADE;
+        if ((action->state == SG_DONE || action->state == SG_GIVEN_UP) && run->progress.gap)
             run->progress.gap = SG_GAP_UNWANTED;
     }
     if (open_node(run, wait))

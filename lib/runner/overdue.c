@@ -13,7 +13,7 @@ const char *sg_describe_overdue(const struct sg_run *run)
     const char *what = overdue->action == SG_OVERDUE_RELOAD ? "reload" : "reservation";
     char date[SG_DATE_MAX];
 
-    if (overdue->state == SG_UNTRIED || overdue->state == SG_RELOADING)
+    if (overdue->state == SG_UNTRIED)
         return "";
     if (overdue->state == SG_GAP_RESERVED)
         return sg_text(run->guard, "the node is reserved from %s",
@@ -93,18 +93,6 @@ static void postpone_reload(struct sg_run *run, const struct sg_wait *wait)
         overdue->delay = (struct sg_delay){0};
 }
 
-void sg_note_end_of_reload(struct sg_run *run)
-{
-    if (run->overdue.state != SG_RELOADING && run->setback.obstacle != SG_ACTION_FAILED)
-        return;
-    run->overdue.action = run->settings.overdue_action;
-    if (run->setback.obstacle && run->overdue.action == SG_OVERDUE_RELOAD)
-        postpone_reload(run, &run->setback);
-    else
-        run->overdue = (struct sg_overdue){0};
-    run->setback = (struct sg_wait){0};
-}
-
 /* A reload renews the code and nothing else, so it is of use only to a slurmd that is stale. */
 static struct sg_names find_reloadable(struct sg_run *run, const struct sg_names *wanted)
 {
@@ -138,7 +126,7 @@ static bool plan_reload(struct sg_run *run, const struct sg_names *wanted, struc
         if (sg_is_quiet(run, false, &refusal) &&
             sg_draft_plan(run, SG_RELOAD, &slurmds, &draft, &refusal) &&
             sg_adopt_plan(run, &draft, &refusal)) {
-            run->overdue.state = SG_RELOADING;
+            run->overdue.state = SG_UNTRIED;
             return true;
         }
         postpone_reload(run, &refusal);

@@ -5,8 +5,6 @@
 
 /* `wait` is what holds up the `wanted` units. True if it has planned a reload. */
 bool sg_handle_overdue(struct sg_run *run, const struct sg_names *wanted, struct sg_wait *wait);
-/* Notes the result of that reload, when the runner is waiting again. */
-void sg_note_end_of_reload(struct sg_run *run);
 /* What was done about it, or why nothing was, for `status`; "" if there is nothing to say. */
 const char *sg_describe_overdue(const struct sg_run *run);
 

@@ -2,12 +2,9 @@
 
 #include "host/daemons.h"
 #include "host/preflight.h"
-#include "runner/actions/maintenance.h"
 #include "runner/checks.h"
 #include "runner/fence.h"
 #include "state/folders.h"
-
-#define DOWNLOAD_GRACE (2 * SG_MINUTE)
 
 /* One request must not hold up the others. If all wait, a fault is the news. */
 static void note_own_wait(struct sg_run *run, const char *name, const struct sg_wait *own,
@@ -30,59 +27,86 @@ bool sg_end_request(struct sg_run *run, const struct sg_request *request,
                     enum slurmguard_result result, const char *why, struct sg_wait *wait)
 {
     struct slurmguard *guard = run->guard;
+    enum sg_action_kind kind = sg_kind_of(request->name);
 
     if (!sg_request_end(guard, request->name, request->last_at, false, &wait->cause))
         return sg_blocked(wait, SG_NO_STORAGE);
 
     const char *text = sg_text(guard, "the request for %s has ended: %s",
-                               sg_subject(guard, sg_kind_of(request->name), request->name), why);
+                               sg_subject(guard, kind, request->name), why);
 
+    if (sg_type_of(kind)->clean_up)
+        sg_type_of(kind)->clean_up(guard);
     sg_ending_save(guard, request->name, result, text);
     sg_announce(guard, SG_EVENT_ENDED, request->name, text);
     return true;
 }
 
-/* Such a request is ended when the outcome is reported. */
-static bool is_met(const struct sg_actions *plan, const struct sg_request *request)
+/* One that is met is ended when that is reported. A reboot that has not helped can be repeated. */
+static bool is_in_plan(const struct sg_actions *plan, const struct sg_request *request)
 {
+    const struct sg_action *latest = sg_find_unfinished(plan, request->name);
+
     SG_EACH (action, plan)
         if (!sg_is_unfinished(action) && sg_equal(action->name, request->name) &&
-            action->meets_until >= request->last_at)
-            return action->meets_until != 0;
-    return false;
+            action->meets_until && action->meets_until >= request->last_at)
+            return true;
+    return latest && !(sg_has_ended(latest) && sg_kinds[latest->kind].completes);
 }
 
-bool sg_find_wanted(struct sg_run *run, struct sg_names *wanted, struct sg_wait *wait)
+/* Within one rank they keep their order. */
+static void sort_by_rank(struct sg_requests *requests)
 {
+    for (size_t sorted = 1; sorted < requests->count; sorted++) {
+        struct sg_request next = requests->at[sorted];
+        unsigned rank = sg_kinds[sg_kind_of(next.name)].rank;
+        size_t place = sorted;
+
+        for (; place && sg_kinds[sg_kind_of(requests->at[place - 1].name)].rank > rank; place--)
+            requests->at[place] = requests->at[place - 1];
+        requests->at[place] = next;
+    }
+}
+
+/* False if it has ended the request. */
+static bool stands(struct sg_run *run, const struct sg_request *request, struct sg_wait *own)
+{
+    const struct sg_action_type *type = sg_type_of(sg_kind_of(request->name));
+    const char *why = type->reason_to_end ? type->reason_to_end(run, request, own) : NULL;
+
+    if (why)
+        return !sg_end_request(run, request, SLURMGUARD_OK, why, own);
+    if (type->prepare && !own->obstacle)
+        type->prepare(run, request, own);
+    return true;
+}
+
+bool sg_find_wanted(struct sg_run *run, const struct sg_names *among, struct sg_names *wanted,
+                    struct sg_wait *wait)
+{
+    bool is_passed_over[SG_KIND_COUNT] = {0}, is_downloading = false;
     struct sg_requests all;
-    bool is_task_passed_over = false, is_downloading = false;
 
     *wanted = (struct sg_names){0};
+    run->requests = (struct sg_requests){0};
     if (!sg_requests_list(run->guard, &all, &wait->cause))
         return sg_blocked(wait, SG_NO_STORAGE);
+    sort_by_rank(&all);
     SG_EACH (request, &all) {
         enum sg_action_kind kind = sg_kind_of(request->name);
         struct sg_wait own = {0};
 
-        if (is_met(&run->progress.plan, request))
-            continue;
-        if (sg_find_unfinished(&run->progress.plan, request->name)) {
-            is_task_passed_over |= kind == SG_TASK;
+        if ((among && !sg_names_has(among, request->name)) ||
+            is_in_plan(&run->progress.plan, request)) {
+            is_passed_over[kind] = true;
             continue;
         }
-
-        const char *why = sg_type_of(kind)->reason_to_end(run, request, &own);
-
-        if (why && sg_end_request(run, request, SLURMGUARD_OK, why, &own))
+        if (!stands(run, request, &own))
             continue;
-        if (kind == SG_TASK && is_task_passed_over)
+        if (is_passed_over[kind] && !sg_kinds[kind].completes)
             sg_wait_for(&own, SG_UNIT_BUSY, "a task that was filed earlier goes first");
-        /* The upgrade may need the reboot, and its request would not outlive one. */
-        if (kind == SG_REBOOT && is_downloading)
-            sg_wait_for(&own, SG_DOWNLOAD, "the upgrade of packages goes first");
-        /* Restarts share its fence, unless the download is slow. */
-        if (kind == SG_RESTART && is_downloading && !own.obstacle &&
-            sg_now() < request->first_at + DOWNLOAD_GRACE)
+        if (is_downloading && !own.obstacle &&
+            sg_now() - request->first_at < sg_kinds[kind].awaits_download)
             sg_wait_for(&own, SG_DOWNLOAD, "the upgrade of packages goes first");
         is_downloading |= own.obstacle == SG_DOWNLOAD;
         SG_ADD(run->guard, &run->requests, request);
@@ -92,6 +116,38 @@ bool sg_find_wanted(struct sg_run *run, struct sg_names *wanted, struct sg_wait 
             sg_names_add(run->guard, wanted, request->name);
     }
     return wanted->count > 0;
+}
+
+void sg_put_off(struct sg_run *run, enum sg_action_kind kind, const struct sg_wait *why,
+                sg_usec pause)
+{
+    run->put_off[kind].wait = *why;
+    run->put_off[kind].wait.until = pause ? sg_now() + pause : 0;
+}
+
+/* Maintenance keeps its order, unless the one that goes first is put off for long. */
+static struct sg_names drop_put_off(struct sg_run *run, enum sg_action_kind units_get,
+                                    const struct sg_names *wanted, bool is_for_later,
+                                    struct sg_wait *wait)
+{
+    const struct sg_wait *earlier = NULL;
+    struct sg_names kept = {0};
+
+    SG_EACH (name, wanted) {
+        bool is_maintenance = sg_is_maintenance(sg_kind_of(*name));
+        const struct sg_wait *own = is_maintenance && earlier ? earlier
+                                    : is_maintenance ? &run->put_off[sg_kind_of(*name)].wait
+                                                     : &run->put_off[units_get].wait;
+
+        if (run->driver != SG_RUNNER || !own->obstacle ||
+            (own->until ? sg_now() >= own->until : is_for_later)) {
+            SG_ADD(run->guard, &kept, name);
+            continue;
+        }
+        note_own_wait(run, *name, own, wait);
+        earlier = own->until ? NULL : own;
+    }
+    return kept;
 }
 
 bool sg_start_draft(struct sg_run *run, const char *unit, struct sg_draft *draft,
@@ -111,56 +167,33 @@ bool sg_start_draft(struct sg_run *run, const char *unit, struct sg_draft *draft
 }
 
 /*
- * Drafts the first maintenance that is due. What comes after it is planned when it has ended, as
- * it may change everything that preflight looks at. A reboot makes the restarts needless.
+ * Drafts the first maintenance alone, as it may change everything that preflight looks at. If there
+ * is none, or it cannot begin, the units go.
  */
-static bool draft_maintenance(struct sg_run *run, const struct sg_names *wanted,
-                              struct sg_draft *draft, struct sg_wait *wait)
-{
-    SG_EACH (name, wanted) {
-        enum sg_action_kind kind = sg_kind_of(*name);
-        struct sg_wait own = {0};
-
-        if (!sg_is_maintenance(kind))
-            continue;
-        if (run->no_slot.obstacle)
-            own = run->no_slot;
-        else if (sg_maintenance_may_begin(run, draft, &own) &&
-                 sg_type_of(kind)->plan(run, draft, *name, &own))
-            return true;
-        note_own_wait(run, *name, &own, wait);
-        /* Tasks keep their order. */
-        if (kind == SG_TASK)
-            break;
-    }
-    return false;
-}
-
-static struct sg_names units_among(struct slurmguard *guard, const struct sg_names *wanted)
-{
-    struct sg_names units = {0};
-
-    SG_EACH (name, wanted)
-        if (!sg_is_maintenance(sg_kind_of(*name)))
-            SG_ADD(guard, &units, name);
-    return units;
-}
-
 static bool draft_for_slurmd(struct sg_run *run, enum sg_action_kind kind, const char *slurmd,
                              struct sg_names wanted, struct sg_draft *draft, struct sg_wait *wait)
 {
+    struct sg_names units = {0};
+    struct sg_wait refusal = {0};
+
     if (!sg_start_draft(run, slurmd, draft, wait))
         return false;
     /* Preflight has asked the controller already, which spares it a reservation that would fail. */
     if (!draft->is_for_later && sg_type_of(kind)->needs_idle_node &&
         !sg_unless_forced(run, sg_has_no_allocation(&draft->slurmd.node, wait), wait))
         return false;
-    if (draft_maintenance(run, &wanted, draft, wait))
-        return true;
-    wanted = units_among(run->guard, &wanted);
-    if (!sg_units_sort(run->guard, &wanted, &wait->cause))
-        return sg_blocked(wait, SG_DOUBT);
     SG_EACH (name, &wanted) {
+        if (!sg_is_maintenance(sg_kind_of(*name)))
+            SG_ADD(run->guard, &units, name);
+        else if (!refusal.obstacle &&
+                 sg_type_of(sg_kind_of(*name))->plan(run, draft, *name, &refusal))
+            return true;
+        else
+            note_own_wait(run, *name, &refusal, wait);
+    }
+    if (!sg_units_sort(run->guard, &units, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    SG_EACH (name, &units) {
         struct sg_wait own = {0};
 
         if (!sg_type_of(kind)->plan(run, draft, *name, &own))
@@ -188,12 +221,17 @@ static bool draft_for_one_of(struct sg_run *run, enum sg_action_kind kind,
     return false;
 }
 
-bool sg_draft_plan(struct sg_run *run, enum sg_action_kind kind, const struct sg_names *wanted,
+bool sg_draft_plan(struct sg_run *run, enum sg_action_kind kind, const struct sg_names *names,
                    struct sg_draft *draft, struct sg_wait *wait)
 {
     struct sg_daemons running;
 
     *wait = (struct sg_wait){0};
+
+    struct sg_names wanted = drop_put_off(run, kind, names, draft->is_for_later, wait);
+
+    if (!wanted.count)
+        return false;
     if (!sg_folders_are_writable(run->guard, &wait->cause))
         return sg_blocked(wait, SG_NO_STORAGE);
     if (!run->order.is_intercepted &&
@@ -204,9 +242,9 @@ bool sg_draft_plan(struct sg_run *run, enum sg_action_kind kind, const struct sg
         return false;
     if (!sg_running_slurmds(run->guard, &running, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
-    if (running.count > 1 ? !draft_for_one_of(run, kind, &running, wanted, draft, wait)
+    if (running.count > 1 ? !draft_for_one_of(run, kind, &running, &wanted, draft, wait)
                           : !draft_for_slurmd(run, kind, running.count ? running.at[0].unit : "",
-                                              *wanted, draft, wait))
+                                              wanted, draft, wait))
         return false;
     *wait = (struct sg_wait){0};
     return true;
@@ -242,11 +280,14 @@ bool sg_adopt_plan(struct sg_run *run, const struct sg_draft *draft, struct sg_w
         progress->before.slurmd_started = slurmd->node.slurmd_started;
         progress->planned_at = sg_now();
     }
-    SG_EACH (action, &draft->actions)
-        if (sg_is_unfinished(action) && !sg_find_unfinished(&progress->plan, action->name))
+    SG_EACH (action, &draft->actions) {
+        const struct sg_action *known = sg_find_unfinished(&progress->plan, action->name);
+
+        if (sg_is_unfinished(action) && (!known || sg_has_ended(known)))
             SG_ADD(run->guard, &progress->plan, action);
+        run->put_off[action->kind].wait = (struct sg_wait){0};
+    }
     run->order.is_planned = true;
-    run->setback = (struct sg_wait){0};
     return true;
 }
 
@@ -254,7 +295,7 @@ bool sg_extend_plan(struct sg_run *run, const struct sg_names *wanted, struct sg
 {
     struct sg_draft draft = {0};
 
-    if (!sg_is_allowed(run, wait) || !sg_is_quiet(run, true, wait) ||
+    if (!sg_is_quiet(run, true, wait) ||
         !sg_draft_plan(run, run->order.kind, wanted, &draft, wait) ||
         !sg_adopt_plan(run, &draft, wait))
         return false;

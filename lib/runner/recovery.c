@@ -39,7 +39,7 @@ bool sg_recover_progress(struct sg_run *run, struct sg_wait *wait)
 
     struct sg_action action = {.kind = SG_RESTART,
                                .name = progress->slurmd,
-                               .outcome = SG_BEGUN,
+                               .state = SG_BEGUN,
                                .detail = "",
                                .is_propagated = true,
                                .planned_at = sg_now()};

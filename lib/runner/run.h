@@ -1,11 +1,5 @@
 /*
- * The runner is one state machine, with a file for each phase:
- *
- *     waiting ──► closing ──► acting ──► verifying ──► opening ──► waiting
- *                    │          ▲           │           ▲   ▲
- *                    │          │           ▼           │   │
- *                    │          └─ retry ─ failed ──────┘   │
- *                    └─────────── work was found ───────────┘
+ * The runner is one state machine, with a file for each phase. docs/architecture.md draws it.
  *
  * step.c makes one step of it, and actions/ has what can be done behind the fence. All but loop.c
  * make no system call: they reach the node through host/, state/, report/ and witness/, which the
@@ -33,7 +27,7 @@ struct sg_order {
     unsigned flags;      /* SLURMGUARD_FORCE, SLURMGUARD_DRY_RUN */
     bool is_intercepted; /* someone else has asked systemd for it, and is waiting */
     bool is_planned;
-    enum sg_outcome outcome; /* once that is final */
+    enum sg_action_state state; /* once that is final */
 };
 
 /* A random wait; see stagger.h. All zero is one that has not begun. */
@@ -49,7 +43,6 @@ struct sg_overdue {
         SG_UNTRIED,
         SG_POSTPONED,
         SG_DECLINED,
-        SG_RELOADING,
         SG_GAP_RESERVED,
         SG_GAP_UNCHANGED,
         SG_GAP_ENDING, /* the gap was announced, so its end must be announced too */
@@ -58,6 +51,13 @@ struct sg_overdue {
     struct sg_gap_plan gap; /* as it was last reserved */
     struct sg_delay delay;
     sg_usec next_at, preflight_at, replan_at;
+    uint64_t tries;
+};
+
+/* Why an action was not made. The runner tries no other of its kind before it has waited for that.
+ */
+struct sg_put_off {
+    struct sg_wait wait; /* with `until`, for at least so long */
     uint64_t tries;
 };
 
@@ -75,18 +75,14 @@ struct sg_run {
     struct sg_own_waits own_waits;
 
     /* Kept between steps. It does no harm to lose these when the process is killed. */
-    bool has_kept_lock;     /* since the last step */
-    struct sg_wait setback; /* why the last plan was not carried out */
-    sg_usec closed_at;      /* when the node was last seen closed and quiet */
-    sg_usec renew_at;       /* when to renew the fence */
-    sg_usec doubted_at;     /* when the controller last did not answer while verifying */
+    bool has_kept_lock; /* since the last step */
+    sg_usec closed_at;  /* when the node was last seen closed and quiet */
+    sg_usec renew_at;   /* when to renew the fence */
+    sg_usec doubted_at; /* when the controller last did not answer while verifying */
     struct sg_delay stagger;
     bool met_work;
     uint64_t cluster_size;
-    struct sg_wait no_slot;    /* why maintenance last got no slot; restarts then go first */
-    bool has_looked_for_needs; /* since the last maintenance began */
-    sg_usec install_at;        /* the earliest next try, after packages could not be installed */
-    uint64_t install_tries;
+    struct sg_put_off put_off[SG_KIND_COUNT];
     struct sg_overdue overdue;
     enum sg_obstacle last_obstacle;
     uint64_t repeats;

@@ -103,8 +103,13 @@ void sg_step(struct sg_run *run, struct sg_next *next)
             sg_keep_fence(run, wait);
     }
     run->has_kept_lock = !wait->obstacle;
-    if (wait->obstacle)
-        sg_schedule(run, wait);
+    if (!wait->obstacle)
+        return;
+    sg_schedule(run, wait);
+    /* This wait is the one that they were put off for. */
+    for (size_t kind = 0; kind < SG_KIND_COUNT && run->driver == SG_RUNNER; kind++)
+        if (!run->put_off[kind].wait.until)
+            run->put_off[kind].wait.obstacle = SG_CLEAR;
 }
 
 static bool is_under_way(const struct sg_next *next)

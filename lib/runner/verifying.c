@@ -1,23 +1,21 @@
 /*
- * Verifying: give each action its own outcome. All that this needs is in the progress file, in
- * systemd and at the controller, so it serves the same after a crash at any point.
+ * Verifying: follow each action, go on with the queue, and then check the node. All that this needs
+ * is in the progress file, in systemd and at the controller, so it serves the same after a crash.
  */
+#include "runner/actions/actions.h"
 #include "runner/health.h"
-#include "runner/needs.h"
-#include "runner/plan.h"
+#include "runner/queue.h"
 
-static void record_failure(struct sg_run *run, struct sg_action *action,
-                           const struct sg_error *cause)
+static void record_failure(struct sg_run *run, struct sg_action *action, const char *cause)
 {
-    /* Its command has done what it was to do, and must not be thought to need another run. */
-    bool has_succeeded = action->has_ended && !*action->failure;
-
-    action->detail =
-        sg_text(run->guard, has_succeeded ? "the node is not well after %s: %s" : "%s failed: %s",
-                sg_subject(run->guard, action->kind, action->name), cause->text);
-    if (action->outcome == SG_UNWELL)
+    /* A command that has done what it was to do must not be thought to need another run. */
+    action->detail = sg_text(
+        run->guard, sg_has_ended(action) ? "the node is not well after %s: %s" : "%s failed: %s",
+        sg_subject(run->guard, action->kind, action->name), cause);
+    if (sg_is_failing(action))
         return;
-    action->outcome = SG_UNWELL;
+    if (action->state == SG_BEGUN)
+        action->state = SG_UNWELL;
     action->retry_at = sg_now() + sg_back_off(SG_SEC, SG_MINUTE, action->failures++);
     /* The failure that keeps it down is the news. */
     action->is_news = action->finding != SG_KEPT_DOWN;
@@ -25,16 +23,17 @@ static void record_failure(struct sg_run *run, struct sg_action *action,
 }
 
 static void record(struct sg_run *run, struct sg_action *action, enum sg_finding finding,
-                   const struct sg_error *cause, struct sg_wait *wait)
+                   const struct sg_wait *found, struct sg_wait *wait)
 {
+    static const enum sg_obstacle obstacles[] = {
+        [SG_UNDER_WAY] = SG_UNIT_BUSY, [SG_RUNNING] = SG_MAINTENANCE, [SG_UNKNOWN] = SG_DOUBT};
+
     action->finding = finding;
-    if (finding == SG_UNDER_WAY && sg_is_maintenance(action->kind) && !action->has_ended) {
-        sg_wait_for(wait, SG_MAINTENANCE, "%s", cause->text);
-        wait->pid = (pid_t)action->old_pid;
-    } else if (finding == SG_UNDER_WAY || finding == SG_UNKNOWN) {
-        sg_wait_for(wait, finding == SG_UNKNOWN ? SG_DOUBT : SG_UNIT_BUSY, "%s", cause->text);
+    if (finding >= SG_WORTH_A_RETRY) {
+        record_failure(run, action, found->cause.text);
     } else if (finding != SG_OVER) {
-        record_failure(run, action, cause);
+        sg_wait_for(wait, obstacles[finding], "%s", found->cause.text);
+        wait->pid = found->pid;
     }
 }
 
@@ -43,26 +42,88 @@ static bool is_over(const struct sg_action *action)
     return action && sg_is_unfinished(action) && action->finding == SG_OVER;
 }
 
+static bool are_all_over(const struct sg_actions *plan)
+{
+    SG_EACH (action, plan)
+        if (sg_is_unfinished(action) && !is_over(action))
+            return false;
+    return true;
+}
+
+/* Maintenance is whole only with the rest of the queue. If that stays blocked, it has failed. */
+static void await_queue(struct sg_run *run, const struct sg_wait *blocked, struct sg_wait *wait)
+{
+    const struct sg_names *owed = &run->progress.owed;
+    sg_usec limit = run->progress.acted_at + run->settings.maintenance.timeout;
+    const char *cause = blocked->cause.text;
+
+    if (owed->count)
+        cause = sg_text(run->guard, "%s cannot begin: %s",
+                        sg_subject(run->guard, sg_kind_of(owed->at[0]), owed->at[0]), cause);
+    SG_EACH (action, &run->progress.plan) {
+        if (!is_over(action) || !sg_has_ended(action) || (!blocked->obstacle && !owed->count))
+            continue;
+        action->finding = SG_RUNNING;
+        if (!blocked->obstacle)
+            continue;
+        *wait = *blocked;
+        if (blocked->obstacle == SG_BAD_CONFIG || sg_now() >= limit)
+            record_failure(run, action, cause);
+        else
+            sg_wake_at(wait, limit);
+    }
+}
+
 /* The node's health is slurmd's outcome. In a plan without slurmd, it is that of the last actions.
  */
-static void check_node(struct sg_run *run, bool are_all_over, struct sg_wait *wait)
+static void check_node(struct sg_run *run, struct sg_wait *wait)
 {
     const struct sg_action *slurmd = sg_find_unfinished(&run->progress.plan, run->progress.slurmd);
-    struct sg_error cause;
+    bool is_last = are_all_over(&run->progress.plan);
+    struct sg_wait found = {0};
 
-    if (!are_all_over && !is_over(slurmd))
+    if (!is_last && !is_over(slurmd))
         return;
 
-    enum sg_finding finding = sg_check_slurmd_and_controller(run, &cause);
+    enum sg_finding finding = sg_check_slurmd_and_controller(run, &found.cause);
 
-    if (finding == SG_OVER && are_all_over)
-        finding = sg_run_verify_program(run, &cause);
+    if (finding == SG_OVER && is_last)
+        finding = sg_run_verify_program(run, &found.cause);
     /* Another restart of some other unit would not help slurmd. */
     if (finding == SG_WORTH_A_RETRY && !slurmd)
         finding = SG_BROKEN;
     SG_EACH (action, &run->progress.plan)
         if (is_over(action) && (!slurmd || action == slurmd))
-            record(run, action, finding, &cause, wait);
+            record(run, action, finding, &found, wait);
+}
+
+/* The interceptor lets a restart through while the node is closed, also during a slow check. */
+static bool is_slurmd_unchanged(struct sg_run *run, sg_usec since, struct sg_error *cause)
+{
+    struct sg_unit unit;
+
+    return !*run->progress.slurmd ||
+           (sg_unit_read(run->guard, run->progress.slurmd, &unit, cause) &&
+            ((unit.state != SG_UNIT_CHANGING && unit.started_at < since) ||
+             sg_fail(cause, "systemd is starting or stopping %s", unit.name)));
+}
+
+static void conclude(struct sg_run *run, sg_usec checked_at, struct sg_wait *wait)
+{
+    struct sg_actions *plan = &run->progress.plan, concluded = {0};
+    struct sg_wait found = {0};
+
+    SG_EACH (action, plan) {
+        struct sg_action copy = *action;
+
+        if (is_over(action) && !sg_type_of(action->kind)->conclude(run, &copy, &found.cause))
+            record(run, &copy, SG_UNDER_WAY, &found, wait);
+        SG_ADD(run->guard, &concluded, &copy);
+    }
+    if (sg_find_unfinished(&concluded, NULL) || is_slurmd_unchanged(run, checked_at, &found.cause))
+        *plan = concluded;
+    else
+        sg_wait_for(wait, SG_UNIT_BUSY, "%s", found.cause.text);
 }
 
 static const struct sg_action *first_failure(const struct sg_actions *plan)
@@ -70,72 +131,43 @@ static const struct sg_action *first_failure(const struct sg_actions *plan)
     const struct sg_action *found = NULL;
 
     SG_EACH (action, plan)
-        if (action->outcome == SG_UNWELL && (!found || found->finding == SG_KEPT_DOWN))
+        if (sg_is_failing(action) && (!found || found->finding == SG_KEPT_DOWN))
             found = action;
     return found;
 }
 
-/* After the window, nothing new begins. But the node must not open with its work half done. */
-static struct sg_names find_consequences(struct sg_run *run, const struct sg_names *wanted)
-{
-    struct sg_names found = {0};
-
-    SG_EACH (request, &run->requests)
-        if (request->if_stale && sg_kind_of(request->name) != SG_PACKAGES &&
-            sg_names_has(wanted, request->name))
-            sg_names_add(run->guard, &found, request->name);
-    return found;
-}
-
-/* All that is due shares the fence. The node is checked last: a new driver may need the reboot. */
-static bool plan_what_follows(struct sg_run *run)
-{
-    int64_t now = sg_wall_seconds();
-    struct sg_wait wait = {0};
-    struct sg_names wanted;
-
-    if (!run->progress.fence.is_for_maintenance || run->driver != SG_RUNNER)
-        return false;
-    if (!run->has_looked_for_needs)
-        sg_request_what_is_needed(run->guard, &run->settings);
-    run->has_looked_for_needs = true;
-    /* A reboot or a restart is judged before anything else is done to the node. */
-    SG_EACH (action, &run->progress.plan)
-        if (sg_is_unfinished(action) && action->kind != SG_TASK && action->kind != SG_PACKAGES)
-            return false;
-    if (run->progress.phase != SG_VERIFYING || run->setback.obstacle ||
-        !sg_find_wanted(run, &wanted, &wait))
-        return false;
-    if (sg_window_next(&run->settings.window, now) > now)
-        wanted = find_consequences(run, &wanted);
-    return wanted.count && sg_extend_plan(run, &wanted, &wait);
-}
-
 enum sg_phase sg_verifying(struct sg_run *run, struct sg_wait *wait)
 {
-    struct sg_actions *plan = &run->progress.plan;
-    bool are_all_over = true;
-    struct sg_error cause;
+    struct sg_progress *progress = &run->progress;
+    struct sg_wait blocked = {0};
 
-    SG_EACH (action, plan) {
-        if (!sg_is_unfinished(action))
-            continue;
-        record(run, action, sg_type_of(action->kind)->verify(run, action, &cause), &cause, wait);
-        are_all_over &= is_over(action);
+    SG_EACH (action, &progress->plan) {
+        struct sg_wait found = {0};
+
+        if (sg_is_unfinished(action))
+            record(run, action, sg_type_of(action->kind)->verify(run, action, &found), &found,
+                   wait);
     }
-    if (are_all_over && sg_find_unfinished(plan, NULL) && plan_what_follows(run))
-        return SG_ACTING;
-    if (sg_find_unfinished(plan, NULL))
-        check_node(run, are_all_over, wait);
-    SG_EACH (action, plan)
-        if (is_over(action) && !sg_type_of(action->kind)->conclude(run, action, &cause))
-            record(run, action, SG_UNDER_WAY, &cause, wait);
+    /* `cancel` may have left none. */
+    if (sg_find_unfinished(&progress->plan, NULL)) {
+        if (sg_advance_queue(run, &blocked))
+            return SG_ACTING;
+        await_queue(run, &blocked, wait);
 
-    const struct sg_action *failure = first_failure(plan);
+        sg_usec checked_at = sg_now();
+
+        check_node(run, wait);
+        conclude(run, checked_at, wait);
+    }
+
+    const struct sg_action *failure = first_failure(&progress->plan);
 
     if (wait->obstacle == SG_UNIT_BUSY)
-        sg_look_again_soon(&run->progress, wait);
-    if (failure && !sg_is_settling(&run->progress))
+        sg_look_again_soon(progress, wait);
+    if (failure && !sg_is_settling(progress))
         sg_wait_for(wait, SG_ACTION_FAILED, "%s", failure->detail);
-    return failure ? SG_FAILED : sg_find_unfinished(plan, NULL) ? SG_VERIFYING : SG_OPENING;
+    if (sg_find_unfinished(&progress->plan, NULL))
+        return failure ? SG_FAILED : SG_VERIFYING;
+    progress->owed = (struct sg_names){0};
+    return SG_OPENING;
 }

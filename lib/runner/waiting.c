@@ -17,48 +17,25 @@ static bool is_past_stagger(struct sg_run *run, struct sg_wait *wait)
     return sg_wait_for(wait, SG_STAGGER, "a random delay spreads the restarts of idle nodes");
 }
 
-static void restart_stagger(struct sg_run *run)
-{
-    run->met_work = false;
-    run->stagger = (struct sg_delay){0};
-}
-
 static bool plan(struct sg_run *run, enum sg_action_kind kind, const struct sg_names *wanted,
                  struct sg_wait *wait)
 {
     struct sg_draft draft = {0};
-    size_t own_waits = run->own_waits.count;
-    bool is_drafted = sg_draft_plan(run, kind, wanted, &draft, wait);
 
-    /* With no restart to let go first, maintenance tries for a slot again. */
-    if (!is_drafted && run->no_slot.obstacle) {
-        run->no_slot.obstacle = SG_CLEAR;
-        run->own_waits.count = own_waits;
-        is_drafted = sg_draft_plan(run, kind, wanted, &draft, wait);
-    }
-    run->no_slot.obstacle = SG_CLEAR;
-    return is_drafted && sg_adopt_plan(run, &draft, wait);
-}
-
-/* What stopped the last plan is waited for like any other obstacle, before the next one is made. */
-static bool has_no_setback(struct sg_run *run, struct sg_wait *wait)
-{
-    if (!run->setback.obstacle)
-        return true;
-    *wait = run->setback;
-    run->setback = (struct sg_wait){0};
-    return false;
+    return sg_draft_plan(run, kind, wanted, &draft, wait) && sg_adopt_plan(run, &draft, wait);
 }
 
 static bool serve_order(struct sg_run *run, struct sg_wait *wait)
 {
     struct sg_order *order = &run->order;
 
-    if (order->is_planned && order->outcome != SG_NOT_MADE)
+    if (order->is_planned && order->state != SG_NOT_MADE)
         return false;
     if (order->is_planned) {
         order->is_planned = false;
-        return has_no_setback(run, wait) && sg_wait_for(wait, SG_DOUBT, "systemd has not made it");
+        *wait = run->put_off[order->kind].wait;
+        run->put_off[order->kind] = (struct sg_put_off){0};
+        return !wait->obstacle && sg_wait_for(wait, SG_DOUBT, "systemd has not made it");
     }
     return sg_is_allowed(run, wait) &&
            sg_is_quiet(run, sg_type_of(order->kind)->needs_idle_node, wait) &&
@@ -86,15 +63,12 @@ static bool serve_requests(struct sg_run *run, struct sg_wait *wait)
 {
     struct sg_names wanted;
 
-    sg_note_end_of_reload(run);
-    if (!sg_find_wanted(run, &wanted, wait)) {
-        run->setback = (struct sg_wait){0};
-        restart_stagger(run);
-    } else if (!sg_is_allowed(run, wait)) {
+    if (!sg_find_wanted(run, NULL, &wanted, wait) || !sg_is_allowed(run, wait)) {
         /* A whole fleet comes out of a hold, or into a window, in the same minute. */
-        restart_stagger(run);
-    } else if (has_no_setback(run, wait) && sg_is_quiet(run, true, wait) &&
-               is_past_stagger(run, wait) && plan(run, SG_RESTART, &wanted, wait)) {
+        run->met_work = false;
+        run->stagger = (struct sg_delay){0};
+    } else if (sg_is_quiet(run, true, wait) && is_past_stagger(run, wait) &&
+               plan(run, SG_RESTART, &wanted, wait)) {
         return true;
     }
     run->met_work |= sg_is_work(wait->obstacle);

@@ -9,6 +9,14 @@
 
 const char *const sg_kind_words[] = {"restart", "reload", "task", "packages", "reboot", NULL};
 
+const struct sg_kind sg_kinds[SG_KIND_COUNT] = {
+    [SG_TASK] = {1, true, false, SG_BOOT_INTERRUPTS_IT, 0},
+    [SG_PACKAGES] = {2, true, false, SG_BOOT_INTERRUPTS_IT, 0},
+    [SG_REBOOT] = {3, true, true, SG_BOOT_FULFILS_IT, SG_FOREVER},
+    [SG_RESTART] = {4, false, true, SG_BOOT_RESTARTS_IT, 2 * SG_MINUTE},
+    [SG_RELOAD] = {4, false, true, SG_BOOT_RESTARTS_IT, 2 * SG_MINUTE},
+};
+
 enum sg_action_kind sg_kind_of(const char *name)
 {
     if (sg_ends_with(name, SG_TASK_SUFFIX))

@@ -7,15 +7,16 @@
 
 static const char *const phases[] = {"waiting", "closing", "acting", "verifying",
                                      "failed",  "opening", NULL};
-static const char *const outcomes[] = {"planned", "begun",    "unwell",    "done", "given-up",
-                                       "stopped", "not-made", "cancelled", NULL};
+static const char *const states[] = {"planned", "begun",      "unwell",    "run-failed",
+                                     "ended",   "unverified", "done",      "given-up",
+                                     "stopped", "not-made",   "cancelled", NULL};
 static const char *const gaps[] = {"none", "wanted", "unwanted", NULL};
 
 // clang-format off
-static const struct sg_schema action_schema = SG_SCHEMA(2, sg_action,
+static const struct sg_schema action_schema = SG_SCHEMA(3, sg_action,
     SG_WORD_MEMBER(sg_action, kind, sg_kind_words),
     SG_MEMBER(sg_action, SG_STRING, name),
-    SG_WORD_MEMBER(sg_action, outcome, outcomes),
+    {"outcome", SG_WORD, offsetof(struct sg_action, state), states, NULL},
     SG_MEMBER(sg_action, SG_STRING, detail),
     SG_MEMBER(sg_action, SG_BOOL, is_propagated),
     SG_MEMBER(sg_action, SG_NUMBER, planned_at),
@@ -25,19 +26,20 @@ static const struct sg_schema action_schema = SG_SCHEMA(2, sg_action,
     SG_MEMBER(sg_action, SG_NUMBER, retry_at),
     SG_MEMBER(sg_action, SG_NUMBER, down_at),
     SG_MEMBER(sg_action, SG_NUMBER, id),
-    SG_MEMBER(sg_action, SG_NUMBER, failed_id),
-    SG_MEMBER(sg_action, SG_BOOL, has_ended),
     SG_MEMBER(sg_action, SG_STRING, failure),
+    SG_MEMBER(sg_action, SG_NAMES, changes),
+    SG_MEMBER(sg_action, SG_STRING, old_kernel),
     SG_MEMBER(sg_action, SG_NUMBER, meets_until),
     SG_MEMBER(sg_action, SG_NUMBER, stale_files),
     SG_MEMBER(sg_action, SG_NUMBER, process_started_at));
 
-static const struct sg_schema schema = SG_SCHEMA(2, sg_progress,
+const struct sg_schema sg_progress_schema = SG_SCHEMA(3, sg_progress,
     SG_WORD_MEMBER(sg_progress, phase, phases),
     SG_MEMBER(sg_progress, SG_STRING, boot_id),
     SG_MEMBER(sg_progress, SG_NUMBER, since),
     SG_MEMBER(sg_progress, SG_NUMBER, planned_at),
     SG_LIST_MEMBER(sg_progress, plan, &action_schema),
+    SG_MEMBER(sg_progress, SG_NAMES, owed),
     SG_MEMBER(sg_progress, SG_NUMBER, acted_at),
     SG_MEMBER(sg_progress, SG_BOOL, has_failed),
     SG_MEMBER(sg_progress, SG_BOOL, is_forced),
@@ -63,10 +65,38 @@ static const struct sg_schema schema = SG_SCHEMA(2, sg_progress,
 
 struct sg_action *sg_find_unfinished(const struct sg_actions *plan, const char *name)
 {
+    struct sg_action *found = NULL;
+
     SG_EACH (action, plan)
-        if (sg_is_unfinished(action) && (!name || sg_equal(action->name, name)))
+        if (sg_is_unfinished(action) && (name ? sg_equal(action->name, name) : !found))
+            found = action;
+    return found;
+}
+
+const struct sg_action *sg_find_running(const struct sg_actions *plan)
+{
+    SG_EACH (action, plan)
+        if (sg_is_maintenance(action->kind) && action->state == SG_BEGUN)
             return action;
     return NULL;
+}
+
+static void end_by_boot(struct sg_action *action)
+{
+    switch (sg_kinds[action->kind].boot) {
+    case SG_BOOT_RESTARTS_IT:
+        action->kind = SG_RESTART;
+        action->state = SG_BEGUN;
+        break;
+    case SG_BOOT_INTERRUPTS_IT:
+        action->state = SG_RUN_FAILED;
+        action->failure = "the node crashed or was rebooted before it had ended";
+        break;
+    case SG_BOOT_FULFILS_IT:
+        action->state = SG_UNVERIFIED;
+        action->failures = 0;
+        break;
+    }
 }
 
 /* The boot has started every unit anew, which leaves only the verifying. */
@@ -78,17 +108,9 @@ static void adapt_to_new_boot(struct sg_progress *progress)
         progress->phase = SG_VERIFYING;
     SG_EACH (action, &progress->plan) {
         action->planned_at = action->tried_at = action->retry_at = action->down_at = 0;
-        /* For packages it only says that they were installed, and 1 meets no request. */
-        action->meets_until = action->kind == SG_PACKAGES && action->meets_until;
-        action->process_started_at = 0;
-        if (!sg_is_unfinished(action) || progress->phase == SG_CLOSING || action->has_ended)
-            continue;
-        action->outcome = SG_BEGUN;
-        action->has_ended = sg_is_maintenance(action->kind);
-        if (action->kind == SG_RELOAD)
-            action->kind = SG_RESTART;
-        else if (action->kind == SG_TASK || action->kind == SG_PACKAGES)
-            action->failure = "the node crashed or was rebooted before it had ended";
+        action->meets_until = action->process_started_at = 0;
+        if (action->state <= SG_UNWELL && progress->phase != SG_CLOSING)
+            end_by_boot(action);
     }
 }
 
@@ -103,8 +125,9 @@ bool sg_progress_load(struct slurmguard *guard, struct sg_progress *progress,
     const char *boot_id = sg_file_load(guard, guard->boot_id_file, NULL), *path = locate(guard);
     const char *json = sg_file_load(guard, path, NULL);
     bool is_absent = !json && (errno == ENOENT || errno == ENOTDIR);
-    bool is_sound = sg_decode(guard, &schema, json, progress) || is_absent ||
-                    sg_progress_migrate(guard, json, progress);
+    bool is_sound = sg_decode(guard, &sg_progress_schema, json, progress) || is_absent ||
+                    sg_progress_from_v2(guard, json, progress) ||
+                    sg_progress_from_v1(guard, json, progress);
 
     if (boot_id && *progress->boot_id && !sg_equal(progress->boot_id, boot_id))
         adapt_to_new_boot(progress);
@@ -117,7 +140,7 @@ bool sg_progress_store(struct slurmguard *guard, const struct sg_progress *progr
                        struct sg_error *error)
 {
     bool is_needed = progress->phase != SG_WAITING || progress->fence.may_exist || progress->gap;
-    const char *path = locate(guard), *json = sg_encode(guard, &schema, progress);
+    const char *path = locate(guard), *json = sg_encode(guard, &sg_progress_schema, progress);
     const char *stored = sg_file_load(guard, path, NULL);
 
     if (is_needed ? stored && sg_equal(stored, json) : !stored && errno == ENOENT)

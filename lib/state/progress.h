@@ -1,5 +1,5 @@
 /*
- * STATE_DIR/progress: the runner's phase and plan. It is stored before each effect, so any process
+ * STATE_DIR/progress: the runner's phase and queue. It is stored before each effect, so any process
  * can go on from it. slurmguard.path starts the runner while the file exists.
  */
 #pragma once
@@ -17,11 +17,14 @@ enum sg_phase {
     SG_OPENING,
 };
 
-enum sg_outcome {
+enum sg_action_state {
     /* While an action has one of these, the node stays closed. */
     SG_PLANNED,
     SG_BEGUN,
-    SG_UNWELL, /* it has failed, and can still recover */
+    SG_UNWELL,     /* it has failed, and can still recover */
+    SG_RUN_FAILED, /* its command has failed, and only a new run or `cancel` ends that */
+    SG_ENDED,      /* its command has succeeded */
+    SG_UNVERIFIED, /* and what that has made necessary is in the queue */
     /* These are final. */
     SG_DONE,
     SG_GIVEN_UP, /* it has failed, and the node is as well as before */
@@ -33,7 +36,8 @@ enum sg_outcome {
 /* What one look at an action shows. */
 enum sg_finding {
     SG_OVER,
-    SG_UNDER_WAY,
+    SG_UNDER_WAY, /* it usually takes a moment */
+    SG_RUNNING,   /* it may take long */
     SG_UNKNOWN,
     SG_WORTH_A_RETRY, /* this and the next two are failures */
     SG_KEPT_DOWN,     /* by the failure of another action */
@@ -44,28 +48,26 @@ enum sg_finding {
 struct sg_action {
     enum sg_action_kind kind;
     const char *name; /* as its request has it */
-    enum sg_outcome outcome;
-    const char *detail; /* the outcome, in words */
-
-    bool is_propagated; /* systemd makes it, as part of another one or for someone else */
-
+    enum sg_action_state state;
+    const char *detail; /* the state, in words */
     sg_usec planned_at; /* 0 after a boot */
+    uint64_t failures;  /* of it, or of the node after it */
+
+    /* Of a restart or reload. */
+    bool is_propagated; /* systemd makes it, as part of another one or for someone else */
     sg_usec tried_at;   /* when the latest try was planned */
-    uint64_t old_pid;
-    uint64_t failures;
     sg_usec retry_at;
-    sg_usec down_at; /* when our action was found to have left the unit down */
-
-    /* Maintenance must not run twice, so its end is stored here. */
-    uint64_t id;        /* of a task's request, and in the name of the unit that runs it */
-    uint64_t failed_id; /* of the run that a planned one replaces */
-    bool has_ended;
-    const char *failure; /* why, if it has ended badly; "" or NULL if not */
-
-    /* What verifying found. */
-    sg_usec meets_until;  /* requests up to then are met; 0: none is */
-    uint64_t stale_files; /* the fingerprint of those that no upgrade explains */
+    sg_usec down_at;  /* when our action was found to have left the unit down */
+    uint64_t old_pid; /* of the slurmd that is to execute itself again */
     sg_usec process_started_at;
+    sg_usec meets_until;  /* the new process meets the requests up to then */
+    uint64_t stale_files; /* the fingerprint of those that no upgrade explains */
+
+    /* Of maintenance. */
+    uint64_t id;             /* of a task's request, and in the name of the unit that runs it */
+    const char *failure;     /* why its command has failed */
+    struct sg_names changes; /* "NAME FROM TO" for each package that it has changed */
+    const char *old_kernel;  /* that ran before the reboot */
 
     /* Within one step only. */
     enum sg_finding finding;
@@ -94,8 +96,10 @@ struct sg_progress {
     const char *boot_id;
     int64_t since;      /* when the plan was made, by the wall clock */
     sg_usec planned_at; /* and by the monotonic one */
+    /* The queue: the actions that have passed preflight, then the requests that must follow. */
     struct sg_actions plan;
-    sg_usec acted_at; /* when the latest action began */
+    struct sg_names owed;
+    sg_usec acted_at; /* when the latest action began or ended */
     bool has_failed;  /* any action, at any time */
     bool is_forced;   /* so its restarts are not intercepted */
 
@@ -111,11 +115,24 @@ struct sg_progress {
 
 static inline bool sg_is_unfinished(const struct sg_action *action)
 {
-    return action->outcome <= SG_UNWELL;
+    return action->state < SG_DONE;
 }
 
-/* The unfinished action on that unit or, with NULL, on any; NULL if there is none. */
+/* Maintenance that has succeeded, and waits for the rest of the queue and the node's check. */
+static inline bool sg_has_ended(const struct sg_action *action)
+{
+    return action->state == SG_ENDED || action->state == SG_UNVERIFIED;
+}
+
+static inline bool sg_is_failing(const struct sg_action *action)
+{
+    return action->state > SG_BEGUN && sg_is_unfinished(action) && action->failures;
+}
+
+/* The latest unfinished action of that name or, with NULL, the first of all; or NULL. */
 struct sg_action *sg_find_unfinished(const struct sg_actions *plan, const char *name);
+/* The maintenance that has begun and not ended, or NULL. */
+const struct sg_action *sg_find_running(const struct sg_actions *plan);
 
 /*
  * Reads the file of any release, and drops the times of an earlier boot. If the file is missing or
@@ -127,5 +144,7 @@ bool sg_progress_load(struct slurmguard *guard, struct sg_progress *progress,
 bool sg_progress_store(struct slurmguard *guard, const struct sg_progress *progress,
                        struct sg_error *error);
 
-/* progress_v1.c: the file of release 1.0. False if `json` is not one. */
-bool sg_progress_migrate(struct slurmguard *guard, const char *json, struct sg_progress *progress);
+/* The files of releases 1.0 and 1.1. False if `json` is not of that format. */
+bool sg_progress_from_v1(struct slurmguard *guard, const char *json, struct sg_progress *progress);
+bool sg_progress_from_v2(struct slurmguard *guard, const char *json, struct sg_progress *progress);
+extern const struct sg_schema sg_progress_schema;

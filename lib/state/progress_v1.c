@@ -46,7 +46,7 @@ static struct sg_action action_on(const struct old *old, const char *unit)
     return (struct sg_action){
         .kind = old->reloaded_pid ? SG_RELOAD : SG_RESTART,
         .name = unit,
-        .outcome = SG_BEGUN,
+        .state = SG_BEGUN,
         .detail = "",
         /* The file does not say which were asked for. A request that is not met stays. */
         .is_propagated = true,
@@ -58,7 +58,7 @@ static struct sg_action action_on(const struct old *old, const char *unit)
     };
 }
 
-bool sg_progress_migrate(struct slurmguard *guard, const char *json, struct sg_progress *progress)
+bool sg_progress_from_v1(struct slurmguard *guard, const char *json, struct sg_progress *progress)
 {
     struct old old;
 

@@ -39,8 +39,8 @@ static bool is_under_way(struct slurmguard *guard, const struct sg_action *actio
     struct sg_unit unit;
 
     if (sg_is_maintenance(action->kind))
-        return action->outcome != SG_UNWELL && !action->has_ended;
-    return action->outcome == SG_BEGUN &&
+        return action->state <= SG_BEGUN;
+    return action->state == SG_BEGUN &&
            (!sg_unit_read(guard, action->name, &unit, NULL) || unit.state == SG_UNIT_CHANGING);
 }
 
@@ -63,7 +63,7 @@ static enum slurmguard_result give_up_actions(struct slurmguard *guard, const st
         if (!sg_is_unfinished(action) || !is_chosen(choice, action->name))
             continue;
         if (!is_under_way(guard, action)) {
-            action->outcome = SG_CANCELLED;
+            action->state = SG_CANCELLED;
             sg_names_add(guard, &given_up, action->name);
             continue;
         }

@@ -48,7 +48,7 @@ static bool is_planned(struct interception *asked)
     const struct sg_action *action =
         is_closed(asked) ? sg_find_unfinished(&asked->progress.plan, asked->unit.name) : NULL;
 
-    return action && action->outcome != SG_UNWELL && asked->unit.started_at <= action->tried_at;
+    return action && action->state != SG_UNWELL && asked->unit.started_at <= action->tried_at;
 }
 
 /* Behind the fence a script is no job's, and must not fail the restart that the node is closed for.

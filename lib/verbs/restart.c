@@ -50,6 +50,7 @@ static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *n
     struct slurmguard *guard = run->guard;
     const struct sg_order *order = &run->order;
     const struct sg_action_type *type = sg_type_of(order->kind);
+    const struct sg_wait *put_off = &run->put_off[order->kind].wait;
     const struct sg_action *unfinished = sg_find_unfinished(&run->progress.plan, NULL);
     const char *label = sg_label(guard, order->name),
                *cause = next->wait.obstacle ? next->wait.cause.text : "";
@@ -60,8 +61,8 @@ static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *n
     if (!order->is_planned && run->progress.fence.is_for_maintenance && unfinished)
         return sg_end_call(guard, SLURMGUARD_REFUSED, "%s %s refused: %s", label,
                            sg_kind_words[order->kind],
-                           run->setback.obstacle ? run->setback.cause.text : cause);
-    if (order->outcome == SG_DONE && unfinished && sg_is_maintenance(unfinished->kind))
+                           put_off->obstacle ? put_off->cause.text : cause);
+    if (order->state == SG_DONE && unfinished && sg_is_maintenance(unfinished->kind))
         return sg_end_call(guard, SLURMGUARD_OK, "the node stays reserved: %s", cause);
     /* Forcing must work without the controller. */
     if (sg_is_forced(run) && order->is_planned && next->phase == SG_VERIFYING && run->doubted_at)
@@ -73,21 +74,21 @@ static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *n
             unfinished ? sg_label(guard, unfinished->name) : label,
             run->progress.fence.may_exist ? " and keeps the node closed if it can" : "", cause);
     /* An outcome is told only once it is stored. */
-    if (order->is_planned && order->outcome == SG_PLANNED &&
+    if (order->is_planned && order->state == SG_PLANNED &&
         run->progress.acted_at >= run->progress.planned_at)
         return sg_end_call(
             guard, SLURMGUARD_FAILED,
             "the outcome of the %s of %s is not stored, so slurmguard checks it again: %s",
             sg_kind_words[order->kind], label, cause);
-    if (order->outcome == SG_DONE || order->outcome == SG_GIVEN_UP || order->outcome == SG_STOPPED)
+    if (order->state == SG_DONE || order->state == SG_GIVEN_UP || order->state == SG_STOPPED)
         return sg_end_call(guard,
-                           order->outcome == SG_DONE      ? SLURMGUARD_OK
-                           : order->outcome == SG_STOPPED ? SLURMGUARD_REFUSED
-                                                          : SLURMGUARD_FAILED,
+                           order->state == SG_DONE      ? SLURMGUARD_OK
+                           : order->state == SG_STOPPED ? SLURMGUARD_REFUSED
+                                                        : SLURMGUARD_FAILED,
                            "%s", cause);
 
     /* If the node could not be opened again, the first obstacle is still the reason. */
-    const struct sg_wait *wait = run->setback.obstacle ? &run->setback : &next->wait;
+    const struct sg_wait *wait = put_off->obstacle ? put_off : &next->wait;
 
     return sg_end_call(guard, sg_obstacles[wait->obstacle].result, "%s %s refused: %s", label,
                        sg_kind_words[order->kind], wait->cause.text);

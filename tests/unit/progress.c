@@ -45,7 +45,7 @@ TEST(format_1_is_migrated_and_survives_a_rewrite)
 
         const struct sg_action *slurmd = &progress.plan.at[1];
 
-        ck_assert(slurmd->kind == SG_RELOAD && slurmd->outcome == SG_BEGUN);
+        ck_assert(slurmd->kind == SG_RELOAD && slurmd->state == SG_BEGUN);
         ck_assert(slurmd->old_pid == 3 && slurmd->planned_at == 4 && slurmd->failures == 6);
         store();
     }
@@ -100,10 +100,42 @@ TEST(format_2_is_read_and_survives_a_rewrite)
         ck_assert(progress.phase == SG_FAILED && progress.since == 1700000000);
         ck_assert(progress.fence.may_exist && progress.fence.slots == 3);
         ck_assert(progress.before.drained && sg_equal(progress.before.reason, "fan"));
-        ck_assert(progress.plan.count == 1 && progress.plan.at[0].outcome == SG_UNWELL);
+        ck_assert(progress.plan.count == 1 && progress.plan.at[0].state == SG_UNWELL);
         ck_assert(progress.plan.at[0].retry_at == 9 &&
                   sg_equal(progress.plan.at[0].detail, "no GPU"));
         store();
+    }
+}
+
+TEST(each_end_of_maintenance_in_format_2_becomes_its_state)
+{
+    static const struct {
+        const char *members;
+        enum sg_action_state state;
+    } ends[] = {
+        {"'kind':'task','outcome':'planned','failures':1,'failed_id':7", SG_PLANNED},
+        {"'kind':'task','outcome':'begun','has_ended':false", SG_BEGUN},
+        {"'kind':'task','outcome':'begun','has_ended':true,'meets_until':7", SG_ENDED},
+        {"'kind':'task','outcome':'unwell','has_ended':true,'failure':'why'", SG_RUN_FAILED},
+        {"'kind':'task','outcome':'done','has_ended':true", SG_DONE},
+        {"'kind':'packages','outcome':'unwell','has_ended':true,'meets_until':1", SG_ENDED},
+        {"'kind':'packages','outcome':'begun','has_ended':true,'meets_until':0", SG_NOT_MADE},
+        {"'kind':'reboot','outcome':'unwell','has_ended':false", SG_UNWELL},
+        {"'kind':'reboot','outcome':'begun','has_ended':true", SG_UNVERIFIED},
+    };
+
+    EACH (end, ends) {
+        char text[256];
+
+        SG_FORMAT(text, "{'format':2,'phase':'verifying','plan':[{%s}]}", end->members);
+        for (char *quote = text; (quote = strchr(quote, '\''));)
+            *quote = '"';
+        write_text("state/progress", text);
+        for (int round = 0; round < 2; round++) {
+            load();
+            ck_assert_msg(progress.plan.at[0].state == end->state, "%s", text);
+            store();
+        }
     }
 }
 

@@ -82,8 +82,8 @@ TEST(a_boot_fails_a_running_task_and_ends_a_reboot)
                "{\"kind\":\"reboot\",\"name\":\"reboot\",\"outcome\":\"planned\"}]}\n");
     write_text(guard->boot_id_file, "this boot");
     ck_assert(sg_progress_load(guard, &progress, NULL) && progress.plan.count == 3);
-    SG_EACH (action, &progress.plan) {
-        ck_assert(action->has_ended && action->outcome == SG_BEGUN);
-        ck_assert_int_eq(*action->failure != '\0', sg_equal(action->name, "b.task"));
-    }
+    ck_assert_int_eq(progress.plan.at[0].state, SG_ENDED);
+    ck_assert_int_eq(progress.plan.at[1].state, SG_RUN_FAILED);
+    assert_contains(progress.plan.at[1].failure, "crashed");
+    ck_assert_int_eq(progress.plan.at[2].state, SG_UNVERIFIED);
 }

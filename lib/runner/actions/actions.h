@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/slurmd.h"
+#include "host/unit.h"
 #include "host/units.h"
 #include "report/announce.h"
 #include "runner/run.h"
@@ -19,34 +20,66 @@ struct sg_draft {
     struct SG_LIST_OF(struct sg_links) links;
 };
 
+enum sg_readiness {
+    SG_READY,
+    SG_HARMLESS, /* ready, and it only starts what is down, so it needs no gate */
+    SG_MADE,     /* it has happened already, and the action's state says so now */
+    SG_NOT_YET,  /* it stays planned */
+    SG_PUT_OFF,  /* it is not made in this plan */
+};
+
+/* What an effect is applied to, as it was last seen. */
+union sg_target {
+    struct sg_unit unit;
+    const char *const *argv;
+};
+
+/* Those that are marked with a "?" can be NULL. Whatever returns false fills `wait` or `cause`. */
 struct sg_action_type {
     const char *done;    /* "restarted" */
     enum sg_event event; /* when it is done */
     bool needs_idle_node;
     bool meets_only_if_stale; /* it fulfils only --if-stale requests */
 
-    /* Why a request needs no action any more, or NULL. It may have an obstacle of its own. */
+    /* ? Why a request needs no action any more, or NULL. It may have an obstacle of its own. */
     const char *(*reason_to_end)(struct sg_run *run, const struct sg_request *request,
                                  struct sg_wait *wait);
+    /* ? Does what can be done for a request beside the jobs. Until that is over, it fills `wait`.
+     */
+    void (*prepare)(struct sg_run *run, const struct sg_request *request, struct sg_wait *wait);
+    /* ? Removes what that has left. */
+    void (*clean_up)(struct slurmguard *guard);
     /* Makes the preflight, and adds the action and whatever follows from it to the draft. */
     bool (*plan)(struct sg_run *run, struct sg_draft *draft, const char *name,
                  struct sg_wait *wait);
-    /*
-     * Carries the action out, unless that has already happened, and changes the outcome from
-     * "planned". If it cannot tell what has happened, it fills `wait` and leaves the outcome.
-     */
-    void (*begin)(struct sg_run *run, struct sg_action *action, struct sg_wait *wait);
-    /* Looks at the action, and not at the node. If it is not over, `cause` says why. */
-    enum sg_finding (*verify)(struct sg_run *run, struct sg_action *action, struct sg_error *cause);
-    /* Gives it its final outcome, when it is over and the node is well. False to verify again. */
+    /* Looks whether the effect is still to be made. An earlier process may have been killed. */
+    enum sg_readiness (*inspect)(struct sg_run *run, struct sg_action *action,
+                                 union sg_target *target, struct sg_wait *wait);
+    /* The effect, which only acting.c calls. A failure leaves open whether it has happened. */
+    bool (*act)(struct sg_run *run, struct sg_action *action, const union sg_target *target,
+                struct sg_wait *wait);
+    /* ? Gives one that was put off another state than "not made". */
+    void (*leave_untried)(struct sg_action *action, const union sg_target *target);
+    /* Follows the action, and not the node. If it is not over, `found` has the cause. */
+    enum sg_finding (*verify)(struct sg_run *run, struct sg_action *action, struct sg_wait *found);
+    /* Gives it its final state, when it is over and the node is well. False to verify again. */
     bool (*conclude)(struct sg_run *run, struct sg_action *action, struct sg_error *cause);
-    /* Plans another try of one that has failed, if that is safe now. NULL if there is never one. */
-    void (*plan_retry)(struct sg_run *run, struct sg_action *action);
+    /* ? True if it has planned another try of one that is failing. */
+    bool (*plan_retry)(struct sg_run *run, struct sg_action *action, struct sg_wait *wait);
 };
 
 extern const struct sg_action_type sg_restart_type, sg_reload_type, sg_task_type, sg_packages_type,
     sg_reboot_type;
 const struct sg_action_type *sg_type_of(enum sg_action_kind kind);
+
+/* acting.c: notes that the effect has been made. Returns "made". */
+enum sg_readiness sg_note_begun(struct sg_run *run, struct sg_action *action);
+
+static inline enum sg_readiness sg_not_yet(struct sg_wait *wait, enum sg_obstacle obstacle)
+{
+    sg_blocked(wait, obstacle);
+    return SG_NOT_YET;
+}
 
 /* How long systemd and slurmd each get for what usually takes a moment. */
 #define SG_SETTLE_TIME (30 * SG_SEC)
@@ -55,8 +88,7 @@ const struct sg_action_type *sg_type_of(enum sg_action_kind kind);
 static inline bool sg_is_settling(const struct sg_progress *progress)
 {
     SG_EACH (action, &progress->plan)
-        if (action->outcome == SG_BEGUN && action->finding == SG_UNDER_WAY &&
-            (!sg_is_maintenance(action->kind) || action->has_ended))
+        if (action->finding == SG_UNDER_WAY && sg_is_unfinished(action) && !sg_is_failing(action))
             return sg_now() < progress->acted_at + SG_SETTLE_TIME;
     return false;
 }

@@ -3,39 +3,38 @@
 #include <inttypes.h>
 
 #include "runner/checks.h"
-#include "runner/gate.h"
 
 /* So long a node that does not come back keeps its slot. */
 #define FENCE_LENGTH (7 * SG_DAY)
 #define SYSTEMD_CANNOT_EXECUTE 203
 
-bool sg_maintenance_may_begin(struct sg_run *run, const struct sg_draft *draft,
-                              struct sg_wait *wait)
+/* What is owed may cure a node that is not well, but not a command that has failed. */
+static bool is_stopped_by_failure(const struct sg_progress *progress, const char *name)
+{
+    SG_EACH (action, &progress->plan)
+        if (action->state == SG_RUN_FAILED)
+            return true;
+    return progress->phase == SG_FAILED && !sg_names_has(&progress->owed, name);
+}
+
+bool sg_draft_maintenance(struct sg_run *run, struct sg_draft *draft, const char *name, uint64_t id,
+                          struct sg_wait *wait)
 {
     const struct sg_progress *progress = &run->progress;
+    struct sg_action action = {
+        .kind = sg_kind_of(name), .name = name, .detail = "", .planned_at = sg_now(), .id = id};
 
     if (!run->settings.fence)
         return sg_wait_for(wait, SG_PREFLIGHT, "with fence = none the node cannot be closed");
     if (!*draft->slurmd_unit)
         return sg_wait_for(wait, SG_PREFLIGHT,
                            "no slurmd is running, so the node cannot be closed and verified");
-    if (progress->phase == SG_FAILED)
+    if (is_stopped_by_failure(progress, name))
         return sg_wait_for(wait, SG_UNIT_BUSY,
                            "an earlier action has failed; correct that, or cancel it");
     /* Any of them may start slurmd. */
-    return sg_start_would_undo_nothing(&draft->slurmd.node, wait);
-}
-
-bool sg_draft_maintenance(struct sg_run *run, struct sg_draft *draft,
-                          const struct sg_request *request)
-{
-    struct sg_action action = {.kind = sg_kind_of(request->name),
-                               .name = request->name,
-                               .detail = "",
-                               .failure = "",
-                               .planned_at = sg_now(),
-                               .id = request->last_at};
-
+    if (!sg_start_would_undo_nothing(&draft->slurmd.node, wait))
+        return false;
     draft->length = FENCE_LENGTH;
     return SG_ADD(run->guard, &draft->actions, &action);
 }
@@ -47,47 +46,27 @@ const char *sg_unit_of(struct slurmguard *guard, const struct sg_action *action)
                    action->id);
 }
 
-void sg_begin_command(struct sg_run *run, struct sg_action *action, const char *const *argv,
+enum sg_readiness sg_inspect_command(struct sg_run *run, struct sg_action *action,
+                                     const union sg_target *target, struct sg_wait *wait)
+{
+    struct sg_task_unit task;
+
+    if (!sg_task_unit_read(run->guard, sg_unit_of(run->guard, action), &task, &wait->cause))
+        return sg_not_yet(wait, SG_DOUBT);
+    if (task.state != SG_TASK_ABSENT || task.was_stopped)
+        return sg_note_begun(run, action);
+    return target->argv ? SG_READY : SG_PUT_OFF;
+}
+
+bool sg_start_command(struct sg_run *run, struct sg_action *action, const union sg_target *target,
                       struct sg_wait *wait)
 {
-    struct slurmguard *guard = run->guard;
-    const char *name = sg_unit_of(guard, action);
-    struct sg_command command = {argv, (const char *[]){SG_SAFE_PATH, "HOME=/root", NULL},
+    struct sg_command command = {target->argv, (const char *[]){SG_SAFE_PATH, "HOME=/root", NULL},
                                  run->settings.maintenance.timeout};
-    struct sg_task_unit task;
-    bool is_known = sg_task_unit_read(guard, name, &task, &wait->cause);
 
-    if (is_known && task.was_stopped)
-        task.state = SG_TASK_ENDED;
-    if (is_known && task.state == SG_TASK_ABSENT && argv &&
-        sg_is_still_closed(run, true, &run->setback)) {
-        if (sg_task_unit_start(guard, name, &command, NULL, &run->setback.cause))
-            task.state = SG_TASK_RUNNING;
-        else if ((is_known = sg_task_unit_read(guard, name, &task, &wait->cause)) &&
-                 task.state == SG_TASK_ABSENT)
-            sg_blocked(&run->setback, SG_DOUBT);
-    }
-    if (!is_known) {
-        sg_blocked(wait, SG_DOUBT);
-        return;
-    }
-    /* An earlier run under this name may have failed, and that failure then stands. */
-    if (task.state == SG_TASK_ABSENT) {
-        action->outcome = action->failures ? SG_UNWELL : SG_NOT_MADE;
-        action->has_ended = action->failures > 0;
-        return;
-    }
-    *action = (struct sg_action){
-        .kind = action->kind,
-        .name = action->name,
-        .outcome = SG_BEGUN,
-        .detail = sg_text(guard, "it is running; for its output, run: journalctl -u %s", name),
-        .failure = "",
-        .planned_at = action->planned_at,
-        .id = action->id};
-    run->progress.acted_at = sg_now();
-    run->has_looked_for_needs = false;
-    run->setback = (struct sg_wait){0};
+    return sg_task_unit_start(run->guard, sg_unit_of(run->guard, action), &command, NULL,
+                              &wait->cause) ||
+           sg_blocked(wait, SG_DOUBT);
 }
 
 static const char *describe_failure(struct slurmguard *guard, const struct sg_task_unit *task)
@@ -104,34 +83,38 @@ static const char *describe_failure(struct slurmguard *guard, const struct sg_ta
 }
 
 enum sg_finding sg_verify_command(struct sg_run *run, struct sg_action *action,
-                                  bool (*is_harmless)(int status), struct sg_error *cause)
+                                  void (*note_end)(struct sg_run *run, struct sg_action *action,
+                                                   int status),
+                                  struct sg_wait *found)
 {
     struct slurmguard *guard = run->guard;
     const char *name = sg_unit_of(guard, action);
     struct sg_task_unit task;
 
-    if (!action->has_ended) {
-        if (!sg_task_unit_read(guard, name, &task, cause))
+    if (action->state == SG_BEGUN) {
+        if (!sg_task_unit_read(guard, name, &task, &found->cause))
             return SG_UNKNOWN;
-        action->old_pid = (uint64_t)task.pid;
         if (task.state == SG_TASK_RUNNING) {
-            sg_explain(cause, "%s is running", sg_subject(guard, action->kind, action->name));
-            return SG_UNDER_WAY;
+            action->detail =
+                sg_text(guard, "it is running; for its output, run: journalctl -u %s", name);
+            sg_explain(&found->cause, "%s is running",
+                       sg_subject(guard, action->kind, action->name));
+            found->pid = task.pid;
+            return SG_RUNNING;
         }
-        action->has_ended = true;
+        action->state = task.state == SG_TASK_ENDED && task.status == 0 ? SG_ENDED : SG_RUN_FAILED;
+        action->failure = action->state == SG_ENDED ? "" : describe_failure(guard, &task);
         run->progress.acted_at = sg_now();
-        if (task.state == SG_TASK_ENDED && task.status == 0)
-            action->meets_until = action->id;
-        else if (task.state != SG_TASK_ENDED || !is_harmless || !is_harmless(task.status))
-            action->failure = describe_failure(guard, &task);
+        if (note_end && task.state == SG_TASK_ENDED)
+            note_end(run, action, task.status);
         /* Until this is stored, only the unit knows. */
-        if (!sg_progress_store(guard, &run->progress, cause))
+        if (!sg_progress_store(guard, &run->progress, &found->cause))
             return SG_UNKNOWN;
-        sg_task_unit_remove(guard, name);
     }
-    if (!*action->failure)
+    sg_task_unit_remove(guard, name);
+    if (action->state != SG_RUN_FAILED)
         return SG_OVER;
-    sg_explain(cause,
+    sg_explain(&found->cause,
                "%s; for its output, run: journalctl -u %s; to open the node, run: slurmguard "
                "cancel --%s%s%s",
                action->failure, name, sg_kind_words[action->kind],

@@ -4,9 +4,10 @@
 
 #include "host/controller.h"
 #include "host/drain.h"
+#include "host/packages.h"
 #include "host/reboot.h"
+#include "host/servers.h"
 #include "runner/actions/maintenance.h"
-#include "runner/gate.h"
 #include "runner/needs.h"
 
 /* The controller orders it within seconds, and gives up after ResumeTimeout. */
@@ -36,24 +37,42 @@ static bool is_not_down(const struct sg_node *node, struct sg_wait *wait)
                                       node->reason);
 }
 
-static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+/* A new kernel may need the new driver. But a node that has failed does not wait for an upgrade. */
+static bool is_finished(struct sg_run *run, struct sg_wait *wait)
 {
-    if (!is_not_down(&draft->slurmd.node, wait))
-        return false;
-    if (!sg_preflight_reboot(run->guard, &draft->slurmd, &wait->cause))
-        return sg_blocked(wait, SG_PREFLIGHT);
-    return sg_draft_maintenance(run, draft, &(struct sg_request){.name = name});
+    if (!sg_system_is_finished(run->guard, &wait->cause))
+        return sg_blocked(wait, SG_UNFINISHED);
+    if (!run->settings.maintenance.packages.count || run->progress.phase == SG_FAILED)
+        return true;
+
+    struct sg_packages_answer updates = sg_find_updates(run->guard, &run->settings);
+
+    return updates.status == SG_PACKAGES_NOTHING ||
+           sg_wait_for(wait, SG_UNFINISHED, "the upgrade of packages goes first: %s", updates.line);
 }
 
-static bool order(struct sg_run *run, struct sg_wait *wait)
+static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+{
+    const struct sg_request *request = sg_find_request(&run->requests, name);
+
+    if (!is_not_down(&draft->slurmd.node, wait) ||
+        (request && request->if_stale && !is_finished(run, wait)))
+        return false;
+    if (*draft->slurmd_unit && !sg_preflight_reboot(run->guard, &draft->slurmd, &wait->cause))
+        return sg_blocked(wait, SG_PREFLIGHT);
+    return sg_draft_maintenance(run, draft, name, 0, wait);
+}
+
+static bool act(struct sg_run *run, struct sg_action *action, const union sg_target *target,
+                struct sg_wait *wait)
 {
     struct sg_slurmd slurmd;
 
+    (void)action;
+    (void)target;
     if (!sg_slurmd_describe(run->guard, run->progress.slurmd, &slurmd, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     slurmd.address = run->progress.address;
-    if (!sg_is_still_closed(run, true, wait))
-        return false;
     if (!sg_ask_node(run->guard, &slurmd.address, &slurmd.node, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     return is_not_down(&slurmd.node, wait) &&
@@ -67,24 +86,15 @@ static bool shows_order(const struct sg_progress *progress, const struct sg_node
            (node->down && !progress->before.down && strstr(node->reason, "reboot timed out"));
 }
 
-static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
+static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
+                                 union sg_target *target, struct sg_wait *wait)
 {
-    const struct sg_address *address = &run->progress.address;
     struct sg_node node;
-    bool is_known = sg_ask_node(run->guard, address, &node, &wait->cause);
-    bool is_ordered = is_known && (shows_order(&run->progress, &node) || order(run, &run->setback));
 
-    if (!is_ordered && !(is_known && sg_ask_node(run->guard, address, &node, &wait->cause))) {
-        sg_blocked(wait, SG_DOUBT);
-        return;
-    }
-    if (!is_ordered && !shows_order(&run->progress, &node)) {
-        action->outcome = SG_NOT_MADE;
-        return;
-    }
-    action->outcome = SG_BEGUN;
-    action->detail = "Slurm has the order, and is about to reboot the node";
-    run->progress.acted_at = sg_now();
+    (void)target;
+    if (!sg_ask_node(run->guard, &run->progress.address, &node, &wait->cause))
+        return sg_not_yet(wait, SG_DOUBT);
+    return shows_order(&run->progress, &node) ? sg_note_begun(run, action) : SG_READY;
 }
 
 /* Slurm appends to the reason of a drained node. */
@@ -114,22 +124,25 @@ static void explain_failure(const struct sg_node *node, struct sg_error *cause)
                           "the node, run: slurmguard cancel --reboot");
 }
 
-static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
 {
+    struct sg_error *cause = &found->cause;
     struct sg_node node;
 
     if (!sg_restore_drain(run->guard, &run->progress.address, cause))
         return SG_UNKNOWN;
     /* Loading the progress of an earlier boot has set this. */
-    if (action->has_ended) {
+    if (sg_has_ended(action)) {
         restore_reason(run);
         return SG_OVER;
     }
     if (!sg_ask_node(run->guard, &run->progress.address, &node, cause))
         return SG_UNKNOWN;
     if (node.pending == SG_PENDING_REBOOT && sg_now() < run->progress.acted_at + LONGEST_WAIT) {
+        if (action->state == SG_BEGUN)
+            action->detail = "Slurm has the order, and is about to reboot the node";
         sg_explain(cause, "Slurm is about to reboot the node");
-        return SG_UNDER_WAY;
+        return SG_RUNNING;
     }
     explain_failure(&node, cause);
     return SG_BROKEN;
@@ -139,7 +152,7 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
 {
     /* The controller may have been out of reach until a moment ago. */
     restore_reason(run);
-    action->outcome = SG_DONE;
+    action->state = SG_DONE;
     action->detail = "the node has rebooted, and is well";
     /* The node's health is then the outcome of that other action. */
     SG_EACH (other, &run->progress.plan)
@@ -147,7 +160,7 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
             action->detail = "the node has rebooted";
     if (run->settings.maintenance.reboots &&
         sg_find_reboot_need(run->guard, &run->settings, cause) == SG_REBOOT_WAS_IN_VAIN) {
-        action->outcome = SG_GIVEN_UP;
+        action->state = SG_GIVEN_UP;
         action->detail = sg_text(
             run->guard,
             "the node has rebooted, but still needs a reboot: %s; no other is made for that reason",
@@ -162,7 +175,8 @@ const struct sg_action_type sg_reboot_type = {
     .needs_idle_node = true,
     .reason_to_end = reason_to_end,
     .plan = plan,
-    .begin = begin,
+    .inspect = inspect,
+    .act = act,
     .verify = verify,
     .conclude = conclude,
 };

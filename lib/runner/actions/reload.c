@@ -1,7 +1,7 @@
 /* A reload: slurmd executes itself again, under its jobs. If the new one fails, the old one carries
  * on. */
 #include "runner/actions/service.h"
-#include "runner/gate.h"
+#include "runner/plan.h"
 #include "witness/witness.h"
 
 static bool is_safe(struct sg_run *run, const struct sg_slurmd *slurmd, const struct sg_unit *unit,
@@ -48,26 +48,24 @@ static bool runs_as_before(const struct sg_action *action, const struct sg_unit 
     return unit->state == SG_UNIT_RUNNING && (uint64_t)unit->pid == action->old_pid;
 }
 
-/* "Begun" is stored only after the signal, so one that was never sent cannot count as failed. */
-static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
+static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
+                                 union sg_target *target, struct sg_wait *wait)
 {
-    struct sg_unit unit;
-
-    if (!sg_unit_read(run->guard, action->name, &unit, &wait->cause)) {
-        sg_blocked(wait, SG_DOUBT);
-        return;
-    }
-    action->outcome = SG_BEGUN;
-    if (runs_as_before(action, &unit) &&
-        !(sg_is_still_closed(run, false, &run->setback) &&
-          (sg_unit_hang_up(run->guard, &unit, &run->setback.cause) ||
-           sg_blocked(&run->setback, SG_DOUBT))))
-        action->outcome = SG_NOT_MADE;
-    run->progress.acted_at = sg_now();
+    if (!sg_unit_read(run->guard, action->name, &target->unit, &wait->cause))
+        return sg_not_yet(wait, SG_DOUBT);
+    return runs_as_before(action, &target->unit) ? SG_READY : sg_note_begun(run, action);
 }
 
-static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+static bool act(struct sg_run *run, struct sg_action *action, const union sg_target *target,
+                struct sg_wait *wait)
 {
+    (void)action;
+    return sg_unit_hang_up(run->guard, &target->unit, &wait->cause) || sg_blocked(wait, SG_DOUBT);
+}
+
+static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
+{
+    struct sg_error *cause = &found->cause;
     struct sg_unit unit;
 
     if (!sg_read_planned_unit(run, action->name, &unit, cause))
@@ -90,19 +88,19 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
     if (!sg_conclude_unit(run, action, &unit, !runs_as_before(action, &unit), cause))
         return false;
     if (sg_is_unfinished(action)) {
-        action->outcome = SG_GIVEN_UP;
+        action->state = SG_GIVEN_UP;
         action->detail = sg_text(run->guard,
                                  "the reload of %s failed: it has not executed itself again, and "
                                  "PID %d carries on; its log says why",
                                  sg_label(run->guard, action->name), unit.pid);
+
+        struct sg_wait why = {0};
+
+        sg_wait_for(&why, SG_ACTION_FAILED, "%s", action->detail);
+        if (run->driver == SG_RUNNER)
+            sg_put_off(run, SG_RELOAD, &why, SG_HOUR);
     }
     return true;
-}
-
-/* If there is no old slurmd to carry on, only a restart helps. */
-static void plan_retry(struct sg_run *run, struct sg_action *action)
-{
-    sg_restart_type.plan_retry(run, action);
 }
 
 const struct sg_action_type sg_reload_type = {
@@ -110,8 +108,9 @@ const struct sg_action_type sg_reload_type = {
     .event = SG_EVENT_RELOADED,
     .meets_only_if_stale = true,
     .plan = plan,
-    .begin = begin,
+    .inspect = inspect,
+    .act = act,
     .verify = verify,
     .conclude = conclude,
-    .plan_retry = plan_retry,
+    .plan_retry = sg_plan_another_restart, /* if there is no old slurmd to carry on */
 };

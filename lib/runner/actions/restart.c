@@ -5,6 +5,7 @@
 #include "runner/actions/start_limit.h"
 #include "runner/checks.h"
 #include "runner/gate.h"
+#include "runner/plan.h"
 
 static struct sg_action new_restart(const char *name)
 {
@@ -73,13 +74,13 @@ static void merge(struct slurmguard *guard, struct sg_actions *plan, const struc
     SG_EACH (action, more) {
         struct sg_action *known = sg_find_unfinished(plan, action->name), merged = *action;
 
-        if (known && known->outcome != SG_PLANNED)
+        if (known && known->state != SG_PLANNED)
             continue;
         if (known) {
             merged = *known;
             merged.is_propagated &= action->is_propagated;
             merged.down_at = sg_max(known->down_at, action->down_at);
-            known->outcome = SG_NOT_MADE;
+            known->state = SG_NOT_MADE;
         }
         SG_ADD(guard, plan, &merged);
     }
@@ -145,11 +146,6 @@ static bool needs_effect(const struct sg_action *action, const struct sg_unit *u
     return sg_is_left_down(action, unit) && (action->failures || unit->state == SG_UNIT_STOPPED);
 }
 
-static bool is_affected_by(const struct sg_action *other, const struct sg_action *action)
-{
-    return other == action || (sg_is_unfinished(other) && other->is_propagated);
-}
-
 static bool may_start(struct sg_run *run, const struct sg_action *action, struct sg_wait *wait)
 {
     const struct sg_address *address = &run->progress.address;
@@ -165,21 +161,14 @@ static bool may_start(struct sg_run *run, const struct sg_action *action, struct
            sg_unless_forced(run, sg_blocked(wait, SG_DOUBT), wait);
 }
 
-/* Starting what is down costs no job. Restarting what runs is as risky as ever. */
-static bool may_restart(struct sg_run *run, const struct sg_action *action, struct sg_wait *wait)
+static bool could_all_start(struct sg_run *run, const struct sg_action *action,
+                            struct sg_wait *wait)
 {
-    if (sg_is_forced(run))
-        return true;
-    SG_EACH (other, &run->progress.plan) {
-        /* A forced order may have left its plan to one who does not force. */
-        if (sg_is_maintenance(other->kind) && other->outcome == SG_BEGUN && !other->has_ended)
-            return sg_wait_for(wait, SG_MAINTENANCE, "%s has not ended",
-                               sg_subject(run->guard, other->kind, other->name));
-        if (is_affected_by(other, action) &&
+    SG_EACH (other, &run->progress.plan)
+        if ((other == action || (sg_is_unfinished(other) && other->is_propagated)) &&
             !sg_unit_could_start_now(run->guard, other->name, &wait->cause))
             return sg_blocked(wait, SG_UNIT_BUSY);
-    }
-    return sg_is_still_closed(run, true, wait);
+    return true;
 }
 
 /* systemd may propagate each restart to the others, so they all need a start to spare. */
@@ -210,7 +199,7 @@ static bool is_expected(struct sg_run *run, const struct sg_action *reached)
     const struct sg_action *known = sg_find_unfinished(&run->progress.plan, reached->name);
     struct sg_unit unit;
 
-    return known && known->outcome == SG_PLANNED &&
+    return known && known->state == SG_PLANNED &&
            (!reached->down_at || (sg_unit_read(run->guard, known->name, &unit, NULL) &&
                                   unit.active_at < known->down_at));
 }
@@ -223,7 +212,7 @@ static void expect(struct sg_run *run, struct sg_action reached)
         reached.planned_at = known->planned_at;
         reached.failures = known->failures;
         reached.detail = known->detail;
-        known->outcome = SG_NOT_MADE;
+        known->state = SG_NOT_MADE;
     }
     if (sg_equal(reached.name, run->progress.slurmd)) {
         sg_await_next_second(sg_wall_seconds());
@@ -238,14 +227,14 @@ static bool was_stopped_by_another(struct sg_run *run, struct sg_draft *draft,
 {
     struct sg_unit unit;
 
-    if (action->outcome != SG_PLANNED || !action->down_at || action->failures ||
+    if (action->state != SG_PLANNED || !action->down_at || action->failures ||
         !sg_unit_read(run->guard, action->name, &unit, NULL) || unit.state != SG_UNIT_STOPPED)
         return false;
 
     const struct sg_links *links = links_of(run->guard, draft, action->name, NULL);
 
     SG_EACH (other, &run->progress.plan)
-        if (!links || (other->outcome == SG_BEGUN && sg_names_has(&links->all, other->name)))
+        if (!links || (other->state == SG_BEGUN && sg_names_has(&links->all, other->name)))
             return false;
     return true;
 }
@@ -278,71 +267,67 @@ static bool is_plan_whole(struct sg_run *run, const char *name, struct sg_wait *
 }
 
 /* What was not tried has not failed. An earlier failure stands, and is no news. */
-static void leave_untried(struct sg_action *action, const struct sg_unit *unit)
+static void leave_untried(struct sg_action *action, const union sg_target *target)
 {
+    const struct sg_unit *unit = &target->unit;
+
     if (unit->state == SG_UNIT_RUNNING)
         action->down_at = 0; /* so a later stop is someone else's */
     if (!action->failures) {
-        action->outcome = unit->state == SG_UNIT_RUNNING ? SG_NOT_MADE : SG_BEGUN;
+        action->state = unit->state == SG_UNIT_RUNNING ? SG_NOT_MADE : SG_BEGUN;
         return;
     }
-    action->outcome = SG_UNWELL;
+    action->state = SG_UNWELL;
     action->retry_at = sg_now() + sg_back_off(SG_SEC, SG_MINUTE, action->failures++);
 }
 
-/* Whatever is answered here, verifying tells from the unit itself whether the restart was made. */
-static void begin(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
+static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
+                                 union sg_target *target, struct sg_wait *wait)
 {
-    struct sg_wait refusal = {0};
-    struct sg_unit unit;
+    struct sg_progress *progress = &run->progress;
+    struct sg_unit *unit = &target->unit;
+    bool may_settle = sg_now() < progress->acted_at + SG_SETTLE_TIME;
 
-    if (!sg_read_planned_unit(run, action->name, &unit, &wait->cause)) {
-        sg_blocked(wait, SG_DOUBT);
-        return;
-    }
+    if (!sg_read_planned_unit(run, action->name, unit, &wait->cause))
+        return sg_not_yet(wait, SG_DOUBT);
     /* It may be on its way down, to be started by us. */
-    if (unit.state == SG_UNIT_CHANGING && action->down_at &&
-        sg_now() < run->progress.acted_at + SG_SETTLE_TIME) {
-        sg_wait_for(wait, SG_UNIT_BUSY, "systemd is starting or stopping %s", unit.name);
-        return;
+    if (unit->state == SG_UNIT_CHANGING && action->down_at && may_settle) {
+        sg_wait_for(wait, SG_UNIT_BUSY, "systemd is starting or stopping %s", unit->name);
+        return SG_NOT_YET;
     }
-    if (unit.state == SG_UNIT_RUNNING && needs_effect(action, &unit) &&
-        !is_plan_whole(run, action->name, wait))
-        return;
-    action->outcome = SG_BEGUN;
-    /* A process that was killed after the effect has not stored its time. */
-    if (unit.state == SG_UNIT_CHANGING && action->tried_at > run->progress.acted_at)
-        run->progress.acted_at = sg_now();
-    if (!needs_effect(action, &unit)) {
-        if (unit.state == SG_UNIT_RUNNING && unit.started_at <= action->tried_at)
-            leave_untried(action, &unit);
-        return;
+    if (!needs_effect(action, unit)) {
+        action->state = SG_BEGUN;
+        /* A process that was killed after the effect has not stored its time. */
+        if (unit->state == SG_UNIT_CHANGING && action->tried_at > progress->acted_at)
+            progress->acted_at = sg_now();
+        if (unit->state == SG_UNIT_RUNNING && unit->started_at <= action->tried_at)
+            leave_untried(action, target);
+        return SG_MADE;
     }
-    if ((unit.state == SG_UNIT_RUNNING ? may_restart : may_start)(run, action, &refusal) &&
-        count_starts(run, action, &unit, &refusal)) {
-        run->progress.acted_at = sg_now();
-        if (!sg_unit_restart(run->guard, &unit, &refusal.cause))
-            sg_blocked(&refusal, SG_DOUBT);
-    } else {
-        leave_untried(action, &unit);
-    }
+    if (unit->state != SG_UNIT_RUNNING)
+        return may_start(run, action, wait) ? SG_HARMLESS : SG_PUT_OFF;
+    if (!is_plan_whole(run, action->name, wait))
+        return SG_NOT_YET;
+    if (sg_is_forced(run) || could_all_start(run, action, wait))
+        return SG_READY;
     /* An earlier action's restart may still be passing through the units that this one affects. */
-    if (refusal.obstacle == SG_UNIT_BUSY && run->progress.acted_at > action->tried_at &&
-        sg_now() < run->progress.acted_at + SG_SETTLE_TIME) {
-        action->outcome = SG_PLANNED;
-        *wait = refusal;
-        sg_look_again_soon(&run->progress, wait);
-    } else if (refusal.obstacle) {
-        run->setback = refusal;
-    }
+    sg_look_again_soon(progress, wait);
+    return may_settle && progress->acted_at > action->tried_at ? SG_NOT_YET : SG_PUT_OFF;
 }
 
-static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+static bool act(struct sg_run *run, struct sg_action *action, const union sg_target *target,
+                struct sg_wait *wait)
+{
+    return count_starts(run, action, &target->unit, wait) &&
+           (sg_unit_restart(run->guard, &target->unit, &wait->cause) || sg_blocked(wait, SG_DOUBT));
+}
+
+static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
 {
     struct sg_unit unit;
 
-    return sg_read_planned_unit(run, action->name, &unit, cause)
-               ? sg_verify_unit(run, action, &unit, cause)
+    return sg_read_planned_unit(run, action->name, &unit, &found->cause)
+               ? sg_verify_unit(run, action, &unit, &found->cause)
                : SG_UNKNOWN;
 }
 
@@ -354,37 +339,64 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
         !sg_conclude_unit(run, action, &unit, unit.started_at > action->planned_at, cause))
         return false;
     if (sg_is_unfinished(action))
-        action->outcome = SG_NOT_MADE;
+        action->state = SG_NOT_MADE;
     return true;
 }
 
-static void plan_retry(struct sg_run *run, struct sg_action *action)
+/* A command does not wait for the back-off, and tries its own unit whatever is wrong with it. */
+static bool is_due(const struct sg_run *run, const struct sg_action *action, struct sg_wait *wait)
+{
+    bool has_order = run->driver == SG_COMMAND && !run->order.is_planned;
+
+    if (has_order && sg_equal(action->name, run->order.name))
+        return action->state == SG_UNWELL || (action->state == SG_BEGUN && sg_is_forced(run));
+    if (action->state != SG_UNWELL || action->finding != SG_WORTH_A_RETRY || action->is_news)
+        return false;
+    if (has_order || sg_now() >= action->retry_at)
+        return true;
+    sg_wake_at(wait, action->retry_at);
+    return false;
+}
+
+static bool may_retry(struct sg_run *run, const struct sg_action *action,
+                      const struct sg_unit *unit, struct sg_actions *propagated,
+                      struct sg_wait *wait)
+{
+    struct sg_draft draft = {.slurmd_unit = run->progress.slurmd};
+
+    return unit->state != SG_UNIT_CHANGING &&
+           sg_unless_forced(run, sg_has_start_to_spare(run->guard, unit, wait), wait) &&
+           (unit->state != SG_UNIT_RUNNING ||
+            (sg_is_not_held(run, wait) && sg_is_quiet(run, true, wait) &&
+             find_propagated(run, &draft, unit->name, propagated, NULL))) &&
+           may_start(run, action, wait);
+}
+
+bool sg_plan_another_restart(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
 {
     struct sg_progress *progress = &run->progress;
-    struct sg_draft draft = {.slurmd_unit = progress->slurmd};
     struct sg_actions propagated = {0};
-    struct sg_wait *wait = &run->setback;
+    struct sg_wait refusal = {0};
     struct sg_unit unit;
 
-    if (!sg_unit_read(run->guard, action->name, &unit, NULL) || unit.state == SG_UNIT_CHANGING ||
-        !sg_unless_forced(run, sg_has_start_to_spare(run->guard, &unit, wait), wait))
-        return;
-    if (unit.state == SG_UNIT_RUNNING &&
-        !(sg_is_not_held(run, wait) && sg_is_quiet(run, true, wait) &&
-          find_propagated(run, &draft, unit.name, &propagated, NULL)))
-        return;
-    if (!may_start(run, action, wait))
-        return;
+    if (!is_due(run, action, wait) || !sg_unit_read(run->guard, action->name, &unit, NULL))
+        return false;
+    if (!may_retry(run, action, &unit, &propagated, &refusal)) {
+        if (run->driver == SG_COMMAND)
+            sg_put_off(run, run->order.kind, &refusal, 0);
+        return false;
+    }
     if (sg_equal(action->name, progress->slurmd) ||
         sg_find_unfinished(&propagated, progress->slurmd)) {
         sg_await_next_second(sg_wall_time_of(unit.process_started_at));
         progress->before.slurmd_started = 0;
     }
     action->kind = SG_RESTART;
-    action->outcome = SG_PLANNED;
+    action->state = SG_PLANNED;
     action->is_propagated = false;
     action->tried_at = sg_now();
     merge(run->guard, &progress->plan, &propagated);
+    return true;
 }
 
 const struct sg_action_type sg_restart_type = {
@@ -393,8 +405,10 @@ const struct sg_action_type sg_restart_type = {
     .needs_idle_node = true,
     .reason_to_end = sg_reason_to_end_restart,
     .plan = plan,
-    .begin = begin,
+    .inspect = inspect,
+    .act = act,
+    .leave_untried = leave_untried,
     .verify = verify,
     .conclude = conclude,
-    .plan_retry = plan_retry,
+    .plan_retry = sg_plan_another_restart,
 };

@@ -166,7 +166,7 @@ static const char *conclude_new_process(struct sg_run *run, struct sg_action *ac
     sg_usec started_at = action->kind == SG_RELOAD ? unit->process_started_at : unit->started_at;
     struct sg_unit_notes notes;
 
-    action->outcome = SG_DONE;
+    action->state = SG_DONE;
     action->process_started_at = unit->process_started_at;
     if (!staleness->fingerprint) {
         action->meets_until = started_at;
@@ -180,7 +180,7 @@ static const char *conclude_new_process(struct sg_run *run, struct sg_action *ac
     /* An upgrade may have passed without a trace. One more restart tells. */
     if (!notes.left_stale && sg_now() > sg_max(unit->active_at, unit->process_started_at) + FRESH)
         return sg_text(guard, "it is stale by now, in %s", staleness->file);
-    action->outcome = SG_GIVEN_UP;
+    action->state = SG_GIVEN_UP;
     action->meets_until = started_at;
     return sg_text(guard, "it is still stale, in %s; another restart would not help",
                    staleness->file);
@@ -195,7 +195,7 @@ bool sg_conclude_unit(struct sg_run *run, struct sg_action *action, const struct
     if (unit->state == SG_UNIT_CHANGING || sg_is_left_down(action, unit))
         return sg_fail(cause, "%s has just changed its state", unit->name);
     if (unit->state == SG_UNIT_STOPPED) {
-        action->outcome = SG_STOPPED;
+        action->state = SG_STOPPED;
         action->detail = sg_text(run->guard, "%s %s, and stays stopped", label,
                                  action->planned_at ? "was stopped by someone else"
                                                     : "is not running after the node's reboot");

@@ -7,6 +7,8 @@
 const char *sg_reason_to_end_restart(struct sg_run *run, const struct sg_request *request,
                                      struct sg_wait *wait);
 
+bool sg_plan_another_restart(struct sg_run *run, struct sg_action *action, struct sg_wait *wait);
+
 /* A new slurmd would come up, and its start would undo nothing. */
 bool sg_slurmd_passes_preflight(struct sg_run *run, struct sg_draft *draft, struct sg_wait *wait);
 

@@ -116,6 +116,7 @@ static void cancel(struct service *service)
 
     /* It gives up an unfinished restart too, and says so. */
     service->is_ours = false;
+    service->owed_after_pid = 0;
     node.is_unverified &= service != slurmd_service;
     node.controller.is_rejection_ours &= service != slurmd_service;
 
@@ -143,6 +144,7 @@ static void cancel_maintenance(struct maintenance *maintenance)
 
     trace("it is for %s", maintenance->name);
     node.turn.cancels = maintenance;
+    node.owes_reboot &= maintenance != &node.maintenance[REBOOT];
 
     enum slurmguard_result result =
         traced(maintenance == &node.maintenance[REBOOT] ? slurmguard_cancel_reboot(guard)
@@ -214,6 +216,7 @@ static const struct {
     {"cancel", cancel},
     {"cancel maintenance", cancel_any_maintenance},
     {"cancel maintenance", cancel_any_maintenance},
+    {"intercept", intercept},
     {"hold", hold},
     {"release", release},
     {"release", release},

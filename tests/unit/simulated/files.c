@@ -35,6 +35,15 @@ bool has_progress_file(void)
     return find_file("state/progress");
 }
 
+bool is_stored_as_closed(void)
+{
+    const struct stored_file *file = find_file("state/progress");
+
+    return file && (strstr(file->text, "\"phase\":\"acting") ||
+                    strstr(file->text, "\"phase\":\"verifying") ||
+                    strstr(file->text, "\"phase\":\"failed"));
+}
+
 static bool fail_with(int cause)
 {
     errno = cause;

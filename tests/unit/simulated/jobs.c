@@ -60,6 +60,20 @@ void end_jobs(void)
             job->phase = NO_JOB;
 }
 
+void begin_a_health_check(void)
+{
+    if (node.now < node.health_check_until || !slurmd_answers() || node.refuses)
+        return;
+    trace("slurmd runs the health check");
+    node.health_check_from = node.now;
+    node.health_check_until = node.now + (1 + dice(45)) * SG_SEC;
+}
+
+bool has_known_health_check(void)
+{
+    return node.now < node.health_check_until && predates_turn(node.health_check_from);
+}
+
 /* witness/witness.h, under the real verdict */
 
 static void witness(struct sg_report *report, unsigned phases, const char *work)
@@ -85,5 +99,7 @@ void sg_witness_sockets(struct sg_inquiry *inquiry, struct sg_report *report)
 
 void sg_witness_children(struct sg_inquiry *inquiry, struct sg_report *report)
 {
+    if (node.now < node.health_check_until)
+        *report = (struct sg_report){SLURMGUARD_BUSY, 0, "the health check is running"};
     witness(report, PHASE(IN_EPILOG), "an epilog is running");
 }

@@ -32,7 +32,10 @@ void begin_maintenance(struct maintenance *maintenance)
     promise(!is_fenced() || controller->is_maintenance_slot || node.may_lack_slot,
             "began maintenance without a slot");
     promise(!predates_turn(node.upgrading_since), "began maintenance during an upgrade");
-    promise(!node.turn.is_held, "began maintenance during a hold");
+    promise(!has_known_health_check(), "began maintenance during a health check");
+    promise(!node.turn.is_held ||
+                (maintenance == &node.maintenance[REBOOT] && completes_maintenance()),
+            "began maintenance during a hold");
     if (maintenance != &node.maintenance[REBOOT])
         check_slurmd_start();
     EACH (other, node.maintenance) {
@@ -65,12 +68,53 @@ bool must_stay_closed(void)
     return false;
 }
 
+bool completes_maintenance(void)
+{
+    EACH (maintenance, node.maintenance)
+        if (maintenance->ended_at > node.closed_at)
+            return true;
+    return false;
+}
+
+void note_success(void)
+{
+    const struct maintenance *reboot = &node.maintenance[REBOOT];
+
+    node.owes_reboot |= (reboot->is_owed && !reboot->request.if_stale) ||
+                        (node.reboots_if_needed && node.reboot_need && !node.stays_in_need);
+    EACH (service, node.services)
+        if (service->stale && service->state == SG_UNIT_RUNNING && !node.stays_stale)
+            service->owed_after_pid = service->pid;
+}
+
+void check_nothing_owed(void)
+{
+    /* An automatic reboot waits for a finished system with the node open. */
+    promise(!node.owes_reboot || node.seen_unfinished_at > node.closed_at,
+            "opened the node while a reboot was owed");
+    node.owes_reboot = false;
+    EACH (service, node.services) {
+        promise(service->owed_after_pid != service->pid || service->state != SG_UNIT_RUNNING ||
+                    service->tried_at > node.closed_at,
+                "opened the node while a restart was owed");
+        service->owed_after_pid = 0;
+    }
+}
+
+void forgive_what_is_owed(void)
+{
+    node.owes_reboot = false;
+    EACH (service, node.services)
+        service->owed_after_pid = 0;
+}
+
 void accept_failure(void)
 {
     struct maintenance *maintenance = node.turn.cancels;
 
     if (!maintenance || maintenance->is_under_way)
         return;
+    forgive_what_is_owed();
     count_if(maintenance->has_failed, "cancel", "accepts a failure");
     node.is_unverified &= maintenance->ended_at < node.closed_at;
     maintenance->has_failed = maintenance->is_unchecked = false;
@@ -122,10 +166,17 @@ void check_maintenance_failed(struct maintenance *maintenance, const char *text)
         return;
     }
     maintenance->notices_due++;
+    if (count_if(strstr(text, "cannot begin"), "failure", "what is owed stays blocked")) {
+        promise(node.now >= maintenance->ended_at + 2 * SG_MINUTE ||
+                    node.fault_struck_at >= node.turn.began_at,
+                "gave up on what is owed before its time");
+        return;
+    }
     if (count_if(strstr(text, "is not well after"), "failure", "of the node after maintenance")) {
         promise(!maintenance->has_failed && !maintenance->is_under_way,
                 "blamed the node for a failure of maintenance");
-        promise(node.unwell_at >= node.turn.began_at || slurmd_service->stopped_at ||
+        promise(sg_max(node.unwell_at, node.fault_struck_at) >= node.turn.began_at ||
+                    slurmd_service->stopped_at ||
                     slurmd_service->administered_at >= node.turn.began_at,
                 "called the node unwell after maintenance, though it was well");
         return;

@@ -59,7 +59,7 @@ void reboot_node(sg_usec absence)
     count_if(is_fenced(), "reboot", "behind the fence");
     node.now += absence;
     node.booted_at = node.renewal_hindered_at = node.now++;
-    node.upgrading_since = 0;
+    node.upgrading_since = node.health_check_until = 0;
     node.maintenance[PACKAGES].is_requested = node.maintenance[PACKAGES].is_owed = false;
     lose_task_units();
     note_boot();
@@ -98,6 +98,8 @@ static const struct {
     {"the node is set down or resumed", toggle_down, 2},
     {"the node is drained or resumed", toggle_drain, 1},
     {"a reboot is ordered or called off", toggle_pending_reboot, 1},
+    {"a health check", begin_a_health_check, 3},
+    {"a restart is intercepted", restart_from_outside, 3},
     /* These are possible on half of the nodes. */
     {"a request for a task", request_a_task, 6},
     {"a task's unit is stopped", stop_a_task_unit, 1},
@@ -219,7 +221,7 @@ static void choose_settings(void)
     node.has_packages = dice(4);
     node.reboots_if_needed = dice(2);
     node.has_verify_program = dice(3) == 0;
-    SG_FORMAT(node.config, "[restart]\nunits = munge alpha\nwhen_busy = %s\n",
+    SG_FORMAT(node.config, "[restart]\nintercept = yes\nunits = munge alpha\nwhen_busy = %s\n",
               node.refuses ? "refuse" : "defer");
     SG_APPEND(node.config, "stagger = %u\n", dice(2) * 10);
     SG_APPEND(node.config, "overdue_after = %um\noverdue_action = %s\n", dice(3), action);
@@ -283,6 +285,7 @@ void calm_down(void)
         move_the_upgrade();
     trace("all is quiet from here on");
     node.calm_at = node.now;
+    node.health_check_until = 0;
     memset(node.faults, 0, sizeof(node.faults));
     memset(node.jobs, 0, sizeof(node.jobs));
     node.is_slurmd_mute = false;

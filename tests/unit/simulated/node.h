@@ -16,6 +16,7 @@
  *     maintenance.c what tasks, upgrades of packages and reboots have in common
  *     tasks.c, packages.c, reboots.c  each of those, from its request to its messages
  *     task_units.c  the transient units in which the first two run
+ *     interception.c  restarts of slurmd that others ask systemd for
  *     files.c       the two folders
  *
  * The sg_ functions in these files stand in for the library's own. The linker takes them and leaves
@@ -99,6 +100,7 @@ struct service {
     sg_usec stopped_at;                /* by the administrator; 0 once started again */
     bool is_owed_start, is_owed_fresh; /* it was asked for, and nothing has made that moot */
     bool is_cancelled, ever_stopped;
+    pid_t owed_after_pid; /* maintenance has left this process stale */
     sg_usec administered_at;
     sg_usec tried_at, restarted_at; /* by us: the call, and its effect */
     sg_usec unwell_at;              /* when last */
@@ -216,6 +218,7 @@ extern struct node {
     bool is_slurmd_mute;
     struct controller controller;
     sg_usec upgrading_since;
+    sg_usec health_check_from, health_check_until;
     struct turn turn;
     struct maintenance maintenance[MAINTENANCE_COUNT];
     struct task_unit task_units[32], stopped_unit;
@@ -225,6 +228,9 @@ extern struct node {
     /* What the promises go by. The times are the latest. */
     sg_usec fault_struck_at, unwell_at, calm_at;
     sg_usec commanded_at, left_stale_at;
+    bool owes_reboot;
+    sg_usec verifying_since, let_through_at; /* the verify program, and an intercepted restart */
+    sg_usec seen_unfinished_at;
     sg_usec failed_at; /* when that phase was stored */
     sg_usec closed_at, renewal_hindered_at;
     bool may_lack_slot;     /* a fence was forced, or was lost, since the progress file was made */
@@ -270,6 +276,9 @@ bool survives(enum fault fault, struct sg_error *error);
 bool has_job(unsigned phases);
 void move_a_job(void);
 void end_jobs(void);
+void begin_a_health_check(void);
+/* One that began before our turn still runs. */
+bool has_known_health_check(void);
 
 /* services.c */
 
@@ -321,6 +330,12 @@ bool must_stay_closed(void);
 /* From here on the `cancel` that has the turn holds, even if it is killed. */
 void accept_failure(void);
 void leave_units_stale(void);
+/* Whether any has ended behind this fence. */
+bool completes_maintenance(void);
+/* A command has succeeded, and the reboot and the restarts that are needed now are owed. */
+void note_success(void);
+void check_nothing_owed(void);
+void forgive_what_is_owed(void);
 void check_maintenance_done(const char *name, const char *text);
 void check_maintenance_failed(struct maintenance *maintenance, const char *text);
 
@@ -364,6 +379,8 @@ enum folder {
 
 void empty_folder(enum folder folder);
 bool has_progress_file(void);
+/* Whether the stored phase is acting, verifying or failed. */
+bool is_stored_as_closed(void);
 
 /* promises.c */
 
@@ -379,6 +396,13 @@ void check_opening(void);
 bool has_just_lost_fence(void);
 /* Whether we have had the chance to see what happened to the node in Slurm at that time. */
 bool is_known(sg_usec time);
+
+/* interception.c */
+
+/* Someone asks systemd to restart slurmd: while no process of ours has the turn, and while one has.
+ */
+void intercept(struct service *service);
+void restart_from_outside(void);
 
 /* commands.c */
 

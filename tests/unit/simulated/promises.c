@@ -33,7 +33,8 @@ static bool is_node_unwell(void)
 {
     return has_failed(slurmd) || node.is_slurmd_mute || controller->is_invalid ||
            controller->is_drained_as_invalid || controller->is_drained || controller->down_since ||
-           controller->reboot_issued_at || (node.has_verify_program && node.faults[VERIFY_FAILS]);
+           controller->reboot_issued_at || node.faults[BAD_CONFIG] ||
+           (node.has_verify_program && node.faults[VERIFY_FAILS]);
 }
 
 void observe(void)
@@ -90,7 +91,8 @@ void check_disturbance(unsigned harmed)
     promise(!is_fenced() || controller->has_slot || !node.has_slots || node.may_lack_slot,
             "restarted without a slot");
     promise(!predates_turn(node.upgrading_since), "restarted during an upgrade");
-    promise(!node.turn.is_held, "restarted during a hold");
+    promise(!has_known_health_check(), "restarted during a health check");
+    promise(!node.turn.is_held || completes_maintenance(), "restarted during a hold");
     EACH (maintenance, node.maintenance)
         promise(!maintenance->is_under_way, "restarted during maintenance");
 }
@@ -120,6 +122,7 @@ void check_opening(void)
         promise(!maintenance->is_unchecked || slurmd->administered_at > maintenance->began_at,
                 "opened the node unwell after maintenance");
     }
+    check_nothing_owed();
     promise(!node.is_unverified, "opened the node before the verify program had passed");
     /* Not even `cancel` lets an update that breaks slurmd go on to the next node. */
     promise(!controller->has_slot || slurmd->state != SG_UNIT_FAILED ||

@@ -76,6 +76,7 @@ void note_boot(void)
         end_maintenance(reboot, NULL);
     reboot->successes += reboot->is_requested;
     reboot->is_requested = reboot->is_owed = false;
+    forgive_what_is_owed();
     controller->issues_reboot_at = controller->reboot_pending_since = 0;
     if (!node.stays_in_need)
         node.reboot_need = 0;
@@ -94,6 +95,14 @@ const char *sg_find_slurm_server(struct slurmguard *guard)
 {
     (void)guard;
     return NULL;
+}
+
+bool sg_system_is_finished(struct slurmguard *guard, struct sg_error *error)
+{
+    if (!strikes(DPKG_BUSY, EVERYTHING))
+        return true;
+    node.seen_unfinished_at = node.now;
+    return sg_fail(error, "dpkg has not finished");
 }
 
 bool sg_preflight_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,

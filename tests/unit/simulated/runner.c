@@ -48,6 +48,7 @@ void take_turn(void)
 void end_turn(void)
 {
     node.turn = (struct turn){0};
+    node.verifying_since = 0;
 }
 
 bool has_business(void)
@@ -80,6 +81,9 @@ void drive_runner(void)
     }
     trace("we wait for %s: %s", sg_obstacles[next.wait.obstacle].name, next.wait.cause.text);
     let_pass(SG_MSEC + sg_until(next.wait.until));
+    /* The hourly scan. */
+    if (next.wait.obstacle == SG_UNFINISHED && node.has_update)
+        publish_an_update();
     if (next.wait.obstacle == SG_ACTION_FAILED && (!node.events_left || dice(8) == 0))
         follow_advice(next.wait.cause.text);
 }

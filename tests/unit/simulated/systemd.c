@@ -4,6 +4,7 @@
 
 #include "host/bus.h"
 #include "host/daemons.h"
+#include "host/packages.h"
 #include "host/preflight.h"
 #include "host/stale.h"
 #include "host/transient.h"
@@ -194,8 +195,10 @@ bool sg_unit_forget_starts(struct slurmguard *guard, const struct sg_unit *unit,
     struct service *service = service_named(unit->name);
 
     before_effect("a reset of the start count");
-    if (!survives(SYSTEMD_AWAY, error))
+    if (!survives(SYSTEMD_AWAY, error)) {
+        before_effect("the answer to that");
         return false;
+    }
     service->starts = 0;
     /* ResetFailedUnit does this too. */
     if (service->state == SG_UNIT_FAILED)
@@ -244,17 +247,25 @@ int sg_run_in_unit(struct slurmguard *guard, const struct sg_command *command, c
                    struct sg_error *error)
 {
     if (sg_ends_with(command->argv[0], "/packages")) {
+        int status = look_for_updates();
+
         *output = "munge";
-        return look_for_updates();
+        if (status != SG_PACKAGES_NOTHING)
+            node.seen_unfinished_at = node.now;
+        return status;
     }
     promise(sg_equal(command->argv[0], "/verify"), "ran a program that nobody named");
     before_effect("the verify program");
+
+    sg_usec began_at = node.verifying_since = node.now;
+
     let_pass(dice(8) ? 20 * SG_MSEC : dice(60) * SG_SEC);
+    node.verifying_since = 0;
 
     bool passes = !strikes(VERIFY_FAILS, EVERYTHING) || sg_fail(error, "exit status 1");
 
     trace("the verify program %s", passes ? "passes" : "fails");
-    node.is_unverified &= !passes;
+    node.is_unverified &= !passes || node.let_through_at > began_at;
     after_effect("the verify program");
     return !passes;
 }

@@ -18,6 +18,7 @@ static void end_command(struct task_unit *unit)
 {
     struct maintenance *maintenance = unit->maintenance;
     int status = unit->shown.status;
+    bool was_unverified = node.is_unverified;
 
     trace("%s ends with %d", unit->name, status);
     unit->shown.state = SG_TASK_ENDED;
@@ -33,6 +34,13 @@ static void end_command(struct task_unit *unit)
         end_task();
     else if (status == 0)
         end_install();
+    if (status == 0)
+        note_success();
+    /* It has changed nothing. */
+    if (status == SG_PACKAGES_NOTHING || status == SG_PACKAGES_NOT_NOW) {
+        maintenance->is_unchecked = false;
+        node.is_unverified = was_unverified;
+    }
 }
 
 static void remove_unit(struct task_unit *unit, const char *cause)
