@@ -11,7 +11,7 @@
 #include "base/spawn.h"
 #include "host/modules.h"
 #include "host/reboot.h"
-#include "runner/needs.h"
+#include "report/reboot_need.h"
 #include "setup/setup.h"
 #include "state/requests.h"
 

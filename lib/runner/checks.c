@@ -2,6 +2,7 @@
 
 #include <syslog.h>
 
+#include "host/node_state.h"
 #include "host/upgrade.h"
 #include "report/announce.h"
 #include "witness/witness.h"
@@ -71,24 +72,7 @@ bool sg_has_no_allocation(const struct sg_node *node, struct sg_wait *wait)
 
 bool sg_start_would_undo_nothing(const struct sg_node *node, struct sg_wait *wait)
 {
-    static const char *const harms[] = {
-        [SG_PENDING_REBOOT] = "the controller has a reboot pending for the node, and a restart of "
-                              "slurmd could lose it",
-        [SG_PENDING_POWER_DOWN] = "the controller has a power-down pending for the node, and a "
-                                  "start of slurmd could undo it",
-        [SG_PENDING_POWER_UP] =
-            "the controller is powering the node up, and could take a start of slurmd for its boot",
-        [SG_PENDING_FUTURE] =
-            "the node is in the state FUTURE, and a start of slurmd would put it into service",
-    };
-
-    if (node->pending)
-        return sg_wait_for(wait, SG_PREFLIGHT, "%s", harms[node->pending]);
-    return !node->would_be_resumed ||
-           sg_wait_for(wait, SG_PREFLIGHT,
-                       "the node was set down (%s), and with ReturnToService=2 a start of slurmd "
-                       "would resume it; slurmd is restarted once you resume the node",
-                       node->reason);
+    return sg_may_register(node, &wait->cause) || sg_blocked(wait, SG_PREFLIGHT);
 }
 
 bool sg_unless_forced(struct sg_run *run, bool passed, struct sg_wait *wait)

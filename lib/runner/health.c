@@ -2,6 +2,7 @@
 
 #include "host/baseline.h"
 #include "host/controller.h"
+#include "host/node_state.h"
 #include "host/transient.h"
 #include "host/unit.h"
 #include "runner/actions/service.h"
@@ -33,30 +34,6 @@ static bool has_registered(const struct sg_progress *progress, const struct sg_u
     if (progress->before.slurmd_started)
         return node->slurmd_started && node->slurmd_started != progress->before.slurmd_started;
     return node->slurmd_started >= sg_wall_time_of(unit->process_started_at);
-}
-
-static enum sg_finding compare_views(const struct sg_node *before, const struct sg_node *node,
-                                     struct sg_error *cause)
-{
-    if (node->invalid && !before->invalid) {
-        /* The controller has replaced the site's reason with its own. */
-        sg_explain(cause,
-                   "the controller rejects the node's registration (INVALID_REG): %s%s%s; correct "
-                   "that, then resume the node",
-                   node->reason, *before->reason ? "; the node's reason was: " : "",
-                   before->reason);
-        return SG_WORTH_A_RETRY;
-    }
-    if (node->down && !before->down && node->pending == SG_PENDING_REBOOT)
-        sg_explain(cause, "the controller ordered a reboot meanwhile, which slurmd may have "
-                          "missed; if the node does not reboot, reboot it yourself");
-    else if ((node->down && !before->down) || (node->drained && !before->drained))
-        sg_explain(cause,
-                   "the controller now has the node %s: %s; correct that, then resume the node",
-                   node->down && !before->down ? "down" : "drained", node->reason);
-    else
-        return SG_OVER;
-    return SG_BROKEN;
 }
 
 /* Whoever stops slurmd during a restart means it. Maintenance must leave it running. */
@@ -98,7 +75,7 @@ enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_err
         return SG_UNKNOWN;
     }
     if (has_registered(progress, &unit, &node))
-        return compare_views(&progress->before, &node, cause);
+        return sg_compare_views(&progress->before, &node, cause);
     sg_explain(cause, "the new slurmd has not registered with the controller");
     return unless_early(run, &unit);
 }

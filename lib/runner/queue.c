@@ -1,32 +1,66 @@
 #include "runner/queue.h"
 
+#include "host/guarded.h"
+#include "host/stale.h"
+#include "report/reboot_need.h"
 #include "runner/checks.h"
-#include "runner/needs.h"
 #include "runner/plan.h"
 
-static bool append_consequences(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
+static bool append_if_stale(struct sg_run *run, const char *name, struct sg_error *error)
 {
+    struct sg_staleness staleness = {0};
+    struct sg_unit unit;
+
+    if (!sg_unit_read(run->guard, name, &unit, error) ||
+        (unit.state == SG_UNIT_RUNNING && !sg_stale_read(run->guard, &unit, &staleness, error)))
+        return false;
+    if (!staleness.fingerprint || sg_stays_stale(run->guard, &unit, &staleness))
+        return true;
+    sg_names_add(run->guard, &run->progress.owed, unit.name);
+    return sg_request_file(run->guard, unit.name, true, "maintenance, which left it stale", error);
+}
+
+/* If one is requested. */
+static bool append_reboot(struct sg_run *run, bool automatic_too, struct sg_error *error)
+{
+    struct sg_requests requests;
+
+    if (!sg_requests_list(run->guard, &requests, error))
+        return false;
+
+    const struct sg_request *reboot = sg_find_request(&requests, SG_REBOOT_NAME);
+
+    if (reboot && (automatic_too || !reboot->if_stale))
+        sg_names_add(run->guard, &run->progress.owed, reboot->name);
+    return true;
+}
+
+static bool append_consequences(struct sg_run *run, struct sg_wait *wait)
+{
+    struct slurmguard *guard = run->guard;
+    struct sg_error *why = &wait->cause;
+    struct sg_guarded guarded;
+
     /* The mistake may hide the line that asks for the reboot. */
     if (run->config.obstacle)
         return sg_wait_for(wait, SG_BAD_CONFIG, "the node cannot be verified: %s",
                            run->config.cause.text);
-    if (!sg_request_what_is_needed(run->guard, &run->settings, &run->progress.owed, &wait->cause))
+
+    /* Only the scan forgets an earlier need, as one may show again some minutes after each boot. */
+    enum sg_reboot_need need = run->settings.maintenance.reboots
+                                   ? sg_find_reboot_need(guard, &run->settings, why)
+                                   : SG_NO_REBOOT;
+
+    if (need == SG_REBOOT_UNKNOWN ||
+        (need == SG_REBOOT_NEEDED &&
+         !sg_request_reboot_for(guard, sg_copy(guard, why->text), why)) ||
+        !append_reboot(run, true, why) ||
+        !sg_guarded_units(guard, &run->settings.units, &guarded, why))
         return sg_blocked(wait, SG_DOUBT);
-    action->state = SG_UNVERIFIED;
+    SG_EACH (name, &guarded.direct)
+        if (!append_if_stale(run, *name, why))
+            return sg_blocked(wait, SG_DOUBT);
     return true;
-}
-
-/* A reboot may cure a node that has failed. Under a hold it takes an administrator's request. */
-static void append_cure(struct sg_run *run)
-{
-    struct sg_requests requests = {0};
-
-    sg_requests_list(run->guard, &requests, NULL);
-
-    const struct sg_request *reboot = sg_find_request(&requests, SG_REBOOT_NAME);
-
-    if (reboot && (!reboot->if_stale || sg_is_allowed(run, &(struct sg_wait){0})))
-        sg_names_add(run->guard, &run->progress.owed, reboot->name);
 }
 
 /* Tasks and upgrades that are due share the fence, but the node does not wait for them. */
@@ -89,15 +123,18 @@ bool sg_advance_queue(struct sg_run *run, struct sg_wait *wait)
     struct sg_names wanted = {0};
 
     SG_EACH (action, &progress->plan) {
-        if (action->state == SG_ENDED && !append_consequences(run, action, wait))
+        if (action->state == SG_ENDED && !append_consequences(run, wait))
             return false;
+        if (action->state == SG_ENDED)
+            action->state = SG_UNVERIFIED;
         if (sg_is_unfinished(action) && action->finding != SG_OVER)
             may_go_on &= action->state == SG_UNWELL && action->finding >= SG_WORTH_A_RETRY &&
                          !sg_is_maintenance(action->kind);
     }
     if (may_go_on && run->driver == SG_RUNNER) {
+        /* A reboot may cure the node. Under a hold that takes an administrator's request. */
         if (progress->phase == SG_FAILED)
-            append_cure(run);
+            append_reboot(run, sg_is_allowed(run, &(struct sg_wait){0}), NULL);
         else if (plan_new_work(run))
             return true;
     }

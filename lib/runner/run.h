@@ -1,8 +1,8 @@
 /*
  * The runner is one state machine, with a file for each phase. docs/architecture.md draws it.
  *
- * step.c makes one step of it, and actions/ has what can be done behind the fence. All but loop.c
- * make no system call: they reach the node through host/, state/, report/ and witness/, which the
+ * step.c makes one step of it, and actions/ has what can be done behind the fence. No file here
+ * makes a system call: they reach the node through host/, state/, report/ and witness/, which the
  * property tests replace with a simulated node.
  */
 #pragma once

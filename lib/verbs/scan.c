@@ -11,7 +11,7 @@
 #include "report/findings.h"
 #include "report/metrics.h"
 #include "report/publish.h"
-#include "runner/needs.h"
+#include "report/reboot_need.h"
 #include "state/requests.h"
 #include "verbs/request.h"
 #include "verbs/wake.h"

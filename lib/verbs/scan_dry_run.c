@@ -4,7 +4,7 @@
 #include "host/packages.h"
 #include "host/role.h"
 #include "host/servers.h"
-#include "runner/needs.h"
+#include "report/reboot_need.h"
 #include "verbs/request.h"
 #include "verbs/scan.h"
 

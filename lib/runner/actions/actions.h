@@ -17,7 +17,6 @@ struct sg_draft {
     struct sg_slurmd slurmd;
     bool has_slurmd_preflight; /* it is slow, and is made once */
     struct sg_wait slurmd_preflight;
-    struct SG_LIST_OF(struct sg_links) links;
 };
 
 enum sg_readiness {

@@ -7,8 +7,8 @@
 #include "host/packages.h"
 #include "host/reboot.h"
 #include "host/servers.h"
+#include "report/reboot_need.h"
 #include "runner/actions/maintenance.h"
-#include "runner/needs.h"
 
 /* The controller orders it within seconds, and gives up after ResumeTimeout. */
 #define LONGEST_WAIT SG_HOUR

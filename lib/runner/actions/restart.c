@@ -1,8 +1,8 @@
 /* A restart of a service by systemd. It needs an idle node, and is retried if it fails. */
 #include "host/controller.h"
 #include "host/preflight.h"
+#include "host/start_limit.h"
 #include "runner/actions/service.h"
-#include "runner/actions/start_limit.h"
 #include "runner/checks.h"
 #include "runner/gate.h"
 #include "runner/plan.h"
@@ -16,52 +16,51 @@ static struct sg_action new_restart(const char *name)
                               .tried_at = sg_now()};
 }
 
-static const struct sg_links *links_of(struct slurmguard *guard, struct sg_draft *draft,
-                                       const char *unit, struct sg_error *error)
+static bool has_start_to_spare(struct sg_run *run, const struct sg_unit *unit, struct sg_wait *wait)
 {
-    struct sg_links found;
+    sg_usec time = sg_next_start_at(run->guard, unit);
 
-    SG_EACH (links, &draft->links)
-        if (sg_equal(links->unit, unit))
-            return links;
-    if (!sg_unit_links(guard, unit, &found, error) || !SG_ADD(guard, &draft->links, &found))
-        return NULL;
-    return &draft->links.at[draft->links.count - 1];
+    sg_wake_at(wait, time);
+    return !time ||
+           sg_unless_forced(
+               run,
+               sg_wait_for(wait, SG_START_LIMIT,
+                           "%s has used up the starts that its StartLimitBurst= allows for now",
+                           unit->name),
+               wait);
 }
 
 /* Adds what systemd would do to slurmd and to `units =` along with a restart of `name`. */
-static bool find_propagated(struct sg_run *run, struct sg_draft *draft, const char *name,
+static bool find_propagated(struct sg_run *run, const char *slurmd, const char *name,
                             struct sg_actions *found, struct sg_error *error)
 {
     struct sg_names others = {0};
 
     if (!sg_units_matching(run->guard, &run->settings.units, &others, error))
         return false;
-    if (*draft->slurmd_unit)
-        sg_names_add(run->guard, &others, draft->slurmd_unit);
+    if (*slurmd)
+        sg_names_add(run->guard, &others, slurmd);
     SG_EACH (other, &others) {
         struct sg_action action = new_restart(*other);
+        struct sg_links links;
         struct sg_unit unit;
 
         if (sg_equal(*other, name))
             continue;
-
-        const struct sg_links *links = links_of(run->guard, draft, *other, error);
-
-        if (!links)
+        if (!sg_unit_links(run->guard, *other, &links, error))
             return false;
-        if (!sg_names_has(&links->all, name))
+        if (!sg_names_has(&links.all, name))
             continue;
         if (!sg_unit_read(run->guard, *other, &unit, error))
             return false;
         /* The stop could reach it just after it has come up, and nobody would start it again. */
-        if (unit.state == SG_UNIT_CHANGING && !sg_names_has(&links->restarting, name))
+        if (unit.state == SG_UNIT_CHANGING && !sg_names_has(&links.restarting, name))
             return sg_fail(error, "systemd is starting or stopping %s", unit.name);
         if (unit.state != SG_UNIT_RUNNING)
             continue;
         action.is_propagated = true;
         /* Where only the stop reaches it, the start is left to us. */
-        if (!sg_names_has(&links->restarting, name))
+        if (!sg_names_has(&links.restarting, name))
             action.down_at = sg_now();
         SG_ADD(run->guard, found, &action);
     }
@@ -94,7 +93,7 @@ static bool passes_preflight(struct sg_run *run, struct sg_draft *draft,
     if (!sg_unit_read(run->guard, action->name, &unit, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     draft->length += sg_min(unit.stop_timeout, SG_HOUR);
-    if (!sg_unless_forced(run, sg_has_start_to_spare(run->guard, &unit, wait), wait) ||
+    if (!has_start_to_spare(run, &unit, wait) ||
         !sg_unless_forced(run,
                           sg_unit_could_start_now(run->guard, unit.name, &wait->cause) ||
                               sg_blocked(wait, SG_UNIT_BUSY),
@@ -127,7 +126,7 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, s
     if (unit.state != SG_UNIT_RUNNING)
         return sg_wait_for(wait, SG_PREFLIGHT, "it is not running");
     SG_ADD(run->guard, &affected, &asked);
-    if (!find_propagated(run, draft, name, &affected, &wait->cause))
+    if (!find_propagated(run, draft->slurmd_unit, name, &affected, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     SG_EACH (action, &affected)
         if (!passes_preflight(run, draft, action, wait))
@@ -222,19 +221,17 @@ static void expect(struct sg_run *run, struct sg_action reached)
 }
 
 /* Whether a unit that the plan expects to stop has stopped before any action could reach it. */
-static bool was_stopped_by_another(struct sg_run *run, struct sg_draft *draft,
-                                   const struct sg_action *action)
+static bool was_stopped_by_another(struct sg_run *run, const struct sg_action *action)
 {
+    struct sg_links links;
     struct sg_unit unit;
 
     if (action->state != SG_PLANNED || !action->down_at || action->failures ||
-        !sg_unit_read(run->guard, action->name, &unit, NULL) || unit.state != SG_UNIT_STOPPED)
+        !sg_unit_read(run->guard, action->name, &unit, NULL) || unit.state != SG_UNIT_STOPPED ||
+        !sg_unit_links(run->guard, action->name, &links, NULL))
         return false;
-
-    const struct sg_links *links = links_of(run->guard, draft, action->name, NULL);
-
     SG_EACH (other, &run->progress.plan)
-        if (!links || (other->state == SG_BEGUN && sg_names_has(&links->all, other->name)))
+        if (other->state == SG_BEGUN && sg_names_has(&links.all, other->name))
             return false;
     return true;
 }
@@ -245,14 +242,13 @@ static bool was_stopped_by_another(struct sg_run *run, struct sg_draft *draft,
  */
 static bool is_plan_whole(struct sg_run *run, const char *name, struct sg_wait *wait)
 {
-    struct sg_draft draft = {.slurmd_unit = run->progress.slurmd};
     struct sg_actions reached = {0};
     bool is_whole = true;
 
-    if (!find_propagated(run, &draft, name, &reached, &wait->cause))
+    if (!find_propagated(run, run->progress.slurmd, name, &reached, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     SG_EACH (action, &run->progress.plan) {
-        if (!was_stopped_by_another(run, &draft, action))
+        if (!was_stopped_by_another(run, action))
             continue;
         action->down_at = 0;
         is_whole = false;
@@ -362,13 +358,10 @@ static bool may_retry(struct sg_run *run, const struct sg_action *action,
                       const struct sg_unit *unit, struct sg_actions *propagated,
                       struct sg_wait *wait)
 {
-    struct sg_draft draft = {.slurmd_unit = run->progress.slurmd};
-
-    return unit->state != SG_UNIT_CHANGING &&
-           sg_unless_forced(run, sg_has_start_to_spare(run->guard, unit, wait), wait) &&
+    return unit->state != SG_UNIT_CHANGING && has_start_to_spare(run, unit, wait) &&
            (unit->state != SG_UNIT_RUNNING ||
             (sg_is_not_held(run, wait) && sg_is_quiet(run, true, wait) &&
-             find_propagated(run, &draft, unit->name, propagated, NULL))) &&
+             find_propagated(run, run->progress.slurmd, unit->name, propagated, NULL))) &&
            may_start(run, action, wait);
 }
 

@@ -62,7 +62,7 @@ bool has_business(void)
     return has_progress_file();
 }
 
-/* As loop.c does, but woken by its timers alone, which must be enough. */
+/* As verbs/run.c does, but woken by its timers alone, which must be enough. */
 void drive_runner(void)
 {
     struct sg_next next;

@@ -6,10 +6,9 @@
 #pragma once
 
 #include "host/unit.h"
-#include "report/obstacle.h"
 
-bool sg_has_start_to_spare(struct slurmguard *guard, const struct sg_unit *unit,
-                           struct sg_wait *wait);
+/* When the unit can next be started; 0 if it can now. */
+sg_usec sg_next_start_at(struct slurmguard *guard, const struct sg_unit *unit);
 /* Before each start; those of one plan count as one. False if systemd's count was not cleared. */
 bool sg_count_start(struct slurmguard *guard, const struct sg_unit *unit, bool is_first,
                     struct sg_error *error);

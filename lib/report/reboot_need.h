@@ -1,4 +1,4 @@
-/* Finding out that a restart or a reboot is needed, and requesting it. */
+/* Finding out that a reboot is needed, and requesting it. */
 #pragma once
 
 #include "config/settings.h"
@@ -18,9 +18,5 @@ enum sg_reboot_need sg_find_reboot_need(struct slurmguard *guard,
 bool sg_request_needed_reboot(struct slurmguard *guard, const struct sg_settings *settings,
                               struct sg_error *outcome);
 
-/*
- * After maintenance: requests a reboot if one is needed, and a restart of each stale unit. It adds
- * those to `owed`, and a reboot that was requested before. False if it may have missed one.
- */
-bool sg_request_what_is_needed(struct slurmguard *guard, const struct sg_settings *settings,
-                               struct sg_names *owed, struct sg_error *error);
+/* Its last step, for a need that is known. */
+bool sg_request_reboot_for(struct slurmguard *guard, const char *reason, struct sg_error *outcome);

@@ -1,9 +1,7 @@
-#include "runner/needs.h"
+#include "report/reboot_need.h"
 
 #include "base/file.h"
-#include "host/guarded.h"
 #include "host/reboot.h"
-#include "host/stale.h"
 #include "report/announce.h"
 #include "state/requests.h"
 #include "state/store.h"
@@ -45,7 +43,7 @@ enum sg_reboot_need sg_find_reboot_need(struct slurmguard *guard,
                : SG_REBOOT_WAS_IN_VAIN;
 }
 
-static bool request_reboot(struct slurmguard *guard, const char *reason, struct sg_error *outcome)
+bool sg_request_reboot_for(struct slurmguard *guard, const char *reason, struct sg_error *outcome)
 {
     const char *server = sg_find_slurm_server(guard);
 
@@ -98,47 +96,10 @@ bool sg_request_needed_reboot(struct slurmguard *guard, const struct sg_settings
     case SG_NO_REBOOT:
         return forget_needs(guard, outcome);
     case SG_REBOOT_NEEDED:
-        return request_reboot(guard, why.text, outcome);
+        return sg_request_reboot_for(guard, why.text, outcome);
     case SG_REBOOT_WAS_IN_VAIN:
         return report_lasting_need(guard, why.text, outcome);
     default:
         return sg_fail(outcome, "%s", why.text);
     }
-}
-
-static bool request_if_stale(struct slurmguard *guard, const char *name, struct sg_names *owed,
-                             struct sg_error *error)
-{
-    struct sg_staleness staleness = {0};
-    struct sg_unit unit;
-
-    if (!sg_unit_read(guard, name, &unit, error) ||
-        (unit.state == SG_UNIT_RUNNING && !sg_stale_read(guard, &unit, &staleness, error)))
-        return false;
-    if (!staleness.fingerprint || sg_stays_stale(guard, &unit, &staleness))
-        return true;
-    sg_names_add(guard, owed, unit.name);
-    return sg_request_file(guard, unit.name, true, "maintenance, which left it stale", error);
-}
-
-bool sg_request_what_is_needed(struct slurmguard *guard, const struct sg_settings *settings,
-                               struct sg_names *owed, struct sg_error *error)
-{
-    /* Only the scan forgets an earlier need, as one may show again some minutes after each boot. */
-    enum sg_reboot_need need =
-        settings->maintenance.reboots ? sg_find_reboot_need(guard, settings, error) : SG_NO_REBOOT;
-    struct sg_requests requests;
-    struct sg_guarded guarded;
-
-    if (need == SG_REBOOT_UNKNOWN ||
-        (need == SG_REBOOT_NEEDED && !request_reboot(guard, sg_copy(guard, error->text), error)) ||
-        !sg_requests_list(guard, &requests, error) ||
-        !sg_guarded_units(guard, &settings->units, &guarded, error))
-        return false;
-    if (sg_find_request(&requests, SG_REBOOT_NAME))
-        sg_names_add(guard, owed, SG_REBOOT_NAME);
-    SG_EACH (name, &guarded.direct)
-        if (!request_if_stale(guard, *name, owed, error))
-            return false;
-    return true;
 }

@@ -1,4 +1,4 @@
-/* The runner's life: steps, then sleep until something may have changed. */
+/* run, which is the runner's life: steps, then sleep until something may have changed. */
 #include <errno.h>
 #include <poll.h>
 #include <sys/inotify.h>

@@ -1,4 +1,4 @@
-#include "runner/actions/start_limit.h"
+#include "host/start_limit.h"
 
 #include "state/store.h"
 
@@ -22,18 +22,14 @@ static void load_count(struct slurmguard *guard, const struct sg_unit *unit,
     notes->counted_since = notes->starts ? unit->started_at : sg_now();
 }
 
-bool sg_has_start_to_spare(struct slurmguard *guard, const struct sg_unit *unit,
-                           struct sg_wait *wait)
+sg_usec sg_next_start_at(struct slurmguard *guard, const struct sg_unit *unit)
 {
     struct sg_unit_notes notes;
 
     load_count(guard, unit, &notes);
-    if (!is_limited(unit) || notes.starts < unit->start_burst)
-        return true;
-    sg_wake_at(wait, notes.counted_since + sg_min(unit->start_interval, SG_DAY) + 1);
-    return sg_wait_for(wait, SG_START_LIMIT,
-                       "%s has used up the starts that its StartLimitBurst= allows for now",
-                       unit->name);
+    return !is_limited(unit) || notes.starts < unit->start_burst
+               ? 0
+               : notes.counted_since + sg_min(unit->start_interval, SG_DAY) + 1;
 }
 
 bool sg_count_start(struct slurmguard *guard, const struct sg_unit *unit, bool is_first,
