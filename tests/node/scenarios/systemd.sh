@@ -40,6 +40,7 @@ scenario_isolate_ends_no_task_and_no_check() {
     runner=$(runner_pid) interceptor=$(systemctl list-units --plain --no-legend 'slurmguard-intercept-*')
     systemctl --no-block isolate multi-user.target
     wait_until not unit_is_active bystander
+    expect pgrep -f "program long gated"
     end_task long 0
 
     wait_until task_is_at_its_gate verify
