@@ -29,7 +29,7 @@ scenario_history_beside_journalctl() {
     fill_journal
     expect_equal "$(slurmguard history --json | jq -c '[.events, [.events[].packages[]?]] | map(length)')" \
         "[$EVENTS,$((EVENTS * 2))]"
-    rows=$(race $ROUNDS "${peer[@]}" -- slurmguard history -- "${peer[@]}" --output=json -- slurmguard history --json |
+    rows=$(/usr/local/bin/race $ROUNDS "${peer[@]}" -- slurmguard history -- "${peer[@]}" --output=json -- slurmguard history --json |
         awk 'BEGIN { split("journalctl|history|journalctl -o json|history --json", label, "|") } NR % 2 { base = $1 }
             { printf "%-18s %7.1f ms (%.1f - %.1f)  x%.2f  %d kB, %.1f ms of CPU\n", label[NR], $1 / 1000, $2 / 1000, $3 / 1000, $1 / base, $4, $5 / 1000 }')
     while IFS= read -r row; do report "$row"; done <<<"$rows"
