@@ -1,6 +1,7 @@
 /*
  * A long command in a transient unit, outside our sandbox. The unit stays when the command has
  * ended, so that any runner of this boot can tell that it was started, and how it went.
+ * transient.c implements it, and runs its checks the same way.
  */
 #pragma once
 

@@ -31,5 +31,15 @@ void sg_record(struct slurmguard *guard, enum sg_event event, const char *unit, 
 /* Likewise, and tells the listener. */
 void sg_announce(struct slurmguard *guard, enum sg_event event, const char *unit, const char *text);
 
-void sg_notify(struct slurmguard *guard, const struct sg_settings *settings, enum sg_event event,
-               const char *unit, const char *text);
+/* An event, with what an action can add to it. */
+struct sg_notice {
+    enum sg_event event;
+    const char *unit, *text;
+    const char *action;       /* the word of its kind, or NULL */
+    struct sg_names packages; /* "NAME FROM TO" for each that it has changed */
+    const char *old_kernel;   /* that ran before a reboot; otherwise NULL or "" */
+};
+
+void sg_announce_notice(struct slurmguard *guard, const struct sg_notice *notice);
+void sg_notify(struct slurmguard *guard, const struct sg_settings *settings,
+               const struct sg_notice *notice);

@@ -25,11 +25,15 @@ static bool has_failed(const struct sg_action *action)
     return action->is_news || action->state == SG_GIVEN_UP;
 }
 
-static enum sg_event event_of(const struct sg_action *action)
+static struct sg_notice notice_of(const struct sg_action *action)
 {
-    return has_failed(action)         ? SG_EVENT_FAILED
-           : action->state == SG_DONE ? sg_type_of(action->kind)->event
-                                      : SG_EVENT_ENDED;
+    enum sg_event event = has_failed(action)         ? SG_EVENT_FAILED
+                          : action->state == SG_DONE ? sg_type_of(action->kind)->event
+                                                     : SG_EVENT_ENDED;
+
+    return (struct sg_notice){event,           action->name,
+                              action->detail,  sg_kind_words[action->kind],
+                              action->changes, action->old_kernel};
 }
 
 static void note_staleness(struct slurmguard *guard, const struct sg_action *action)
@@ -63,8 +67,10 @@ void sg_report_news(struct sg_run *run, const struct sg_actions *news)
     struct slurmguard *guard = run->guard;
 
     SG_EACH (action, news) {
+        struct sg_notice notice = notice_of(action);
+
         if (action->is_news || (action->state != SG_NOT_MADE && action->state != SG_CANCELLED))
-            sg_announce(guard, event_of(action), action->name, action->detail);
+            sg_announce_notice(guard, &notice);
         if (action->process_started_at)
             note_staleness(guard, action);
         if (action->meets_until || (sg_is_maintenance(action->kind) && action->state == SG_DONE))
@@ -76,7 +82,10 @@ void sg_report_news(struct sg_run *run, const struct sg_actions *news)
                            sg_type_of(action->kind)->meets_only_if_stale, NULL);
         tell_driver(run, action);
     }
-    SG_EACH (action, news)
-        if (action->is_news ? action->failures == 1 : event_of(action) != SG_EVENT_ENDED)
-            sg_notify(guard, &run->settings, event_of(action), action->name, action->detail);
+    SG_EACH (action, news) {
+        struct sg_notice notice = notice_of(action);
+
+        if (action->is_news ? action->failures == 1 : notice.event != SG_EVENT_ENDED)
+            sg_notify(guard, &run->settings, &notice);
+    }
 }

@@ -38,7 +38,8 @@ static void warn(struct sg_run *run, const struct sg_request *request, const str
                                *done ? "; " : "", done);
 
     sg_announce(guard, SG_EVENT_OVERDUE, request->name, text);
-    sg_notify(guard, &run->settings, SG_EVENT_OVERDUE, request->name, text);
+    sg_notify(guard, &run->settings,
+              &(struct sg_notice){.event = SG_EVENT_OVERDUE, .unit = request->name, .text = text});
 }
 
 static void warn_all(struct sg_run *run, struct sg_wait *wait)

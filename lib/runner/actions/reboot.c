@@ -2,6 +2,7 @@
  * node. */
 #include <string.h>
 
+#include "base/kernel.h"
 #include "host/controller.h"
 #include "host/drain.h"
 #include "host/packages.h"
@@ -60,7 +61,10 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, s
         return false;
     if (*draft->slurmd_unit && !sg_preflight_reboot(run->guard, &draft->slurmd, &wait->cause))
         return sg_blocked(wait, SG_PREFLIGHT);
-    return sg_draft_maintenance(run, draft, name, 0, wait);
+    if (!sg_draft_maintenance(run, draft, name, 0, wait))
+        return false;
+    draft->actions.at[draft->actions.count - 1].old_kernel = sg_running_kernel(run->guard);
+    return true;
 }
 
 static bool act(struct sg_run *run, struct sg_action *action, const union sg_target *target,

@@ -159,7 +159,12 @@ STAND_IN(sg_announce);
 void __wrap_sg_announce(struct slurmguard *guard, enum sg_event event, const char *unit,
                         const char *text)
 {
-    is_restarted |= event == SG_EVENT_RESTARTED;
+}
+
+STAND_IN(sg_announce_notice);
+void __wrap_sg_announce_notice(struct slurmguard *guard, const struct sg_notice *notice)
+{
+    is_restarted |= notice->event == SG_EVENT_RESTARTED;
 }
 
 /*

@@ -44,6 +44,8 @@ scenario_a_needed_reboot_waits_for_the_job_and_is_made_once() {
     expect_equal "$(on n1 notices_of rebooted)" 'the node has rebooted, and is well'
     expect_equal "$(on n1 events_logged rebooted) $(on n1 events_logged restarted)" '1 0'
     expect_equal "$(on n1 node_reason) $(on ctl reboots_ordered)" 'none 1'
+    expect_equal "$(on n1 history_of '.events[-1] | "\(.action) \(.result) \(.kernel.from) \(.kernel.to)"')" \
+        "reboot rebooted $(uname -r) $(uname -r)"
 
     # This need outlasts its reboot.
     on ctl scontrol update NodeName=n1 State=DRAIN Reason='bad fan'

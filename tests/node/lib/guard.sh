@@ -40,6 +40,12 @@ guard_journal() {
 # journal_says REGEX
 journal_says() { grep -Eq -- "$1" <<<"$(guard_journal --all)"; }
 
+# history_of JQ_FILTER [OPTION...]
+history_of() {
+    journalctl --sync
+    slurmguard history --json "${@:2}" | jq --raw-output --compact-output "$1"
+}
+
 # Waits for the whole of a restart: slurmd is current and the request is closed.
 await_patched() {
     wait_until is_current "${1:-slurmd}"

@@ -2,12 +2,6 @@
 # history: what was done to the node, read back from the journal.
 # shellcheck disable=SC2154 # expect_status sets $output.
 
-# history_of JQ_FILTER [OPTION...]
-history_of() {
-    journalctl --sync
-    slurmguard history --json "${@:2}" | jq --raw-output --compact-output "$1"
-}
-
 # entry EVENT UNIT MESSAGE: for "logger --journald", with the fields that release 1.1 wrote.
 entry() { printf '%s\n' SYSLOG_IDENTIFIER=slurmguard "SLURMGUARD_EVENT=$1" "SLURMGUARD_UNIT=$2" "MESSAGE=$3"; }
 
