@@ -162,6 +162,12 @@ static bool set_apt_intercept(struct sg_settings *settings, const struct value *
     return either(value->text, "no", "yes", &settings->maintenance.intercept);
 }
 
+static bool set_updates(struct sg_settings *settings, const struct value *value)
+{
+    return either(value->text, "automatic", "external",
+                  &settings->maintenance.has_external_updates);
+}
+
 static bool set_maintenance_limit(struct sg_settings *settings, const struct value *value)
 {
     struct sg_limit limit;
@@ -217,8 +223,9 @@ static const struct key {
     {"maintenance", "reboot", set_reboot, "never", "never or needed"},
     {"maintenance", "reboot_if", set_reboot_if, "", "the absolute path of a program"},
     {"maintenance", "packages", set_packages, "",
-     "names of packages or globs, such as munge nvidia-*"},
+     "names of packages or globs, such as munge* nvidia-*"},
     {"maintenance", "intercept", set_apt_intercept, "no", "yes or no"},
+    {"maintenance", "updates", set_updates, "automatic", "automatic or external"},
     {"maintenance", "max_concurrent", set_maintenance_limit, "10%",
      "a number from 1 to 100000, or a share from 1% to 100%"},
     {"maintenance", "timeout", set_timeout, "1h", SG_DURATION_HINT ", of 1s or more"},

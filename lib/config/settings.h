@@ -42,6 +42,7 @@ struct sg_settings {
         const char *reboot_if;    /* "" if not set */
         struct sg_names packages; /* globs */
         bool intercept;           /* apt, when it would change one of those under jobs */
+        bool has_external_updates;
         struct sg_limit max_concurrent;
         sg_usec timeout;
     } maintenance;

@@ -2,7 +2,6 @@
 #include "doctor/doctor.h"
 
 #include "host/interceptor.h"
-#include "host/packages.h"
 
 static void check_interception(struct sg_checkup *checkup)
 {
@@ -19,21 +18,8 @@ static void check_interception(struct sg_checkup *checkup)
                    sg_enumerate(checkup->guard, &unarmed));
 }
 
-static void check_exclusion(struct sg_checkup *checkup)
-{
-    const char *line;
-
-    if (sg_ask_packages(checkup->guard, "excluded", &checkup->settings.maintenance.packages, &line))
-        sg_problem(
-            checkup, "packages-not-excluded", checkup->guard->config_file, SG_RUN_ENABLE,
-            "Automatic updates can install the packages of [maintenance] under running jobs: %s",
-            line);
-}
-
 void sg_check_applied(struct sg_checkup *checkup)
 {
     if (checkup->settings.intercept)
         check_interception(checkup);
-    if (checkup->settings.maintenance.packages.count)
-        check_exclusion(checkup);
 }

@@ -39,6 +39,7 @@ void sg_check_files(struct sg_checkup *checkup);
 void sg_check_our_units(struct sg_checkup *checkup);
 void sg_check_applied(struct sg_checkup *checkup);
 void sg_check_apt(struct sg_checkup *checkup);
+void sg_check_packages(struct sg_checkup *checkup);
 void sg_check_needrestart(struct sg_checkup *checkup);
 void sg_check_slurm(struct sg_checkup *checkup);
 void sg_check_exposure(struct sg_checkup *checkup);

@@ -1,8 +1,13 @@
 #include "host/packages.h"
 
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/file.h"
 #include "host/transient.h"
 
 #define TIMEOUT (90 * SG_SEC)
+#define CACHE "/var/cache/slurmguard"
 
 struct sg_command sg_packages_command(struct slurmguard *guard, const char *verb,
                                       const struct sg_names *globs, sg_usec timeout)
@@ -36,6 +41,11 @@ struct sg_packages_answer sg_parse_packages(struct slurmguard *guard, const char
                    (&(struct sg_package_change){fields.at[1], fields.at[2], fields.at[3]}));
         else if (fields.count == 2 && sg_equal(fields.at[0], "kept-back"))
             sg_names_add(guard, &answer.kept_back, fields.at[1]);
+        else if (fields.count == 4 &&
+                 (sg_equal(fields.at[0], "stopped") || sg_equal(fields.at[0], "at-risk")))
+            SG_ADD(guard, &answer.faults,
+                   (&(struct sg_update_fault){sg_equal(fields.at[0], "stopped"), fields.at[1],
+                                              fields.at[2], fields.at[3]}));
     }
     return answer;
 }
@@ -54,14 +64,10 @@ static struct sg_packages_answer ask(struct slurmguard *guard, __typeof__(sg_spa
     return answer;
 }
 
-int sg_ask_packages(struct slurmguard *guard, const char *verb, const struct sg_names *globs,
-                    const char **line)
+struct sg_packages_answer sg_ask_packages(struct slurmguard *guard, const char *verb,
+                                          const struct sg_names *globs)
 {
-    struct sg_packages_answer answer =
-        ask(guard, sg_spawn, sg_packages_command(guard, verb, globs, TIMEOUT));
-
-    *line = answer.line;
-    return answer.status;
+    return ask(guard, sg_spawn, sg_packages_command(guard, verb, globs, TIMEOUT));
 }
 
 struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
@@ -69,4 +75,59 @@ struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
 {
     return ask(guard, sg_run_in_unit,
                sg_packages_command(guard, "check", &settings->maintenance.packages, TIMEOUT));
+}
+
+const char *sg_why_updates_stopped(struct slurmguard *guard, const struct sg_settings *settings)
+{
+    if (settings->maintenance.has_external_updates)
+        return "";
+
+    struct sg_packages_answer answer =
+        ask(guard, sg_run_in_unit,
+            sg_packages_command(guard, "automatic", &(struct sg_names){0}, TIMEOUT));
+
+    SG_EACH (fault, &answer.faults)
+        if (fault->has_stopped)
+            return fault->cause;
+    return "";
+}
+
+static struct sg_packages_answer load(struct slurmguard *guard, const char *path)
+{
+    const char *text = sg_file_load(guard, path, NULL);
+
+    return sg_parse_packages(guard, text ? text : "");
+}
+
+/* A glob covers every architecture. */
+static bool is_guarded(struct slurmguard *guard, const struct sg_names *globs, const char *name)
+{
+    SG_EACH (glob, globs)
+        if (fnmatch(sg_text(guard, "%.*s", (int)strcspn(*glob, ":"), *glob), name, 0) == 0)
+            return true;
+    return false;
+}
+
+const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_settings *settings)
+{
+    struct sg_packages_answer download = load(guard, CACHE "/update/changes");
+    const char *update = "";
+
+    SG_EACH (change, &download.changes)
+        if (!sg_equal(change->to, SG_NO_VERSION) &&
+            is_guarded(guard, &settings->maintenance.packages, change->name))
+            update =
+                sg_text(guard, "%s%s%s=%s", update, *update ? " " : "", change->name, change->to);
+    return update;
+}
+
+struct sg_names sg_installed_changes(struct slurmguard *guard)
+{
+    struct sg_packages_answer installation = load(guard, CACHE "/installed");
+    struct sg_names lines = {0};
+
+    SG_EACH (change, &installation.changes)
+        sg_names_add(guard, &lines,
+                     sg_text(guard, "%s %s %s", change->name, change->from, change->to));
+    return lines;
 }

@@ -26,24 +26,46 @@ struct sg_package_match {
     struct sg_names installed;
 };
 
+/* Why automatic updates do not reach this node, or are going to stop. */
+struct sg_update_fault {
+    bool has_stopped;
+    const char *file, *cause, *remedy;
+};
+
 struct sg_packages_answer {
     int status;
     const char *line; /* the names of the packages to upgrade, or why there are none */
     struct SG_LIST_OF(struct sg_package_match) matches;  /* one for each glob, if it could look */
     struct SG_LIST_OF(struct sg_package_change) changes; /* by name, with the dependencies */
     struct sg_names kept_back; /* for each glob whose update is left out, a sentence on why */
+    struct SG_LIST_OF(struct sg_update_fault) faults;
 };
 
 struct sg_command sg_packages_command(struct slurmguard *guard, const char *verb,
                                       const struct sg_names *globs, sg_usec timeout);
 
-/* Runs it, and gives the last line of its output. */
-int sg_ask_packages(struct slurmguard *guard, const char *verb, const struct sg_names *globs,
-                    const char **line);
+/* Runs it. apt and dnf do not work in the sandbox of the scan or the runner. */
+struct sg_packages_answer sg_ask_packages(struct slurmguard *guard, const char *verb,
+                                          const struct sg_names *globs);
 
 /* What an upgrade would do now. It needs root, uses no network and changes nothing. */
 struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
                                           const struct sg_settings *settings);
+
+/*
+ * Why automatic updates do not reach this node, such as "apt-daily.timer is off". It is "" if they
+ * do, if that cannot be told, or with updates = external. It needs root.
+ */
+const char *sg_why_updates_stopped(struct slurmguard *guard, const struct sg_settings *settings);
+
+/*
+ * The update that the last download has kept, and that an installation takes: "NAME=VERSION" for
+ * each guarded package, sorted and set apart by spaces. It is "" if there is none.
+ */
+const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_settings *settings);
+
+/* "NAME FROM TO" for each change of the last installation, by what dpkg or rpm had afterwards. */
+struct sg_names sg_installed_changes(struct slurmguard *guard);
 
 /* Reads the output of the program. */
 struct sg_packages_answer sg_parse_packages(struct slurmguard *guard, const char *output);

@@ -36,9 +36,9 @@ static bool start_interceptors(struct slurmguard *guard, struct sg_error *error)
 static bool exclude_packages(struct slurmguard *guard, const struct sg_names *globs,
                              struct sg_error *error)
 {
-    const char *line;
+    struct sg_packages_answer answer = sg_ask_packages(guard, "exclude", globs);
 
-    return sg_ask_packages(guard, "exclude", globs, &line) == 0 || sg_fail(error, "%s", line);
+    return answer.status == 0 || sg_fail(error, "%s", answer.line);
 }
 
 bool sg_apply_settings(struct slurmguard *guard, struct sg_error *error)

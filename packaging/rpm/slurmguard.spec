@@ -95,7 +95,7 @@ if [ "$1" -eq 0 ]; then
     find /etc/needrestart /etc/systemd/system -xtype l -lname '/usr/*/slurmguard*' -delete 2>/dev/null
     listing=$(cat %{_localstatedir}/lib/slurmguard/plugstack-file 2>/dev/null)
     grep -qs '^# Written by slurmguard enable' "$listing" && rm -f "$listing"
-    find %{_localstatedir}/lib/slurmguard /run/slurmguard -delete 2>/dev/null || :
+    find %{_localstatedir}/lib/slurmguard /var/cache/slurmguard /run/slurmguard -delete 2>/dev/null || :
 fi
 
 %post libs -p /sbin/ldconfig

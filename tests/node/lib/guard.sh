@@ -2,10 +2,12 @@
 # Configuring slurmguard and reading what it says.
 
 # write_config [LINE...]: replaces /etc/slurmguard.conf. Lines begin in [restart],
-# on line 2. The random wait of an idle node is off unless a line sets "stagger".
+# on line 2. The random wait of an idle node is off unless a line sets "stagger",
+# and no automatic updates are expected unless one sets "updates".
 write_config() {
     {
         printf '%s\n' '[restart]' "$@"
+        [[ $* == *'updates ='* ]] || printf '%s\n' '[maintenance]' 'updates = external' '[restart]'
         [[ $* == *stagger* ]] || printf '%s\n' '[restart]' 'stagger = 0'
     } >/etc/slurmguard.conf.new
     mv /etc/slurmguard.conf.new /etc/slurmguard.conf

@@ -23,6 +23,24 @@ use_apt_mirror() {
         'Acquire::Retries "0";' >/etc/apt/apt.conf.d/60site
 }
 
+# They then start nothing.
+disarm_apt_timers() {
+    local service
+    for service in apt-daily{,-upgrade}.service; do
+        printf '[Unit]\nConditionPathExists=/nonexistent\n' | install -Dm644 /dev/stdin "/etc/systemd/system/$service.d/test.conf"
+    done
+}
+
+# What doctor asks of a node with no "updates = external".
+let_updates_arrive() {
+    disarm_apt_timers
+    systemctl start apt-daily{,-upgrade}.timer
+    install -D /dev/null /srv/empty/Packages
+    echo 'deb [trusted=yes] file:/srv/empty ./' >/etc/apt/sources.list.d/empty.list
+    echo 'Unattended-Upgrade::Origins-Pattern { "site=*"; };' >/etc/apt/apt.conf.d/59empty
+    apt-get -qq -o Dir::Etc::SourceList=sources.list.d/empty.list -o Dir::Etc::SourceParts=- --no-list-cleanup update
+}
+
 # offer_deb ORIGIN NAME VERSION [FIELD...]: it has the file /etc/NAME.conf, and
 # runs the shell commands in $postinst. apt learns of it by refresh_apt.
 offer_deb() {
@@ -94,6 +112,20 @@ offer_driver() {
     refresh_apt
 }
 
+# offer_prebuilt_driver VERSION KERNEL [KERNEL_WITH_MODULES]: packaged as Ubuntu does, where the
+# modules for each kernel pin the driver's version.
+offer_prebuilt_driver() {
+    local modules=linux-modules-nvidia-550-open for=${3:-$2}
+    offer_deb security nvidia-driver "$1" "Depends: $modules-generic"
+    offer_deb security $modules-generic "$1" "Depends: $modules-$for"
+    offer_deb security "$modules-$for" "$1" "Depends: linux-image-$for, nvidia-driver (= $1)"
+    offer_deb security "linux-image-$2" 1
+    offer_deb security "linux-image-$for" 1
+    offer_deb security linux-generic "$1" "Depends: linux-image-$2"
+    refresh_apt
+}
+
+is_downloaded() { test -e "/var/cache/slurmguard/update/archives/$1_$2_all.deb"; }
 driver_is() { prints "$1" deb_versions driver; }
 driver_came_behind_the_fence() { grep -q "^ReservationName=slurmguard.* Nodes=$HOSTNAME .*State=ACTIVE" /run/driver-saw; }
 

@@ -29,6 +29,7 @@ scenario_completion_and_the_example_agree_with_the_command() {
 
     # The example names every key, with a value that is accepted.
     sed -E 's/^#([a-z])/\1/' /usr/share/doc/slurmguard/examples/slurmguard.conf >/etc/slurmguard.conf
+    let_updates_arrive
     expect_status 0 slurmguard doctor
     expect_equal "$(sed -n 's/^\([a-z_]*\) =.*/\1/p' /etc/slurmguard.conf | sort)" \
         "$(sed -En 's/^ *\{"[a-z]+", "([a-z_]+)", set_.*/\1/p' /src/lib/config/settings.c | sort)"

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # "[maintenance] packages" from the scan to the open node, with real unattended-upgrades.
+# shellcheck disable=SC2154 # expect_finding sets $remedy.
 
 needs timeout=600
 
@@ -13,7 +14,7 @@ scenario_a_guarded_package_waits_for_the_job_and_all_others_go_on() {
     for name in editor driver-held; do offer_deb security $name 1; done
     install_debs editor driver-held
     apt-mark hold driver-held
-    guard_packages 'driver*'
+    guard_packages driver
     expect_status 0 slurmguard doctor
     job=$(start_job_with_step)
 
@@ -23,7 +24,7 @@ scenario_a_guarded_package_waits_for_the_job_and_all_others_go_on() {
     expect_equal "$(deb_versions editor driver)" '2 1'
     scan_now
     wait_until request_is_pending
-    wait_until test -e /var/cache/apt/archives/driver_2_all.deb
+    wait_until is_downloaded driver 2
     wait_until status_says "job $job"
     expect driver_is 1
 
@@ -93,7 +94,7 @@ scenario_the_node_stays_open_while_an_update_cannot_or_must_not_be_made() {
     offer_driver 5
     echo 'Unattended-Upgrade::Package-Blacklist:: "driver";' >/etc/apt/apt.conf.d/70more
     scan_now
-    wait_until status_says "driver is kept back by the site's Package-Blacklist"
+    wait_until status_says "driver is held by the site's Package-Blacklist"
     echo 'DPkg::Pre-Invoke:: "false";' >/etc/apt/apt.conf.d/70more
     scan_now
     wait_until status_says 'the installation could not begin.*journalctl'
@@ -103,4 +104,30 @@ scenario_the_node_stays_open_while_an_update_cannot_or_must_not_be_made() {
     wait_until nothing_is_pending
     expect not status_says would
     expect_open_node
+}
+
+scenario_doctor_says_why_updates_do_not_arrive() {
+    install_driver
+    guard_packages 'driver nvida-*' 'updates = automatic'
+    expect_problem updates-stopped /usr/lib/systemd/system/apt-daily.timer 'do not reach this node: apt-daily.timer is off' .
+    expect_finding packages-unmatched /etc/slurmguard.conf '^No installed package matches nvida-\*\.$' spelling
+    systemctl mask apt-daily-upgrade.timer
+    expect_problem updates-stopped /usr/lib/systemd/system/apt-daily.timer 'updates = external' unmask
+    disarm_apt_timers
+    apply_remedy
+    expect_problems
+
+    echo 'APT::Periodic::Unattended-Upgrade "0";' >/etc/apt/apt.conf.d/70off
+    expect_problem updates-stopped /etc/apt/apt.conf.d/70off 'Unattended-Upgrade is off' '"1";$'
+    echo "${remedy#*: }" >/etc/apt/apt.conf.d/70off
+
+    # A fresh list of another origin brings no security update.
+    touch --date='30 days ago' /var/lib/apt/lists/*security*
+    expect_problems updates-stopped
+    expect_output 'the package lists of apt are 30 days old'
+    guard_packages driver 'updates = external'
+    expect_problems
+    guard_packages driver 'updates = automatic'
+    refresh_apt
+    expect_problems
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The program that drives apt or dnf for "[maintenance] packages", on its own.
-# shellcheck disable=SC2154 # expect_status sets $output.
+# shellcheck disable=SC2154,SC2034 # expect_status sets $output, and findings reads $diagnosis.
 
 needs product=installed slurm=stopped timeout=600
 
@@ -18,16 +18,16 @@ scenario_apt_installs_only_what_unattended_upgrades_would_have() {
     needs suites=all
     use_apt_mirror
     dpkg --add-architecture s390x
-    for name in gpu-driver gpu-held gpu-banned gpu-extra fs++ fs++-doc editor viewer toolkit; do
+    for name in gpu-driver held banned gpu-extra fs++ fs++-doc editor viewer toolkit; do
         offer_deb security $name 1
     done
     architecture=s390x offer_deb security gpu-foreign 1
-    install_debs gpu-{driver,held,banned,extra,foreign:s390x} fs++ fs++-doc editor viewer toolkit
-    apt-mark hold gpu-held
+    install_debs gpu-{driver,extra,foreign:s390x} held banned fs++ fs++-doc editor viewer toolkit
+    apt-mark hold held
     apt-mark auto gpu-driver
-    echo 'Unattended-Upgrade::Package-Blacklist { "gpu-ban"; };' >/etc/apt/apt.conf.d/61site
+    echo 'Unattended-Upgrade::Package-Blacklist { "ban"; };' >/etc/apt/apt.conf.d/61site
     echo 'edited' >/etc/gpu-driver.conf
-    globs=('gpu-*' 'fs++')
+    globs=('gpu-*' 'fs++' held)
 
     expect_answer 1 'unattended-upgrades can still upgrade gpu-\* under jobs; run "slurmguard enable"' \
         excluded "${globs[@]}"
@@ -41,7 +41,7 @@ scenario_apt_installs_only_what_unattended_upgrades_would_have() {
     expect_answer 0 '' excluded "${globs[@]}"
     expect_answer 10 'none has an update' check "${globs[@]}"
 
-    for name in gpu-held gpu-banned fs++ fs++-doc editor firmware gpu-new; do offer_deb security $name 2; done
+    for name in held banned fs++ fs++-doc editor firmware gpu-new; do offer_deb security $name 2; done
     architecture=s390x offer_deb security gpu-foreign 2
     # shellcheck disable=SC2016
     postinst='echo "$NEEDRESTART_SUSPEND" >/run/suspended' offer_deb security gpu-driver 1:2 'Depends: firmware'
@@ -56,29 +56,29 @@ scenario_apt_installs_only_what_unattended_upgrades_would_have() {
     before=$(apt_state)
     stop_mirror
     expect_status 0 packages check "${globs[@]}"
-    expect_output '^fs\+\+ gpu-driver gpu-foreign toolkit$'
+    expect_output '^fs\+\+ gpu-driver gpu-foreign toolkit viewer$'
     expect_output $'^change\tgpu-driver\t1\t1:2$'
     expect_output $'^change\tfirmware\t-\t2$'
     expect_output $'^match\tfs..\tfs..$'
     expect_equal "$(apt_state)" "$before"
     expect_answer 75 'apt cannot download .*: Failed to fetch .*' download "${globs[@]}"
     start_mirror
-    expect_answer 75 'apt cannot begin to install .*' install "${globs[@]}"
+    expect_answer 75 'the update of .* has not been downloaded' install "${globs[@]}"
     expect_answer 0 'fs.*' download "${globs[@]}"
     stop_mirror
     hold_lock /var/lib/dpkg/lock-frontend
-    expect_answer 75 'another program holds the lock of apt' download "${globs[@]}"
+    expect_answer 0 'fs.*' download "${globs[@]}"
     expect_answer 75 'another program holds the lock of apt' install "${globs[@]}"
     release_lock
     expect_equal "$(deb_versions gpu-driver)" 1
 
     expect_answer 0 'fs.*' install "${globs[@]}"
-    expect_equal "$(deb_versions gpu-driver firmware gpu-foreign:s390x fs++ toolkit gpu-new)" '1:2 2 2 2 2 2'
-    expect_equal "$(deb_versions gpu-held gpu-banned gpu-extra)" '1 1 1'
+    expect_equal "$(deb_versions gpu-driver firmware gpu-foreign:s390x fs++ toolkit viewer gpu-new)" '1:2 2 2 2 2 2 2'
+    expect_equal "$(deb_versions held banned gpu-extra)" '1 1 1'
     expect_equal "$(cat /etc/gpu-driver.conf /run/suspended)" $'edited\n1'
-    expect_equal "$(apt-mark showauto firmware gpu-driver toolkit && apt-mark showhold)" $'firmware\ngpu-driver\ngpu-held'
-    expect_equal "$(find /var/cache/apt/archives -name 'gpu-driver_1%3a2*')" ''
-    expect_answer 10 'none has an update' install "${globs[@]}"
+    expect_equal "$(apt-mark showauto firmware gpu-driver toolkit && apt-mark showhold)" $'firmware\ngpu-driver\nheld'
+    expect_equal "$(find /var/cache/slurmguard -name '*.deb')" ''
+    expect_answer 10 'held is held by apt-mark hold' install "${globs[@]}"
 
     start_mirror
     apt-get -qq install gpu-extra >/dev/null
@@ -91,8 +91,9 @@ scenario_apt_installs_only_what_unattended_upgrades_would_have() {
     expect_answer 0 '' exclude
     expect_answer 0 '' exclude
     expect not grep -r slurmguard /etc/apt
+    expect not test -e /var/cache/slurmguard
     unattended-upgrade --verbose
-    expect_equal "$(deb_versions fs++ viewer gpu-banned)" '3 2 1'
+    expect_equal "$(deb_versions fs++ banned)" '3 1'
 }
 
 scenario_apt_refuses_what_must_not_be_installed() {
@@ -136,13 +137,13 @@ scenario_apt_refuses_what_must_not_be_installed() {
     expect_answer 0 needs-extra check needs-extra
     echo 'Unattended-Upgrade { Package-Whitelist { "harm"; }; Package-Whitelist-Strict "yes"; };' \
         >>/etc/apt/apt.conf.d/62site
-    expect_answer 0 'harmless; the update of needs-extra .*' check needs-extra harmless
+    expect_answer 0 'harmless; needs-extra is held by .*Whitelist.*' check needs-extra harmless
     printf 'Package: harmless\nPin: version 2\nPin-Priority: -1\n' >/etc/apt/preferences
-    expect_answer 10 'none has an update' check harmless
+    expect_answer 10 "harmless is held by a pin in apt's preferences" check harmless
 
     postinst='exit 3' offer_deb security harmless 3
     refresh_apt
-    expect_answer 0 'harmless; the update of driver .*' download driver harmless
+    expect_answer 0 'harmless; driver is held .*' download driver harmless
     expect_answer 1 'apt failed to install harmless: .*(post-installation|postinst) .* 3' install driver harmless
     expect_answer 75 'dpkg has not finished with harmless; .*' check harmless
     expect_equal "$(deb_versions driver bystander)" '1 1'
@@ -151,6 +152,88 @@ scenario_apt_refuses_what_must_not_be_installed() {
     expect_answer 0 '' exclude
     expect_answer 1 'this node has neither apt nor dnf.*' exclude harmless
     expect_answer 75 'this node has neither apt nor dnf.*' install harmless
+}
+
+scenario_apt_upgrades_no_part_of_a_pattern_that_has_a_hold() {
+    use_apt_mirror
+    for name in gpu-driver gpu-fabric libgpu; do offer_deb security $name 1; done
+    install_debs gpu-driver gpu-fabric libgpu
+    for name in gpu-driver gpu-fabric; do offer_deb security $name 2; done
+    offer_deb security libgpu 2 'Depends: gpu-driver (>= 2)'
+    refresh_apt
+    half='the update of gpu-driver would upgrade only a part of gpu-\*, because gpu-fabric is held by'
+
+    echo 'Unattended-Upgrade::Package-Blacklist { "gpu-fab"; };' >/etc/apt/apt.conf.d/61site
+    expect_answer 11 "$half the site's Package-Blacklist.*" check 'gpu-*'
+    rm /etc/apt/apt.conf.d/61site
+    printf 'Package: gpu-fabric\nPin: version 1\nPin-Priority: 1001\n' >/etc/apt/preferences.d/fabric
+    expect_answer 11 "$half a pin .*" check 'gpu-*'
+    rm /etc/apt/preferences.d/fabric
+    expect_answer 0 'gpu-driver gpu-fabric libgpu' download 'gpu-*' 'libgpu*'
+    apt-mark hold gpu-fabric
+    # Nor does the driver come as the dependency of another pattern.
+    expect_answer 11 "$half apt-mark hold" install 'gpu-*' 'libgpu*'
+    expect_output $'^kept-back\tthe update of libgpu would upgrade only a part of gpu-'
+    expect_equal "$(deb_versions gpu-driver gpu-fabric libgpu)" '1 1 1'
+
+    unattended-upgrade
+    expect_equal "$(deb_versions gpu-driver gpu-fabric)" '2 1'
+}
+
+scenario_apt_installs_what_was_downloaded_and_nothing_newer() {
+    use_apt_mirror
+    offer_deb security driver 1
+    install_debs driver
+    postinst='sleep 1000 & echo $! >/run/left-behind' offer_deb security driver 2
+    refresh_apt
+    expect_answer 0 driver download driver
+
+    rm "$MIRROR"/security/driver_[12]_all.deb
+    offer_deb security driver 3
+    refresh_apt
+    apt-get clean
+    expect_match "$(apt-get --simulate install driver)" '^Inst driver \[1\] \(3 '
+    expect_answer 0 driver download --keep driver
+    expect_output $'^change\tdriver\t1\t2$'
+    expect_answer 0 driver install driver
+    expect driver_is 2
+    expect_equal "$(</var/cache/slurmguard/installed)" $'change\tdriver\t1\t2'
+    # It has not waited for what the package has left behind.
+    kill "$(</run/left-behind)"
+
+    # An update is left for the next one when asked, or when it has been installed by hand.
+    expect_answer 0 driver download --keep driver
+    offer_driver 4 true
+    expect_answer 0 driver download driver
+    expect_equal "$(find /var/cache/slurmguard -name '*.deb' -printf %f)" driver_4_all.deb
+    install_debs driver
+    offer_driver 5 true
+    expect_answer 0 driver download --keep driver
+    expect_output $'^change\tdriver\t4\t5$'
+}
+
+scenario_the_modules_of_one_kernel_are_replaced_only_before_a_reboot() {
+    use_apt_mirror
+    old=6.8.0-9-generic new=6.8.0-10-generic modules=linux-modules-nvidia-550-open
+    offer_prebuilt_driver 1 $old
+    install_debs nvidia-driver linux-generic
+    packages exclude 'nvidia-*'
+
+    # The new kernel comes alone, and would boot without the driver.
+    offer_prebuilt_driver 2 $new 6.8.0-8-generic
+    unattended-upgrade
+    expect_equal "$(deb_versions linux-image-$new nvidia-driver)" '1 1'
+    expect_answer 11 ".* would remove $modules-$old, and the kernel $new would boot without that module" \
+        check --reboots 'nvidia-*'
+
+    offer_prebuilt_driver 3 $new
+    expect_answer 11 ".* would remove $modules-$old, which needs reboot = needed .*" download 'nvidia-*'
+    expect_answer 0 '.*nvidia-driver' download --reboots 'nvidia-*'
+    expect_answer 0 '.*nvidia-driver' install --reboots 'nvidia-*'
+    expect_output $'^change\t'"$modules-$old"$'\t1\t-$'
+    expect_equal "$(deb_versions nvidia-driver $modules-{generic,$new})" '3 3 3'
+    expect_status 0 /usr/libexec/slurmguard/reboot-needed
+    expect_output "$modules-$old"
 }
 
 # offer_rpm REPOSITORY NAME VERSION [TAG...]: as offer_deb.
@@ -187,8 +270,7 @@ dnf_automatic() {
     python3 -c 'import sys, dnf.automatic.main as automatic; sys.exit(automatic.main(["--installupdates"]))'
 }
 
-scenario_dnf_installs_only_what_dnf_automatic_would_have() {
-    needs packages=dnf,dnf-plugins-core,createrepo-c,rpm
+use_dnf_mirror() {
     mv /usr/bin/apt-get{,.away}
     # Debian enables plugins that are separate packages elsewhere.
     find /usr/lib/python3/dist-packages/dnf-plugins -name '*.py' ! -name versionlock.py -delete
@@ -198,39 +280,89 @@ scenario_dnf_installs_only_what_dnf_automatic_would_have() {
     for name in security extras; do
         printf '%s\n' "[$name]" "name=$name" "baseurl=http://127.0.0.1:8000/$name" gpgcheck=0 retries=1
     done >/etc/yum.repos.d/site.repo
+}
+
+# doctor_finds ID EFFECT_REGEX REMEDY_REGEX: and nothing else about updates.
+doctor_finds() {
+    diagnosis=$(slurmguard doctor --json) || true
+    expect_equal "$(findings 'select(.id | startswith("updates-")).id')" "$1"
+    [[ ! $1 ]] || expect_finding "$1" "$(findings "select(.id == \"$1\").file")" "$2" "$3"
+}
+
+scenario_doctor_sees_why_dnf_automatic_installs_nothing() {
+    needs packages=dnf,dnf-plugins-core,createrepo-c,rpm
+    use_dnf_mirror
+    write_config '[maintenance]' 'updates = automatic'
+    for version in 1 2; do
+        offer_rpm security munge-libs $version "Requires: munge = $version"
+        for name in munge openssl; do offer_rpm security $name $version; done
+        refresh_dnf
+        ((version == 2)) || dnf --quiet --assumeyes install munge-libs openssl
+        ((version == 2)) || expect_answer 10 'none has an update' check munge
+    done
+    doctor_finds updates-stopped 'no timer of dnf-automatic' 'enable --now dnf-automatic-install.timer'
+    systemd-run --quiet --unit=dnf-automatic --on-active=1y true
+    doctor_finds updates-stopped 'apply_updates off' 'apply_updates = yes'
+    sed -i 's/^apply_updates.*/apply_updates = yes/' /etc/dnf/automatic.conf
+    doctor_finds ''
+
+    # As on RHEL.
+    sed -i 's/^best=.*/best=True/' /etc/dnf/dnf.conf
+    echo 'excludepkgs = munge*' >>/etc/dnf/automatic.conf
+    doctor_finds updates-at-risk 'best=True' 'best = False'
+    sed -i 's/munge\*/munge/' /etc/dnf/automatic.conf
+    expect_status 1 dnf_automatic
+    doctor_finds updates-stopped 'dnf refuses all updates.*munge' 'best = False$'
+    echo "${remedy##*: }" >>/etc/dnf/automatic.conf
+    doctor_finds ''
+    dnf_automatic
+    expect_equal "$(rpm_versions openssl munge munge-libs)" '2 1 1'
+    expect_answer 0 'munge munge-libs' check munge
+
+    find /var/cache/dnf -type f -exec touch --date='30 days ago' {} +
+    doctor_finds updates-stopped 'lists of dnf are 30 days old' 'dnf makecache'
+    dnf --quiet makecache
+    doctor_finds ''
+}
+
+scenario_dnf_installs_only_what_dnf_automatic_would_have() {
+    needs packages=dnf,dnf-plugins-core,createrepo-c,rpm
+    use_dnf_mirror
     sed -i 's/^installonly_limit=.*/installonly_limit=2/' /etc/dnf/dnf.conf
-    sed -i 's/^upgrade_type.*/upgrade_type = security/; /^\[base\]/a excludepkgs = gpu-banned' /etc/dnf/automatic.conf
+    sed -i 's/^upgrade_type.*/upgrade_type = security/; /^\[base\]/a excludepkgs = banned' /etc/dnf/automatic.conf
     long=gpu-tools-with-a-name-so-long-that-dnf-wraps-the-row-of-its-table
-    names=(gpu-{driver,banned,extra,held,locked} "$long" editor toolkit client bystander rival broken)
+    names=(gpu-{driver,extra} banned held locked fs-{client,tools} "$long" editor toolkit client bystander rival broken)
     for name in "${names[@]}"; do offer_rpm extras "$name" 1; done
     for version in 1 2; do conffile=$version offer_rpm extras kernel $version; done
     offer_rpm security slurm 24.11.1
     refresh_dnf
     dnf --quiet --assumeyes install "${names[@]}" kernel-{1,2} slurm
     echo edited >/etc/gpu-driver-any.conf
-    echo excludepkgs=gpu-held >>/etc/dnf/dnf.conf
-    dnf --quiet versionlock add gpu-locked
+    echo excludepkgs=held >>/etc/dnf/dnf.conf
+    dnf --quiet versionlock add locked fs-tools
     globs=('gpu-*' kernel slurm client rival broken)
 
     before=$(cat /etc/dnf/*.conf)
-    expect_answer 1 'dnf-automatic can still .*: excludepkgs = gpu-banned gpu-\* kernel slurm client rival broken' \
+    expect_answer 1 'dnf-automatic can still .*: excludepkgs = banned gpu-\* kernel slurm client rival broken' \
         exclude "${globs[@]}"
     expect_equal "$(cat /etc/dnf/*.conf)" "$before"
     sed -i "s/^excludepkgs.*/${output##*: }/" /etc/dnf/automatic.conf
     expect_answer 0 '' excluded "${globs[@]}"
     expect_answer 10 'none has an update' check "${globs[@]}"
 
-    for name in gpu-{banned,held,locked} "$long" editor firmware gpu-new; do offer_rpm security "$name" 2; done
+    for name in banned held locked "$long" editor firmware gpu-new; do offer_rpm security "$name" 2; done
     offer_rpm security gpu-driver 2 'Requires: firmware'
     offer_rpm security toolkit 2 'Requires: gpu-new'
     offer_rpm extras gpu-extra 2
-    conffile=3 offer_rpm security kernel 3
+    conffile=3 offer_rpm security kernel 3 'Requires: gpu-driver >= 2'
     offer_rpm security slurm 25.05.0
     offer_rpm security client 2 'Obsoletes: bystander'
     offer_rpm security rival 2 'Conflicts: bystander'
     refresh_dnf
     dnf_automatic
     expect_equal "$(rpm_versions editor gpu-driver toolkit slurm)" '2 1 1 24.11.1'
+    for name in fs-{client,tools}; do offer_rpm security "$name" 2; done
+    refresh_dnf
 
     stop_mirror
     expect_status 0 packages check "${globs[@]}"
@@ -238,22 +370,31 @@ scenario_dnf_installs_only_what_dnf_automatic_would_have() {
     expect_answer 11 'the update of slurm would install a new Slurm release, 25.05' install slurm
     expect_answer 11 'the update of client would remove bystander' install client
     expect_answer 11 'the update of rival cannot be resolved: .*bystander.*' install rival
-    expect_answer 75 'dnf cannot download kernel: .*' download kernel
+    expect_answer 11 "the update of fs-client would upgrade only a part of fs-., because fs-tools is held by dnf's .*" \
+        check 'fs-*'
+    expect_answer 10 "held is held by dnf's versionlock or excludepkgs" check held
+    expect_answer 75 'dnf cannot download gpu-driver .*: .*' download 'gpu-*' kernel
     start_mirror
-    expect_answer 75 'dnf cannot begin to install kernel: .*' install kernel
+    expect_answer 75 'the update of .*kernel.* has not been downloaded' install 'gpu-*' kernel
     expect_answer 0 'gpu.*' download 'gpu-*' kernel
+    rm "$MIRROR"/security/noarch/gpu-driver-2-*
+    offer_rpm security gpu-driver 3
+    refresh_dnf
+    expect_answer 0 'gpu.*' download --keep 'gpu-*' kernel
+    expect_output $'^change\tkernel\t2-1\t3-1$'
     stop_mirror
     echo $$ >/var/lib/dnf/rpmdb_lock.pid
-    expect_answer 75 'another program holds the lock of dnf' install kernel
+    expect_answer 75 'another program holds the lock of dnf' install 'gpu-*' kernel
     rm /var/lib/dnf/rpmdb_lock.pid
     hold_lock "$(rpm --eval '%{_rpmlock_path}')"
-    expect_answer 75 'another program holds the lock of dnf' install kernel
+    expect_answer 75 'another program holds the lock of dnf' install 'gpu-*' kernel
     release_lock
     expect_answer 0 'gpu.*' install 'gpu-*' kernel slurm
-    expect_equal "$(find /var/cache/dnf -name '*.rpm')" ''
+    expect_equal "$(find /var/cache/{dnf,slurmguard} -name '*.rpm')" ''
     expect_equal "$(rpm_versions gpu-driver firmware "$long" toolkit kernel-{1,2,3})" '2 2 2 2 1 2 3'
-    expect_equal "$(rpm_versions gpu-{banned,extra,held,locked} slurm client rival bystander)" '1 1 1 1 24.11.1 1 1 1'
+    expect_equal "$(rpm_versions banned gpu-extra held locked slurm client rival bystander)" '1 1 1 1 24.11.1 1 1 1'
     expect_equal "$(cat /etc/gpu-driver-any.conf)" edited
+    expect grep -qx $'change\tgpu-driver\t1-1\t2-1' /var/cache/slurmguard/installed
     expect_answer 10 'none has an update' install 'gpu-*' kernel
 
     start_mirror

@@ -93,6 +93,7 @@ set_up_node() {
         echo 'push @{$nrconf{blacklist_rc}}, qr(^slurmctld), qr(^scenario);' \
             >/etc/needrestart/conf.d/10-tests.conf
     fi
+    if $first_boot && [[ $(setting config default) == none ]]; then let_updates_arrive; fi
     [[ $(setting slurm started) == stopped ]] || start_slurm
     if $first_boot && [[ $(setting product enabled) != no ]]; then
         set_up_product
