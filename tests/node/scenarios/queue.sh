@@ -99,8 +99,8 @@ scenario_a_restart_that_passes_while_verify_runs_is_verified_too() {
 
 # as_format_2 JQ_FILTER: rewrites the progress as release 1.1 stored it. The filter is for each action.
 as_format_2() {
-    jq --compact-output ".format = 2 | del(.owed) | .plan[] |= (del(.changes, .old_kernel) | $1)" $PROGRESS >/run/old
-    install -m 600 /run/old $PROGRESS
+    jq --compact-output ".format = 2 | del(.owed) | .plan[] |= (del(.changes, .old_kernel) | $1)" "$PROGRESS" >/run/old
+    install -m 600 /run/old "$PROGRESS"
 }
 
 scenario_a_task_of_release_1_1_is_picked_up_while_it_runs_and_after_it_has_failed() {
