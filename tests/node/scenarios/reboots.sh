@@ -126,7 +126,7 @@ scenario_the_controllers_rules_for_a_reboot_are_followed() {
     script_with /usr/local/sbin/reboot-nodes :
     sed -i '/^PartitionName/s/$/ ResumeTimeout=0/' /etc/slurm/slurm.conf
     reconfigure_slurm RebootProgram=/usr/local/sbin/reboot-nodes
-    if [[ $(slurm_release) < 26 ]]; then
+    if [[ $(slurm_release) == 24.11 ]]; then
         expect_problems
         return
     fi

@@ -51,7 +51,7 @@ set_up_gpu_node() {
     modprobe nvidia
 
     awk '/^```/ { inside = $0 == "```ini"; next } inside' /src/README >/etc/slurmguard.conf
-    for program in $(grep -o '/usr/local/sbin/[a-z-]*' /etc/slurmguard.conf); do script_with "$program" true; done
+    grep -o '/usr/local/sbin/[a-z-]*' /etc/slurmguard.conf | while read -r program; do script_with "$program" true; done
     slurmguard enable
 
     offer_deb security kernel 2 "Depends: linux-image-$(new_kernel), linux-headers-$(new_kernel)"
