@@ -182,17 +182,6 @@ static void check_need(struct sg_checkup *checkup)
         note_need(checkup, why.text);
 }
 
-/* `status` names only the jobs for as long as the node is busy. */
-static void check_finished(struct sg_checkup *checkup)
-{
-    struct sg_error cause;
-
-    if (!sg_system_is_finished(checkup->guard, &cause))
-        sg_note(checkup, "reboot-waits", checkup->guard->config_file,
-                "Correct that. To reboot all the same, run: slurmguard request --reboot",
-                "The node needs a reboot, which waits because %s", cause.text);
-}
-
 static bool may_match_driver(const char *glob)
 {
     return strstr(glob, "nvidia") || fnmatch(glob, "nvidia-driver", 0) == 0 ||
@@ -218,15 +207,13 @@ void sg_check_reboots(struct sg_checkup *checkup)
     struct sg_requests requests;
     struct sg_slurmd slurmd;
     bool updates_reboot = check_updates(checkup);
-    const struct sg_request *request = sg_requests_list(checkup->guard, &requests, NULL)
-                                           ? sg_find_request(&requests, SG_REBOOT_NAME)
-                                           : NULL;
+    bool is_requested = sg_requests_list(checkup->guard, &requests, NULL) &&
+                        sg_find_request(&requests, SG_REBOOT_NAME);
 
     check_driver(checkup);
-    if (request && request->if_stale)
-        check_finished(checkup);
-    if ((request || checkup->settings.maintenance.reboots) && describe_slurmd(checkup, &slurmd))
+    if ((is_requested || checkup->settings.maintenance.reboots) &&
+        describe_slurmd(checkup, &slurmd))
         check_faults(checkup, &slurmd);
-    if (!request && !updates_reboot)
+    if (!is_requested && !updates_reboot)
         check_need(checkup);
 }

@@ -52,7 +52,7 @@ static bool load(struct slurmguard *guard, struct baseline *baseline)
     return sg_decode(guard, &schema, json, baseline) || is_absent;
 }
 
-static bool has_booted(struct slurmguard *guard, struct sg_error *error)
+bool sg_boot_is_over(struct slurmguard *guard, struct sg_error *error)
 {
     return sg_bus_manager_time(guard, "FinishTimestampMonotonic") ||
            sg_now() > sg_bus_manager_time(guard, "UserspaceTimestampMonotonic") + LONGEST_BOOT ||
@@ -109,7 +109,7 @@ bool sg_take_baseline(struct slurmguard *guard, int64_t plan, const struct sg_no
         return true;
     baseline =
         (struct baseline){.plan = plan, .was_drained = node->drained, .reason = node->reason};
-    if (!has_booted(guard, error) || !sg_list_mounts(guard, &baseline.mounts, error) ||
+    if (!sg_list_mounts(guard, &baseline.mounts, error) ||
         !note_services(guard, patterns, &baseline, error) ||
         (sg_nvidia_is_loaded(guard) && !sg_find_nvidia_mismatch(guard, &mismatch, error)))
         return false;
@@ -207,8 +207,6 @@ enum sg_finding sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
     }
     if (baseline.plan != plan)
         return SG_OVER;
-    if (!has_booted(guard, cause))
-        return SG_UNDER_WAY;
     if (!compare_mounts(guard, &baseline, &comparison, cause) ||
         !compare_services(guard, &baseline, &comparison, cause))
         return SG_UNKNOWN;

@@ -43,24 +43,33 @@ bool sg_remember_drain(struct slurmguard *guard, const struct sg_node *node,
 }
 
 /* Whoever resumes the node also clears its reason, and means it to be undrained. */
+static bool has_timed_out(const struct drain *drain, const struct sg_node *node)
+{
+    return node->down ? strstr(node->reason, "reboot timed out") != NULL
+                      : drain->dropped_at && sg_wall_seconds() > drain->dropped_at;
+}
+
 bool sg_restore_drain(struct slurmguard *guard, const struct sg_address *address,
-                      struct sg_error *error)
+                      const struct sg_node *before, struct sg_error *error)
 {
     struct drain drain;
     struct sg_node node;
+    bool is_kept = sg_decode(guard, &schema, sg_file_load(guard, locate(guard), NULL), &drain);
+    const char *reason = is_kept ? drain.reason : before->reason;
 
-    if (!sg_decode(guard, &schema, sg_file_load(guard, locate(guard), NULL), &drain))
+    if (!is_kept && !before->drained)
         return true;
     if (!sg_ask_node(guard, address, &node, error))
         return false;
     if (node.pending == SG_PENDING_REBOOT)
         return true;
-
-    bool has_timed_out = node.down ? strstr(node.reason, "reboot timed out") != NULL
-                                   : drain.dropped_at && sg_wall_seconds() > drain.dropped_at;
-
+    if (node.drained && sg_equal(node.reason, sg_text(guard, "%s : reboot issued", reason)) &&
+        !sg_set_reason(guard, address, reason, error))
+        return false;
+    if (!is_kept)
+        return true;
     /* The reason of a node that is down has the site's in it, and says why it is down. */
-    return (node.drained || !has_timed_out ||
-            sg_drain_node(guard, address, node.down ? node.reason : drain.reason, error)) &&
+    return (node.drained || !has_timed_out(&drain, &node) ||
+            sg_drain_node(guard, address, node.down ? node.reason : reason, error)) &&
            save(guard, NULL, error);
 }

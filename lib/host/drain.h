@@ -1,6 +1,6 @@
 /*
- * STATE_DIR/drain: the site's drain of a node that we reboot. Before 23.11.6, Slurm drops it if the
- * reboot times out.
+ * STATE_DIR/drain: the site's drain of a node that we reboot. Slurm appends to its reason, and
+ * before 23.11.6 drops it if the reboot times out.
  */
 #pragma once
 
@@ -10,6 +10,6 @@
 bool sg_remember_drain(struct slurmguard *guard, const struct sg_node *node,
                        const struct sg_reboot_rules *rules, struct sg_error *error);
 
-/* Once Slurm is done with the reboot, this drains the node again if Slurm has dropped that. */
+/* Once Slurm is done with the reboot, this puts back the drain and the reason of `before`. */
 bool sg_restore_drain(struct slurmguard *guard, const struct sg_address *address,
-                      struct sg_error *error);
+                      const struct sg_node *before, struct sg_error *error);

@@ -11,6 +11,7 @@
 #include "host/drain.h"
 #include "host/modules.h"
 #include "host/transient.h"
+#include "host/upgrade.h"
 
 #define QUESTION_TIMEOUT SG_MINUTE
 #define ORDER_TIMEOUT (30 * SG_SEC)
@@ -47,6 +48,10 @@ bool sg_system_is_finished(struct slurmguard *guard, struct sg_error *error)
                                  (const char *[]){SG_SAFE_PATH, NULL}, QUESTION_TIMEOUT};
     const char *output = NULL;
     struct sg_error cause = {""}, lack;
+
+    if (sg_upgrade_under_way(&(pid_t){0}, error))
+        return false;
+
     int status = sg_run_in_unit(guard, &command, &output, &cause);
 
     if (status != 1 && (status != 0 || !output))

@@ -63,6 +63,9 @@ static void explain_action(const struct view *view, const struct sg_action *acti
         set_wait(pending, SG_MAINTENANCE,
                  sg_text(view->guard, "%s is over, and the node stays closed for %s", subject,
                          sg_subject(view->guard, sg_kind_of(owed->at[0]), owed->at[0])));
+    else if (sg_has_ended(action) && waits_for(pending, SG_UNIT_BUSY))
+        pending->detail = sg_text(view->guard, "%s is over, and the node is being verified: %s",
+                                  subject, pending->detail);
     else
         set_wait(pending, SG_UNIT_BUSY,
                  sg_text(view->guard, "%s is %s", subject,

@@ -57,6 +57,8 @@ enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_err
 
     if (!*progress->slurmd)
         return SG_OVER;
+    if (progress->fence.is_for_maintenance && !sg_boot_is_over(run->guard, cause))
+        return SG_UNDER_WAY;
     if (!sg_read_planned_unit(run, progress->slurmd, &unit, cause))
         return SG_UNKNOWN;
     if (unit.state == SG_UNIT_STOPPED)
@@ -94,18 +96,17 @@ enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause
     struct sg_command command = {(const char *[]){program, NULL},
                                  (const char *[]){SG_SAFE_PATH, NULL}, VERIFY_TIMEOUT};
     struct sg_error complaint;
+    enum sg_finding finding =
+        progress->fence.is_for_maintenance
+            ? sg_compare_with_baseline(run->guard, progress->since, &progress->address,
+                                       progress->acted_at + START_TIME, cause)
+            : SG_OVER;
 
-    if (progress->fence.is_for_maintenance) {
-        enum sg_finding finding =
-            sg_compare_with_baseline(run->guard, progress->since, &progress->address,
-                                     progress->acted_at + START_TIME, cause);
-
-        if (finding != SG_OVER)
-            return finding;
-    }
-    /* The mistake may hide the very program that would keep the node closed. */
+    if (finding != SG_OVER)
+        return finding;
+    /* The mistake may hide the program. Only a forced or intercepted restart begins despite one. */
     if (!*program && run->config.obstacle &&
-        (progress->has_failed || progress->fence.is_for_maintenance)) {
+        (progress->has_failed || !(progress->is_forced || progress->plan.at->is_propagated))) {
         sg_explain(cause, "the node cannot be verified: %s", run->config.cause.text);
         return SG_BROKEN;
     }

@@ -2,6 +2,7 @@
 #include "report/status.h"
 
 #include "host/controller.h"
+#include "host/reboot.h"
 #include "host/slurmd.h"
 #include "report/expected.h"
 #include "report/findings.h"
@@ -35,6 +36,23 @@ static void gather_needed_reboot(struct slurmguard *guard, const struct sg_setti
         status->needed_reboot =
             sg_line(guard, sg_text(guard, "%s, but %s", findings.reboot,
                                    sg_why_no_reboot(guard, settings, &findings)));
+}
+
+/* The runner looks only on an idle node, but this would keep the reboot waiting after the jobs. */
+static void add_unfinished_system(struct slurmguard *guard, struct slurmguard_status *status)
+{
+    struct sg_error cause;
+
+    for (size_t i = 0; i < status->pending_count; i++) {
+        struct slurmguard_pending *pending = (struct slurmguard_pending *)status->pending[i];
+
+        if (sg_equal(pending->unit, SG_REBOOT_NAME) && pending->if_stale &&
+            sg_is_work(sg_obstacle_named(pending->waits_for)) &&
+            !sg_system_is_finished(guard, &cause)) {
+            pending->waits_for = sg_obstacles[SG_UNFINISHED].name;
+            pending->detail = sg_copy(guard, cause.text);
+        }
+    }
 }
 
 /* No job can have the node then, and Slurm may be out of reach until slurmd is back. */
@@ -77,6 +95,7 @@ struct slurmguard_status *slurmguard_status(struct slurmguard *guard)
         return NULL;
     sg_settings_load(guard, &settings, NULL);
     gather_stale(guard, &settings, status);
+    add_unfinished_system(guard, status);
     sg_set_expected(status, &settings.window, sg_find_jobs_end(guard, status), sg_wall_seconds());
     gather_needed_reboot(guard, &settings, status);
     add_allocation(guard, status);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "host/baseline.h"
 #include "runner/checks.h"
 
 /* So long a node that does not come back keeps its slot. */
@@ -32,6 +33,8 @@ bool sg_draft_maintenance(struct sg_run *run, struct sg_draft *draft, const char
     if (is_stopped_by_failure(progress, name))
         return sg_wait_for(wait, SG_UNIT_BUSY,
                            "an earlier action has failed; correct that, or cancel it");
+    if (!sg_boot_is_over(run->guard, &wait->cause))
+        return sg_blocked(wait, SG_UNIT_BUSY);
     /* Any of them may start slurmd. */
     if (!sg_start_would_undo_nothing(&draft->slurmd.node, wait))
         return false;

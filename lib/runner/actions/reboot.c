@@ -101,18 +101,6 @@ static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
     return shows_order(&run->progress, &node) ? sg_note_begun(run, action) : SG_READY;
 }
 
-/* Slurm appends to the reason of a drained node. */
-static void restore_reason(struct sg_run *run)
-{
-    const struct sg_progress *progress = &run->progress;
-    struct sg_node node;
-
-    if (progress->before.drained && sg_ask_node(run->guard, &progress->address, &node, NULL) &&
-        node.drained &&
-        sg_equal(node.reason, sg_text(run->guard, "%s : reboot issued", progress->before.reason)))
-        sg_set_reason(run->guard, &progress->address, progress->before.reason, NULL);
-}
-
 static void explain_failure(const struct sg_node *node, struct sg_error *cause)
 {
     if (node->pending == SG_PENDING_REBOOT)
@@ -133,13 +121,11 @@ static enum sg_finding verify(struct sg_run *run, struct sg_action *action, stru
     struct sg_error *cause = &found->cause;
     struct sg_node node;
 
-    if (!sg_restore_drain(run->guard, &run->progress.address, cause))
+    if (!sg_restore_drain(run->guard, &run->progress.address, &run->progress.before, cause))
         return SG_UNKNOWN;
     /* Loading the progress of an earlier boot has set this. */
-    if (sg_has_ended(action)) {
-        restore_reason(run);
+    if (sg_has_ended(action))
         return SG_OVER;
-    }
     if (!sg_ask_node(run->guard, &run->progress.address, &node, cause))
         return SG_UNKNOWN;
     if (node.pending == SG_PENDING_REBOOT && sg_now() < run->progress.acted_at + LONGEST_WAIT) {
@@ -154,8 +140,6 @@ static enum sg_finding verify(struct sg_run *run, struct sg_action *action, stru
 
 static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
 {
-    /* The controller may have been out of reach until a moment ago. */
-    restore_reason(run);
     action->state = SG_DONE;
     action->detail = "the node has rebooted, and is well";
     /* The node's health is then the outcome of that other action. */

@@ -107,6 +107,7 @@ scenario_a_new_driver_is_loaded_behind_the_same_fence() {
     on n1 install_nvidia
     # This file system does not come back from the boot.
     on n1 sh -c 'mkdir /run/disk /scratch; echo "/run/disk/. /scratch none rbind,noauto" >>/etc/fstab; mount /scratch'
+    on n1 delay_next_boot
     on n1 guard_packages 'nvidia-*' 'reboot = needed'
 
     job=$(on n1 start_job --exclusive)
@@ -120,6 +121,8 @@ scenario_a_new_driver_is_loaded_behind_the_same_fence() {
     on ctl scontrol release "$next"
     on ctl wait_until grep -qx n1 /tmp/ordered
     reboots_after n1 /usr/local/sbin/reboot-node
+    on n1 wait_until status_says 'the boot has not finished'
+    on n1 systemctl stop slow-boot
     on n1 wait_until status_says 'not well after .*: /scratch is not mounted'
     expect on n1 job_is "$next" PENDING
 

@@ -66,3 +66,10 @@ pretend_new_boot() {
         [[ ! -e $file ]] || sed -i "s/$(</proc/sys/kernel/random/boot_id)/earlier/" "$file"
     done
 }
+
+# The next boot does not finish until the service slow-boot is stopped.
+delay_next_boot() {
+    printf '%s\n' '[Service]' Type=oneshot 'ExecStart=sleep infinity' '[Install]' WantedBy=multi-user.target \
+        >/etc/systemd/system/slow-boot.service
+    systemctl --no-reload enable slow-boot
+}

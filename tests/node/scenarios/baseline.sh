@@ -75,6 +75,12 @@ scenario_a_mistake_in_the_configuration_does_not_open_the_node_unverified() {
     touch /run/well
     wake_runner
     expect_job_survives "$(await_payload "$job")"
+
+    # Likewise during a restart.
+    drop_in slurmd 'ExecStartPre=sed -i s/^verify/verfy/ /etc/slurmguard.conf'
+    slurmguard request
+    wait_until status_says 'the node cannot be verified'
+    expect node_is_fenced
 }
 
 scenario_a_driver_that_is_not_loaded_keeps_the_node_closed() {

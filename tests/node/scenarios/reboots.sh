@@ -202,3 +202,42 @@ scenario_each_reason_for_a_reboot_is_found() {
     expect_status 0 slurmguard scan
     expect_output 'replaced on disk by 2.17$'
 }
+
+scenario_an_automatic_reboot_goes_only_into_a_finished_system() {
+    hide_controller
+    allow_reboots :
+    install_module "$(uname -r)" lustre 2.15
+    load_module lustre
+    install_module "$(uname -r)" livepatch 1
+    load_module livepatch OEK
+    use_apt_mirror
+    postinst='touch /boot/vmlinuz-99.1; test -e /run/builds' offer_deb security kernel 1
+    expect not install_debs kernel
+    job=$(start_job)
+    write_config '[maintenance]' 'reboot = needed'
+    require_reboot kernel
+    wait_until reboot_waits_for unfinished lustre
+    end_job "$job"
+
+    wait_until journal_says 'waiting: the kernel 99.1'
+    expect reboot_waits_for unfinished 'the kernel 99.1, which would boot, lacks a module that is loaded now: lustre;'
+    install_module 99.1 lustre 2.15
+    wake_runner
+    wait_until not reboot_waits_for unfinished lustre
+    expect reboot_waits_for unfinished 'dpkg has not finished with kernel;'
+    expect_node_takes_jobs
+    expect_equal "$(reboots_ordered) $(fences_made)" '0 0'
+
+    # An administrator's request goes ahead, as an automatic one would without the check.
+    slurmguard request --reboot
+    wait_until prints 1 reboots_made
+    scontrol update NodeName=n1 State=RESUME
+    wake_runner
+    wait_until reboot_waits_for failure
+    slurmguard cancel --reboot
+
+    touch /run/builds
+    dpkg --configure -a
+    scan_now
+    wait_until prints 2 reboots_made
+}

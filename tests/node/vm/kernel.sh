@@ -16,7 +16,7 @@ set_up_controller() {
 
 times_closed() {
     /usr/lib/apt/apt-helper -qq download-file http://ctl:8001/slurmctld.log "/tmp/log.$BASHPID"
-    grep -c 'Created reservation=slurmguard-node-n1' "/tmp/log.$BASHPID" || true
+    grep -c 'Created reservation=slurmguard-node-n1 ' "/tmp/log.$BASHPID" || true
 }
 
 new_kernel() { dpkg-deb --field /root/kernel/linux-image-*.deb Package | sed s/^linux-image-//; }

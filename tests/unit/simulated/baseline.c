@@ -2,8 +2,13 @@
  */
 #include "host/baseline.h"
 
-#include "host/drain.h"
+#include "host/controller.h"
 #include "node.h"
+
+bool sg_boot_is_over(struct slurmguard *guard, struct sg_error *error)
+{
+    return true;
+}
 
 bool sg_take_baseline(struct slurmguard *guard, int64_t plan, const struct sg_node *view,
                       const struct sg_names *patterns, struct sg_error *error)
@@ -20,9 +25,9 @@ enum sg_finding sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
     return survives(SYSTEMD_AWAY, cause) ? SG_OVER : SG_UNKNOWN;
 }
 
-/* The simulated controller keeps a drain. */
-bool sg_restore_drain(struct slurmguard *guard, const struct sg_address *address,
-                      struct sg_error *error)
+bool sg_drain_node(struct slurmguard *guard, const struct sg_address *address, const char *reason,
+                   struct sg_error *error)
 {
-    return true;
+    promise(false, "drained the node, though this controller drops no drain");
+    return false;
 }
