@@ -5,19 +5,20 @@
 #include "base/file.h"
 #include "base/schema.h"
 #include "host/packages.h"
-#include "host/reboot.h"
 #include "host/servers.h"
 #include "state/store.h"
 
 /* Only a node without the hourly scan has older ones. */
 #define MAX_AGE_SECONDS 7200
 
+static const char *const needs[] = {"none", "needed", "in-vain", "unknown", NULL};
+
 // clang-format off
 static const struct sg_schema schema = SG_SCHEMA(1, sg_findings,
     SG_MEMBER(sg_findings, SG_NUMBER, time),
     SG_MEMBER(sg_findings, SG_BOOL, has_upgrade),
+    SG_WORD_MEMBER(sg_findings, need, needs),
     SG_MEMBER(sg_findings, SG_STRING, reboot),
-    SG_MEMBER(sg_findings, SG_BOOL, is_reboot_unknown),
     SG_MEMBER(sg_findings, SG_STRING, updates_stopped));
 // clang-format on
 
@@ -37,10 +38,14 @@ struct sg_findings sg_findings_load(struct slurmguard *guard)
 static struct sg_findings look(struct slurmguard *guard, const struct sg_settings *settings,
                                bool has_upgrade)
 {
-    struct sg_findings found = {sg_wall_seconds(), has_upgrade, "", false, ""};
+    struct sg_findings found = {sg_wall_seconds(), has_upgrade, SG_NO_REBOOT, "", ""};
+    struct sg_error why;
 
-    found.is_reboot_unknown =
-        !sg_find_reboot_reason(guard, settings->maintenance.reboot_if, &found.reboot, NULL);
+    found.need = sg_find_reboot_need(guard, settings, &why);
+    if (found.need != SG_REBOOT_UNKNOWN)
+        found.reboot = sg_copy(guard, why.text);
+    if (settings->publish)
+        found.updates_stopped = sg_why_updates_stopped(guard, settings);
     if (!sg_file_store(findings_file(guard), sg_encode(guard, &schema, &found), 0600))
         sg_file_remove(findings_file(guard));
     return found;
@@ -81,18 +86,12 @@ struct sg_findings sg_findings_update(struct slurmguard *guard, const struct sg_
 const char *sg_why_no_reboot(struct slurmguard *guard, const struct sg_settings *settings,
                              const struct sg_findings *findings)
 {
-    struct sg_reboot_note note;
-
     if (!settings->maintenance.reboots)
         return "reboot = never is set";
+    if (findings->need == SG_REBOOT_WAS_IN_VAIN)
+        return "the last one did not help";
 
     const char *server = sg_find_slurm_server(guard);
-    const char *boot_id = sg_file_load(guard, guard->boot_id_file, NULL);
 
-    if (server)
-        return sg_text(guard, "%s runs on this host", server);
-    sg_reboot_note_load(guard, &note);
-    return sg_equal(note.reason, findings->reboot) && boot_id && !sg_equal(note.boot_id, boot_id)
-               ? "the last one did not help"
-               : "none is requested";
+    return server ? sg_text(guard, "%s runs on this host", server) : "none is requested";
 }

@@ -1,14 +1,14 @@
 /* What keeps a node from being current with no request to show for it. It is slow to find out. */
 #pragma once
 
-#include "config/settings.h"
+#include "report/reboot_need.h"
 
 /* RUN_DIR/findings, so a boot ends them. Text is "" where there is none. */
 struct sg_findings {
     int64_t time;
-    bool has_upgrade;            /* of guarded packages, or that cannot be ruled out */
+    bool has_upgrade; /* of guarded packages, or that cannot be ruled out */
+    enum sg_reboot_need need;
     const char *reboot;          /* why one is needed */
-    bool is_reboot_unknown;      /* whether one is needed */
     const char *updates_stopped; /* why updates do not reach the node */
 };
 

@@ -115,7 +115,7 @@ struct sg_node_news sg_news_at_rest(struct slurmguard *guard, const struct sg_se
     if (findings->has_upgrade)
         return tell(SG_NODE_WAITING,
                     "guarded packages have an update, and no upgrade is requested");
-    if (findings->is_reboot_unknown)
+    if (findings->need == SG_REBOOT_UNKNOWN)
         return tell(SG_NODE_WAITING, "it cannot tell whether a reboot is needed");
     if (stale->error || stale->units.count == 0)
         return tell(SG_NODE_UNKNOWN, "");

@@ -86,7 +86,7 @@ TEST(a_node_calls_itself_current_only_with_nothing_stale_or_in_doubt)
 
 TEST(a_node_is_not_current_while_it_lacks_an_update_or_a_reboot)
 {
-    findings.is_reboot_unknown = true;
+    findings.need = SG_REBOOT_UNKNOWN;
     ck_assert_str_eq(at_rest(), "waiting: it cannot tell whether a reboot is needed");
     findings.has_upgrade = true;
     assert_contains(at_rest(), "waiting: guarded packages");
@@ -96,8 +96,9 @@ TEST(a_node_is_not_current_while_it_lacks_an_update_or_a_reboot)
     ck_assert_str_eq(at_rest(), "waiting: a reboot is needed, but reboot = never is set");
 
     settings.maintenance.reboots = true;
+    findings.need = SG_REBOOT_WAS_IN_VAIN;
     status.last_restart = &(struct slurmguard_last_restart){"reboot", "failed", "in vain", NOON};
     ck_assert_str_eq(at_rest(), "failed: in vain");
     status.last_restart = &(struct slurmguard_last_restart){unit.unit, "restarted", "", NOON};
-    assert_contains(at_rest(), "waiting: a reboot is needed, but ");
+    ck_assert_str_eq(at_rest(), "waiting: a reboot is needed, but the last one did not help");
 }

@@ -133,6 +133,15 @@ scenario_a_node_that_lacks_a_reboot_or_updates_is_not_current() {
     expect n1_is current
     expect_equal "$(guard_status .needed_reboot)" null
 
+    let_updates_arrive
+    systemctl stop apt-daily.timer
+    write_config "${PUBLISH[@]}" '[maintenance]' 'updates = automatic'
+    wait_until n1_says 'updates do not reach this node: apt-daily.timer is off'
+    expect n1_is waiting
+    systemctl start apt-daily.timer
+    scan_and_settle
+    expect n1_is current
+
     job=$(allocate_without_step)
     expect status_says '^Verdict: busy \(a job has this node, and no step'
     expect_status 0 slurmguard check
