@@ -43,63 +43,55 @@ enum sg_reboot_need sg_find_reboot_need(struct slurmguard *guard,
                : SG_REBOOT_WAS_IN_VAIN;
 }
 
-bool sg_request_reboot_for(struct slurmguard *guard, const char *reason, struct sg_error *outcome)
+const char *sg_reboot_refusal(struct slurmguard *guard, enum sg_reboot_need need, const char *why)
 {
-    const char *server = sg_find_slurm_server(guard);
+    const char *server = need == SG_REBOOT_NEEDED ? sg_find_slurm_server(guard) : NULL;
 
-    if (server) {
-        sg_explain(outcome,
-                   "reboot not requested: %s, but %s runs on this host; to reboot it, run: "
-                   "slurmguard request --reboot",
-                   reason, server);
-        sg_record(guard, SG_EVENT_BLOCKED, SG_REBOOT_NAME, outcome->text);
-        return true;
-    }
-    if (!sg_reboot_note_save(guard, &(struct sg_reboot_note){read_boot_id(guard), reason},
-                             outcome) ||
-        !sg_request_file(guard, SG_REBOOT_NAME, true, reason, outcome))
+    if (server)
+        return sg_text(
+            guard, "%s, but %s runs on this host; to reboot it, run: slurmguard request --reboot",
+            why, server);
+    if (need == SG_REBOOT_WAS_IN_VAIN)
+        return sg_text(guard, "%s, as before the last reboot, so another would not help", why);
+    return need == SG_REBOOT_NEEDED ? NULL : need == SG_NO_REBOOT ? "none is needed" : why;
+}
+
+static bool request_reboot(struct slurmguard *guard, enum sg_reboot_need need, const char *reason,
+                           struct sg_error *outcome)
+{
+    const char *refusal = sg_reboot_refusal(guard, need, reason);
+
+    if (!refusal && (!sg_reboot_note_save(
+                         guard, &(struct sg_reboot_note){read_boot_id(guard), reason}, outcome) ||
+                     !sg_request_file(guard, SG_REBOOT_NAME, true, reason, outcome)))
         return false;
-    sg_record(guard, SG_EVENT_REQUESTED, SG_REBOOT_NAME,
-              sg_text(guard, "reboot requested: %s", reason));
-    sg_explain(outcome, "reboot requested: %s", reason);
+    sg_explain(outcome, "reboot %srequested: %s", refusal ? "not " : "",
+               refusal ? refusal : reason);
+    if (need != SG_NO_REBOOT)
+        sg_record(guard, refusal ? SG_EVENT_BLOCKED : SG_EVENT_REQUESTED, SG_REBOOT_NAME,
+                  outcome->text);
     return true;
-}
-
-/* Without the note the runner ends a request that an earlier scan has filed. */
-static bool forget_needs(struct slurmguard *guard, struct sg_error *outcome)
-{
-    sg_explain(outcome, "reboot not requested: none is needed");
-    return sg_reboot_note_save(guard, NULL, outcome);
-}
-
-/* Only what is left is noted, so that a need which the reboot has met counts as new next time. */
-static bool report_lasting_need(struct slurmguard *guard, const char *reason,
-                                struct sg_error *outcome)
-{
-    struct sg_reboot_note note;
-
-    sg_explain(outcome,
-               "reboot not requested: %s, as before the last reboot, so another would not help",
-               reason);
-    sg_record(guard, SG_EVENT_BLOCKED, SG_REBOOT_NAME, outcome->text);
-    sg_reboot_note_load(guard, &note);
-    note.reason = reason;
-    return sg_reboot_note_save(guard, &note, outcome);
 }
 
 bool sg_request_needed_reboot(struct slurmguard *guard, const struct sg_settings *settings,
                               struct sg_error *outcome)
 {
-    struct sg_error why;
+    enum sg_reboot_need need = sg_find_reboot_need(guard, settings, outcome);
+    const char *reason = sg_copy(guard, outcome->text);
+    struct sg_reboot_note note;
 
-    switch (sg_find_reboot_need(guard, settings, &why)) {
-    case SG_NO_REBOOT:
-        return forget_needs(guard, outcome);
-    case SG_REBOOT_NEEDED:
-        return sg_request_reboot_for(guard, why.text, outcome);
-    case SG_REBOOT_WAS_IN_VAIN:
-        return report_lasting_need(guard, why.text, outcome);
-    default:
-        return sg_fail(outcome, "%s", why.text);
-    }
+    if (need == SG_REBOOT_UNKNOWN || !request_reboot(guard, need, reason, outcome))
+        return false;
+    /* Without the note the runner ends a request that an earlier scan has filed. */
+    if (need != SG_REBOOT_WAS_IN_VAIN)
+        return need == SG_REBOOT_NEEDED || sg_reboot_note_save(guard, NULL, outcome);
+    /* Only what is left is noted, so that a need which the reboot has met is new next time. */
+    sg_reboot_note_load(guard, &note);
+    note.reason = reason;
+    return sg_reboot_note_save(guard, &note, outcome);
+}
+
+bool sg_request_reboot_for(struct slurmguard *guard, const char *reason, struct sg_error *outcome)
+{
+    return request_reboot(guard, SG_REBOOT_NEEDED, reason, outcome);
 }

@@ -14,6 +14,9 @@ enum sg_reboot_need {
 enum sg_reboot_need sg_find_reboot_need(struct slurmguard *guard,
                                         const struct sg_settings *settings, struct sg_error *why);
 
+/* With reboot = needed, why that answer leads to no request; NULL if it leads to one. */
+const char *sg_reboot_refusal(struct slurmguard *guard, enum sg_reboot_need need, const char *why);
+
 /* For reboot = needed. `outcome` says what it did or did not do, and why. False on a fault. */
 bool sg_request_needed_reboot(struct slurmguard *guard, const struct sg_settings *settings,
                               struct sg_error *outcome);

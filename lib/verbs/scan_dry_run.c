@@ -2,8 +2,8 @@
 #include <syslog.h>
 
 #include "host/packages.h"
+#include "host/reboot.h"
 #include "host/role.h"
-#include "host/servers.h"
 #include "report/reboot_need.h"
 #include "verbs/request.h"
 #include "verbs/scan.h"
@@ -50,18 +50,16 @@ static bool tell_packages(struct slurmguard *guard, const struct sg_settings *se
 
 static bool tell_reboot(struct slurmguard *guard, const struct sg_settings *settings)
 {
-    struct sg_error why;
+    struct sg_error why, unfinished;
     enum sg_reboot_need need = sg_find_reboot_need(guard, settings, &why);
-    const char *server = sg_find_slurm_server(guard);
-    const char *but = need == SG_NO_REBOOT             ? "none is needed"
-                      : need == SG_REBOOT_UNKNOWN      ? ""
-                      : !settings->maintenance.reboots ? ", but reboot = never"
-                      : need == SG_REBOOT_WAS_IN_VAIN  ? ", as before the last reboot"
-                      : server ? sg_text(guard, ", but %s runs on this host", server)
-                               : NULL;
+    const char *refusal = need == SG_REBOOT_NEEDED && !settings->maintenance.reboots
+                              ? sg_text(guard, "%s, but reboot = never", why.text)
+                              : sg_reboot_refusal(guard, need, why.text);
 
-    sg_tell(guard, LOG_INFO, "reboot would %sbe requested: %s%s", but ? "not " : "", why.text,
-            but ? but : "");
+    sg_tell(guard, LOG_INFO, "reboot would %sbe requested: %s", refusal ? "not " : "",
+            refusal ? refusal : why.text);
+    if (!refusal && !sg_system_is_finished(guard, &unfinished))
+        sg_tell(guard, LOG_INFO, "    it would wait: %s", unfinished.text);
     return need != SG_REBOOT_UNKNOWN || !settings->maintenance.reboots;
 }
 

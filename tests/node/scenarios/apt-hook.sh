@@ -18,7 +18,6 @@ expect_passes_apt() {
 }
 
 scenario_a_typed_upgrade_waits_for_the_job() {
-    needs suites=all
     install_driver
     for name in editor driver-old; do offer_deb security $name 1; done
     install_debs editor driver-old
