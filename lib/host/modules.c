@@ -161,7 +161,7 @@ bool sg_find_replaced_modules(struct slurmguard *guard, struct sg_names *reasons
     return true;
 }
 
-bool sg_next_kernel_has_modules(struct slurmguard *guard, struct sg_error *error)
+bool sg_find_lacking_modules(struct slurmguard *guard, const char **lack, struct sg_error *error)
 {
     struct modules loaded = list_loaded(guard), found = {0};
     const char *next = "", *lacking = "";
@@ -172,11 +172,14 @@ bool sg_next_kernel_has_modules(struct slurmguard *guard, struct sg_error *error
     SG_EACH (module, &loaded)
         if (!find(&found, module->name))
             lacking = sg_text(guard, "%s%s%s", lacking, *lacking ? ", " : "", module->name);
-    return !*lacking ||
-           sg_fail(error,
-                   "the kernel %s, which would boot, lacks a module that is loaded now: %.600s; "
-                   "build or install it for that kernel",
-                   next, lacking);
+    *lack =
+        !*lacking
+            ? ""
+            : sg_text(guard,
+                      "the kernel %s, which would boot, lacks a module that is loaded now: %.600s; "
+                      "build or install it for that kernel",
+                      next, lacking);
+    return true;
 }
 
 bool sg_nvidia_is_loaded(struct slurmguard *guard)

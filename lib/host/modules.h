@@ -10,8 +10,8 @@ bool sg_next_kernel(struct slurmguard *guard, const char **release, struct sg_er
 bool sg_find_replaced_modules(struct slurmguard *guard, struct sg_names *reasons,
                               struct sg_error *error);
 
-/* False, also in doubt, unless the kernel that would boot has each module that is loaded now. */
-bool sg_next_kernel_has_modules(struct slurmguard *guard, struct sg_error *error);
+/* `lack` is "" if the kernel that would boot has each module that is loaded now. */
+bool sg_find_lacking_modules(struct slurmguard *guard, const char **lack, struct sg_error *error);
 
 bool sg_nvidia_is_loaded(struct slurmguard *guard);
 /*

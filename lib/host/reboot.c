@@ -42,27 +42,23 @@ bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const 
     return true;
 }
 
-bool sg_system_is_finished(struct slurmguard *guard, struct sg_error *error)
+bool sg_find_what_is_unfinished(struct slurmguard *guard, const char **what, struct sg_error *error)
 {
     struct sg_command command = {(const char *[]){LIBEXEC_DIR "/unfinished-packages", NULL},
                                  (const char *[]){SG_SAFE_PATH, NULL}, QUESTION_TIMEOUT};
     const char *output = NULL;
-    struct sg_error cause = {""}, lack;
-
-    if (sg_upgrade_under_way(&(pid_t){0}, error))
-        return false;
-
+    struct sg_error cause = {"its answer is lost"};
     int status = sg_run_in_unit(guard, &command, &output, &cause);
 
     if (status != 1 && (status != 0 || !output))
         return sg_fail(error, "cannot tell whether all packages are installed: %s", cause.text);
-
-    const char *unfinished = status == 0 ? sg_last_line(guard, output) : "";
-
+    /* What is unfinished during an upgrade says nothing of how that will end. */
+    if (!sg_find_lacking_modules(guard, what, error) || sg_upgrade_under_way(&(pid_t){0}, error))
+        return false;
     /* A module that does not build is the usual reason why dpkg has not finished. */
-    if (!sg_next_kernel_has_modules(guard, &lack))
-        return sg_fail(error, "%s%s%s", lack.text, *unfinished ? "; " : "", unfinished);
-    return !*unfinished || sg_fail(error, "%s", unfinished);
+    if (status == 0)
+        *what = sg_text(guard, "%s%s%s", *what, **what ? "; " : "", sg_last_line(guard, output));
+    return true;
 }
 
 /* As systemd-analyze counts it; 0 if that is not known. A container has the host's clock. */

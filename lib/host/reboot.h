@@ -11,8 +11,12 @@
 bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const char **reason,
                            struct sg_error *error);
 
-/* dpkg or rpm has finished, and the kernel that would boot has the modules that are loaded now. */
-bool sg_system_is_finished(struct slurmguard *guard, struct sg_error *error);
+/*
+ * `what` is "" if dpkg or rpm has finished, and the kernel that would boot has the modules that are
+ * loaded now. False if that cannot be told, as during an upgrade.
+ */
+bool sg_find_what_is_unfinished(struct slurmguard *guard, const char **what,
+                                struct sg_error *error);
 
 /* What would keep a reboot from being made, or the node from opening after it. */
 enum sg_reboot_fault {

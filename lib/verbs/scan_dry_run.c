@@ -50,7 +50,8 @@ static bool tell_packages(struct slurmguard *guard, const struct sg_settings *se
 
 static bool tell_reboot(struct slurmguard *guard, const struct sg_settings *settings)
 {
-    struct sg_error why, unfinished;
+    struct sg_error why;
+    const char *unfinished;
     enum sg_reboot_need need = sg_find_reboot_need(guard, settings, &why);
     const char *refusal = need == SG_REBOOT_NEEDED && !settings->maintenance.reboots
                               ? sg_text(guard, "%s, but reboot = never", why.text)
@@ -58,8 +59,8 @@ static bool tell_reboot(struct slurmguard *guard, const struct sg_settings *sett
 
     sg_tell(guard, LOG_INFO, "reboot would %sbe requested: %s", refusal ? "not " : "",
             refusal ? refusal : why.text);
-    if (!refusal && !sg_system_is_finished(guard, &unfinished))
-        sg_tell(guard, LOG_INFO, "    it would wait: %s", unfinished.text);
+    if (!refusal && sg_find_what_is_unfinished(guard, &unfinished, NULL) && *unfinished)
+        sg_tell(guard, LOG_INFO, "    it would wait: %s", unfinished);
     return need != SG_REBOOT_UNKNOWN || !settings->maintenance.reboots;
 }
 

@@ -41,16 +41,16 @@ static void gather_needed_reboot(struct slurmguard *guard, const struct sg_setti
 /* The runner looks only on an idle node, but this would keep the reboot waiting after the jobs. */
 static void add_unfinished_system(struct slurmguard *guard, struct slurmguard_status *status)
 {
-    struct sg_error cause;
+    const char *unfinished;
 
     for (size_t i = 0; i < status->pending_count; i++) {
         struct slurmguard_pending *pending = (struct slurmguard_pending *)status->pending[i];
 
         if (sg_equal(pending->unit, SG_REBOOT_NAME) && pending->if_stale &&
             sg_is_work(sg_obstacle_named(pending->waits_for)) &&
-            !sg_system_is_finished(guard, &cause)) {
+            sg_find_what_is_unfinished(guard, &unfinished, NULL) && *unfinished) {
             pending->waits_for = sg_obstacles[SG_UNFINISHED].name;
-            pending->detail = sg_copy(guard, cause.text);
+            pending->detail = unfinished;
         }
     }
 }

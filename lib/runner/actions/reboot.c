@@ -41,8 +41,12 @@ static bool is_not_down(const struct sg_node *node, struct sg_wait *wait)
 /* A new kernel may need the new driver. But a node that has failed does not wait for an upgrade. */
 static bool is_finished(struct sg_run *run, struct sg_wait *wait)
 {
-    if (!sg_system_is_finished(run->guard, &wait->cause))
-        return sg_blocked(wait, SG_UNFINISHED);
+    const char *unfinished;
+
+    if (!sg_find_what_is_unfinished(run->guard, &unfinished, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    if (*unfinished)
+        return sg_wait_for(wait, SG_UNFINISHED, "%s", unfinished);
     if (!run->settings.maintenance.packages.count || run->progress.phase == SG_FAILED)
         return true;
 

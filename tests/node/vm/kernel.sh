@@ -103,6 +103,7 @@ scenario_a_new_kernel_and_driver_run_the_next_job() {
     expect_reboots_behind_the_fence
     expect_equal "$(node_state) $(node_reason) $(times_closed)" 'IDLE none 1'
     expect_equal "$(reboots_ordered) $(events_logged upgraded) $(events_logged rebooted) $(events_logged failed)" '1 1 1 0'
+    expect_equal "$(history_of '.events[-1].kernel | .from + " " + .to')" "$old $(new_kernel)"
     expect_status 0 slurmguard scan
     expect_output 'reboot not requested: none is needed'
     report "from $old to $(uname -r)"

@@ -97,12 +97,12 @@ const char *sg_find_slurm_server(struct slurmguard *guard)
     return NULL;
 }
 
-bool sg_system_is_finished(struct slurmguard *guard, struct sg_error *error)
+bool sg_find_what_is_unfinished(struct slurmguard *guard, const char **what, struct sg_error *error)
 {
-    if (!strikes(DPKG_BUSY, EVERYTHING))
-        return true;
-    node.seen_unfinished_at = node.now;
-    return sg_fail(error, "dpkg has not finished");
+    *what = strikes(DPKG_BUSY, EVERYTHING) ? "dpkg has not finished" : "";
+    if (**what)
+        node.seen_unfinished_at = node.now;
+    return survives(SYSTEMD_AWAY, error);
 }
 
 bool sg_preflight_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
