@@ -1,25 +1,35 @@
 #include "host/packages.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
 #include "base/file.h"
 #include "host/transient.h"
 
 #define TIMEOUT (90 * SG_SEC)
-#define CACHE "/var/cache/slurmguard"
 
-struct sg_command sg_packages_command(struct slurmguard *guard, const char *verb,
-                                      const struct sg_names *globs, sg_usec timeout)
+static struct sg_command make_command(struct slurmguard *guard, const char *verb,
+                                      const struct sg_names *arguments)
 {
     static const char *const environment[] = {SG_SAFE_PATH, NULL};
     struct sg_names words = {0};
 
     SG_ADD(guard, &words, &(const char *){LIBEXEC_DIR "/packages"});
     SG_ADD(guard, &words, &verb);
-    SG_EACH (glob, globs)
-        SG_ADD(guard, &words, glob);
-    return (struct sg_command){sg_as_argv(guard, &words), environment, timeout};
+    SG_EACH (word, arguments)
+        SG_ADD(guard, &words, word);
+    return (struct sg_command){sg_as_argv(guard, &words), environment, TIMEOUT};
+}
+
+struct sg_command sg_packages_command(struct slurmguard *guard, const char *verb,
+                                      const char *option, const struct sg_settings *settings)
+{
+    struct sg_names arguments = {0};
+
+    if (option)
+        sg_names_add(guard, &arguments, option);
+    /* The site's own program might not find the reboot needed. */
+    if (settings->maintenance.reboots && !*settings->maintenance.reboot_if)
+        sg_names_add(guard, &arguments, "--reboots");
+    sg_names_add_all(guard, &arguments, &settings->maintenance.packages);
+    return make_command(guard, verb, &arguments);
 }
 
 struct sg_packages_answer sg_parse_packages(struct slurmguard *guard, const char *output)
@@ -41,6 +51,10 @@ struct sg_packages_answer sg_parse_packages(struct slurmguard *guard, const char
                    (&(struct sg_package_change){fields.at[1], fields.at[2], fields.at[3]}));
         else if (fields.count == 2 && sg_equal(fields.at[0], "kept-back"))
             sg_names_add(guard, &answer.kept_back, fields.at[1]);
+        else if (fields.count == 3 && sg_equal(fields.at[0], "database"))
+            answer.database = (struct sg_package_database){fields.at[1], fields.at[2]};
+        else if (fields.count == 2 && sg_equal(fields.at[0], "more"))
+            answer.has_more = true;
         else if (fields.count == 4 &&
                  (sg_equal(fields.at[0], "stopped") || sg_equal(fields.at[0], "at-risk")))
             SG_ADD(guard, &answer.faults,
@@ -67,14 +81,13 @@ static struct sg_packages_answer ask(struct slurmguard *guard, __typeof__(sg_spa
 struct sg_packages_answer sg_ask_packages(struct slurmguard *guard, const char *verb,
                                           const struct sg_names *globs)
 {
-    return ask(guard, sg_spawn, sg_packages_command(guard, verb, globs, TIMEOUT));
+    return ask(guard, sg_spawn, make_command(guard, verb, globs));
 }
 
 struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
                                           const struct sg_settings *settings)
 {
-    return ask(guard, sg_run_in_unit,
-               sg_packages_command(guard, "check", &settings->maintenance.packages, TIMEOUT));
+    return ask(guard, sg_run_in_unit, sg_packages_command(guard, "check", NULL, settings));
 }
 
 const char *sg_why_updates_stopped(struct slurmguard *guard, const struct sg_settings *settings)
@@ -83,8 +96,7 @@ const char *sg_why_updates_stopped(struct slurmguard *guard, const struct sg_set
         return "";
 
     struct sg_packages_answer answer =
-        ask(guard, sg_run_in_unit,
-            sg_packages_command(guard, "automatic", &(struct sg_names){0}, TIMEOUT));
+        ask(guard, sg_run_in_unit, make_command(guard, "automatic", &(struct sg_names){0}));
 
     SG_EACH (fault, &answer.faults)
         if (fault->has_stopped)
@@ -92,42 +104,9 @@ const char *sg_why_updates_stopped(struct slurmguard *guard, const struct sg_set
     return "";
 }
 
-static struct sg_packages_answer load(struct slurmguard *guard, const char *path)
+struct sg_packages_answer sg_load_packages(struct slurmguard *guard, const char *path)
 {
     const char *text = sg_file_load(guard, path, NULL);
 
     return sg_parse_packages(guard, text ? text : "");
-}
-
-/* A glob covers every architecture. */
-static bool is_guarded(struct slurmguard *guard, const struct sg_names *globs, const char *name)
-{
-    SG_EACH (glob, globs)
-        if (fnmatch(sg_text(guard, "%.*s", (int)strcspn(*glob, ":"), *glob), name, 0) == 0)
-            return true;
-    return false;
-}
-
-const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_settings *settings)
-{
-    struct sg_packages_answer download = load(guard, CACHE "/update/changes");
-    const char *update = "";
-
-    SG_EACH (change, &download.changes)
-        if (!sg_equal(change->to, SG_NO_VERSION) &&
-            is_guarded(guard, &settings->maintenance.packages, change->name))
-            update =
-                sg_text(guard, "%s%s%s=%s", update, *update ? " " : "", change->name, change->to);
-    return update;
-}
-
-struct sg_names sg_installed_changes(struct slurmguard *guard)
-{
-    struct sg_packages_answer installation = load(guard, CACHE "/installed");
-    struct sg_names lines = {0};
-
-    SG_EACH (change, &installation.changes)
-        sg_names_add(guard, &lines,
-                     sg_text(guard, "%s %s %s", change->name, change->from, change->to));
-    return lines;
 }

@@ -12,8 +12,6 @@ enum {
     SG_PACKAGES_NOT_NOW = 75,
 };
 
-#define SG_DOWNLOAD_UNIT "slurmguard-download.service"
-
 /* The old version of a package that is added, and the new one of a package that is removed. */
 #define SG_NO_VERSION "-"
 
@@ -32,6 +30,11 @@ struct sg_update_fault {
     const char *file, *cause, *remedy;
 };
 
+/* The file in which dpkg or rpm lists what is installed, and when it last changed. */
+struct sg_package_database {
+    const char *path, *time;
+};
+
 struct sg_packages_answer {
     int status;
     const char *line; /* the names of the packages to upgrade, or why there are none */
@@ -39,10 +42,13 @@ struct sg_packages_answer {
     struct SG_LIST_OF(struct sg_package_change) changes; /* by name, with the dependencies */
     struct sg_names kept_back; /* for each glob whose update is left out, a sentence on why */
     struct SG_LIST_OF(struct sg_update_fault) faults;
+    struct sg_package_database database; /* as a download found it */
+    bool has_more;                       /* an installation may have left an update */
 };
 
+/* For check, download and install. `option` can be NULL. */
 struct sg_command sg_packages_command(struct slurmguard *guard, const char *verb,
-                                      const struct sg_names *globs, sg_usec timeout);
+                                      const char *option, const struct sg_settings *settings);
 
 /* Runs it. apt and dnf do not work in the sandbox of the scan or the runner. */
 struct sg_packages_answer sg_ask_packages(struct slurmguard *guard, const char *verb,
@@ -58,14 +64,7 @@ struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
  */
 const char *sg_why_updates_stopped(struct slurmguard *guard, const struct sg_settings *settings);
 
-/*
- * The update that the last download has kept, and that an installation takes: "NAME=VERSION" for
- * each guarded package, sorted and set apart by spaces. It is "" if there is none.
- */
-const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_settings *settings);
-
-/* "NAME FROM TO" for each change of the last installation, by what dpkg or rpm had afterwards. */
-struct sg_names sg_installed_changes(struct slurmguard *guard);
-
 /* Reads the output of the program. */
 struct sg_packages_answer sg_parse_packages(struct slurmguard *guard, const char *output);
+/* Likewise from a file. A missing one is empty. */
+struct sg_packages_answer sg_load_packages(struct slurmguard *guard, const char *path);

@@ -17,7 +17,7 @@ static const char *describe_wait(enum sg_obstacle obstacle)
     case SG_UPGRADE:
         return "packages are being upgraded";
     case SG_DOWNLOAD:
-        return "packages are being downloaded";
+        return "apt or dnf is preparing the upgrade";
     case SG_MAINTENANCE:
         return "a task, an upgrade or a reboot is under way";
     case SG_STAGGER:

@@ -52,10 +52,10 @@ static void explain_action(const struct view *view, const struct sg_action *acti
     if (action->failures)
         set_wait(pending, SG_ACTION_FAILED,
                  *action->detail ? action->detail : "the restart failed");
+    else if (view->status->storage_error) /* so the stored state may be out of date */
+        set_wait(pending, SG_NO_STORAGE, view->status->storage_error);
     else if (sg_is_maintenance(action->kind) && action->state == SG_BEGUN && *action->detail)
         set_wait(pending, SG_MAINTENANCE, action->detail);
-    else if (view->status->storage_error)
-        set_wait(pending, SG_NO_STORAGE, view->status->storage_error);
     else if (waits_for(pending, SG_DOUBT))
         pending->detail =
             sg_text(view->guard, "%s is not verified yet: %s", subject, pending->detail);

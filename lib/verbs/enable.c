@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "config/settings.h"
 #include "host/bus.h"
-#include "host/packages.h"
+#include "host/download.h"
 #include "host/unit.h"
 #include "report/publish.h"
 #include "setup/setup.h"

@@ -4,8 +4,8 @@
 #include <syslog.h>
 
 #include "host/bus.h"
+#include "host/download.h"
 #include "host/guarded.h"
-#include "host/packages.h"
 #include "host/unit.h"
 #include "report/announce.h"
 #include "report/findings.h"
@@ -58,7 +58,9 @@ static bool scan_packages(struct slurmguard *guard, const struct sg_configuratio
 
     *has_upgrade = status != SG_PACKAGES_NOTHING;
     if (!*has_upgrade) {
-        sg_tell(guard, LOG_INFO, "upgrade of packages not requested: none has an update");
+        sg_tell(guard, LOG_INFO, "upgrade of packages not requested: %s", line);
+        /* A request that still stands then has the runner look again, and end it. */
+        sg_download_forget(guard);
         return true;
     }
     /* Also if it is refused or cannot be told, so that it shows as pending and becomes overdue. */

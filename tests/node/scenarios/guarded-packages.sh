@@ -131,3 +131,94 @@ scenario_doctor_says_why_updates_do_not_arrive() {
     refresh_apt
     expect_problems
 }
+
+# Else it would look again within a minute.
+wake_runner() { touch /etc/slurmguard.conf; }
+
+scenario_what_others_do_after_the_download_is_noticed() {
+    install_driver
+    for name in client rival; do offer_deb security $name 1; done
+    install_debs client rival
+    guard_packages 'driver client rival' '[restart]' 'overdue_after = 0' 'overdue_action = reserve'
+    job=$(start_job --time=60)
+    offer_driver 2 true
+    scan_now
+    wait_until has_gap
+    install_debs driver
+    wake_runner
+    wait_until nothing_is_pending
+    wait_until has_no_reservation
+    expect journal_says 'has ended: none has an update'
+
+    postinst='test -e /run/mended' offer_deb security broken 1
+    expect not install_debs broken
+    for name in client rival; do offer_deb security $name 2; done
+    offer_deb security rival 3 'Conflicts: broken'
+    offer_driver 3 true
+    scan_now
+    wait_until status_says 'dpkg has not finished with broken'
+    expect_equal "$(grep -c 'being downloaded' <<<"$(guard_journal | sed -n '/has ended: none/,$p')" || true)" 0
+    touch /run/mended
+    dpkg --configure -a
+    wake_runner
+    wait_until is_downloaded client 2
+
+    apt-mark hold client
+    expect_job_survives "$job"
+    wait_until journal_says 'the packages are upgraded: driver$'
+    expect_equal "$(deb_versions driver client)" '3 1'
+    expect_equal "$(history_of '.events[].packages[]?')" '{"name":"driver","from":"2","to":"3"}'
+    # What was refused does not wait for the next scan to show.
+    wait_until status_says 'rival would remove broken'
+}
+
+scenario_a_full_disk_does_not_show_an_ended_upgrade_as_running() {
+    install_driver
+    stop_runner
+    mount -t tmpfs -o size=256k,mode=700 tmpfs /var/lib/slurmguard
+    start_runner
+    guard_packages driver
+    offer_driver 2 'until test -e /run/go; do sleep 0.1; done; sleep 1000 &'
+    scan_now
+    wait_until status_says 'it is running'
+    expect not cp /dev/zero /var/lib/slurmguard/filler
+    touch /run/go
+    wait_until journal_says 'No space left'
+    expect status_says 'No space left'
+    expect not status_says 'it is running'
+    rm /var/lib/slurmguard/filler
+    wait_until journal_says 'the packages are upgraded: driver$'
+    expect_open_node
+}
+
+scenario_prebuilt_modules_and_their_kernel_come_with_the_driver_and_one_reboot() {
+    use_apt_mirror
+    offer_prebuilt_driver 1 6.8.0-9-generic
+    install_debs nvidia-driver linux-generic
+    guard_packages 'nvidia-*' 'reboot = needed'
+    offer_prebuilt_driver 2 6.8.0-10-generic
+    offer_deb security linux-generic 3 'Depends: linux-image-6.8.0-10-generic, nvidia-driver (>= 2)'
+    refresh_apt
+    scan_now
+    wait_until status_says 'the update needs a reboot, and slurmctld runs on this host'
+    hide_controller
+    systemctl restart slurmctld
+    wake_runner
+    wait_until status_says 'the update needs a reboot, and .*RebootProgram'
+    expect_equal "$(deb_versions nvidia-driver linux-generic)" '1 1'
+
+    allow_reboots :
+    wake_runner
+    wait_until prints 1 reboots_made
+    expect_equal "$(deb_versions nvidia-driver linux-generic linux-modules-nvidia-550-open-6.8.0-10-generic)" '2 3 2'
+    pretend_new_boot
+    rm -r /var/cache/slurmguard /run/slurmguard/download
+    systemctl restart slurmd
+    start_runner
+    wait_until journal_says 'the packages are upgraded: linux-generic .* nvidia-driver$'
+    expect_equal "$(history_of '.events[].packages[]? | select(.to == null).name')" \
+        linux-modules-nvidia-550-open-6.8.0-9-generic
+    expect_reboots_behind_the_fence
+    expect_open_node
+    expect_equal "$(reboots_made)" 1
+}

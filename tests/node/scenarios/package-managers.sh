@@ -197,7 +197,7 @@ scenario_apt_installs_what_was_downloaded_and_nothing_newer() {
     expect_output $'^change\tdriver\t1\t2$'
     expect_answer 0 driver install driver
     expect driver_is 2
-    expect_equal "$(</var/cache/slurmguard/installed)" $'change\tdriver\t1\t2'
+    expect_equal "$(</var/cache/slurmguard/installed)" $'change\tdriver\t1\t2\nmore\tthe package lists may have moved on'
     # It has not waited for what the package has left behind.
     kill "$(</run/left-behind)"
 
@@ -228,6 +228,10 @@ scenario_the_modules_of_one_kernel_are_replaced_only_before_a_reboot() {
 
     offer_prebuilt_driver 3 $new
     expect_answer 11 ".* would remove $modules-$old, which needs reboot = needed .*" download 'nvidia-*'
+    offer_deb security linux-generic 4 'Depends: absent'
+    refresh_apt
+    expect_answer 11 '.* cannot be resolved: .*' check --reboots 'nvidia-*' linux-generic
+    expect_output 'which needs a reboot, and none is made while another update is refused'
     expect_answer 0 '.*nvidia-driver' download --reboots 'nvidia-*'
     expect_answer 0 '.*nvidia-driver' install --reboots 'nvidia-*'
     expect_output $'^change\t'"$modules-$old"$'\t1\t-$'
@@ -395,11 +399,15 @@ scenario_dnf_installs_only_what_dnf_automatic_would_have() {
     expect_equal "$(rpm_versions banned gpu-extra held locked slurm client rival bystander)" '1 1 1 1 24.11.1 1 1 1'
     expect_equal "$(cat /etc/gpu-driver-any.conf)" edited
     expect grep -qx $'change\tgpu-driver\t1-1\t2-1' /var/cache/slurmguard/installed
-    expect_answer 10 'none has an update' install 'gpu-*' kernel
+    expect_answer 75 'the update of gpu-driver has not been downloaded' install 'gpu-*' kernel
 
     start_mirror
     postinst='error("no good")' offer_rpm security broken 2
     refresh_dnf
     expect_answer 0 broken download broken
+    # The runner sees by this file that someone has installed a package.
+    read -r _ database time < <(grep ^database <<<"$output")
+    expect_equal "$(stat --format=%.9Y "$database")" "$time"
     expect_answer 1 'dnf failed to install broken: .*scriptlet.*' install broken
+    expect not prints "$time" stat --format=%.9Y "$database"
 }

@@ -1,4 +1,4 @@
-#include "host/packages.h"
+#include "host/download.h"
 #include "node.h"
 
 static struct task_unit *find_unit(const char *name)
