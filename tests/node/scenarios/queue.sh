@@ -34,6 +34,9 @@ expect_one_reboot_and_a_good_job() {
     expect job_is "$job" COMPLETED
     await_clean_end
     expect_equal "$(reboots_ordered) $(events_logged upgraded) $(events_logged rebooted)" '1 1 1'
+    expect_equal "$(history_of '.events[] | select(.result == "upgraded").packages')" \
+        '[{"name":"nvidia-driver","from":"1","to":"2"}]'
+    expect_match "$(slurmguard history)" '^    nvidia-driver 1 -> 2$'
 }
 
 scenario_the_reboot_waits_behind_the_fence_for_dpkg_and_ignores_a_hold() {
