@@ -103,7 +103,7 @@ bool sg_take_baseline(struct slurmguard *guard, int64_t plan, const struct sg_no
                       const struct sg_names *patterns, struct sg_error *error)
 {
     struct baseline baseline;
-    const char *mismatch = NULL;
+    const char *mismatch;
 
     if (load(guard, &baseline) && baseline.plan == plan)
         return true;
@@ -111,9 +111,9 @@ bool sg_take_baseline(struct slurmguard *guard, int64_t plan, const struct sg_no
         (struct baseline){.plan = plan, .was_drained = node->drained, .reason = node->reason};
     if (!sg_list_mounts(guard, &baseline.mounts, error) ||
         !note_services(guard, patterns, &baseline, error) ||
-        (sg_nvidia_is_loaded(guard) && !sg_find_nvidia_mismatch(guard, &mismatch, error)))
+        !sg_find_nvidia_mismatch(guard, &mismatch, error))
         return false;
-    baseline.nvidia_matched = mismatch && !*mismatch;
+    baseline.nvidia_matched = !*mismatch;
 
     const char *path = locate(guard), *json = sg_encode(guard, &schema, &baseline);
 

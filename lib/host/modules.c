@@ -193,13 +193,14 @@ bool sg_find_nvidia_mismatch(struct slurmguard *guard, const char **mismatch,
     struct module loaded = read_loaded(guard, NVIDIA);
     struct modules wanted = {1, &loaded}, installed = {0};
 
-    if (*loaded.version ? !find_installed(guard, &wanted, &installed, error)
-                        : !find_on_disk(guard, running_kernel(guard), &wanted, &installed, error))
+    if (*loaded.version && !find_installed(guard, &wanted, &installed, error))
         return false;
     *mismatch = "";
-    if (!installed.count)
+    if (!*loaded.version)
         *mismatch =
-            sg_text(guard, "the kernel %s has no module " NVIDIA " on disk", running_kernel(guard));
+            "the module " NVIDIA " is not loaded; modprobe " NVIDIA " loads it or says why not";
+    else if (!installed.count)
+        *mismatch = "the module " NVIDIA " is loaded, and no longer installed";
     else if (differ(loaded.version, installed.at->version))
         *mismatch = sg_text(guard,
                             "the module " NVIDIA " %s is loaded and %s is installed, so GPU jobs "

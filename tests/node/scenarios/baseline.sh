@@ -101,6 +101,9 @@ scenario_a_driver_that_is_not_loaded_keeps_the_node_closed() {
     wait_until status_says 'nvidia 2 is loaded and 3 is installed.*run: slurmguard request --reboot'
     job=$(submit_gpu_job)
     expect_job_is_kept_waiting "$job"
+    rm -r /sys/module/nvidia
+    wake_runner
+    wait_until status_says 'the module nvidia is not loaded'
     load_module nvidia
     wake_runner
     wait_until job_is "$job" COMPLETED
