@@ -110,9 +110,10 @@ static bool set_limit(struct sg_limit *setting, const struct value *value)
     if (!sg_take_number(&end, 100000, &limit.number))
         return false;
     end += strspn(end, " \t");
-    limit.is_percent = sg_equal(end, "%");
+    limit.is_percent = *end == '%';
+    end += limit.is_percent;
     /* 0% could mean no node, or no limit. */
-    if (limit.is_percent ? limit.number < 1 || limit.number > 100 : *end != '\0')
+    if (end[strspn(end, " \t")] || (limit.is_percent && (limit.number < 1 || limit.number > 100)))
         return false;
     *setting = limit;
     return true;
@@ -168,14 +169,34 @@ static bool set_updates(struct sg_settings *settings, const struct value *value)
                   &settings->maintenance.has_external_updates);
 }
 
+/* "10%, big:1". Without a common limit, that keeps its default. */
 static bool set_maintenance_limit(struct sg_settings *settings, const struct value *value)
 {
-    struct sg_limit limit;
+    struct slurmguard *guard = value->guard;
+    struct sg_names parts = sg_split(guard, value->text, ","), seen = {0};
+    struct sg_limit common = settings->maintenance.max_concurrent;
+    const char *partitions = "";
 
-    if (!set_limit(&limit, value) || limit.number == 0)
-        return false;
-    settings->maintenance.max_concurrent = limit;
-    return true;
+    SG_EACH (part, &parts) {
+        const char *text = *part + strspn(*part, " \t"), *colon = strchr(text, ':');
+        const char *name = sg_text(guard, "%.*s", colon ? (int)(colon - text) : 0, text);
+        struct value rest = *value;
+        struct sg_limit limit;
+
+        rest.text = colon ? colon + 1 + strspn(colon + 1, " \t") : text;
+        if (colon == text || strpbrk(name, " \t") || sg_names_has(&seen, name) ||
+            !set_limit(&limit, &rest) || limit.number == 0)
+            return false;
+        sg_names_add(guard, &seen, name);
+        if (colon)
+            partitions = sg_text(guard, "%s%s%s:%u%s", partitions, *partitions ? "," : "", name,
+                                 (unsigned)limit.number, limit.is_percent ? "%" : "");
+        else
+            common = limit;
+    }
+    settings->maintenance.max_concurrent = common;
+    settings->maintenance.partitions = partitions;
+    return parts.count > 0;
 }
 
 static bool set_timeout(struct sg_settings *settings, const struct value *value)
@@ -227,7 +248,8 @@ static const struct key {
     {"maintenance", "intercept", set_apt_intercept, "no", "yes or no"},
     {"maintenance", "updates", set_updates, "automatic", "automatic or external"},
     {"maintenance", "max_concurrent", set_maintenance_limit, "10%",
-     "a number from 1 to 100000, or a share from 1% to 100%"},
+     "a number from 1 to 100000, or a share from 1% to 100%; a partition may have its own, as in "
+     "10%, big:1"},
     {"maintenance", "timeout", set_timeout, "1h", SG_DURATION_HINT ", of 1s or more"},
     {"report", "notify", set_notify, "", "the absolute path of a program"},
     {"report", "metrics_file", set_metrics_file, "", "an absolute path"},

@@ -44,6 +44,7 @@ struct sg_settings {
         bool intercept;           /* apt, when it would change one of those under jobs */
         bool has_external_updates;
         struct sg_limit max_concurrent;
+        const char *partitions; /* those with a limit of their own, as "big:1,gpu:10%"; or "" */
         sg_usec timeout;
     } maintenance;
     struct SG_LIST_OF(struct sg_setting) listed;

@@ -70,19 +70,14 @@ static struct sg_fleet_node describe(const node_info_t *info)
     };
 }
 
-static int find_partition(const char *name, void **hosts)
+static int load_partition(const char *name, void **hosts)
 {
-    partition_info_msg_t *all = NULL;
+    const partition_info_t *partition = find_partition(list_partitions(), name);
 
-    if (slurm_load_partitions(0, &all, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS || !all)
-        return controller_failed(REFUSES);
-    for (uint32_t i = 0; i < all->record_count; i++) {
-        if (sg_equal(all->partition_array[i].name, name)) {
-            *hosts = slurm_hostlist_create(all->partition_array[i].nodes);
-            return SG_ANSWER_DONE;
-        }
-    }
-    return complain(SG_ANSWER_INVALID, "the controller shows no partition \"%s\"", name);
+    if (!partition)
+        return complain(SG_ANSWER_INVALID, "the controller shows no partition \"%s\"", name);
+    *hosts = slurm_hostlist_create(partition->nodes);
+    return SG_ANSWER_DONE;
 }
 
 /* Either host list is NULL for all nodes. */
@@ -222,7 +217,7 @@ int load_cluster(const struct selection *wanted, struct cluster *cluster)
     if (*wanted->nodes && (!listed || slurm_hostlist_count(listed) == 0))
         return complain_of_no_node(&(struct selection){wanted->nodes, "", 0});
 
-    int status = *wanted->partition ? find_partition(wanted->partition, &partition) : 0;
+    int status = *wanted->partition ? load_partition(wanted->partition, &partition) : 0;
 
     if (!status)
         status = load_nodes(listed, partition, cluster);

@@ -19,11 +19,17 @@ static const struct {
     {"ping", ping_slurmd, 2}, /* PORT ADDRESS */
     {"count-nodes", count_nodes, 0},
     {"jobs-end", find_jobs_end, 0},   /* JOB... */
-    {"fence", raise_fence, 4},        /* SECONDS SLOTS OVER_JOBS FOR_MAINTENANCE */
+    {"fence", raise_fence, 1},        /* ORDER */
     {"gap-lease", find_gap_lease, 1}, /* LEASES */
     {"gap", reserve_gap, 4},          /* START SECONDS LEASES MAY_BE_TAKEN */
     {"lift", lift_reservations, 1},   /* GAP_TOO */
     {"count-reservations", count_reservations, 0},
+    {"tidy", tidy_reservations, 0},
+    {"check-maintenance", check_maintenance, 1}, /* PARTITIONS */
+    {"markers", list_markers, 0},
+    {"marker", write_marker, 2},      /* VERB MARKER */
+    {"hold", hold_nodes, 1},          /* ORDER */
+    {"release", release_nodes, 1},    /* ORDER */
     {"reason", set_reason, 1},        /* REASON */
     {"check-right", check_right, 0},
     {"comment", set_comment, 1},  /* NEWS */
@@ -32,6 +38,9 @@ static const struct {
 // clang-format on
 
 struct slurmguard *const memory = &(struct slurmguard){0};
+
+/* The first one, which is the cause of any others. */
+static struct sg_error complaint;
 
 int answer(const struct sg_schema *schema, const void *object)
 {
@@ -47,9 +56,20 @@ int complain(enum sg_answer status, const char *format, ...)
     va_list list;
 
     va_start(list, format);
-    vprintf(format, list);
+    if (!*complaint.text)
+        sg_explain_list(&complaint, format, list);
     va_end(list);
     return (int)status;
+}
+
+void forget_complaint(void)
+{
+    *complaint.text = '\0';
+}
+
+static void print_complaint(void)
+{
+    fputs(complaint.text, stdout);
 }
 
 uint32_t number_argument(const char *text)
@@ -61,10 +81,17 @@ uint32_t number_argument(const char *text)
     return (uint32_t)number;
 }
 
+void object_argument(const char *json, const struct sg_schema *schema, void *object)
+{
+    if (!sg_decode(memory, schema, json, object))
+        exit(complain(SG_ANSWER_FAILED, "an argument cannot be read"));
+}
+
 int main(int argc, char **argv)
 {
     for (size_t i = 0; i < SG_COUNT(operations); i++) {
         if (argc >= 3 + operations[i].arguments && sg_equal(argv[1], operations[i].name)) {
+            atexit(print_complaint);
             slurm_init(NULL);
             return operations[i].run(argv[2], argv + 3);
         }

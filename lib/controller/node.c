@@ -1,6 +1,7 @@
 /* Questions about this node, to the controller and to slurmd, and one change of it. */
 #include <errno.h>
 #include <netdb.h>
+#include <stdlib.h>
 
 #include "controller/operations.h"
 
@@ -81,30 +82,45 @@ int ping_slurmd(char *node, char **arguments)
     return answer(&sg_slurmd_reply_schema, &(struct sg_slurmd_reply){status->pid, status->version});
 }
 
+bool has_host(const char *hosts, const char *node)
+{
+    void *list = hosts ? slurm_hostlist_create(hosts) : NULL;
+    bool found = list && slurm_hostlist_find(list, node) >= 0;
+
+    if (list)
+        slurm_hostlist_destroy(list);
+    return found;
+}
+
+const partition_info_msg_t *list_partitions(void)
+{
+    partition_info_msg_t *all = NULL;
+
+    if (slurm_load_partitions(0, &all, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+        exit(controller_failed("the controller refuses to answer"));
+    return all;
+}
+
+const partition_info_t *find_partition(const partition_info_msg_t *all, const char *name)
+{
+    for (uint32_t i = 0; i < all->record_count; i++)
+        if (sg_equal(all->partition_array[i].name, name))
+            return &all->partition_array[i];
+    return NULL;
+}
+
 /* By the partitions: the list of nodes is megabytes, and a whole fleet asks in the same minute. */
 int count_nodes(char *node, char **arguments)
 {
-    partition_info_msg_t *partitions = NULL;
+    const partition_info_msg_t *partitions = list_partitions();
     void *hosts = slurm_hostlist_create(node);
 
     (void)arguments;
-    if (slurm_load_partitions(0, &partitions, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
-        return controller_failed("the controller refuses to answer");
     for (uint32_t i = 0; i < partitions->record_count; i++)
         if (partitions->partition_array[i].nodes)
             slurm_hostlist_push(hosts, partitions->partition_array[i].nodes);
     slurm_hostlist_uniq(hosts);
     return answer(&sg_number_schema, &(struct sg_number){(uint64_t)slurm_hostlist_count(hosts)});
-}
-
-static bool runs_on(const slurm_job_info_t *job, const char *node)
-{
-    void *hosts = job->nodes ? slurm_hostlist_create(job->nodes) : NULL;
-    bool found = hosts && slurm_hostlist_find(hosts, node) >= 0;
-
-    if (hosts)
-        slurm_hostlist_destroy(hosts);
-    return found;
 }
 
 static int take_latest(const job_info_msg_t *jobs, const char *node, struct sg_number *end)
@@ -113,7 +129,7 @@ static int take_latest(const job_info_msg_t *jobs, const char *node, struct sg_n
         const slurm_job_info_t *job = &jobs->job_array[i];
         uint32_t state = job->job_state & JOB_STATE_BASE;
 
-        if ((state != JOB_RUNNING && state != JOB_SUSPENDED) || !runs_on(job, node))
+        if ((state != JOB_RUNNING && state != JOB_SUSPENDED) || !has_host(job->nodes, node))
             continue;
         if (state == JOB_SUSPENDED)
             return complain(SG_ANSWER_ENDLESS, "job %u is suspended", JOB_ID(job));

@@ -21,8 +21,10 @@ typedef int operation(char *node, char **arguments);
 operation describe_site, describe_fleet, set_comment;
 operation describe_reboot_rules, drain_node;
 operation describe_node, ping_slurmd, count_nodes, find_jobs_end, set_reason;
-operation raise_fence, find_gap_lease, reserve_gap, lift_reservations, count_reservations,
-    check_right;
+operation raise_fence, lift_reservations, count_reservations, tidy_reservations, check_right,
+    check_maintenance;
+operation find_gap_lease, reserve_gap;
+operation list_markers, write_marker, hold_nodes, release_nodes;
 
 /* main.c */
 
@@ -32,9 +34,21 @@ extern struct slurmguard *const memory;
 /* These return the exit status. */
 int answer(const struct sg_schema *schema, const void *object);
 int complain(enum sg_answer status, const char *format, ...) SG_PRINTF(2, 3);
+/* For an operation that goes on after a part of it has complained. */
+void forget_complaint(void);
 
-/* Exits if the argument is missing or no number. */
+/* These exit if the argument is missing or of another kind. */
 uint32_t number_argument(const char *text);
+void object_argument(const char *json, const struct sg_schema *schema, void *object);
+
+/* node.c */
+
+/* `hosts` is a host list, or NULL. */
+bool has_host(const char *hosts, const char *node);
+/* Exits if there is no answer. */
+const partition_info_msg_t *list_partitions(void);
+/* NULL if there is none. */
+const partition_info_t *find_partition(const partition_info_msg_t *all, const char *name);
 
 /* failures.c. These explain Slurm's error in errno, and return the exit status. */
 

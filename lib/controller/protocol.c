@@ -3,6 +3,8 @@
 static const char *const pending[] = {"nothing",  "reboot", "power-down",
                                       "power-up", "future", NULL};
 
+const char *const sg_marker_kinds[] = {"hold", "trial", "slot", "power", NULL};
+
 // clang-format off
 const struct sg_schema sg_site_schema = SG_SCHEMA(1, sg_site,
     SG_MEMBER(sg_site, SG_STRING, node),
@@ -43,6 +45,45 @@ const struct sg_schema sg_node_schema = SG_SCHEMA(1, sg_node,
 const struct sg_schema sg_slurmd_reply_schema = SG_SCHEMA(1, sg_slurmd_reply,
     SG_MEMBER(sg_slurmd_reply, SG_NUMBER, pid),
     SG_MEMBER(sg_slurmd_reply, SG_STRING, version));
+
+const struct sg_schema sg_fence_order_schema = SG_SCHEMA(1, sg_fence_order,
+    SG_MEMBER(sg_fence_order, SG_NUMBER, seconds),
+    SG_MEMBER(sg_fence_order, SG_NUMBER, slots),
+    SG_MEMBER(sg_fence_order, SG_STRING, partitions),
+    SG_MEMBER(sg_fence_order, SG_BOOL, is_for_maintenance),
+    SG_MEMBER(sg_fence_order, SG_BOOL, over_jobs),
+    SG_MEMBER(sg_fence_order, SG_BOOL, needs_slot),
+    SG_MEMBER(sg_fence_order, SG_BOOL, obeys_hold),
+    SG_MEMBER(sg_fence_order, SG_BOOL, has_failed));
+
+const struct sg_schema sg_fence_report_schema = SG_SCHEMA(1, sg_fence_report,
+    SG_MEMBER(sg_fence_report, SG_BOOL, was_up),
+    SG_MEMBER(sg_fence_report, SG_NUMBER, age),
+    SG_MEMBER(sg_fence_report, SG_BOOL, is_held),
+    SG_MEMBER(sg_fence_report, SG_BOOL, saves_power),
+    SG_MEMBER(sg_fence_report, SG_STRING, power_fault),
+    SG_MEMBER(sg_fence_report, SG_NUMBER, reservations));
+
+const struct sg_schema sg_marker_schema = SG_SCHEMA(1, sg_marker,
+    SG_WORD_MEMBER(sg_marker, kind, sg_marker_kinds),
+    SG_MEMBER(sg_marker, SG_STRING, key),
+    SG_MEMBER(sg_marker, SG_STRING, nodes),
+    SG_MEMBER(sg_marker, SG_NUMBER, since),
+    SG_MEMBER(sg_marker, SG_NUMBER, until),
+    SG_MEMBER(sg_marker, SG_NUMBER, state),
+    SG_MEMBER(sg_marker, SG_STRING, comment),
+    SG_MEMBER(sg_marker, SG_BOOL, covers_node));
+
+const struct sg_schema sg_marker_list_schema = SG_SCHEMA(1, sg_marker_list,
+    SG_MEMBER(sg_marker_list, SG_NUMBER, now),
+    SG_LIST_MEMBER(sg_marker_list, markers, &sg_marker_schema));
+
+const struct sg_schema sg_hold_order_schema = SG_SCHEMA(1, sg_hold_order,
+    SG_MEMBER(sg_hold_order, SG_STRING, nodes),
+    SG_MEMBER(sg_hold_order, SG_STRING, partition),
+    SG_MEMBER(sg_hold_order, SG_STRING, who),
+    SG_MEMBER(sg_hold_order, SG_STRING, reason),
+    SG_MEMBER(sg_hold_order, SG_NUMBER, seconds));
 
 const struct sg_schema sg_number_schema = SG_SCHEMA(1, sg_number,
     SG_MEMBER(sg_number, SG_NUMBER, value));

@@ -23,7 +23,8 @@ enum sg_answer {
     SG_ANSWER_ENDLESS = 12, /* a job has no end that could be planned for */
     SG_ANSWER_DENIED = 13,  /* the controller said no for another reason */
     SG_ANSWER_FAILED = 14,  /* this leaves open whether the controller acted */
-    SG_ANSWER_INVALID = 15, /* the user's list of nodes */
+    SG_ANSWER_INVALID = 15, /* the user's list of nodes, or a partition's name */
+    SG_ANSWER_HELD = 16,    /* the node is held on the controller */
 };
 
 /* How to reach this node's slurmd and its controller, also while that slurmd is down. */
@@ -89,6 +90,73 @@ struct sg_slurmd_reply {
     const char *version;
 };
 
+/* The fence, as it should be. */
+struct sg_fence_order {
+    uint64_t seconds;       /* from now, at least */
+    uint64_t slots;         /* the value of max_concurrent in nodes; 0: the node takes none */
+    const char *partitions; /* those with slots of their own, as "big:1,gpu:10%"; or "" */
+    bool is_for_maintenance;
+    bool over_jobs;
+    bool needs_slot; /* otherwise the node is closed also if none is free */
+    bool obeys_hold;
+    bool has_failed; /* other nodes see this in its slot */
+};
+
+/* What raising the fence has found. */
+struct sg_fence_report {
+    bool was_up;
+    int64_t age; /* seconds */
+    bool is_held;
+    bool saves_power;        /* the site does, and the fence is for maintenance */
+    const char *power_fault; /* why the node cannot be kept on; or "" */
+    uint64_t reservations;   /* how many the controller had to list */
+};
+
+enum sg_marker_kind {
+    SG_HOLD_MARKER,
+    SG_TRIAL_MARKER,
+    SG_SLOT_MARKER,
+    SG_POWER_MARKER,
+};
+
+/* Ends with NULL. */
+extern const char *const sg_marker_kinds[];
+
+#define SG_MARKER_STATES 8
+#define SG_ALL_NODES "ALL"
+
+/* A note that nodes leave for each other on the controller. Times are by the controller's clock. */
+struct sg_marker {
+    enum sg_marker_kind kind;
+    const char *key;     /* unique in its kind; of [A-Za-z0-9_.-] */
+    const char *nodes;   /* a host list, or SG_ALL_NODES; it goes when the last one is deleted */
+    int64_t since;       /* now, or in the last years */
+    int64_t until;       /* from then on it does not count; 0 or over five years: never */
+    uint64_t state;      /* below SG_MARKER_STATES */
+    const char *comment; /* set once; Slurm before 23.02 drops it */
+    bool covers_node;    /* the one that has asked */
+};
+
+struct sg_markers SG_LIST_OF(struct sg_marker);
+
+struct sg_marker_list {
+    int64_t now;
+    struct sg_markers markers;
+};
+
+enum sg_marker_verb {
+    SG_MAKE_MARKER,
+    SG_CHANGE_MARKER,
+    SG_REMOVE_MARKER,
+};
+
+/* Which nodes to hold or release. */
+struct sg_hold_order {
+    const char *nodes, *partition; /* one is ""; `nodes` may be SG_ALL_NODES */
+    const char *who, *reason;
+    uint64_t seconds; /* 0: until released */
+};
+
 /* An overdue node's reservation, as it should be. */
 struct sg_gap_plan {
     int64_t start;
@@ -102,7 +170,8 @@ struct sg_number {
 };
 
 extern const struct sg_schema sg_site_schema, sg_node_schema, sg_slurmd_reply_schema,
-    sg_number_schema;
+    sg_number_schema, sg_fence_order_schema, sg_fence_report_schema, sg_marker_schema,
+    sg_marker_list_schema, sg_hold_order_schema;
 
 /* The helper's exit status when it is given no operation. */
 #define SG_HELPER_USAGE 2

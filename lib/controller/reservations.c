@@ -2,13 +2,24 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 
 #define LEASE_TRIES 3
+
+char *safe_name(const char *text)
+{
+    char *name = (char *)sg_copy(memory, text);
+
+    if (!sg_pool_is_whole(memory, NULL))
+        exit(complain(SG_ANSWER_FAILED, "out of memory"));
+    for (char *at = name; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("_.-", *at))
+            *at = '_';
+    return name;
+}
 
 int refusal(void)
 {
@@ -70,7 +81,7 @@ reserve_info_msg_t *list_reservations(void)
     return all;
 }
 
-static bool is_ours(const reserve_info_t *reservation, const char *kind, const char *node)
+bool is_ours(const reserve_info_t *reservation, const char *kind, const char *node)
 {
     return sg_starts_with(reservation->name, kind) && reservation->node_list &&
            sg_equal(reservation->node_list, node);
@@ -104,10 +115,10 @@ int take_lease(const reserve_info_msg_t *all, const char *kind, uint32_t leases,
     /* Nodes that look at the same moment should not all try the same name. */
     uint64_t first = sg_random(leases);
     int status;
-    char name[sizeof(MAINTENANCE) + 10];
 
     for (uint32_t i = 0, tries = 0; i < leases && tries < LEASE_TRIES; i++) {
-        SG_FORMAT(name, "%s%u", kind, (unsigned)((first + i) % leases) + 1);
+        char *name = safe_name(sg_text(memory, "%s%u", kind, (unsigned)((first + i) % leases) + 1));
+
         if (is_taken(all, name))
             continue;
         tries++;
@@ -115,83 +126,6 @@ int take_lease(const reserve_info_msg_t *all, const char *kind, uint32_t leases,
             return status;
     }
     return SG_ANSWER_TAKEN;
-}
-
-static int take_slot(char *node, const char *kind, uint32_t seconds, uint32_t slots, bool over_jobs)
-{
-    const reserve_info_msg_t *all = list_reservations();
-    const reserve_info_t *ours = find_ours(all, kind, node);
-    resv_desc_msg_t wanted =
-        new_reservation(node, (uint32_t)sg_max(seconds + 59, SG_SLOT_SECONDS) / 60, over_jobs);
-
-    if (!ours) {
-        int status = take_lease(all, kind, slots, &wanted);
-
-        return status == SG_ANSWER_TAKEN ? all_taken(kind, slots) : status;
-    }
-    if (seconds < SG_SLOT_SECONDS / 2)
-        seconds = SG_SLOT_SECONDS / 2;
-    if (ours->end_time >= all->last_update + (time_t)seconds)
-        return SG_ANSWER_DONE;
-    return reschedule(ours, 0, all->last_update + (time_t)seconds + SG_SLOT_SECONDS / 2, over_jobs);
-}
-
-int raise_fence(char *node, char **arguments)
-{
-    uint32_t seconds = number_argument(arguments[0]), slots = number_argument(arguments[1]);
-    bool over_jobs = number_argument(arguments[2]);
-    char *name = NULL;
-
-    if (slots)
-        return take_slot(node, number_argument(arguments[3]) ? MAINTENANCE : SLOT, seconds, slots,
-                         over_jobs);
-
-    /* The name reaches the accounting database unquoted. */
-    if (asprintf(&name, FENCE "%s", node) < 0)
-        return complain(SG_ANSWER_FAILED, "out of memory");
-    for (char *at = name; *at; at++)
-        if (!isalnum((unsigned char)*at) && !strchr("_.-", *at))
-            *at = '_';
-
-    resv_desc_msg_t wanted = new_reservation(node, (seconds + 59) / 60, over_jobs);
-    int status = create(&wanted, name);
-
-    if (status != SG_ANSWER_TAKEN)
-        return status;
-
-    const reserve_info_msg_t *all = list_reservations();
-    const reserve_info_t *ours = find_ours(all, FENCE, node);
-
-    return ours ? reschedule(ours, 0, all->last_update + (time_t)seconds, over_jobs)
-                : complain(SG_ANSWER_DENIED, "the reservation %s exists and is not this node's",
-                           name);
-}
-
-int lift_reservations(char *node, char **arguments)
-{
-    bool gap_too = number_argument(arguments[0]);
-    const reserve_info_msg_t *all = list_reservations();
-    int status = SG_ANSWER_DONE;
-
-    for (uint32_t i = 0; !status && i < all->record_count; i++) {
-        const reserve_info_t *one = &all->reservation_array[i];
-
-        if (is_ours(one, FENCE, node) || is_ours(one, SLOT, node) ||
-            is_ours(one, MAINTENANCE, node) || (gap_too && is_ours(one, GAP, node)))
-            status = lift(one);
-    }
-    return status;
-}
-
-int count_reservations(char *node, char **arguments)
-{
-    const reserve_info_msg_t *all = list_reservations();
-    struct sg_number count = {0};
-
-    (void)arguments;
-    for (uint32_t i = 0; i < all->record_count; i++)
-        count.value += is_ours(&all->reservation_array[i], PREFIX, node);
-    return answer(&sg_number_schema, &count);
 }
 
 /* Asks to change a reservation that cannot exist: the controller checks the caller first. */

@@ -3,7 +3,7 @@
  *
  *     slurmguard-node-NODE      the fence
  *     slurmguard-slot-N         the fence, when it is also a slot of [restart] max_concurrent
- *     slurmguard-maintenance-N  likewise, of [maintenance] max_concurrent
+ *     slurmguard-maintenance-N  a slot of [maintenance] max_concurrent; see slots.h
  *     slurmguard-gap-N          an overdue node's gap in the schedule
  *
  * The controller refuses a name twice, which makes the numbered ones leases. A lease is ours if it
@@ -22,10 +22,14 @@
 
 /* Its last_update is the controller's present time. Exits if there is no answer. */
 reserve_info_msg_t *list_reservations(void);
-/* The one whose name starts with `kind` and that covers this node alone; NULL if there is none. */
+/* Whether its name starts with `kind`, and it covers this node alone. */
+bool is_ours(const reserve_info_t *reservation, const char *kind, const char *node);
+/* The first such one, or NULL. */
 const reserve_info_t *find_ours(const reserve_info_msg_t *all, const char *kind, const char *node);
 bool is_taken(const reserve_info_msg_t *all, const char *name);
 
+/* A copy with '_' for each unusual character: a name reaches the accounting database unquoted. */
+char *safe_name(const char *text);
 resv_desc_msg_t new_reservation(char *node, uint32_t minutes, bool over_jobs);
 
 /* These return the exit status. */

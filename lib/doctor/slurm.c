@@ -10,6 +10,7 @@
 #include "host/preflight.h"
 #include "setup/setup.h"
 #include "state/progress.h"
+#include "state/requests.h"
 
 #define BUILT_FOR                                                                                  \
     ((unsigned)(SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER) * 100 +                                  \
@@ -92,6 +93,30 @@ static void check_reservations(struct sg_checkup *checkup, const struct sg_addre
                address->node);
 }
 
+/* A task may be requested at any time, so it is worth a note also without other maintenance. */
+static void check_maintenance(struct sg_checkup *checkup, const struct sg_address *address)
+{
+    const struct sg_settings *settings = &checkup->settings;
+    bool is_in_use = settings->maintenance.reboots || settings->maintenance.packages.count;
+    struct sg_requests requests = {0};
+    struct sg_error error;
+    enum sg_answer answer =
+        sg_check_maintenance(checkup->guard, address, settings->maintenance.partitions, &error);
+
+    sg_requests_list(checkup->guard, &requests, NULL);
+    SG_EACH (request, &requests)
+        is_in_use |= sg_is_maintenance(sg_kind_of(request->name));
+    if (answer == SG_ANSWER_DENIED)
+        (is_in_use ? sg_problem : sg_note)(
+            checkup, "power-saving", address->conf,
+            "Change slurm.conf so, and run: scontrol reconfigure",
+            "slurmguard begins no task, upgrade or reboot, because %s.", error.text);
+    else if (answer == SG_ANSWER_INVALID)
+        sg_problem(checkup, "unknown-partition", checkup->guard->config_file,
+                   "Correct the name, or remove it.",
+                   "slurmguard begins no task, upgrade or reboot, because %s.", error.text);
+}
+
 static void check_controller(struct sg_checkup *checkup, struct sg_slurmd *slurmd)
 {
     struct slurmguard *guard = checkup->guard;
@@ -108,8 +133,11 @@ static void check_controller(struct sg_checkup *checkup, struct sg_slurmd *slurm
                    "Make root an operator in Slurm, or set fence = none.",
                    "slurmguard restarts nothing, because it cannot reserve this node: %s",
                    error.text);
-    else
+    else {
         check_reservations(checkup, &slurmd->address);
+        if (checkup->settings.fence)
+            check_maintenance(checkup, &slurmd->address);
+    }
 }
 
 /* False if they differ. */

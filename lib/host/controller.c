@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,6 +34,7 @@ struct question {
     const char *text;
     const struct sg_schema *schema; /* of the reply, or NULL */
     void *reply;
+    const char *variable; /* for the helper, if the address has no slurm.conf; or NULL */
 };
 
 static enum sg_answer ask(struct slurmguard *guard, const struct sg_address *address,
@@ -42,7 +44,7 @@ static enum sg_answer ask(struct slurmguard *guard, const struct sg_address *add
     const char **argv = sg_allocate(guard, (question->count + 5) * sizeof(*argv)), *output = "";
     const char *environment[] = {
         SG_SAFE_PATH, sg_text(guard, "LD_LIBRARY_PATH=%s", address->library_path),
-        *address->conf ? sg_text(guard, "SLURM_CONF=%s", address->conf) : NULL, NULL};
+        *address->conf ? sg_text(guard, "SLURM_CONF=%s", address->conf) : question->variable, NULL};
 
     /* libslurm would wait a minute for the file to appear. */
     if (*address->conf && access(address->conf, R_OK) < 0) {
@@ -60,7 +62,7 @@ static enum sg_answer ask(struct slurmguard *guard, const struct sg_address *add
 
     int status =
         sg_spawn(guard, &(struct sg_command){argv, environment, peer->timeout}, &output, error);
-    bool is_explained = status >= SG_ANSWER_BUSY && status <= SG_ANSWER_FAILED;
+    bool is_explained = status >= SG_ANSWER_BUSY && status <= SG_ANSWER_HELD;
 
     if (is_explained || status == SG_TIMED_OUT)
         sg_explain(error, "%s", is_explained ? output : peer->silence);
@@ -211,10 +213,17 @@ enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_addres
 }
 
 enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
-                              const struct sg_fence *fence, bool over_jobs, struct sg_error *error)
+                              const struct sg_fence_order *order, struct sg_fence_report *report,
+                              struct sg_error *error)
 {
-    return ASK(controller, "fence",
-               NUMBERS(fence->length / SG_SEC, fence->slots, over_jobs, fence->is_for_maintenance));
+    return ASK(controller, "fence", .text = sg_encode(guard, &sg_fence_order_schema, order),
+               .schema = &sg_fence_report_schema, .reply = report);
+}
+
+enum sg_answer sg_check_maintenance(struct slurmguard *guard, const struct sg_address *address,
+                                    const char *partitions, struct sg_error *error)
+{
+    return ASK(controller, "check-maintenance", .text = partitions);
 }
 
 enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
@@ -226,7 +235,65 @@ enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address 
 }
 
 bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too,
-             struct sg_error *error)
+             uint64_t *count, struct sg_error *error)
 {
-    return ASK(controller, "lift", NUMBERS(gap_too)) == SG_ANSWER_DONE;
+    return ask_number(guard, address, (struct question){.operation = "lift", NUMBERS(gap_too)},
+                      count, error) == SG_ANSWER_DONE;
+}
+
+bool sg_tidy_reservations(struct slurmguard *guard, const struct sg_address *address,
+                          uint64_t *count)
+{
+    struct sg_number reply = {0};
+    struct sg_error *error = NULL;
+    enum sg_answer answer =
+        ASK(controller_at_once, "tidy", .schema = &sg_number_schema, .reply = &reply);
+
+    *count = reply.value;
+    return answer == SG_ANSWER_DONE;
+}
+
+bool sg_list_markers(struct slurmguard *guard, const struct sg_address *address,
+                     struct sg_marker_list *list, struct sg_error *error)
+{
+    return ASK(controller, "markers", .schema = &sg_marker_list_schema, .reply = list) ==
+           SG_ANSWER_DONE;
+}
+
+bool sg_peek_markers(struct slurmguard *guard, const struct sg_address *address,
+                     struct sg_marker_list *list)
+{
+    struct sg_error *error = NULL;
+
+    return ASK(controller_at_once, "markers", .schema = &sg_marker_list_schema, .reply = list) ==
+           SG_ANSWER_DONE;
+}
+
+enum sg_answer sg_write_marker(struct slurmguard *guard, const struct sg_address *address,
+                               enum sg_marker_verb verb, const struct sg_marker *marker,
+                               struct sg_error *error)
+{
+    return ASK(controller, "marker", NUMBERS(verb),
+               .text = sg_encode(guard, &sg_marker_schema, marker));
+}
+
+static const char *inherit(const char *name)
+{
+    const char *value = secure_getenv(name);
+
+    return value ? value : "";
+}
+
+enum sg_answer sg_change_hold(struct slurmguard *guard, bool holds,
+                              const struct sg_hold_order *order, struct sg_marker *result,
+                              struct sg_error *error)
+{
+    const struct sg_address *address =
+        &(struct sg_address){"", "", inherit("SLURM_CONF"), inherit("LD_LIBRARY_PATH"), 0};
+    const char *server = inherit("SLURM_CONF_SERVER");
+
+    return ASK(controller, holds ? "hold" : "release",
+               .text = sg_encode(guard, &sg_hold_order_schema, order), .schema = &sg_marker_schema,
+               .reply = result,
+               .variable = *server ? sg_text(guard, "SLURM_CONF_SERVER=%s", server) : NULL);
 }

@@ -51,14 +51,41 @@ enum sg_answer sg_set_comment(struct slurmguard *guard, const struct sg_address 
 enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,
                                 uint64_t leases, int64_t *latest, struct sg_error *error);
 
-/* Closes the node for at least the fence's length from now, and takes a slot if it is one. */
+/* Makes or renews the fence and its slot. For maintenance it also keeps the node powered on. */
 enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
-                              const struct sg_fence *fence, bool over_jobs, struct sg_error *error);
+                              const struct sg_fence_order *order, struct sg_fence_report *report,
+                              struct sg_error *error);
+/* "Denied" if power saving could cut maintenance short, "invalid" if Slurm lacks a partition. */
+enum sg_answer sg_check_maintenance(struct slurmguard *guard, const struct sg_address *address,
+                                    const char *partitions, struct sg_error *error);
 /* Makes or moves the node's gap, which takes a lease. */
 enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
                               const struct sg_gap_plan *gap, struct sg_error *error);
+/* Undoes what sg_raise_fence() did, and counts the reservations that it has removed. */
 bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too,
-             struct sg_error *error);
+             uint64_t *count, struct sg_error *error);
+/* Removes each marker whose time is up, and counts as sg_count_reservations(). It gives up soon. */
+bool sg_tidy_reservations(struct slurmguard *guard, const struct sg_address *address,
+                          uint64_t *count);
+
+/* Those of the whole cluster whose time is not up, in one request. */
+bool sg_list_markers(struct slurmguard *guard, const struct sg_address *address,
+                     struct sg_marker_list *list, struct sg_error *error);
+/* Likewise, but it gives up soon. */
+bool sg_peek_markers(struct slurmguard *guard, const struct sg_address *address,
+                     struct sg_marker_list *list);
+/*
+ * One request. Without `nodes` the marker covers this node. Making one is "taken" if its kind and
+ * key exist, even if its time is up. Changing one that is gone is "denied"; removing it is "done".
+ */
+enum sg_answer sg_write_marker(struct slurmguard *guard, const struct sg_address *address,
+                               enum sg_marker_verb verb, const struct sg_marker *marker,
+                               struct sg_error *error);
+/* On any host; it finds Slurm as sinfo would. After a release, `result` has the nodes that were
+ * held. */
+enum sg_answer sg_change_hold(struct slurmguard *guard, bool holds,
+                              const struct sg_hold_order *order, struct sg_marker *result,
+                              struct sg_error *error);
 
 /* False if the helper is gone, or cannot load its libraries. */
 bool sg_helper_starts(struct slurmguard *guard, const struct sg_address *address);

@@ -146,6 +146,12 @@ bool sg_slurmd_locate(struct slurmguard *guard, struct sg_slurmd *slurmd, struct
     return true;
 }
 
+bool sg_find_own_node(struct slurmguard *guard, struct sg_slurmd *slurmd)
+{
+    return sg_slurmd_describe(guard, NULL, slurmd, NULL) && *slurmd->address.node &&
+           (!slurmd->is_assigned || sg_slurmd_locate(guard, slurmd, NULL));
+}
+
 /* If we cannot hear this slurmd we could not verify the next, and the fence would stay. */
 bool sg_slurmd_reach(struct slurmguard *guard, struct sg_slurmd *slurmd, struct sg_error *error)
 {

@@ -47,5 +47,8 @@ bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_sl
 bool sg_slurmd_locate(struct slurmguard *guard, struct sg_slurmd *slurmd, struct sg_error *error);
 bool sg_slurmd_reach(struct slurmguard *guard, struct sg_slurmd *slurmd, struct sg_error *error);
 
+/* Describes any slurmd, and asks the controller only if nothing else knows the node's name. */
+bool sg_find_own_node(struct slurmguard *guard, struct sg_slurmd *slurmd);
+
 /* The release in "slurm-wlm 24.11.5" as 2411; 0 if there is none. */
 unsigned sg_slurm_release(const char *version);

@@ -18,6 +18,7 @@ const struct sg_obstacle_kind sg_obstacles[SG_OBSTACLE_COUNT] = {
     [SG_CONTROLLER_JOB] = {"allocation", SLURMGUARD_REFUSED, TENTH, SG_MINUTE, false},
     [SG_NO_SLOT] = {"slot", SLURMGUARD_REFUSED, SG_SEC, SG_MINUTE, false},
     [SG_NO_FENCE] = {"fence", SLURMGUARD_REFUSED, SG_SEC, SG_MINUTE, true},
+    [SG_UNSAVED_FENCE] = {"saving", SLURMGUARD_REFUSED, 15 * SG_SEC, 15 * SG_SEC, false},
     [SG_UNIT_BUSY] = {"systemd", SLURMGUARD_REFUSED, TENTH, 5 * SG_SEC, false},
     [SG_DOWNLOAD] = {"download", SLURMGUARD_REFUSED, TENTH, 15 * SG_SEC, false},
     [SG_MAINTENANCE] = {"maintenance", SLURMGUARD_REFUSED, TENTH, 15 * SG_SEC, false},

@@ -19,6 +19,7 @@ enum sg_obstacle {
     SG_CONTROLLER_JOB,
     SG_NO_SLOT,
     SG_NO_FENCE,
+    SG_UNSAVED_FENCE,
     SG_UNIT_BUSY,
     SG_DOWNLOAD,
     SG_MAINTENANCE,

@@ -1,13 +1,22 @@
 #include "runner/fence.h"
 
 #include "host/controller.h"
+#include "host/holds.h"
+#include "host/leftovers.h"
 #include "host/slurmd.h"
+#include "report/announce.h"
 
 /* For verifying, beyond what the actions take. A fence that must last longer is renewed. */
 #define FENCE_MARGIN (3 * SG_MINUTE)
+#define LONGEST_FENCE (7 * SG_DAY)
 #define RENEWAL_RETRY (10 * SG_SEC)
 /* Someone may delete the fence of a node that has failed. */
 #define LONGEST_UNSEEN (5 * SG_MINUTE)
+/* During maintenance. Each look lists all reservations, so many of them make the pause longer. */
+#define SHORTEST_UNSEEN (3 * SG_SEC)
+#define UNSEEN_PER_RESERVATION (10 * SG_MSEC)
+/* slurmctld saves at most every 5 s, looks once a second, and gives times in whole seconds. */
+#define SAVE_TIME (7 * SG_SEC)
 
 bool sg_resolve_limit(struct sg_run *run, const struct sg_address *address, struct sg_limit limit,
                       uint64_t *nodes, struct sg_error *error)
@@ -17,6 +26,19 @@ bool sg_resolve_limit(struct sg_run *run, const struct sg_address *address, stru
         return false;
     *nodes = limit.is_percent ? sg_max(run->cluster_size * limit.number / 100, 1) : limit.number;
     return true;
+}
+
+bool sg_fence_would_hold(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
+{
+    return sg_check_maintenance(run->guard, &draft->slurmd.address,
+                                run->settings.maintenance.partitions,
+                                &wait->cause) == SG_ANSWER_DONE ||
+           sg_blocked(wait, SG_PREFLIGHT);
+}
+
+static sg_usec length_for(const struct sg_draft *draft)
+{
+    return FENCE_MARGIN + sg_min(draft->length, LONGEST_FENCE);
 }
 
 bool sg_plan_fence(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
@@ -31,7 +53,11 @@ bool sg_plan_fence(struct sg_run *run, const struct sg_draft *draft, struct sg_w
     if (!sg_is_forced(run) && !run->order.is_intercepted &&
         !sg_resolve_limit(run, &draft->slurmd.address, limit, &slots, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
-    *fence = (struct sg_fence){true, is_for_maintenance, FENCE_MARGIN + draft->length, slots, 0};
+    *fence = (struct sg_fence){.may_exist = true,
+                               .is_for_maintenance = is_for_maintenance,
+                               .length = length_for(draft),
+                               .slots = slots,
+                               .partitions = run->settings.maintenance.partitions};
     /* There a dead slurmd leaves us no credentials to renew with; so last until it is noticed. */
     if (sg_equal(site->auth, "auth/slurm"))
         fence->length = sg_max(fence->length, site->slurmd_timeout * SG_SEC + SG_MINUTE);
@@ -43,22 +69,53 @@ void sg_extend_fence(struct sg_run *run, const struct sg_draft *draft)
     struct sg_fence *fence = &run->progress.fence;
 
     if (fence->is_for_maintenance)
-        fence->length = sg_max(fence->length, FENCE_MARGIN + draft->length);
+        fence->length = sg_max(fence->length, length_for(draft));
+}
+
+/* A reconfigure makes power saving forget the node, so that is watched also after a failure. */
+static sg_usec longest_unseen(const struct sg_progress *progress,
+                              const struct sg_fence_report *report)
+{
+    if (!progress->fence.is_for_maintenance ||
+        (progress->phase == SG_FAILED && !report->saves_power))
+        return sg_min(progress->fence.length / 2, LONGEST_UNSEEN);
+    return sg_max(SHORTEST_UNSEEN,
+                  sg_min(report->reservations * UNSEEN_PER_RESERVATION, SG_MINUTE));
 }
 
 static enum sg_answer ask_for_fence(struct sg_run *run, bool over_jobs, struct sg_error *error)
 {
     const struct sg_progress *progress = &run->progress;
     const struct sg_fence *fence = &progress->fence;
+    struct sg_fence_watch *watch = &run->fence;
+    bool is_closing = progress->phase == SG_CLOSING;
+    struct sg_fence_order order = {.seconds = fence->length / SG_SEC,
+                                   .slots = fence->slots,
+                                   .partitions = fence->slots ? fence->partitions : "",
+                                   .is_for_maintenance = fence->is_for_maintenance,
+                                   .over_jobs = over_jobs,
+                                   .needs_slot = is_closing,
+                                   .obeys_hold = is_closing && run->driver == SG_RUNNER,
+                                   .has_failed = progress->phase == SG_FAILED};
+    struct sg_fence_report report = {0};
     sg_usec asked_at = sg_now();
-    enum sg_answer answer = sg_raise_fence(run->guard, &progress->address, fence, over_jobs, error);
+    enum sg_answer answer = sg_raise_fence(run->guard, &progress->address, &order, &report, error);
+    sg_usec age = (sg_usec)report.age * SG_SEC;
 
-    /* A node that has lost its slot to another must stay closed all the same. */
-    if (answer == SG_ANSWER_TAKEN && progress->phase != SG_CLOSING)
-        answer = sg_raise_fence(run->guard, &progress->address,
-                                &(struct sg_fence){.length = fence->length}, over_jobs, error);
-    run->renew_at = answer == SG_ANSWER_DONE ? asked_at + sg_min(fence->length / 2, LONGEST_UNSEEN)
-                                             : sg_now() + RENEWAL_RETRY;
+    if ((answer == SG_ANSWER_HELD || report.is_held) && run->driver == SG_RUNNER &&
+        !sg_hold_load(run->guard, &(struct sg_hold){0}))
+        sg_look_for_hold(run->guard);
+    if (answer != SG_ANSWER_DONE) {
+        watch->renew_at = sg_now() + (fence->is_for_maintenance ? SHORTEST_UNSEEN : RENEWAL_RETRY);
+        return answer;
+    }
+    /* One that is too young was made anew by a request whose answer we did not get. */
+    watch->was_lost =
+        !report.was_up || (watch->seen_at && watch->seen_at + age + 2 * SG_SEC < asked_at);
+    watch->seen_at = sg_now();
+    watch->unsaved_for = SAVE_TIME - sg_min(age, SAVE_TIME);
+    watch->renew_at = asked_at + longest_unseen(progress, &report);
+    sg_explain(&watch->power_fault, "%s", report.power_fault);
     return answer;
 }
 
@@ -76,25 +133,44 @@ bool sg_make_fence(struct sg_run *run, bool over_jobs, bool is_first_try, struct
     if (answer == SG_ANSWER_DENIED)
         return sg_wait_for(wait, SG_NO_FENCE, "%s (fence = none does without one)",
                            wait->cause.text);
-    return sg_blocked(wait, answer == SG_ANSWER_TAKEN ? SG_NO_SLOT : SG_CONTROLLER_JOB);
+    return sg_blocked(wait, answer == SG_ANSWER_TAKEN  ? SG_NO_SLOT
+                            : answer == SG_ANSWER_HELD ? SG_HOLD
+                                                       : SG_CONTROLLER_JOB);
 }
 
-void sg_keep_fence(struct sg_run *run, struct sg_wait *wait)
+bool sg_fence_is_saved(const struct sg_run *run, struct sg_wait *wait)
+{
+    const struct sg_fence_watch *watch = &run->fence;
+
+    if (*watch->power_fault.text)
+        return sg_wait_for(wait, SG_PREFLIGHT, "%s", watch->power_fault.text);
+    if (!watch->unsaved_for)
+        return true;
+    sg_wake_at(wait, watch->seen_at + watch->unsaved_for);
+    return sg_wait_for(wait, SG_UNSAVED_FENCE,
+                       "the node is closed, and the controller needs a few seconds to save that");
+}
+
+bool sg_keep_fence(struct sg_run *run, struct sg_wait *wait)
 {
     if (!run->progress.fence.may_exist)
-        return;
-    if (sg_now() >= run->renew_at)
-        ask_for_fence(run, true, NULL);
-    sg_wake_at(wait, run->renew_at);
+        return false;
+
+    bool has_looked =
+        sg_now() >= run->fence.renew_at && ask_for_fence(run, true, NULL) == SG_ANSWER_DONE;
+
+    sg_wake_at(wait, run->fence.renew_at);
+    return has_looked && run->fence.was_lost;
 }
 
-bool sg_lift_reservations(struct sg_run *run, struct sg_error *error)
+static bool lift(struct sg_run *run, struct sg_error *error)
 {
     const struct sg_address *stored = &run->progress.address;
     bool gap_too = run->progress.gap == SG_GAP_UNWANTED;
     struct sg_slurmd now;
+    uint64_t count;
 
-    if (sg_lift(run->guard, stored, gap_too, error))
+    if (sg_lift(run->guard, stored, gap_too, &count, error))
         return true;
     /* Slurm's files may have moved since the reservation was made. */
     if (!sg_slurmd_describe(run->guard, NULL, &now, NULL) ||
@@ -102,5 +178,29 @@ bool sg_lift_reservations(struct sg_run *run, struct sg_error *error)
          sg_equal(now.address.library_path, stored->library_path)))
         return false;
     now.address.node = stored->node;
-    return sg_lift(run->guard, &now.address, gap_too, error);
+    return sg_lift(run->guard, &now.address, gap_too, &count, error);
+}
+
+bool sg_lift_reservations(struct sg_run *run, struct sg_error *error)
+{
+    if (!lift(run, error))
+        return false;
+    if (run->progress.fence.is_for_maintenance)
+        run->fence.look_back_at = sg_now() + SAVE_TIME;
+    return true;
+}
+
+bool sg_opening_is_saved(struct sg_run *run, struct sg_wait *wait)
+{
+    sg_usec *look_at = &run->fence.look_back_at;
+
+    if (*look_at && sg_now() >= *look_at) {
+        enum sg_leftovers found = sg_lift_leftovers(run->guard);
+
+        if (found == SG_LEFTOVERS_LIFTED)
+            sg_announce(run->guard, SG_EVENT_ENDED, "", SG_LEFTOVER_NEWS);
+        *look_at = found == SG_NO_LEFTOVERS ? 0 : sg_now() + SAVE_TIME;
+    }
+    sg_wake_at(wait, *look_at);
+    return !*look_at;
 }

@@ -7,6 +7,9 @@
 bool sg_resolve_limit(struct sg_run *run, const struct sg_address *address, struct sg_limit limit,
                       uint64_t *nodes, struct sg_error *error);
 
+/* Preflight for maintenance: the node can be kept powered on, and its slots can be told. */
+bool sg_fence_would_hold(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait);
+
 /* These work out the fence that a draft needs, on an open node and on a closed one. */
 bool sg_plan_fence(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait);
 void sg_extend_fence(struct sg_run *run, const struct sg_draft *draft);
@@ -14,8 +17,24 @@ void sg_extend_fence(struct sg_run *run, const struct sg_draft *draft);
 /* Makes or renews the fence. After a refusal of the first try, none is left to remove. */
 bool sg_make_fence(struct sg_run *run, bool over_jobs, bool is_first_try, struct sg_wait *wait);
 
-/* Renews the fence when that is due, and sets `wait` to end in time for the next renewal. */
-void sg_keep_fence(struct sg_run *run, struct sg_wait *wait);
+/*
+ * Whether the fence, as it was last made or renewed, would outlive a crash of the controller and
+ * keeps the node powered on. SG_UNSAVED_FENCE passes in seconds, if the node stays closed.
+ */
+bool sg_fence_is_saved(const struct sg_run *run, struct sg_wait *wait);
+
+/*
+ * Renews the fence when that is due, and sets `wait` to end in time for the next renewal. True if
+ * it found the fence gone and has made it anew, so that a job may have got in.
+ */
+bool sg_keep_fence(struct sg_run *run, struct sg_wait *wait);
 
 /* Removes the fence, and the gap if it is unwanted. */
 bool sg_lift_reservations(struct sg_run *run, struct sg_error *error);
+
+/*
+ * Some seconds after maintenance, this lifts what a crash of the controller has brought back.
+ * False, with the time of the next look in `wait`, until it has found nothing. It takes the lock
+ * itself.
+ */
+bool sg_opening_is_saved(struct sg_run *run, struct sg_wait *wait);

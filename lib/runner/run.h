@@ -61,6 +61,15 @@ struct sg_put_off {
     uint64_t tries;
 };
 
+/* What the controller last said of the fence. */
+struct sg_fence_watch {
+    sg_usec seen_at, unsaved_for;
+    bool was_lost;
+    struct sg_error power_fault;
+    sg_usec renew_at;
+    sg_usec look_back_at; /* after it was lifted */
+};
+
 struct sg_run {
     struct slurmguard *guard;
     enum sg_driver driver;
@@ -77,13 +86,13 @@ struct sg_run {
     /* Kept between steps. It does no harm to lose these when the process is killed. */
     bool has_kept_lock; /* since the last step */
     sg_usec closed_at;  /* when the node was last seen closed and quiet */
-    sg_usec renew_at;   /* when to renew the fence */
     sg_usec doubted_at; /* when the controller last did not answer while verifying */
     struct sg_delay stagger;
     bool met_work;
     uint64_t cluster_size;
     struct sg_put_off put_off[SG_KIND_COUNT];
     struct sg_overdue overdue;
+    struct sg_fence_watch fence;
     enum sg_obstacle last_obstacle;
     uint64_t repeats;
 };

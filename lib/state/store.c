@@ -31,6 +31,13 @@ static const struct sg_schema hold_schema = SG_SCHEMA(1, sg_hold,
     SG_MEMBER(sg_hold, SG_NUMBER, since),
     SG_MEMBER(sg_hold, SG_NUMBER, until));
 
+static const struct sg_schema central_hold_schema = SG_SCHEMA(1, sg_hold,
+    SG_MEMBER(sg_hold, SG_STRING, who),
+    SG_MEMBER(sg_hold, SG_STRING, reason),
+    SG_MEMBER(sg_hold, SG_NUMBER, since),
+    SG_MEMBER(sg_hold, SG_NUMBER, until),
+    SG_MEMBER(sg_hold, SG_NUMBER, look_at));
+
 static const struct sg_schema notes_schema = SG_SCHEMA(1, sg_unit_notes,
     SG_MEMBER(sg_unit_notes, SG_NUMBER, counted_since),
     SG_MEMBER(sg_unit_notes, SG_NUMBER, starts),
@@ -107,6 +114,21 @@ bool sg_history_save(struct slurmguard *guard, const struct sg_history *history,
     return save(guard, guard->state_dir, "history", &history_schema, history, error);
 }
 
+bool sg_central_hold_load(struct slurmguard *guard, struct sg_hold *hold)
+{
+    return load(guard, guard->run_dir, "central-hold", &central_hold_schema, hold) == SOUND;
+}
+
+void sg_central_hold_save(struct slurmguard *guard, const struct sg_hold *hold)
+{
+    save(guard, guard->run_dir, "central-hold", &central_hold_schema, hold, NULL);
+}
+
+static bool is_in_force(const struct sg_hold *hold)
+{
+    return hold->until == 0 || hold->until > sg_wall_seconds();
+}
+
 bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold)
 {
     enum content content = load(guard, guard->state_dir, "hold", &hold_schema, hold);
@@ -118,7 +140,11 @@ bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold)
     /* Release 1.0 stored "infinity" as a date. */
     if (hold->until - hold->since >= (int64_t)(SG_DURATION_ENDLESS / SG_SEC))
         hold->until = 0;
-    return content != ABSENT && (hold->until == 0 || hold->until > sg_wall_seconds());
+    if (content != ABSENT && is_in_force(hold))
+        return true;
+    /* Nothing refreshes the copy while no request waits. */
+    return sg_central_hold_load(guard, hold) && is_in_force(hold) &&
+           sg_now() < hold->look_at + 2 * SG_MINUTE;
 }
 
 bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold, struct sg_error *error)
@@ -130,7 +156,8 @@ const char *sg_hold_describe(struct slurmguard *guard, const struct sg_hold *hol
 {
     char date[SG_DATE_MAX];
 
-    return sg_line(guard, sg_text(guard, "restarts are held by %s until %s%s%s", hold->who,
+    return sg_line(guard, sg_text(guard, "restarts are held%s by %s until %s%s%s",
+                                  hold->look_at ? " on the controller" : "", hold->who,
                                   hold->until ? sg_date(hold->until, date) : "released",
                                   *hold->reason ? ": " : "", hold->reason));
 }

@@ -19,13 +19,20 @@ bool sg_history_save(struct slurmguard *guard, const struct sg_history *history,
 struct sg_hold {
     const char *who, *reason;
     int64_t since, until;
+    sg_usec look_at; /* when to ask again about a hold on the controller; 0 for the node's own */
 };
 
-/* True if a hold is in force. A hold that cannot be read counts as in force. */
+/* True if the node's own hold is in force or cannot be read, or else if the controller's is. */
 bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold);
 /* NULL releases. */
 bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold, struct sg_error *error);
 const char *sg_hold_describe(struct slurmguard *guard, const struct sg_hold *hold);
+
+/* RUN_DIR/central-hold: a copy; see host/holds.h. Loading it does not ask whether it is in force.
+ */
+bool sg_central_hold_load(struct slurmguard *guard, struct sg_hold *hold);
+/* NULL removes it. */
+void sg_central_hold_save(struct slurmguard *guard, const struct sg_hold *hold);
 
 /* RUN_DIR/UNIT: what the next restart of a unit must know about the earlier ones. */
 struct sg_unit_notes {

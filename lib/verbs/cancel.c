@@ -6,6 +6,7 @@
 
 #include "host/controller.h"
 #include "host/daemons.h"
+#include "host/leftovers.h"
 #include "host/unit.h"
 #include "runner/actions/maintenance.h"
 #include "state/folders.h"
@@ -115,9 +116,8 @@ static void lift_unrecorded(struct slurmguard *guard)
     if (!sg_any_task_runs(guard) && sg_slurmd_describe(guard, NULL, &slurmd, NULL) &&
         sg_slurmd_locate(guard, &slurmd, NULL) &&
         sg_count_reservations(guard, &slurmd.address, &count, NULL) && count &&
-        sg_lift(guard, &slurmd.address, true, NULL))
-        sg_announce(guard, SG_EVENT_ENDED, "",
-                    "a reservation that slurmguard had no record of is lifted");
+        sg_lift(guard, &slurmd.address, true, &count, NULL))
+        sg_announce(guard, SG_EVENT_ENDED, "", SG_LEFTOVER_NEWS);
 }
 
 static enum slurmguard_result cancel_with_lock(struct slurmguard *guard, struct choice *choice,

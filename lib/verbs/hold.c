@@ -52,7 +52,7 @@ static bool make_hold(struct slurmguard *guard, const char *who, const char *rea
     sg_usec length = SG_DURATION_ENDLESS;
 
     *hold = (struct sg_hold){sg_line(guard, who ? who : "root"),
-                             sg_line(guard, reason ? reason : ""), sg_wall_seconds(), 0};
+                             sg_line(guard, reason ? reason : ""), sg_wall_seconds(), 0, 0};
     if (duration && (!sg_duration_parse(duration, &length) || length < SG_SEC))
         return sg_fail(error, "expected " SG_DURATION_HINT ", of 1s or more, not \"%s\"", duration);
     if (strlen(hold->reason) > REASON_MAX)

@@ -7,9 +7,11 @@
 #include "base/file.h"
 #include "base/proc.h"
 #include "host/bus.h"
+#include "host/holds.h"
 #include "host/unit.h"
 #include "report/announce.h"
 #include "report/publish.h"
+#include "runner/fence.h"
 #include "runner/overdue.h"
 #include "state/folders.h"
 
@@ -154,7 +156,14 @@ enum slurmguard_result slurmguard_run(struct slurmguard *guard)
 
         sg_usec looked_at = sg_now();
 
+        sg_refresh_hold(guard);
         drive_with_lock(&run, &next);
+        if (!sg_opening_is_saved(&run, &next.wait) && next.is_finished) {
+            sg_waiting_save(guard, NULL);
+            sg_publish(guard, true);
+            sleep_until_change(&run, inotify, &next.wait);
+            continue;
+        }
         if (next.is_finished ? may_exit(guard) : needs_new_sandbox(&run, &next.wait))
             break;
         if (next.is_finished)

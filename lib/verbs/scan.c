@@ -6,6 +6,7 @@
 #include "host/bus.h"
 #include "host/download.h"
 #include "host/guarded.h"
+#include "host/leftovers.h"
 #include "host/unit.h"
 #include "report/announce.h"
 #include "report/findings.h"
@@ -101,6 +102,8 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
 
     bool are_all_filed = true, has_upgrade = false;
 
+    if (settings->fence && sg_lift_leftovers(guard) == SG_LEFTOVERS_LIFTED)
+        sg_announce(guard, SG_EVENT_ENDED, "", SG_LEFTOVER_NEWS);
     /* First, since an idle node would otherwise be closed for the restarts alone. */
     if (settings->maintenance.packages.count)
         are_all_filed &= scan_packages(guard, &config, &has_upgrade);

@@ -28,8 +28,9 @@ TEST(the_helper_gets_the_node_s_address_and_none_of_our_environment)
 
     setenv("SLURM_JWT", "ours", 1);
     write_text("s.conf", "");
-    play_helper("echo \"$1|$2|$SLURM_CONF|$LD_LIBRARY_PATH|$SLURM_JWT\" >seen");
-    ck_assert(sg_lift(guard, &address, false, &guard->message) &&
+    play_helper(
+        "echo \"$1|$2|$SLURM_CONF|$LD_LIBRARY_PATH|$SLURM_JWT\" >seen; echo '{\"format\":1}'");
+    ck_assert(sg_lift(guard, &address, false, &(uint64_t){0}, &guard->message) &&
               sg_file_read("seen", seen, sizeof(seen)) > 0);
     ck_assert_str_eq(seen, "lift|n 1;x|s.conf|/opt/lib|\n");
 }
@@ -37,8 +38,8 @@ TEST(the_helper_gets_the_node_s_address_and_none_of_our_environment)
 TEST(a_missing_slurm_conf_is_not_waited_for)
 {
     play_helper("exit 0");
-    ck_assert(
-        !sg_lift(guard, &(struct sg_address){"n1", "", "s.conf", "", 0}, false, &guard->message));
+    ck_assert(!sg_lift(guard, &(struct sg_address){"n1", "", "s.conf", "", 0}, false,
+                       &(uint64_t){0}, &guard->message));
     assert_contains(guard->message.text, "cannot read s.conf");
 }
 
@@ -53,6 +54,7 @@ TEST(only_the_agreed_statuses_are_answers)
         {"echo a job; exit 10", SG_ANSWER_BUSY, "a job"},
         {"exit 11", SG_ANSWER_TAKEN, ""},
         {"exit 12", SG_ANSWER_ENDLESS, ""},
+        {"exit 16", SG_ANSWER_HELD, ""},
         {"exit 9", SG_ANSWER_FAILED, "ended with status 9"},
         {"printf 'cause\\nnoise\\neffect\\n' >&2; exit 1", SG_ANSWER_FAILED, "cause; effect"},
         {"kill -KILL $$", SG_ANSWER_FAILED, "was killed"},
@@ -60,9 +62,7 @@ TEST(only_the_agreed_statuses_are_answers)
 
     EACH (outcome, outcomes) {
         play_helper(outcome->commands);
-        ck_assert_int_eq(sg_raise_fence(guard, &n1, &(struct sg_fence){.length = SG_MINUTE}, false,
-                                        &guard->message),
-                         outcome->answer);
+        ck_assert_int_eq(sg_check_maintenance(guard, &n1, "", &guard->message), outcome->answer);
         assert_contains(guard->message.text, outcome->message);
     }
 }

@@ -156,6 +156,14 @@ TEST(a_mistake_names_file_line_and_key)
         {"[maintenance]\nreboot = yes", "2: reboot: expected never or needed"},
         {"[maintenance]\nreboot_if = true", "2: reboot_if: expected the absolute path"},
         {"[maintenance]\nmax_concurrent = 0", "2: max_concurrent: expected"},
+        {"[maintenance]\nmax_concurrent = 1, 2", "2: max_concurrent: expected"},
+        {"[maintenance]\nmax_concurrent = 1, big:0", "2: max_concurrent: expected"},
+        {"[maintenance]\nmax_concurrent = 1, big", "2: max_concurrent: expected"},
+        {"[maintenance]\nmax_concurrent = 1 big:1", "2: max_concurrent: expected"},
+        {"[maintenance]\nmax_concurrent = :1", "2: max_concurrent: expected"},
+        {"[maintenance]\nmax_concurrent = big:1, big:2", "2: max_concurrent: expected"},
+        {"[maintenance]\nmax_concurrent = ,", "2: max_concurrent: expected"},
+        {"[restart]\nmax_concurrent = 1, big:1", "2: max_concurrent: expected"},
         {"[maintenance]\ntimeout = 0", "2: timeout: expected"},
         {"[maintenance]\npackages = $(id)", "2: packages: expected"},
         {"[restart]\nfence = none\n[maintenance]\nreboot = needed", "4: reboot: this value needs"},
@@ -181,6 +189,18 @@ TEST(shares_globs_and_slurm_s_times_are_taken)
     ck_assert(settings.max_concurrent.is_percent && settings.max_concurrent.number == 10);
     ck_assert(settings.units.count == 18 && sg_equal(settings.units.at[0], "nvidia-*.service"));
     ck_assert(settings.overdue_after == SG_DAY && sg_equal(settings.verify, "/usr/sbin/nhc"));
+}
+
+TEST(a_partition_can_have_a_limit_of_its_own)
+{
+    ck_assert(load("[maintenance]\nmax_concurrent = big:1 , 20% ,gpu: 50 %\n"));
+    ck_assert(settings.maintenance.max_concurrent.number == 20);
+    ck_assert_str_eq(settings.maintenance.partitions, "big:1,gpu:50%");
+    ck_assert(load("[maintenance]\nmax_concurrent = big:1\n"));
+    ck_assert(settings.maintenance.max_concurrent.is_percent &&
+              settings.maintenance.max_concurrent.number == 10);
+    ck_assert(load(""));
+    ck_assert_str_eq(settings.maintenance.partitions, "");
 }
 
 TEST(each_section_has_a_max_concurrent_of_its_own)

@@ -4,9 +4,8 @@
 
 #include "host/baseline.h"
 #include "runner/checks.h"
+#include "runner/fence.h"
 
-/* So long a node that does not come back keeps its slot. */
-#define FENCE_LENGTH (7 * SG_DAY)
 #define SYSTEMD_CANNOT_EXECUTE 203
 
 /* What is owed may cure a node that is not well, but not a command that has failed. */
@@ -36,9 +35,10 @@ bool sg_draft_maintenance(struct sg_run *run, struct sg_draft *draft, const char
     if (!sg_boot_is_over(run->guard, &wait->cause))
         return sg_blocked(wait, SG_UNIT_BUSY);
     /* Any of them may start slurmd. */
-    if (!sg_start_would_undo_nothing(&draft->slurmd.node, wait))
+    if (!sg_start_would_undo_nothing(&draft->slurmd.node, wait) ||
+        !sg_fence_would_hold(run, draft, wait))
         return false;
-    draft->length = FENCE_LENGTH;
+    draft->length = run->settings.maintenance.timeout;
     return SG_ADD(run->guard, &draft->actions, &action);
 }
 

@@ -13,6 +13,8 @@
 
 /* The controller orders it within seconds, and gives up after ResumeTimeout. */
 #define LONGEST_WAIT SG_HOUR
+/* Nothing renews the fence while the node is away, and many boots outlast ResumeTimeout. */
+#define BOOT_MARGIN (30 * SG_MINUTE)
 
 static const char *reason_to_end(struct sg_run *run, const struct sg_request *request,
                                  struct sg_wait *wait)
@@ -68,6 +70,7 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, s
     if (!sg_draft_maintenance(run, draft, name, 0, wait))
         return false;
     draft->actions.at[draft->actions.count - 1].old_kernel = sg_running_kernel(run->guard);
+    draft->length = draft->slurmd.site.resume_timeout * SG_SEC + BOOT_MARGIN;
     return true;
 }
 

@@ -204,7 +204,7 @@ static void patch(void)
     int64_t waited = now - node->overdue_since;
 
     if (node->run.progress.gap)
-        sg_lift(&simulated, &node->run.progress.address, true, NULL);
+        sg_lift(&simulated, &node->run.progress.address, true, &(uint64_t){0}, NULL);
     if (node->first_limit + node->limit_count <= SHORT_LIMITS && waited > longest_of_short)
         longest_of_short = waited;
     waits[patched++] = waited;

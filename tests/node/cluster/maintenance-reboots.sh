@@ -78,7 +78,13 @@ scenario_a_node_that_does_not_come_back_keeps_its_slot() {
     on n2 wait_until reboot_waits_for slot 'another node holds slurmguard-maintenance-1'
     on n2 expect_node_takes_jobs --nodelist=n2
     expect_equal "$(slot_holder) $(on ctl reboots_ordered)" 'n1 1'
-    expect_match "$(on ctl scontrol show reservations)" 'Duration=7-00:'
+    expect_match "$(on ctl scontrol show reservation slurmguard-node-n1)" 'Duration=01:3'
+
+    # As when the fence has expired.
+    on ctl scontrol delete ReservationName=slurmguard-node-n1
+    on n2 systemctl restart slurmguard.service
+    on n2 wait_until runner_is_waiting
+    expect on n2 reboot_waits_for slot
 
     on ctl scontrol delete ReservationName=slurmguard-maintenance-1
     reboots_after n2 wake_runner

@@ -11,7 +11,7 @@ allow_reboots() {
 #!/bin/bash
 export PATH=$PATH
 . /tests/node/lib/slurm.sh
-echo \$(node_state) \$(reservations) >>$REBOOT_LOG
+echo \$(node_state) \$(reservations | sort) >>$REBOOT_LOG
 ${1:-systemctl reboot}
 END
     # A container keeps the host's boot time, so slurmd has to claim a new one.
@@ -47,10 +47,10 @@ reboot_field() { guard_status ".pending[] | select(.action == \"reboot\") | .$1"
 # reboot_waits_for WORD [REGEX]
 reboot_waits_for() { grep -Eq -- "^$1 .*${2:-}" <<<"$(reboot_field 'waits_for + " " + .detail')"; }
 
-# The node was closed by its slot alone, each time that it was told to reboot.
+# The node was closed by its fence alone, and had a slot, each time that it was told to reboot.
 expect_reboots_behind_the_fence() {
-    expect_match "$(<$REBOOT_LOG)" '^DOWN.*REBOOT_ISSUED.* slurmguard-maintenance-1$'
-    expect not grep -v slurmguard-maintenance-1 $REBOOT_LOG
+    expect_match "$(<$REBOOT_LOG)" "^DOWN.*REBOOT_ISSUED.* slurmguard-node-$HOSTNAME"
+    expect not grep -v "slurmguard-maintenance-1 .*slurmguard-node-$HOSTNAME" $REBOOT_LOG
     expect not grep DRAIN $REBOOT_LOG
 }
 

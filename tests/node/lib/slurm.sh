@@ -59,3 +59,17 @@ reconfigure_slurm() {
     edit_slurm_conf "$@"
     restart_slurm
 }
+
+# reservation_field NAME FIELD
+reservation_field() { scontrol --oneliner show reservation "$1" | sed -n "s/.*\<$2=\([^ ]*\).*/\1/p"; }
+
+# slurm_setting KEY: as the controller has it now.
+slurm_setting() { scontrol show config | sed -n "s/^$1 *= //p"; }
+
+# define_nodes LIST [PARTITION...]: further nodes, on which no slurmd runs.
+define_nodes() {
+    local partition
+    echo "NodeName=$1 NodeAddr=127.0.1.${1#"${1%%[0-9[]*}"} State=DOWN" >>/etc/slurm/slurm.conf
+    for partition in "${@:2}"; do echo "PartitionName=$partition" >>/etc/slurm/slurm.conf; done
+    restart_slurm
+}

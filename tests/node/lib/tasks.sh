@@ -9,7 +9,7 @@ task_program() {
     mkdir -p $TASKS
     [[ -e $TASKS/program ]] || install /dev/stdin $TASKS/program <<END
 #!/bin/sh
-echo "\$1 \$(scontrol --oneliner show reservations | cut -d' ' -f1)" >>$TASKS/runs
+echo "\$1 \$(scontrol --oneliner show reservations | cut -d' ' -f1 | sort | xargs)" >>$TASKS/runs
 echo "output of \$1"
 [ "\${2:-}" ] || exit 0
 mkfifo $TASKS/\$1.gate && exec 3<>$TASKS/\$1.gate && read -r status <&3 && rm $TASKS/\$1.gate && exit "\$status"
@@ -34,7 +34,9 @@ end_task() {
 # The names of all runs so far, on one line.
 task_runs() { { cut -d' ' -f1 $TASKS/runs 2>/dev/null || true; } | xargs; }
 
-all_tasks_ran_behind_the_fence() { not grep -v ' ReservationName=slurmguard-maintenance-1$' $TASKS/runs; }
+all_tasks_ran_behind_the_fence() {
+    not grep -v " ReservationName=slurmguard-maintenance-1 ReservationName=slurmguard-node-$HOSTNAME\$" $TASKS/runs
+}
 
 # task_field NAME FIELD
 task_field() { guard_status ".pending[] | select(.task == \"$1\") | .$2"; }

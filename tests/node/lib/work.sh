@@ -58,7 +58,7 @@ expect_restart() {
 }
 
 # How many reservations the controller has ever granted to the guard.
-fences_made() { grep -c 'Created reservation=slurmguard-' /var/log/slurm/slurmctld.log || true; }
+fences_made() { grep -Ec 'Created reservation=slurmguard-(node|slot|gap)-' /var/log/slurm/slurmctld.log || true; }
 
 # events_logged EVENT: how many such entries the journal has.
 events_logged() { guard_journal "SLURMGUARD_EVENT=$1" | wc -l; }

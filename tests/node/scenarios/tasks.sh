@@ -69,7 +69,8 @@ scenario_a_failed_task_keeps_the_node_closed_and_is_not_run_again() {
     expect_job_is_kept_waiting "$job"
     systemctl restart slurmguard.service
     wait_until runner_is_waiting
-    expect_equal "$(task_runs) $(notices_of failed | wc -l) $(reservations)" 'first 1 slurmguard-maintenance-1'
+    expect_equal "$(task_runs) $(notices_of failed | wc -l) $(reservations | sort | xargs)" \
+        'first 1 slurmguard-maintenance-1 slurmguard-node-n1'
 
     # A new request under its name is another run, behind the same fence.
     expect_status 4 slurmguard request --wait --task first -- false
@@ -175,7 +176,7 @@ scenario_the_window_begins_maintenance_and_does_not_cut_it() {
     write_config
     systemctl restart slurmguard.service
     wait_until task_is_at_its_gate first
-    expect_match "$(scontrol show reservation)" 'Duration=7-'
+    expect_match "$(scontrol show reservation slurmguard-node-n1)" 'Duration=01:0'
     write_config "$shut"
     make_stale
     end_task first 0

@@ -235,34 +235,71 @@ bool sg_set_reason(struct slurmguard *guard, const struct sg_address *address, c
 }
 
 enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
-                              const struct sg_fence *fence, bool over_jobs, struct sg_error *error)
+                              const struct sg_fence_order *order, struct sg_fence_report *report,
+                              struct sg_error *error)
 {
     before_effect("the fence");
     if (!reaches_controller(address, error))
         return SG_ANSWER_FAILED;
 
-    sg_usec length = fence->length;
-    uint64_t slots = fence->slots;
-    bool has_slot = is_fenced() && controller->has_slot;
+    sg_usec length = order->seconds * SG_SEC;
+    bool had_slot = is_fenced() && controller->has_slot;
+    bool has_slot = had_slot || (order->slots && !strikes(LEASES_TAKEN, EVERYTHING));
 
-    if (slots && !has_slot && strikes(LEASES_TAKEN, EVERYTHING))
+    if (order->slots && !has_slot && order->needs_slot)
         return reply(SG_ANSWER_TAKEN, error);
-    if (!is_fenced() && !over_jobs && holds_the_node())
+    if (!is_fenced() && !order->over_jobs && holds_the_node())
         return reply(SG_ANSWER_BUSY, error);
-    trace("the fence is up for %u s%s", (unsigned)(length / SG_SEC), slots ? ", as a slot" : "");
+    trace("the fence is up for %u s%s", (unsigned)order->seconds, has_slot ? ", with a slot" : "");
     count_if(is_fenced(), "effect", "the fence is renewed");
     if (!controller->fenced_until)
         node.closed_at = node.now;
+    if (!is_fenced())
+        controller->fence_made_at = node.now;
+    *report = (struct sg_fence_report){
+        .was_up = is_fenced(),
+        .age = (int64_t)((node.now - controller->fence_made_at) / SG_SEC),
+        .power_fault = "",
+        /* As in a large cluster, where the looks during maintenance are a minute apart. */
+        .reservations = 10000,
+    };
     node.may_lack_slot |= controller->fenced_until && !is_fenced();
-    controller->is_maintenance_slot =
-        has_slot ? controller->is_maintenance_slot : slots && fence->is_for_maintenance;
-    controller->has_slot = has_slot || slots;
+    if (!had_slot)
+        controller->is_maintenance_slot = has_slot && order->is_for_maintenance;
+    controller->has_slot = has_slot;
     controller->fenced_at = node.now;
-    controller->fenced_until =
-        sg_max(has_slot ? controller->fenced_until : 0,
-               node.now + sg_max(controller->has_slot ? SG_SLOT_SECONDS * SG_SEC : 0, length));
+    if (has_slot && !controller->is_maintenance_slot)
+        length = sg_max(length, SG_SLOT_SECONDS * SG_SEC);
+    controller->fenced_until = sg_max(had_slot ? controller->fenced_until : 0, node.now + length);
     after_effect("the fence");
     return reply(SG_ANSWER_DONE, error);
+}
+
+enum sg_answer sg_check_maintenance(struct slurmguard *guard, const struct sg_address *address,
+                                    const char *partitions, struct sg_error *error)
+{
+    return SG_ANSWER_DONE;
+}
+
+bool sg_tidy_reservations(struct slurmguard *guard, const struct sg_address *address,
+                          uint64_t *count)
+{
+    return sg_count_reservations(guard, address, count, NULL);
+}
+
+bool sg_peek_markers(struct slurmguard *guard, const struct sg_address *address,
+                     struct sg_marker_list *list)
+{
+    *list = (struct sg_marker_list){.now = sg_wall_seconds()};
+    return reaches_controller(address, NULL);
+}
+
+enum sg_answer sg_change_hold(struct slurmguard *guard, bool holds,
+                              const struct sg_hold_order *order, struct sg_marker *result,
+                              struct sg_error *error)
+{
+    promise(false, "changed a hold on the controller unasked");
+    return SG_ANSWER_FAILED;
 }
 
 enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,
@@ -291,12 +328,13 @@ enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address 
 }
 
 bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too,
-             struct sg_error *error)
+             uint64_t *count, struct sg_error *error)
 {
     before_effect("the opening");
     if (!reaches_controller(address, error))
         return false;
     trace("the fence is lifted%s", gap_too ? ", and the gap" : "");
+    *count = (uint64_t)is_fenced() + (gap_too && has_gap());
     if (is_fenced())
         check_opening();
     controller->fenced_until = 0;

@@ -152,7 +152,7 @@ struct controller {
     int64_t slurmd_started;
     sg_usec shown_at; /* when we last asked about the node */
 
-    sg_usec fenced_at, fenced_until, fence_lost_at;
+    sg_usec fence_made_at, fenced_at, fenced_until, fence_lost_at;
     bool has_slot, is_maintenance_slot;
     sg_usec gap_from, gap_until;
 

@@ -37,8 +37,8 @@ static void issue_reboot(void)
         return;
     }
     count_if(stays_away, "reboot", "the node stays away for days");
-    promise(!is_fenced() || controller->fenced_until > node.now + 6 * SG_DAY,
-            "a node that does not come back would soon lose its slot");
+    promise(!is_fenced() || controller->fenced_until > node.now + 20 * SG_MINUTE,
+            "the fence would not last through the boot");
     if (reboot->request.if_stale)
         node.rebooted_for = node.reboot_need;
     reboot_node(stays_away ? 6 * SG_DAY : dice(300) * SG_SEC);

@@ -1,0 +1,49 @@
+#include "host/holds.h"
+
+#include <string.h>
+
+#include "host/controller.h"
+#include "host/slurmd.h"
+
+/* A held runner wakes once a minute, so it sees a release within four. */
+#define SOONEST_LOOK (2 * SG_MINUTE)
+#define LATEST_LOOK (3 * SG_MINUTE)
+
+struct sg_hold sg_hold_of(struct slurmguard *guard, const struct sg_marker *marker)
+{
+    const char *dot = strrchr(marker->key, '.');
+
+    return (struct sg_hold){
+        .who = dot ? sg_text(guard, "%.*s", (int)(dot - marker->key), marker->key) : marker->key,
+        .reason = marker->comment,
+        .since = marker->since,
+        .until = marker->until,
+        .look_at = sg_now() + SOONEST_LOOK + sg_random(LATEST_LOOK - SOONEST_LOOK),
+    };
+}
+
+void sg_look_for_hold(struct slurmguard *guard)
+{
+    struct sg_marker_list list;
+    struct sg_slurmd slurmd;
+
+    if (!sg_find_own_node(guard, &slurmd) || !sg_peek_markers(guard, &slurmd.address, &list))
+        return;
+    SG_EACH (marker, &list.markers) {
+        if (marker->kind == SG_HOLD_MARKER && marker->covers_node) {
+            struct sg_hold hold = sg_hold_of(guard, marker);
+
+            sg_central_hold_save(guard, &hold);
+            return;
+        }
+    }
+    sg_central_hold_save(guard, NULL);
+}
+
+void sg_refresh_hold(struct slurmguard *guard)
+{
+    struct sg_hold hold;
+
+    if (sg_central_hold_load(guard, &hold) && sg_now() >= hold.look_at)
+        sg_look_for_hold(guard);
+}
