@@ -110,6 +110,8 @@ struct slurmguard_hold {
     const char *reason;
     int64_t since;
     int64_t until; /* 0: until released */
+    /* Since 1.2. */
+    bool central; /* it is kept on the controller */
 };
 
 struct slurmguard_last_restart {
@@ -342,6 +344,17 @@ enum slurmguard_result slurmguard_run(struct slurmguard *guard);
 enum slurmguard_result slurmguard_hold(struct slurmguard *guard, const char *who,
                                        const char *reason, const char *duration);
 enum slurmguard_result slurmguard_release(struct slurmguard *guard);
+
+/*
+ * Since 1.2. The same on the controller, from any host. Give a host list or SLURMGUARD_ALL_NODES as
+ * `nodes`, or a partition, and NULL as the other. A node's own hold is not changed.
+ */
+#define SLURMGUARD_ALL_NODES "ALL"
+enum slurmguard_result slurmguard_hold_nodes(struct slurmguard *guard, const char *nodes,
+                                             const char *partition, const char *who,
+                                             const char *reason, const char *duration);
+enum slurmguard_result slurmguard_release_nodes(struct slurmguard *guard, const char *nodes,
+                                                const char *partition);
 
 /* Setting up. These calls can be repeated, and none touches slurmd. */
 

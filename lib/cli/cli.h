@@ -9,7 +9,7 @@ struct arguments {
     unsigned flags; /* the library's */
     bool json, waits;
     int subject; /* the letter of --task, --reboot, --packages or --if-stale; or 0 */
-    const char *config, *duration, *task, *since, *by, *partition;
+    const char *config, *duration, *task, *since, *by, *partition, *nodes;
     char **words; /* what is left after the options; ends with NULL */
 };
 

@@ -22,6 +22,8 @@ static const struct option options[] = {
     {"hooks-only", no_argument, NULL, 'H'},
     {"config", required_argument, NULL, 'c'},
     {"by", required_argument, NULL, 'B'},
+    {"nodes", required_argument, NULL, 'N'},
+    {"all", no_argument, NULL, 'A'},
     {"partition", required_argument, NULL, 'P'},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -51,9 +53,11 @@ static const struct command {
      "restart, reboot or run a command as soon as that is safe"},
     {"cancel", do_cancel, "trp", 1, 0, "[UNIT | --reboot | --packages | --task NAME]",
      "withdraw a request, or accept its failure"},
-    {"hold", do_hold, "f", INT_MAX, 0, "[--for TIME] [REASON]",
+    {"hold", do_hold, "fNPA", INT_MAX, 0,
+     "[--nodes LIST | --partition NAME | --all] [--for TIME] [REASON]",
      "pause automatic restarts and maintenance"},
-    {"release", do_release, "", 0, 0, "", "resume them"},
+    {"release", do_release, "NPA", 0, 0, "[--nodes LIST | --partition NAME | --all]",
+     "resume them"},
     {"enable", do_enable, "SH", 0, WRITES_ANYWHERE, "[--no-scan] [--hooks-only]",
      "protect this node"},
     {"disable", do_disable, "", 0, WRITES_ANYWHERE, "", "undo that"},
@@ -187,6 +191,11 @@ static int parse_and_run(const struct command *command, int argc, char **argv)
             arguments.since = optarg;
         if (letter == 'B')
             arguments.by = optarg;
+        if (strchr("NPA", letter) && (arguments.nodes || arguments.partition))
+            return misuse(command, "this option does not go with an earlier one",
+                          options[index].name);
+        if (letter == 'N' || letter == 'A')
+            arguments.nodes = letter == 'N' ? optarg : SLURMGUARD_ALL_NODES;
         if (letter == 'P')
             arguments.partition = optarg;
     }

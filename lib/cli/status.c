@@ -150,7 +150,8 @@ static void print_state(const struct slurmguard_status *status)
     if (status->storage_error)
         printf("Storage: %s\n", status->storage_error);
     if (hold)
-        printf("Hold:    by %s since %s, until %s%s%s\n", hold->who, date(hold->since, when),
+        printf("Hold:    %sby %s since %s, until %s%s%s\n",
+               hold->central ? "on the controller, " : "", hold->who, date(hold->since, when),
                hold->until ? date(hold->until, until) : "released", *hold->reason ? ": " : "",
                hold->reason);
     for (size_t i = 0; i < status->stale_count; i++)

@@ -52,6 +52,7 @@ static json_object *hold_as_json(const struct slurmguard_hold *hold)
     add_text(object, "reason", hold->reason);
     add_number(object, "since", hold->since, true);
     add_number(object, "until", hold->until, hold->until != 0);
+    add_flag(object, "central", hold->central);
     return object;
 }
 

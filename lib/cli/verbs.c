@@ -100,13 +100,20 @@ int do_hold(struct slurmguard *guard, const struct arguments *arguments)
 
         snprintf(reason + used, sizeof(reason) - used, "%s%s", used ? " " : "", *word);
     }
-    return conclude(
-        guard, (int)slurmguard_hold(guard, who ? who : getlogin(), reason, arguments->duration));
+    if (!who)
+        who = getlogin();
+    if (arguments->nodes || arguments->partition)
+        return conclude(guard,
+                        (int)slurmguard_hold_nodes(guard, arguments->nodes, arguments->partition,
+                                                   who, reason, arguments->duration));
+    return conclude(guard, (int)slurmguard_hold(guard, who, reason, arguments->duration));
 }
 
 int do_release(struct slurmguard *guard, const struct arguments *arguments)
 {
-    (void)arguments;
+    if (arguments->nodes || arguments->partition)
+        return conclude(
+            guard, (int)slurmguard_release_nodes(guard, arguments->nodes, arguments->partition));
     return conclude(guard, (int)slurmguard_release(guard));
 }
 

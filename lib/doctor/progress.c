@@ -1,6 +1,8 @@
 /* What is stale or pending, and what holds it up. */
 #include "doctor/doctor.h"
 
+#include "host/holds.h"
+#include "host/slurmd.h"
 #include "host/stale.h"
 #include "report/obstacle.h"
 #include "report/status.h"
@@ -122,9 +124,17 @@ void sg_check_progress(struct sg_checkup *checkup)
 
     struct sg_hold hold;
 
+    struct sg_slurmd slurmd;
+
+    sg_look_for_hold(guard);
     if (sg_hold_load(guard, &hold))
-        sg_note(checkup, "hold", sg_text(guard, "%s/hold", guard->state_dir),
-                "Run: slurmguard release", "Automatic %s", sg_hold_describe(guard, &hold));
+        sg_note(checkup, "hold",
+                hold.look_at ? sg_text(guard, "%s/central-hold", guard->run_dir)
+                             : sg_text(guard, "%s/hold", guard->state_dir),
+                hold.look_at && sg_find_own_node(guard, &slurmd)
+                    ? sg_text(guard, "Run: slurmguard release --nodes %s", slurmd.address.node)
+                    : "Run: slurmguard release",
+                "Automatic %s", sg_hold_describe(guard, &hold));
 
     struct slurmguard_status *status = sg_gather_status(guard, &error);
 

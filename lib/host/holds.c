@@ -4,6 +4,7 @@
 
 #include "host/controller.h"
 #include "host/slurmd.h"
+#include "state/requests.h"
 
 /* A held runner wakes once a minute, so it sees a release within four. */
 #define SOONEST_LOOK (2 * SG_MINUTE)
@@ -37,7 +38,10 @@ void sg_look_for_hold(struct slurmguard *guard)
             return;
         }
     }
-    sg_central_hold_save(guard, NULL);
+    if (sg_central_hold_load(guard, &(struct sg_hold){0})) {
+        sg_central_hold_save(guard, NULL);
+        sg_requests_poke(guard);
+    }
 }
 
 void sg_refresh_hold(struct slurmguard *guard)

@@ -75,7 +75,7 @@ static void gather_past(struct slurmguard *guard, struct slurmguard_status *stat
 
     if (shown && sg_hold_load(guard, &hold)) {
         *shown = (struct slurmguard_hold){sg_line(guard, hold.who), sg_line(guard, hold.reason),
-                                          hold.since, hold.until};
+                                          hold.since, hold.until, hold.look_at != 0};
         status->hold = shown;
     }
     sg_history_load(guard, &history);

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "config/duration.h"
+#include "host/controller.h"
+#include "host/holds.h"
 #include "host/role.h"
 #include "report/announce.h"
 #include "runner/run.h"
@@ -107,7 +109,8 @@ enum slurmguard_result slurmguard_release(struct slurmguard *guard)
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
 
-    bool was_held = sg_hold_load(guard, &(struct sg_hold){0});
+    struct sg_hold hold;
+    bool was_held = sg_hold_load(guard, &hold) && !hold.look_at;
     const char *text = was_held ? "the hold is released" : "no hold is in force";
 
     if (!was_held && !sg_is_node(guard, &error))
@@ -117,5 +120,91 @@ enum slurmguard_result slurmguard_release(struct slurmguard *guard)
     sg_refresh_runner(guard);
     if (was_held)
         sg_record(guard, SG_EVENT_RELEASED, "", text);
+    sg_look_for_hold(guard);
+    if (sg_hold_load(guard, &hold))
+        return sg_end_call(guard, SLURMGUARD_REFUSED,
+                           "%s%s; to end that, give --nodes, --partition or --all",
+                           was_held ? "the node's own hold is released, but " : "",
+                           sg_hold_describe(guard, &hold));
+    return sg_end_call(guard, SLURMGUARD_OK, "%s", text);
+}
+
+static enum slurmguard_result change_hold(struct slurmguard *guard, bool holds,
+                                          struct sg_hold_order order, struct sg_marker *result)
+{
+    struct sg_error error;
+
+    if (!order.nodes == !order.partition)
+        return sg_end_call(guard, SLURMGUARD_INVALID, "give either nodes or a partition");
+    if (!*(order.nodes ? order.nodes : order.partition))
+        return sg_end_call(guard, SLURMGUARD_INVALID, "the %s is empty",
+                           order.nodes ? "list of nodes" : "name of the partition");
+
+    enum sg_answer answer = sg_change_hold(guard, holds, &order, result, &error);
+
+    if (answer != SG_ANSWER_DONE)
+        return sg_end_call(guard,
+                           answer == SG_ANSWER_INVALID  ? SLURMGUARD_INVALID
+                           : answer == SG_ANSWER_FAILED ? SLURMGUARD_CANNOT_TELL
+                                                        : SLURMGUARD_FAILED,
+                           "%s", error.text);
+    /* This host may be one of them. */
+    sg_look_for_hold(guard);
+    return SLURMGUARD_OK;
+}
+
+enum slurmguard_result slurmguard_hold_nodes(struct slurmguard *guard, const char *nodes,
+                                             const char *partition, const char *who,
+                                             const char *reason, const char *duration)
+{
+    struct sg_marker marker;
+    struct sg_error error;
+    struct sg_hold asked;
+
+    if (!sg_begin_call(guard))
+        return SLURMGUARD_FAILED;
+    if (!make_hold(guard, who, reason, duration, &asked, &error))
+        return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
+
+    struct sg_hold_order order = {nodes, partition, asked.who, asked.reason,
+                                  asked.until ? (uint64_t)(asked.until - asked.since) : 0};
+    enum slurmguard_result result = change_hold(guard, true, order, &marker);
+
+    if (result != SLURMGUARD_OK)
+        return result;
+
+    struct sg_hold hold = sg_hold_of(guard, &marker);
+    const char *text = sg_text(guard, "for %s, %s",
+                               sg_equal(marker.nodes, SG_ALL_NODES) ? "all nodes" : marker.nodes,
+                               sg_hold_describe(guard, &hold));
+
+    if (*asked.reason && !*hold.reason)
+        sg_tell(guard, LOG_WARNING, "Slurm before 23.02 cannot keep the reason");
+    sg_record(guard, SG_EVENT_HELD, "", text);
+    return sg_end_call(guard, SLURMGUARD_OK, "%s", text);
+}
+
+enum slurmguard_result slurmguard_release_nodes(struct slurmguard *guard, const char *nodes,
+                                                const char *partition)
+{
+    struct sg_marker released;
+
+    if (!sg_begin_call(guard))
+        return SLURMGUARD_FAILED;
+
+    enum slurmguard_result result = change_hold(
+        guard, false, (struct sg_hold_order){.nodes = nodes, .partition = partition}, &released);
+
+    if (result != SLURMGUARD_OK)
+        return result;
+    if (!*released.nodes)
+        return sg_end_call(guard, SLURMGUARD_OK, "none of these nodes is held on the controller");
+
+    const char *text = sg_text(
+        guard,
+        "the hold on the controller is released for %s; a node sees that within five minutes",
+        released.nodes);
+
+    sg_record(guard, SG_EVENT_RELEASED, "", text);
     return sg_end_call(guard, SLURMGUARD_OK, "%s", text);
 }

@@ -2,6 +2,7 @@
 #include "report/status.h"
 
 #include "host/controller.h"
+#include "host/holds.h"
 #include "host/reboot.h"
 #include "host/slurmd.h"
 #include "report/expected.h"
@@ -87,8 +88,11 @@ static void add_allocation(struct slurmguard *guard, struct slurmguard_status *s
 
 struct slurmguard_status *slurmguard_status(struct slurmguard *guard)
 {
-    struct slurmguard_status *status =
-        sg_begin_call(guard) ? sg_gather_status(guard, &guard->message) : NULL;
+    if (!sg_begin_call(guard))
+        return NULL;
+    sg_look_for_hold(guard);
+
+    struct slurmguard_status *status = sg_gather_status(guard, &guard->message);
     struct sg_settings settings;
 
     if (!status)
