@@ -3,12 +3,6 @@
 
 #include "controller/operations.h"
 
-static bool has_node(const partition_info_t *partition, const char *node)
-{
-    return partition->nodes &&
-           slurm_hostlist_find(slurm_hostlist_create(partition->nodes), node) >= 0;
-}
-
 /* It is the controller's release that counts, which may be later than the node's. */
 int describe_reboot_rules(char *node, char **arguments)
 {
@@ -30,7 +24,7 @@ int describe_reboot_rules(char *node, char **arguments)
         const partition_info_t *partition = &partitions->partition_array[i];
 
         if (partition->resume_timeout != NO_VAL16 &&
-            partition->resume_timeout >= rules.resume_timeout && has_node(partition, node)) {
+            partition->resume_timeout >= rules.resume_timeout && has_host(partition->nodes, node)) {
             rules.partition = partition->name;
             rules.resume_timeout = partition->resume_timeout;
         }

@@ -28,13 +28,3 @@ bool sg_fence_is_saved(const struct sg_run *run, struct sg_wait *wait);
  * it found the fence gone and has made it anew, so that a job may have got in.
  */
 bool sg_keep_fence(struct sg_run *run, struct sg_wait *wait);
-
-/* Removes the fence, and the gap if it is unwanted. */
-bool sg_lift_reservations(struct sg_run *run, struct sg_error *error);
-
-/*
- * Some seconds after maintenance, this lifts what a crash of the controller has brought back.
- * False, with the time of the next look in `wait`, until it has found nothing. It takes the lock
- * itself.
- */
-bool sg_opening_is_saved(struct sg_run *run, struct sg_wait *wait);

@@ -2,6 +2,7 @@
 
 #include "host/controller.h"
 #include "host/daemons.h"
+#include "host/holds.h"
 #include "runner/checks.h"
 #include "runner/fence.h"
 
@@ -58,6 +59,8 @@ bool sg_close_node(struct sg_run *run, bool needs_idle_node, struct sg_node *nod
     run->closed_at = 0;
     if (sg_is_forced(run))
         return !has_fence || sg_unless_forced(run, sg_make_fence(run, true, false, wait), wait);
+    if (!has_fence && run->driver == SG_RUNNER)
+        sg_look_for_hold(run->guard);
     for (int round = 0; round < 2; round++) {
         bool is_first_try = round == 0 && run->progress.phase == SG_CLOSING;
         sg_usec began = sg_now();
@@ -85,15 +88,18 @@ static bool is_closed_and_quiet(struct sg_run *run, const struct sg_action *acti
     if (running)
         return sg_wait_for(wait, SG_MAINTENANCE, "%s has not ended",
                            sg_subject(run->guard, running->kind, running->name));
-    if (run->has_kept_lock && run->closed_at && sg_now() - run->closed_at < PROMPT)
-        return true;
-    return (sg_names_has(&run->progress.owed, action->name) || sg_is_not_held(run, wait)) &&
-           sg_close_node(run, sg_type_of(action->kind)->needs_idle_node, &(struct sg_node){0},
-                         wait);
+    /* The hold last, as closing shows one that is on the controller. */
+    return ((run->has_kept_lock && run->closed_at && sg_now() - run->closed_at < PROMPT) ||
+            sg_close_node(run, sg_type_of(action->kind)->needs_idle_node, &(struct sg_node){0},
+                          wait)) &&
+           (sg_names_has(&run->progress.owed, action->name) || sg_is_not_held(run, wait)) &&
+           (!sg_is_maintenance(action->kind) || sg_fence_is_saved(run, wait));
 }
 
 enum sg_readiness sg_pass_gate(struct sg_run *run, const struct sg_action *action,
                                struct sg_wait *wait)
 {
-    return sg_is_forced(run) || is_closed_and_quiet(run, action, wait) ? SG_READY : SG_PUT_OFF;
+    if (sg_is_forced(run) || is_closed_and_quiet(run, action, wait))
+        return SG_READY;
+    return wait->obstacle == SG_UNSAVED_FENCE ? SG_NOT_YET : SG_PUT_OFF;
 }

@@ -1,6 +1,6 @@
 /* Opening: lift the fence, and the gap if it is no longer wanted. */
 #include "host/controller.h"
-#include "runner/fence.h"
+#include "runner/run.h"
 
 /* A reboot or `cancel` must not let an update that breaks slurmd go on to the next node. */
 static bool must_keep_slot(struct sg_run *run)
@@ -28,7 +28,7 @@ static bool open_node(struct sg_run *run, struct sg_wait *wait)
             "the failed %s keeps its slot until slurmd answers, or for up to an hour",
             progress->fence.is_for_maintenance ? "maintenance" : "restart");
     if ((progress->fence.may_exist || progress->gap == SG_GAP_UNWANTED) &&
-        !sg_lift_reservations(run, &cause))
+        !sg_lift_fence(run->guard, progress, &run->fence, &cause))
         return sg_wait_for(wait, SG_FENCE_STAYS,
                            "a reservation may be left, and would expire by itself: %s", cause.text);
     progress->fence = (struct sg_fence){0};

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "host/fence.h"
 #include "report/obstacle.h"
 #include "state/progress.h"
 #include "state/requests.h"
@@ -59,15 +60,6 @@ struct sg_overdue {
 struct sg_put_off {
     struct sg_wait wait; /* with `until`, for at least so long */
     uint64_t tries;
-};
-
-/* What the controller last said of the fence. */
-struct sg_fence_watch {
-    sg_usec seen_at, unsaved_for;
-    bool was_lost;
-    struct sg_error power_fault;
-    sg_usec renew_at;
-    sg_usec look_back_at; /* after it was lifted */
 };
 
 struct sg_run {

@@ -7,6 +7,7 @@
 #include "host/controller.h"
 #include "host/interceptor.h"
 #include "host/preflight.h"
+#include "host/task_unit.h"
 #include "runner/actions/actions.h"
 #include "setup/setup.h"
 #include "state/folders.h"
@@ -100,6 +101,18 @@ static bool close_node(struct interception *asked)
     return next.wait.obstacle == SG_NO_STORAGE || helper_is_broken(asked);
 }
 
+/* Maintenance that waits for its fence to be saved may yet be put off, and then verifies nothing.
+ */
+static bool would_be_verified(struct interception *asked)
+{
+    SG_EACH (action, &asked->progress.plan)
+        if (sg_is_unfinished(action) &&
+            (action->state != SG_PLANNED || !sg_is_maintenance(action->kind)))
+            return true;
+    return sg_any_task_runs(asked->guard) ||
+           sg_wait_for(&asked->wait, SG_MAINTENANCE, "maintenance is about to begin");
+}
+
 static bool is_or_gets_closed(struct interception *asked)
 {
     sg_usec deadline = sg_now() + LOCK_TIMEOUT;
@@ -117,7 +130,7 @@ static bool is_or_gets_closed(struct interception *asked)
     if (lock < 0)
         return true;
 
-    bool may_pass = is_closed(asked) || close_node(asked);
+    bool may_pass = is_closed(asked) ? would_be_verified(asked) : close_node(asked);
 
     close(lock);
     sg_wake_runner(asked->guard);

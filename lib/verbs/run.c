@@ -8,10 +8,10 @@
 #include "base/proc.h"
 #include "host/bus.h"
 #include "host/holds.h"
+#include "host/leftovers.h"
 #include "host/unit.h"
 #include "report/announce.h"
 #include "report/publish.h"
-#include "runner/fence.h"
 #include "runner/overdue.h"
 #include "state/folders.h"
 
@@ -105,6 +105,22 @@ static void drive_with_lock(struct sg_run *run, struct sg_next *next)
     close(lock);
 }
 
+/* Lifts what a crash of the controller has brought back, until a look finds nothing. */
+static bool is_opening_saved(struct sg_run *run, struct sg_wait *wait)
+{
+    sg_usec *look_at = &run->fence.look_back_at;
+
+    if (*look_at && sg_now() >= *look_at) {
+        enum sg_leftovers found = sg_lift_leftovers(run->guard);
+
+        if (found == SG_LEFTOVERS_LIFTED)
+            sg_announce(run->guard, SG_EVENT_ENDED, "", SG_LEFTOVER_NEWS);
+        *look_at = found == SG_NO_LEFTOVERS ? 0 : sg_now() + SG_SAVE_TIME;
+    }
+    sg_wake_at(wait, *look_at);
+    return !*look_at;
+}
+
 /* Before systemd 246 a path unit misses what is filed while its service ends; see sg_wake_runner().
  */
 static bool may_exit(struct slurmguard *guard)
@@ -158,7 +174,7 @@ enum slurmguard_result slurmguard_run(struct slurmguard *guard)
 
         sg_refresh_hold(guard);
         drive_with_lock(&run, &next);
-        if (!sg_opening_is_saved(&run, &next.wait) && next.is_finished) {
+        if (!is_opening_saved(&run, &next.wait) && next.is_finished) {
             sg_waiting_save(guard, NULL);
             sg_publish(guard, true);
             sleep_until_change(&run, inotify, &next.wait);

@@ -20,7 +20,7 @@ scenario_held_nodes_begin_nothing_and_finish_what_has_begun() {
         # shellcheck disable=SC2086
         expect_status 2 on ctl slurmguard hold $bad
     done
-    expect_status 4 on n1 as_alice slurmguard hold --all
+    on n1 expect_status 4 as_alice slurmguard hold --all
     expect_status 0 on ctl env SUDO_USER=j.doe slurmguard hold --all "the vendor's fix"
     expect_output 'for all nodes, restarts are held on the controller by j.doe until released'
     expect not on ctl has_reservation slurmguard-gap-1

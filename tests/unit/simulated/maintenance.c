@@ -29,6 +29,8 @@ void begin_maintenance(struct maintenance *maintenance)
 {
     promise(!has_job(ANY_WORK) || has_just_lost_fence(), "began maintenance over work");
     promise(is_fenced() || has_just_lost_fence(), "began maintenance on an open node");
+    promise(node.now >= controller->fence_made_at + 6 * SG_SEC,
+            "began maintenance before the controller had saved the fence");
     promise(!is_fenced() || controller->is_maintenance_slot || node.may_lack_slot,
             "began maintenance without a slot");
     promise(!predates_turn(node.upgrading_since), "began maintenance during an upgrade");

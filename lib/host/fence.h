@@ -1,0 +1,28 @@
+/* Having the controller keep the fence that the progress file describes. */
+#pragma once
+
+#include "base/context.h"
+#include "state/progress.h"
+
+/* slurmctld saves at most every 5 s, looks once a second, and gives times in whole seconds. */
+#define SG_SAVE_TIME (7 * SG_SEC)
+
+/* What the controller last said of the fence. */
+struct sg_fence_watch {
+    sg_usec seen_at, unsaved_for;
+    bool was_lost;
+    struct sg_error power_fault; /* why the node is not kept on; or "" */
+    sg_usec renew_at;
+    sg_usec look_back_at; /* after maintenance, a crash may bring the fence back until then */
+};
+
+/*
+ * Makes or renews it. Only in the phase "closing" can a hold or the lack of a slot refuse that.
+ * With `obeys_hold`, a hold on the controller is copied to the node.
+ */
+enum sg_answer sg_renew_fence(struct slurmguard *guard, const struct sg_progress *progress,
+                              struct sg_fence_watch *watch, bool over_jobs, bool obeys_hold,
+                              struct sg_error *error);
+/* Removes it, and the gap if that is unwanted. */
+bool sg_lift_fence(struct slurmguard *guard, const struct sg_progress *progress,
+                   struct sg_fence_watch *watch, struct sg_error *error);
