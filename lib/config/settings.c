@@ -102,6 +102,11 @@ static bool set_overdue_action(struct sg_settings *settings, const struct value 
     return true;
 }
 
+static bool set_deadline(struct sg_settings *settings, const struct value *value)
+{
+    return sg_duration_parse(value->text, &settings->deadline);
+}
+
 static bool set_limit(struct sg_limit *setting, const struct value *value)
 {
     struct sg_limit limit = {0};
@@ -238,6 +243,7 @@ static const struct key {
     {"restart", "stagger", set_stagger, "auto", SG_DURATION_HINT ", or auto"},
     {"restart", "overdue_after", set_overdue_after, "7d", SG_DURATION_HINT},
     {"restart", "overdue_action", set_overdue_action, "warn", "warn, reserve or reload"},
+    {"restart", "deadline", set_deadline, "", SG_DURATION_HINT},
     {"restart", "max_concurrent", set_max_concurrent, "0",
      "a number from 0 to 100000, or a share from 1% to 100%"},
     {"restart", "verify", set_verify, "", "the absolute path of a program"},
@@ -392,8 +398,11 @@ static void needs_reservations(struct reading *reading, const char *section, con
 
 static void set_defaults(struct slurmguard *guard, struct sg_settings *settings)
 {
-    *settings = (struct sg_settings){
-        .verify = "", .maintenance.reboot_if = "", .notify = "", .metrics_file = ""};
+    *settings = (struct sg_settings){.deadline = SG_DURATION_ENDLESS,
+                                     .verify = "",
+                                     .maintenance.reboot_if = "",
+                                     .notify = "",
+                                     .metrics_file = ""};
     for (const struct key *key = keys; key < keys + SG_COUNT(keys); key++) {
         if (*key->fallback)
             key->set(settings, &(struct value){guard, key->fallback});

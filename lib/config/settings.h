@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/names.h"
+#include "config/duration.h"
 #include "config/window.h"
 
 enum sg_overdue_action {
@@ -34,6 +35,7 @@ struct sg_settings {
     sg_usec stagger; /* or SG_AUTO_STAGGER */
     sg_usec overdue_after;
     enum sg_overdue_action overdue_action;
+    sg_usec deadline; /* SG_DURATION_ENDLESS if not set */
     struct sg_limit max_concurrent;
     const char *verify, *notify, *metrics_file; /* "" if not set */
     bool publish;                               /* in the node's Comment */
@@ -49,6 +51,12 @@ struct sg_settings {
     } maintenance;
     struct SG_LIST_OF(struct sg_setting) listed;
 };
+
+static inline bool sg_has_deadline(const struct sg_settings *settings)
+{
+    return settings->deadline < SG_DURATION_ENDLESS &&
+           settings->overdue_action == SG_OVERDUE_RESERVE;
+}
 
 /*
  * A missing file gives the defaults. After a mistake the error names file, line and key, and

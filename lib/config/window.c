@@ -154,8 +154,11 @@ int64_t sg_window_next(const struct sg_window *window, int64_t time)
 
 int64_t sg_window_room(const struct sg_window *window, int64_t time, int64_t most)
 {
+    static const struct sg_window always;
     int64_t end = time;
 
+    if (memcmp(window, &always, sizeof(always)) == 0)
+        return most;
     tzset();
     while (end < time + most && is_open(window, end))
         end += 60 - end % 60;
@@ -178,4 +181,19 @@ int64_t sg_window_fit(const struct sg_window *window, int64_t time, int64_t leng
         time += room + 1;
     }
     return best;
+}
+
+/* A later time never gets an earlier fit, so the last one is found by halving. */
+int64_t sg_window_last_fit(const struct sg_window *window, int64_t time, int64_t length)
+{
+    int64_t early = time - INT64_C(60) * (SG_WEEK_MINUTES + DAY_MINUTES), late = time;
+
+    if (sg_window_fit(window, time, length) == time)
+        return time;
+    while (late - early > 1) {
+        int64_t middle = early + (late - early) / 2;
+
+        *(sg_window_fit(window, middle, length) <= time ? &early : &late) = middle;
+    }
+    return sg_window_fit(window, early, length);
 }

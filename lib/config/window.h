@@ -30,3 +30,6 @@ int64_t sg_window_room(const struct sg_window *window, int64_t time, int64_t mos
  * first of the longest openings.
  */
 int64_t sg_window_fit(const struct sg_window *window, int64_t time, int64_t length);
+
+/* The last moment up to `time` that sg_window_fit() would give. */
+int64_t sg_window_last_fit(const struct sg_window *window, int64_t time, int64_t length);

@@ -20,8 +20,7 @@ static const struct {
     {"count-nodes", count_nodes, 0},
     {"jobs-end", find_jobs_end, 0},   /* JOB... */
     {"fence", raise_fence, 1},        /* ORDER */
-    {"gap-lease", find_gap_lease, 1}, /* LEASES */
-    {"gap", reserve_gap, 4},          /* START SECONDS LEASES MAY_BE_TAKEN */
+    {"gap", reserve_gap, 1},          /* PLAN */
     {"lift", lift_reservations, 1},   /* GAP_TOO */
     {"count-reservations", count_reservations, 0},
     {"tidy", tidy_reservations, 0},

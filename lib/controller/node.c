@@ -123,7 +123,7 @@ int count_nodes(char *node, char **arguments)
     return answer(&sg_number_schema, &(struct sg_number){(uint64_t)slurm_hostlist_count(hosts)});
 }
 
-static int take_latest(const job_info_msg_t *jobs, const char *node, struct sg_number *end)
+static int take_latest(const job_info_msg_t *jobs, const char *node, struct sg_running *running)
 {
     for (uint32_t i = 0; i < jobs->record_count; i++) {
         const slurm_job_info_t *job = &jobs->job_array[i];
@@ -135,8 +135,9 @@ static int take_latest(const job_info_msg_t *jobs, const char *node, struct sg_n
             return complain(SG_ANSWER_ENDLESS, "job %u is suspended", JOB_ID(job));
         if (job->time_limit == INFINITE)
             return complain(SG_ANSWER_ENDLESS, "job %u has no time limit", JOB_ID(job));
-        if ((uint64_t)job->end_time > end->value)
-            end->value = (uint64_t)job->end_time;
+        running->is_one_multi_node_job = !running->end && (job->num_nodes > 1 || job->het_job_id);
+        if (job->end_time > running->end)
+            running->end = job->end_time;
     }
     return SG_ANSWER_DONE;
 }
@@ -144,21 +145,21 @@ static int take_latest(const job_info_msg_t *jobs, const char *node, struct sg_n
 /* Asks for the given jobs or, if there are none, for all. Answers 0 if none runs here. */
 int find_jobs_end(char *node, char **arguments)
 {
-    struct sg_number end = {0};
+    struct sg_running running = {0};
     job_info_msg_t *jobs = NULL;
     int status = SG_ANSWER_DONE;
 
     if (!*arguments)
         status = slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS
-                     ? take_latest(jobs, node, &end)
+                     ? take_latest(jobs, node, &running)
                      : controller_failed("the controller refuses to answer");
     for (; !status && *arguments; arguments++) {
         uint32_t id = number_argument(*arguments);
 
         if (slurm_load_job(&jobs, JOB_KEY(id), SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS)
-            status = take_latest(jobs, node, &end);
+            status = take_latest(jobs, node, &running);
         else if (errno != ESLURM_INVALID_JOB_ID)
             status = controller_failed("the controller refuses to answer");
     }
-    return status ? status : answer(&sg_number_schema, &end);
+    return status ? status : answer(&sg_running_schema, &running);
 }

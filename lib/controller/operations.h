@@ -23,7 +23,7 @@ operation describe_reboot_rules, drain_node;
 operation describe_node, ping_slurmd, count_nodes, find_jobs_end, set_reason;
 operation raise_fence, lift_reservations, count_reservations, tidy_reservations, check_right,
     check_maintenance;
-operation find_gap_lease, reserve_gap;
+operation reserve_gap;
 operation list_markers, write_marker, hold_nodes, release_nodes;
 
 /* main.c */

@@ -85,6 +85,19 @@ const struct sg_schema sg_hold_order_schema = SG_SCHEMA(1, sg_hold_order,
     SG_MEMBER(sg_hold_order, SG_STRING, reason),
     SG_MEMBER(sg_hold_order, SG_NUMBER, seconds));
 
+const struct sg_schema sg_running_schema = SG_SCHEMA(1, sg_running,
+    SG_MEMBER(sg_running, SG_NUMBER, end),
+    SG_MEMBER(sg_running, SG_BOOL, is_one_multi_node_job));
+
+const struct sg_schema sg_gap_plan_schema = SG_SCHEMA(1, sg_gap_plan,
+    SG_MEMBER(sg_gap_plan, SG_NUMBER, start),
+    SG_MEMBER(sg_gap_plan, SG_NUMBER, length),
+    SG_MEMBER(sg_gap_plan, SG_NUMBER, leases),
+    SG_MEMBER(sg_gap_plan, SG_BOOL, over_jobs),
+    SG_MEMBER(sg_gap_plan, SG_NUMBER, slots),
+    SG_MEMBER(sg_gap_plan, SG_STRING, partitions),
+    SG_MEMBER(sg_gap_plan, SG_NUMBER, maintenance_seconds));
+
 const struct sg_schema sg_number_schema = SG_SCHEMA(1, sg_number,
     SG_MEMBER(sg_number, SG_NUMBER, value));
 // clang-format on

@@ -25,6 +25,7 @@ enum sg_answer {
     SG_ANSWER_FAILED = 14,  /* this leaves open whether the controller acted */
     SG_ANSWER_INVALID = 15, /* the user's list of nodes, or a partition's name */
     SG_ANSWER_HELD = 16,    /* the node is held on the controller */
+    SG_ANSWER_STUCK = 17,   /* nodes that have failed hold every slot */
 };
 
 /* How to reach this node's slurmd and its controller, also while that slurmd is down. */
@@ -157,12 +158,23 @@ struct sg_hold_order {
     uint64_t seconds; /* 0: until released */
 };
 
-/* An overdue node's reservation, as it should be. */
+/* The jobs that run on a node. */
+struct sg_running {
+    int64_t end;                /* when all must have ended; 0 if there is none */
+    bool is_one_multi_node_job; /* there is one job, and it has other nodes too */
+};
+
+/* A waiting node's reservation, as it should be. */
 struct sg_gap_plan {
-    int64_t start;
-    int64_t length;    /* seconds */
-    uint64_t leases;   /* so many nodes may have a gap at once */
-    bool may_be_taken; /* by a node whose gap would begin much sooner */
+    int64_t start;   /* 0 only asks whether the node could have one */
+    int64_t length;  /* seconds */
+    uint64_t leases; /* so many nodes may have such a gap at once; 0: it needs no lease */
+    bool over_jobs;  /* it may begin before the running jobs end */
+
+    /* A gap is of no use while failed nodes hold these; see struct sg_fence_order. */
+    uint64_t slots;
+    const char *partitions;
+    int64_t maintenance_seconds; /* the longest that it may take; 0 for the slots of restarts */
 };
 
 struct sg_number {
@@ -170,8 +182,8 @@ struct sg_number {
 };
 
 extern const struct sg_schema sg_site_schema, sg_node_schema, sg_slurmd_reply_schema,
-    sg_number_schema, sg_fence_order_schema, sg_fence_report_schema, sg_marker_schema,
-    sg_marker_list_schema, sg_hold_order_schema;
+    sg_running_schema, sg_gap_plan_schema, sg_number_schema, sg_fence_order_schema,
+    sg_fence_report_schema, sg_marker_schema, sg_marker_list_schema, sg_hold_order_schema;
 
 /* The helper's exit status when it is given no operation. */
 #define SG_HELPER_USAGE 2

@@ -62,7 +62,7 @@ static enum sg_answer ask(struct slurmguard *guard, const struct sg_address *add
 
     int status =
         sg_spawn(guard, &(struct sg_command){argv, environment, peer->timeout}, &output, error);
-    bool is_explained = status >= SG_ANSWER_BUSY && status <= SG_ANSWER_HELD;
+    bool is_explained = status >= SG_ANSWER_BUSY && status <= SG_ANSWER_STUCK;
 
     if (is_explained || status == SG_TIMED_OUT)
         sg_explain(error, "%s", is_explained ? output : peer->silence);
@@ -175,27 +175,28 @@ bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
 }
 
 enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address *address,
-                               const struct sg_jobs *jobs, int64_t *end, struct sg_error *error)
+                               const struct sg_jobs *jobs, struct sg_running *running,
+                               struct sg_error *error)
 {
-    struct question question = {.operation = "jobs-end",
-                                .numbers = jobs ? jobs->at : NULL,
-                                .count = jobs ? jobs->count : 0};
-
-    return ask_number(guard, address, question, (uint64_t *)end, error);
+    *running = (struct sg_running){0};
+    if (jobs && jobs->count == 0)
+        return SG_ANSWER_DONE;
+    return ASK(controller, "jobs-end", .numbers = jobs ? jobs->at : NULL,
+               .count = jobs ? jobs->count : 0, .schema = &sg_running_schema, .reply = running);
 }
 
 bool sg_peek_jobs_end(struct slurmguard *guard, const struct sg_address *address,
                       const struct sg_jobs *jobs, int64_t *end)
 {
-    struct sg_number reply = {0};
+    struct sg_running reply = {0};
     struct question question = {.operation = "jobs-end",
                                 .numbers = jobs->at,
                                 .count = jobs->count,
-                                .schema = &sg_number_schema,
+                                .schema = &sg_running_schema,
                                 .reply = &reply};
     bool is_known = ask(guard, address, &controller_at_once, &question, NULL) == SG_ANSWER_DONE;
 
-    *end = (int64_t)reply.value;
+    *end = reply.end;
     return is_known;
 }
 
@@ -203,13 +204,6 @@ enum sg_answer sg_set_comment(struct slurmguard *guard, const struct sg_address 
                               const char *news, struct sg_error *error)
 {
     return ASK(controller_at_once, "comment", .text = news);
-}
-
-enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,
-                                uint64_t leases, int64_t *latest, struct sg_error *error)
-{
-    return ask_number(guard, address, (struct question){.operation = "gap-lease", NUMBERS(leases)},
-                      (uint64_t *)latest, error);
 }
 
 enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
@@ -229,9 +223,7 @@ enum sg_answer sg_check_maintenance(struct slurmguard *guard, const struct sg_ad
 enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
                               const struct sg_gap_plan *gap, struct sg_error *error)
 {
-    return ASK(
-        controller, "gap",
-        NUMBERS((uint64_t)gap->start, (uint64_t)gap->length, gap->leases, gap->may_be_taken));
+    return ASK(controller, "gap", .text = sg_encode(guard, &sg_gap_plan_schema, gap));
 }
 
 bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too,

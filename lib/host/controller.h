@@ -34,12 +34,10 @@ bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
 
 struct sg_jobs SG_LIST_OF(uint64_t);
 
-/*
- * When those of `jobs` that run on the node must have ended; 0 if none does. Each costs a request.
- * NULL loads every job of the cluster instead.
- */
+/* Those of `jobs` that run on the node. Each costs a request; NULL loads every job instead. */
 enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address *address,
-                               const struct sg_jobs *jobs, int64_t *end, struct sg_error *error);
+                               const struct sg_jobs *jobs, struct sg_running *running,
+                               struct sg_error *error);
 /* Likewise, but it gives up soon, and an empty list loads every job. */
 bool sg_peek_jobs_end(struct slurmguard *guard, const struct sg_address *address,
                       const struct sg_jobs *jobs, int64_t *end);
@@ -47,9 +45,6 @@ bool sg_peek_jobs_end(struct slurmguard *guard, const struct sg_address *address
  * stays. */
 enum sg_answer sg_set_comment(struct slurmguard *guard, const struct sg_address *address,
                               const char *news, struct sg_error *error);
-/* "Done" if the node has one of `leases`, or could get one for a gap that begins by `latest`. */
-enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,
-                                uint64_t leases, int64_t *latest, struct sg_error *error);
 
 /* Makes or renews the fence and its slot. For maintenance it also keeps the node powered on. */
 enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
@@ -58,7 +53,7 @@ enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address 
 /* "Denied" if power saving could cut maintenance short, "invalid" if Slurm lacks a partition. */
 enum sg_answer sg_check_maintenance(struct slurmguard *guard, const struct sg_address *address,
                                     const char *partitions, struct sg_error *error);
-/* Makes or moves the node's gap, which takes a lease. */
+/* Makes or moves the node's gap. */
 enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
                               const struct sg_gap_plan *gap, struct sg_error *error);
 /* Undoes what sg_raise_fence() did, and counts the reservations that it has removed. */

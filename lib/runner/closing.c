@@ -1,4 +1,5 @@
 /* Closing: make the fence, note how the controller sees the node, and look again. */
+#include "runner/gap.h"
 #include "runner/gate.h"
 #include "runner/health.h"
 #include "runner/plan.h"
@@ -15,6 +16,8 @@ enum sg_phase sg_closing(struct sg_run *run, struct sg_wait *wait)
         sg_put_off(run, kind, &refusal, 0);
         return SG_OPENING;
     }
+    if (progress->fence.is_for_maintenance)
+        sg_shorten_gap(run);
     /* Whoever has asked systemd may drain the node next, before it is verified. */
     progress->before.drained |= run->order.is_intercepted;
     /* Preflight has seen to this, unless slurmd has registered only since. */

@@ -3,11 +3,14 @@
 #include <stdlib.h>
 
 #include "host/controller.h"
+#include "host/holds.h"
 #include "runner/fence.h"
 #include "runner/plan.h"
 #include "witness/witness.h"
 
 #define REPLAN SG_MINUTE
+/* With a deadline every node may have a gap. */
+#define REPLAN_WITHOUT_LEASE (4 * SG_MINUTE)
 /* Where that takes more requests than FEW_JOBS, or every job of the cluster. */
 #define COSTLY_REPLAN (15 * SG_MINUTE)
 #define FEW_JOBS 16
@@ -19,73 +22,49 @@
 /* For a restart, or for the shutdown and start around a reboot. */
 #define SHORTEST_GAP (10 * SG_MINUTE)
 #define LONGEST_GAP SG_DAY
-/* No other node may take over a gap that is as near as this. */
-#define NEAR (4 * SG_HOUR)
-/* A node that gets no lease adds this share of the time until its gap to its pause. */
-#define ASK_AGAIN_SHARE 50
+/* Seconds. A gap that has begun moves to the next opening so long before the window closes. */
+#define LAST_MINUTES 180
 
+/* Times are by the wall clock. */
 struct gap {
     struct sg_gap_plan plan; /* its start is 0 if there is nothing to plan around */
     int64_t room;            /* seconds that the actions may need */
-    int64_t latest;          /* start for which there is a lease */
+    uint64_t leases;
+    int64_t overdue_at, deadline; /* of the oldest request; the latter is 0 if none is set */
     bool was_costly;
 };
 
-static sg_usec time_until(int64_t start)
+/* What the wanted requests need of a gap. */
+static struct gap describe_gap(const struct sg_run *run, const struct sg_names *wanted,
+                               const struct sg_site *site)
 {
-    int64_t now = sg_wall_seconds();
+    const struct sg_settings *settings = &run->settings;
+    sg_usec room = SHORTEST_GAP, age = 0;
+    bool has_restart = false;
 
-    return start > now ? (sg_usec)(start - now) * SG_SEC : 0;
-}
+    SG_EACH (request, &run->requests) {
+        enum sg_action_kind kind = sg_kind_of(request->name);
 
-/* In seconds, but whole minutes. */
-static int64_t room_for(const struct sg_run *run, const struct sg_names *wanted,
-                        const struct sg_site *site)
-{
-    sg_usec room = SHORTEST_GAP;
-
-    SG_EACH (name, wanted) {
-        enum sg_action_kind kind = sg_kind_of(*name);
-
-        if (kind == SG_REBOOT)
-            room = sg_max(room, SHORTEST_GAP + site->resume_timeout * SG_SEC);
-        else if (sg_is_maintenance(kind))
-            room = sg_max(room, run->settings.maintenance.timeout);
+        if (!sg_names_has(wanted, request->name))
+            continue;
+        room = sg_max(room, kind == SG_REBOOT         ? SHORTEST_GAP + site->resume_timeout * SG_SEC
+                            : sg_is_maintenance(kind) ? settings->maintenance.timeout
+                                                      : 0);
+        has_restart |= !sg_is_maintenance(kind);
+        age = sg_max(age, sg_now() - request->first_at);
     }
-    return (int64_t)((sg_min(room, LONGEST_GAP) + SG_MINUTE - 1) / SG_MINUTE * 60);
-}
 
-/*
- * The nearest gaps go first. But a node that has waited for as long as it still must keeps its
- * lease, or a stream of updates on nodes with short jobs could keep it stale for good.
- */
-static bool may_be_taken(const struct sg_run *run, int64_t start)
-{
-    sg_usec kept_within = NEAR;
+    sg_usec filed = sg_wall_clock() - age;
+    struct gap gap = {.room =
+                          (int64_t)((sg_min(room, LONGEST_GAP) + SG_MINUTE - 1) / SG_MINUTE * 60),
+                      .overdue_at = (int64_t)((filed + settings->overdue_after) / SG_SEC)};
 
-    SG_EACH (request, &run->requests)
-        if (sg_is_overdue(request, run->settings.overdue_after))
-            kept_within =
-                sg_max(kept_within, sg_now() - request->first_at - run->settings.overdue_after);
-    return time_until(start) > kept_within;
-}
-
-/* The whole gap lies in the window. */
-static void fit_into_window(const struct sg_run *run, int64_t jobs_end, int64_t now,
-                            struct gap *gap)
-{
-    const struct sg_window *window = &run->settings.window;
-    struct sg_gap_plan *plan = &gap->plan;
-    /* While a job is slow to end, a gap that has begun stays until the window closes. */
-    bool has_begun = run->progress.gap && run->overdue.gap.start <= now && jobs_end <= now;
-
-    plan->start = sg_window_fit(window, jobs_end > now ? jobs_end : now, has_begun ? 1 : gap->room);
-    if (has_begun && plan->start > now)
-        plan->start = sg_window_fit(window, now, gap->room);
-    plan->length = sg_window_room(window, plan->start, gap->room);
-    if (plan->length > 60)
-        plan->length -= plan->length % 60;
-    plan->may_be_taken = may_be_taken(run, plan->start);
+    /* A restart can go ahead while maintenance gets no slot. */
+    gap.plan.maintenance_seconds = has_restart ? 0 : 2 * gap.room;
+    if (sg_has_deadline(settings))
+        gap.deadline = sg_window_last_fit(
+            &settings->window, (int64_t)((filed + settings->deadline) / SG_SEC), gap.room);
+    return gap;
 }
 
 static struct sg_jobs list_local_jobs(struct slurmguard *guard)
@@ -102,62 +81,108 @@ static struct sg_jobs list_local_jobs(struct slurmguard *guard)
     return jobs;
 }
 
+/* Reserves from `from` on, and until there is room after `until`. All of it lies in the window. */
+static enum sg_answer reserve_from(struct sg_run *run, int64_t from, int64_t until, struct gap *gap,
+                                   struct sg_error *error)
+{
+    const struct sg_window *window = &run->settings.window;
+    struct sg_gap_plan *plan = &gap->plan;
+    int64_t now = sg_wall_seconds();
+    bool stays = run->progress.gap && run->overdue.gap.start <= now && from <= now &&
+                 sg_window_room(window, now, LAST_MINUTES) == LAST_MINUTES;
+
+    plan->start = stays ? now : sg_window_fit(window, from > now ? from : now, gap->room);
+    until = until > plan->start ? until - plan->start : 0;
+    plan->length = sg_window_room(
+        window, plan->start, gap->room + (int64_t)sg_min((uint64_t)until, LONGEST_GAP / SG_SEC));
+    if (plan->length > 60)
+        plan->length -= plan->length % 60;
+    run->progress.gap = SG_GAP_WANTED;
+    if (!sg_progress_store(run->guard, &run->progress, error))
+        return SG_ANSWER_FAILED;
+    return sg_reserve_gap(run->guard, &run->progress.address, plan, error);
+}
+
+/* The node always has a gap: at the end of its jobs if it can, and at the deadline otherwise. */
+static enum sg_answer meet_deadline(struct sg_run *run, const struct sg_running *jobs,
+                                    struct gap *gap, struct sg_error *error)
+{
+    struct sg_overdue *overdue = &run->overdue;
+    int64_t now = sg_wall_seconds(), from = gap->deadline;
+
+    if (jobs->end)
+        overdue->has_multi_node_job = jobs->is_one_multi_node_job;
+    /* It may end early, and the next one would take the node at once. */
+    if (overdue->has_multi_node_job) {
+        from = now;
+    } else if (!jobs->end && overdue->state == SG_GAP_RESERVED && overdue->gap.start < from) {
+        from = overdue->gap.start;
+    } else if (jobs->end && jobs->end < from && now >= gap->overdue_at) {
+        /* Far gaps would keep the leases for weeks, and all others would meet at the deadline. */
+        gap->plan.leases = jobs->end < (gap->overdue_at + gap->deadline) / 2 ? gap->leases : 0;
+        gap->plan.over_jobs = false;
+
+        enum sg_answer answer = reserve_from(run, jobs->end, 0, gap, error);
+
+        if (answer != SG_ANSWER_TAKEN)
+            return answer;
+    }
+    gap->plan.leases = 0;
+    gap->plan.over_jobs = true;
+    return reserve_from(run, from, jobs->end, gap, error);
+}
+
 /* After `jobs` or, if that is NULL, after all that the controller has on this node. */
 static enum sg_answer place_gap(struct sg_run *run, const struct sg_jobs *jobs, struct gap *gap,
                                 struct sg_error *error)
 {
-    struct sg_progress *progress = &run->progress;
-    int64_t now = sg_wall_seconds(), jobs_end = 0;
+    struct sg_running running = {0};
+    int64_t now = sg_wall_seconds();
+    enum sg_answer answer =
+        sg_ask_jobs_end(run->guard, &run->progress.address, jobs, &running, error);
 
     gap->plan.start = 0;
     gap->was_costly = !jobs || jobs->count > FEW_JOBS;
-    if (!jobs || jobs->count) {
-        enum sg_answer answer =
-            sg_ask_jobs_end(run->guard, &progress->address, jobs, &jobs_end, error);
-
-        if (answer != SG_ANSWER_DONE)
-            return answer;
-    }
+    if (gap->deadline && (answer == SG_ANSWER_DONE || answer == SG_ANSWER_ENDLESS))
+        return meet_deadline(run, answer ? &(struct sg_running){.end = INT64_MAX} : &running, gap,
+                             error);
+    if (answer != SG_ANSWER_DONE)
+        return answer;
     /* Work that the controller knows nothing of has no end, and must not keep the node closed. */
-    if (jobs_end == 0 && sg_window_next(&run->settings.window, now) == now)
-        return SG_ANSWER_DONE;
-    fit_into_window(run, jobs_end, now, gap);
-    if (gap->plan.start > gap->latest) {
-        sg_explain(
-            error,
-            "other nodes hold all leases, and its gap would not begin much sooner than theirs");
-        return SG_ANSWER_TAKEN;
-    }
-    progress->gap = SG_GAP_WANTED;
-    if (!sg_progress_store(run->guard, progress, error))
-        return SG_ANSWER_FAILED;
-    return sg_reserve_gap(run->guard, &progress->address, &gap->plan, error);
+    if (!running.end && sg_window_next(&run->settings.window, now) == now)
+        return sg_reserve_gap(run->guard, &run->progress.address, &gap->plan, error);
+    return reserve_from(run, running.end, 0, gap, error);
 }
 
-/* The cheapest questions first: most of a fleet gets no further than the lease. */
 static enum sg_answer reserve(struct sg_run *run, bool is_allocated, struct gap *gap,
                               struct sg_error *error)
 {
     const struct sg_address *address = &run->progress.address;
     struct sg_limit limit = run->settings.max_concurrent;
+    struct sg_gap_plan *plan = &gap->plan;
 
     if (!sg_resolve_limit(run, address, limit.number ? limit : (struct sg_limit){10, true},
-                          &gap->plan.leases, error))
+                          &gap->leases, error) ||
+        !sg_resolve_limit(run, address,
+                          plan->maintenance_seconds ? run->settings.maintenance.max_concurrent
+                                                    : limit,
+                          &plan->slots, error))
         return SG_ANSWER_FAILED;
+    plan->partitions = run->settings.maintenance.partitions;
+    plan->leases = gap->deadline ? 0 : gap->leases;
 
+    /* The cheapest question first: most of a fleet may get no further. */
     enum sg_answer answer =
-        run->progress.gap
-            ? SG_ANSWER_DONE
-            : sg_ask_gap_lease(run->guard, address, gap->plan.leases, &gap->latest, error);
+        run->progress.gap ? SG_ANSWER_DONE : sg_reserve_gap(run->guard, address, plan, error);
 
     if (answer != SG_ANSWER_DONE)
         return answer;
 
     struct sg_jobs jobs = list_local_jobs(run->guard);
 
-    answer = place_gap(run, &jobs, gap, error);
+    answer = place_gap(run, jobs.count || !is_allocated ? &jobs : NULL, gap, error);
     /* A job with no step here, or one that has just begun. */
-    if (answer == SG_ANSWER_BUSY || (answer == SG_ANSWER_DONE && !gap->plan.start && is_allocated))
+    if (answer == SG_ANSWER_BUSY || (!answer && !plan->start && jobs.count && is_allocated))
         answer = place_gap(run, NULL, gap, error);
     return answer;
 }
@@ -165,45 +190,23 @@ static enum sg_answer reserve(struct sg_run *run, bool is_allocated, struct gap 
 static void note_gap(struct sg_run *run, const struct gap *gap)
 {
     struct sg_overdue *overdue = &run->overdue;
-    int64_t start = gap->plan.start;
-    bool may_rest = gap->was_costly && time_until(start) > 2 * COSTLY_REPLAN;
+    const struct sg_gap_plan *plan = &gap->plan;
+    int64_t now = sg_wall_seconds();
+    sg_usec pause = gap->was_costly ? COSTLY_REPLAN : plan->leases ? REPLAN : REPLAN_WITHOUT_LEASE;
     char date[SG_DATE_MAX];
 
-    if (overdue->state != SG_GAP_RESERVED || overdue->gap.start / 60 != start / 60)
-        sg_announce(run->guard, SG_EVENT_RESERVED, run->progress.slurmd,
-                    sg_text(run->guard, "the node is reserved from %s", sg_date(start, date)));
+    if (overdue->state != SG_GAP_RESERVED ||
+        (plan->start > now ? overdue->gap.start / 60 != plan->start / 60
+                           : overdue->gap.start > now))
+        sg_announce(
+            run->guard, SG_EVENT_RESERVED, run->progress.slurmd,
+            sg_text(run->guard, "the node is reserved from %s", sg_date(plan->start, date)));
     overdue->state = SG_GAP_RESERVED;
-    overdue->gap = gap->plan;
+    overdue->gap = *plan;
     overdue->tries = 0;
-    overdue->replan_at = may_rest ? sg_now() + COSTLY_REPLAN : 0;
-    overdue->next_at = sg_now() + (may_rest && !gap->plan.may_be_taken ? COSTLY_REPLAN : REPLAN);
-}
-
-/* Between costly replannings, one request shows whether another node has taken the gap over. */
-static bool still_has_gap(struct sg_run *run)
-{
-    struct sg_overdue *overdue = &run->overdue;
-
-    if (overdue->state != SG_GAP_RESERVED || sg_now() >= overdue->replan_at ||
-        sg_reserve_gap(run->guard, &run->progress.address, &overdue->gap, NULL) != SG_ANSWER_DONE)
-        return false;
-    overdue->next_at = sg_now() + REPLAN;
-    return true;
-}
-
-/* Most of a fleet may be waiting here, so a node asks less often the farther away its gap is. */
-static void wait_for_lease(struct sg_run *run, const struct gap *gap)
-{
-    struct sg_overdue *overdue = &run->overdue;
-    bool had_gap = overdue->state == SG_GAP_RESERVED;
-
-    overdue->state = SG_DECLINED;
-    run->progress.gap = SG_NO_GAP;
-    if (had_gap)
-        sg_announce(run->guard, SG_EVENT_WAITING, "",
-                    sg_text(run->guard, "the node is no longer reserved: %s", overdue->cause.text));
-    sg_try_later(overdue, 30 * SG_SEC, 10 * SG_MINUTE);
-    overdue->next_at += sg_min(time_until(gap->plan.start) / ASK_AGAIN_SHARE, SG_HOUR);
+    /* In time to renew it, or to move it to the next opening. */
+    pause = sg_min(pause, (sg_usec)(plan->start + plan->length - now + 1) * SG_SEC / 4);
+    overdue->next_at = sg_now() + sg_max(pause, REPLAN);
 }
 
 static void give_up(struct sg_run *run)
@@ -243,18 +246,15 @@ void sg_plan_gap(struct sg_run *run, const struct sg_names *wanted, const struct
     struct sg_overdue *overdue = &run->overdue;
     struct sg_wait fault = *wait;
     struct sg_draft draft = {.is_for_later = true};
-    bool has_fault = sg_obstacles[wait->obstacle].is_fault;
 
-    if (!has_fault && still_has_gap(run))
-        return;
-    if (has_fault || !passes_preflight(run, wanted, &draft, &fault)) {
+    if (sg_obstacles[wait->obstacle].is_fault || !passes_preflight(run, wanted, &draft, &fault)) {
         meet_fault(run, &fault);
         return;
     }
     run->progress.slurmd = draft.slurmd_unit;
     run->progress.address = draft.slurmd.address;
 
-    struct gap gap = {.room = room_for(run, wanted, &draft.slurmd.site), .latest = INT64_MAX};
+    struct gap gap = describe_gap(run, wanted, &draft.slurmd.site);
     enum sg_answer answer = reserve(run, draft.slurmd.node.allocated, &gap, &overdue->cause);
 
     if (answer == SG_ANSWER_DONE && gap.plan.start) {
@@ -263,12 +263,27 @@ void sg_plan_gap(struct sg_run *run, const struct sg_names *wanted, const struct
         give_up(run);
         sg_try_later(overdue, gap.was_costly ? 4 * SG_SEC : SG_SEC,
                      gap.was_costly ? COSTLY_REPLAN : REPLAN);
-    } else if (answer == SG_ANSWER_TAKEN) {
-        wait_for_lease(run, &gap);
+    } else if (answer == SG_ANSWER_TAKEN || answer == SG_ANSWER_STUCK) {
+        give_up(run);
+        sg_try_later(overdue, 30 * SG_SEC, 10 * SG_MINUTE);
     } else {
+        if (answer == SG_ANSWER_HELD)
+            sg_look_for_hold(run->guard);
         if (answer == SG_ANSWER_DONE)
             sg_explain(&overdue->cause, "the controller has no running job here to plan around");
         overdue->state = SG_GAP_UNCHANGED;
         sg_try_later(overdue, SG_SEC, REPLAN);
     }
+}
+
+void sg_shorten_gap(struct sg_run *run)
+{
+    struct sg_gap_plan *plan = &run->overdue.gap;
+
+    if (!run->progress.gap || !sg_has_deadline(&run->settings))
+        return;
+    *plan = (struct sg_gap_plan){sg_wall_seconds(), (int64_t)(run->progress.fence.length / SG_SEC),
+                                 plan->leases, .over_jobs = true};
+    sg_reserve_gap(run->guard, &run->progress.address, plan, NULL);
+    run->overdue.next_at = 0;
 }

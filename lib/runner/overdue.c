@@ -138,7 +138,8 @@ static bool plan_reload(struct sg_run *run, const struct sg_names *wanted, struc
 
 static void keep_gap(struct sg_run *run, const struct sg_names *wanted, struct sg_wait *wait)
 {
-    bool needs_gap = sg_is_work(wait->obstacle) || wait->obstacle == SG_WINDOW;
+    bool needs_gap = sg_is_work(wait->obstacle) || wait->obstacle == SG_WINDOW ||
+                     (sg_has_deadline(&run->settings) && wait->obstacle == SG_NO_SLOT);
 
     if (run->overdue.state == SG_GAP_ENDING && !run->progress.gap) {
         run->overdue.state = SG_DECLINED;
@@ -159,7 +160,8 @@ bool sg_handle_overdue(struct sg_run *run, const struct sg_names *wanted, struct
     bool may_act = false;
 
     SG_EACH (request, &run->requests)
-        may_act |= sg_is_overdue(request, run->settings.overdue_after);
+        may_act |=
+            sg_has_deadline(&run->settings) || sg_is_overdue(request, run->settings.overdue_after);
     may_act &= wait->obstacle != SG_HOLD && wait->obstacle != SG_BAD_CONFIG &&
                !(action == SG_OVERDUE_RELOAD && wait->obstacle == SG_WINDOW);
     if (!may_act || action != SG_OVERDUE_RESERVE)

@@ -51,7 +51,8 @@ struct sg_overdue {
     struct sg_error cause;
     struct sg_gap_plan gap; /* as it was last reserved */
     struct sg_delay delay;
-    sg_usec next_at, preflight_at, replan_at;
+    bool has_multi_node_job; /* and no other; or had, when it last had a job */
+    sg_usec next_at, preflight_at;
     uint64_t tries;
 };
 

@@ -146,6 +146,7 @@ TEST(a_mistake_names_file_line_and_key)
         {"[restart]\nunits = ../etc/passwd", "2: units: expected"},
         {"[restart]\nunits = getty@", "2: units: expected"},
         {"[restart]\nwindow = nights", "2: window: expected days and times"},
+        {"[restart]\ndeadline = soon", "2: deadline: expected a duration"},
         {"[restart]\noverdue_after = 90M", "2: overdue_after: expected a duration"},
         {"[restart]\nmax_concurrent = -1", "2: max_concurrent: expected a number"},
         {"[restart]\nmax_concurrent = 0%", "2: max_concurrent: expected a number"},

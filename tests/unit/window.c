@@ -122,6 +122,25 @@ TEST(an_action_fits_only_where_it_would_end_in_the_window)
     ck_assert_str_eq(fit("9-9:30, 22-6", "02 08:00", 60), "2026-03-02 22:00 UTC");
 }
 
+static const char *last_fit(const char *text, int day, int hour, int64_t minutes)
+{
+    static char date[SG_DATE_MAX];
+    struct tm time = {.tm_year = 126, .tm_mon = 2, .tm_mday = day, .tm_hour = hour};
+    struct sg_window window;
+
+    ck_assert(sg_window_parse(text, &window));
+    return sg_date(sg_window_last_fit(&window, timegm(&time), minutes * 60), date);
+}
+
+TEST(the_last_fit_before_a_deadline)
+{
+    ck_assert_str_eq(last_fit("", 8, 12, 60), "2026-03-08 12:00 UTC");
+    ck_assert_str_eq(last_fit("Mon-Fri 9-17", 6, 12, 60), "2026-03-06 12:00 UTC");
+    ck_assert_str_eq(last_fit("Mon-Fri 9-17", 8, 12, 60), "2026-03-06 16:00 UTC");
+    ck_assert_str_eq(last_fit("Sun 13-14", 8, 12, 10), "2026-03-01 13:50 UTC");
+    ck_assert_str_eq(last_fit("9-9:30, 11-11:10", 8, 12, 60), "2026-03-08 09:00 UTC");
+}
+
 TEST(an_action_that_never_fits_gets_the_longest_opening)
 {
     ck_assert_str_eq(fit("9-9:30", "02 09:01", 60), "2026-03-03 09:00 UTC");

@@ -12,12 +12,6 @@ hand_over() {
     expect_job_survives "$1"
 }
 
-# The runner plans afresh once a minute, and whenever it starts.
-replan() {
-    systemctl reset-failed slurmguard
-    systemctl restart slurmguard
-}
-
 scenario_a_warning_changes_nothing_and_a_gap_gets_the_node_patched() {
     needs suites=all
     reconfigure_slurm SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1
@@ -83,8 +77,6 @@ scenario_the_gap_follows_time_limits() {
     expect_job_survives "$job"
     await_patched
 }
-
-gap_has_begun() { has_gap && prints ACTIVE gap_field State; }
 
 scenario_a_job_may_outstay_the_gap() {
     reconfigure_slurm OverTimeLimit=60
@@ -166,47 +158,66 @@ scenario_gaps_are_capped_and_lifted() {
     expect_job_survives "$job"
 }
 
-scenario_the_nearest_gap_gets_the_lease() {
+gap_starts_in() { echo $(($(date --date="$(gap_field StartTime)" +%s) - $1)); }
+
+scenario_no_job_starts_that_would_pass_the_deadline() {
     needs suites=all
     echo 'NodeName=n2 NodeAddr=127.0.1.2 State=DOWN' >>/etc/slurm/slurm.conf
+    reconfigure_slurm SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1
     restart_slurm
+    # The only lease, with the length by which release 1.1 offers it to other nodes.
     far=$(date --date='+21 days' +%F)
-    job=$(start_job --time=120)
-
-    # As release 1.0 makes it.
     scontrol create reservation ReservationName=slurmguard-gap-1 Nodes=n2 Users=root \
-        Flags=OVERLAP StartTime="${far}T12:00" Duration=10
+        Flags=OVERLAP StartTime="${far}T12:00" EndTime="${far}T12:09:59"
+    job=$(start_job --time=60)
+    filed=$(date +%s)
     go_overdue reserve
     wait_until status_says 'no reservation: another node holds slurmguard-gap-1$'
+    expect_node_takes_jobs --nodelist=n1 --time=7-0
 
-    scontrol update ReservationName=slurmguard-gap-1 EndTime="${far}T12:09:59"
-    scontrol update JobId="$job" TimeLimit=14-0
+    go_overdue reserve 'deadline = 1d'
     replan
-    wait_until status_says 'no reservation: other nodes hold all leases'
-    scontrol update JobId="$job" TimeLimit=120
-    replan
-    wait_until gap_follows "$job"
-    expect_equal "$(reservations) $(gap_field Duration)" 'slurmguard-gap-1 00:10:00'
-    next=$(submit_job --nodelist=n1 --time=180)
-    expect_job_is_kept_waiting "$next"
-    scancel "$next"
+    wait_until prints slurmguard-gap-node-n1 gap_field ReservationName
+    expect test "$(gap_starts_in "$filed")" -ge 86400 -a "$(gap_starts_in "$filed")" -lt 86430
+    long=$(submit_job --nodelist=n1 --time=7-0) endless=$(submit_job --nodelist=n1 --time=UNLIMITED)
+    expect_job_is_kept_waiting "$long"
+    expect_node_takes_jobs --nodelist=n1 --time=20:00:00
+    expect job_is "$endless" PENDING
 
-    # Now it is this node's gap that is far away, and n2 takes it over.
-    scontrol update JobId="$job" TimeLimit=21-0
+    # A lease brings the gap forward. One in the later half of the time needs none.
+    scontrol delete ReservationName=slurmguard-gap-1
     replan
-    wait_until gap_follows "$job"
-    expect_equal "$(gap_field Duration)" 00:09:59
-    scontrol update ReservationName=slurmguard-gap-1 Nodes=n2 StartTime=now+1hour Duration=10
-    # Noticing it unasked takes a minute, so that is left to one suite.
-    if [[ $(slurm_release) == 24.11 ]]; then
-        patience=120 wait_until journal_says 'no longer reserved: another node holds slurmguard-gap-1$'
-    else
-        replan
-    fi
-    wait_until status_says 'no reservation: another node holds slurmguard-gap-1$'
+    wait_until prints slurmguard-gap-1 reservations
+    expect gap_follows "$job"
+    scontrol update JobId="$job" TimeLimit=20:00:00
+    replan
+    wait_until prints slurmguard-gap-node-n1 reservations
+    expect gap_follows "$job"
+
+    # The deadline passes under a job that has no end.
+    scontrol update JobId="$job" TimeLimit=UNLIMITED
+    go_overdue reserve 'deadline = 1s'
+    replan
+    wait_until gap_has_begun
+    short=$(submit_job --nodelist=n1 --time=1)
+    expect_job_is_kept_waiting "$short"
+    expect job_is "$long" PENDING
+    expect is_stale
     expect_job_survives "$job"
     await_patched
-    expect_equal "$(reservations)" slurmguard-gap-1
+    for job in "$long" "$endless" "$short"; do expect_job_survives "$(await_payload "$job")"; done
+    expect has_no_reservation
+}
+
+scenario_doctor_names_what_contradicts_the_deadline() {
+    write_config 'deadline = 14d'
+    expect_problem deadline-ignored /etc/slurmguard.conf 'has no effect' 'overdue_action = reserve$'
+    write_config 'deadline = 6d' 'overdue_action = reserve' 'overdue_after = 1d' 'window = Sat 9-17'
+    expect_problem deadline-before-window /etc/slurmguard.conf 'stays closed' 'longer deadline'
+    write_config 'deadline = 6d' 'overdue_action = reserve' 'when_busy = refuse'
+    expect_notes deadline-before-overdue deadline-refused
+    write_config 'deadline = 7d' 'overdue_action = reserve' 'overdue_after = 1d' 'window = Sat 9-17'
+    expect_notes
 }
 
 # expect_gap START LENGTH
@@ -226,20 +237,25 @@ scenario_the_gap_lies_in_the_window_with_room_for_the_action() {
 
     scontrol update JobId="$job" EndTime="${day}T$last:05"
     go_overdue reserve "$window"
-    expect_gap "${day}T$last:05" 00:09:59
+    expect_gap "${day}T$last:05" 00:10:00
     scontrol update JobId="$job" EndTime="${day}T$last:25"
-    expect_gap "${next_day}T$opens:00" 00:09:59
+    expect_gap "${next_day}T$opens:00" 00:10:00
+    # The window is closed at the deadline, so the gap is the last one that fits before it.
+    deadline="deadline = $(($(date --date="$day $last:59" +%s) - $(date +%s)))"
+    write_config 'overdue_action = reserve' "$window" "$deadline"
+    scontrol update JobId="$job" EndTime="${day}T$last:05"
+    expect_gap "${day}T$last:20" 00:10:00
     slurmguard cancel
     expect not has_gap
 
-    scontrol update JobId="$job" EndTime="${day}T$last:05"
+    write_config 'overdue_after = 0' 'overdue_action = reserve' "$window"
     slurmguard request --reboot
-    expect_gap "${day}T$last:05" 00:19:59
+    expect_gap "${day}T$last:05" 00:20:00
     slurmguard cancel --reboot
     wait_until not has_gap
 
     slurmguard request --task mark -- touch /run/marked
-    expect_gap "${next_day}T$opens:00" 00:59:59
+    expect_gap "${next_day}T$opens:00" 01:00:00
     expect_job_survives "$job"
     replan
     wait_until not prints "${next_day}T$opens:00:00" gap_field StartTime

@@ -201,18 +201,25 @@ bool sg_count_reservations(struct slurmguard *guard, const struct sg_address *ad
 }
 
 enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address *address,
-                               const struct sg_jobs *jobs, int64_t *end, struct sg_error *error)
+                               const struct sg_jobs *jobs, struct sg_running *running,
+                               struct sg_error *error)
 {
+    *running = (struct sg_running){0};
     if (!reaches_controller(address, error))
         return SG_ANSWER_FAILED;
-    *end = holds_the_node() ? sg_wall_seconds() + dice(300) : 0;
+    if (holds_the_node())
+        *running = (struct sg_running){sg_wall_seconds() + dice(300), dice(4) == 0};
     return reply(has_job(PHASE(SUSPENDED)) ? SG_ANSWER_ENDLESS : SG_ANSWER_DONE, error);
 }
 
 bool sg_peek_jobs_end(struct slurmguard *guard, const struct sg_address *address,
                       const struct sg_jobs *jobs, int64_t *end)
 {
-    return sg_ask_jobs_end(guard, address, jobs, end, NULL) == SG_ANSWER_DONE;
+    struct sg_running running;
+    bool is_known = sg_ask_jobs_end(guard, address, jobs, &running, NULL) == SG_ANSWER_DONE;
+
+    *end = running.end;
+    return is_known;
 }
 
 enum sg_answer sg_set_comment(struct slurmguard *guard, const struct sg_address *address,
@@ -302,24 +309,18 @@ enum sg_answer sg_change_hold(struct slurmguard *guard, bool holds,
     return SG_ANSWER_FAILED;
 }
 
-enum sg_answer sg_ask_gap_lease(struct slurmguard *guard, const struct sg_address *address,
-                                uint64_t leases, int64_t *latest, struct sg_error *error)
-{
-    *latest = INT64_MAX;
-    if (!reaches_controller(address, error))
-        return SG_ANSWER_FAILED;
-    return reply(!has_gap() && strikes(LEASES_TAKEN, EVERYTHING) ? SG_ANSWER_TAKEN : SG_ANSWER_DONE,
-                 error);
-}
-
 enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
                               const struct sg_gap_plan *gap, struct sg_error *error)
 {
     before_effect("a gap");
     if (!reaches_controller(address, error))
         return SG_ANSWER_FAILED;
-    if (!has_gap() && strikes(LEASES_TAKEN, EVERYTHING))
+    if (gap->leases && !has_gap() && strikes(LEASES_TAKEN, EVERYTHING))
         return reply(SG_ANSWER_TAKEN, error);
+    if (gap->slots && strikes(LEASES_TAKEN, EVERYTHING))
+        return reply(SG_ANSWER_STUCK, error);
+    if (!gap->start)
+        return reply(SG_ANSWER_DONE, error);
     trace("a gap is reserved");
     controller->gap_from = time_of_wall_seconds(gap->start);
     controller->gap_until = controller->gap_from + (sg_usec)gap->length * SG_SEC;

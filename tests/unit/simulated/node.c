@@ -225,6 +225,8 @@ static void choose_settings(void)
               node.refuses ? "refuse" : "defer");
     SG_APPEND(node.config, "stagger = %u\n", dice(2) * 10);
     SG_APPEND(node.config, "overdue_after = %um\noverdue_action = %s\n", dice(3), action);
+    if (dice(3) == 0)
+        SG_APPEND(node.config, "deadline = %um\n", dice(10));
     SG_APPEND(node.config, "max_concurrent = %s\n", !node.has_slots ? "0" : dice(2) ? "1" : "10%");
     SG_APPEND(node.config, "window = %s\n", dice(8) ? "" : "00:30-24:00");
     SG_APPEND(node.config, "verify = %s\n", node.has_verify_program ? "/verify" : "");

@@ -1,0 +1,49 @@
+/* Settings that keep [restart] deadline from being met. */
+#include "doctor/doctor.h"
+
+#define WEEK_SECONDS (INT64_C(60) * SG_WEEK_MINUTES)
+
+static sg_usec longest_closed(const struct sg_window *window)
+{
+    int64_t now = sg_wall_seconds();
+    sg_usec longest = 0;
+
+    for (int64_t time = sg_window_next(window, now); time < now + 2 * WEEK_SECONDS;) {
+        int64_t closes = time + sg_window_room(window, time, WEEK_SECONDS);
+
+        time = sg_window_next(window, closes);
+        longest = sg_max(longest, (sg_usec)(time - closes) * SG_SEC);
+    }
+    return longest;
+}
+
+void sg_check_deadline(struct sg_checkup *checkup)
+{
+    const struct sg_settings *settings = &checkup->settings;
+    const char *file = checkup->guard->config_file;
+
+    if (settings->deadline >= SG_DURATION_ENDLESS)
+        return;
+    if (!sg_has_deadline(settings)) {
+        sg_problem(checkup, "deadline-ignored", file,
+                   "Remove deadline, or set: overdue_action = reserve",
+                   "The deadline has no effect, because overdue_action is not reserve.");
+        return;
+    }
+
+    sg_usec closed = longest_closed(&settings->window);
+
+    if (closed > settings->deadline)
+        sg_problem(checkup, "deadline-before-window", file,
+                   "Open the window more often, or set a longer deadline.",
+                   "A request can miss the deadline, because the window stays closed for longer "
+                   "than that.");
+    if (settings->overdue_after > settings->deadline)
+        sg_note(checkup, "deadline-before-overdue", file,
+                "Set overdue_after to half of the deadline, or less.",
+                "The deadline comes before overdue_after. Busy nodes are then all patched at the "
+                "deadline, which leaves more cores idle, and no warning comes before it.");
+    if (settings->refuse_when_busy)
+        sg_note(checkup, "deadline-refused", file, "Set: when_busy = defer",
+                "The deadline does not apply to restarts, because when_busy = refuse drops them.");
+}

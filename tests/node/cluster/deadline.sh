@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# Gaps on several nodes: a job that has them all, and a slot that a failed node holds.
+
+# all_nodes_job MINUTES: its batch script runs on n1, and the others have no step of it.
+all_nodes_job() { on n1 submit_job --nodes="${#NODES[@]}" --exclusive --time="$1"; }
+count_gaps() { on ctl reservations | { grep -c '^slurmguard-gap-' || true; }; }
+nodes_patched() { on_each task_runs | wc -w; }
+
+scenario_the_nodes_of_one_job_are_patched_before_the_next() {
+    needs nodes=3
+    settings=('overdue_after = 0' 'overdue_action = reserve')
+    first=$(all_nodes_job 7-0)
+    on n1 await_payload "$first"
+    on_each write_config "${settings[@]}"
+    on_each request_task driver
+    wait_until prints 1 count_gaps
+
+    # The first job ends early, and the second is short enough to end before the one gap.
+    second=$(all_nodes_job 5-0)
+    on n1 expect_job_survives "$first"
+    wait_until on n1 job_is "$second" RUNNING
+    on n1 await_payload "$second"
+    before=$(nodes_patched)
+    report "without a deadline, $before of 3 nodes were patched between two jobs"
+    expect test "$before" -lt 3
+
+    on_each write_config "${settings[@]}" 'deadline = 30d'
+    on_each request_task firmware
+    on_each replan
+    wait_until on_each gap_has_begun
+    third=$(all_nodes_job 3-0)
+    on n1 expect_job_survives "$second"
+    patience=180 wait_until on n1 job_is "$third" RUNNING
+    expect on_each prints 'driver firmware' task_runs
+    on n1 await_payload "$third"
+    on n1 expect_job_survives "$third"
+    wait_until on ctl has_no_reservation
+}
+
+scenario_a_node_has_no_gap_while_a_failed_node_holds_the_only_slot() {
+    needs nodes=2
+    on_each write_config 'overdue_after = 0' 'overdue_action = reserve'
+    job=$(on n2 start_job --nodelist=n2 --time=60)
+    on n1 request_task driver gated
+    on n1 wait_until task_is_at_its_gate driver
+    # A slot that is only in use is no reason to do without a gap.
+    on n2 request_task driver
+    wait_until prints 1 count_gaps
+    long=$(on n2 submit_job --nodelist=n2 --time=120)
+    on n2 expect_job_is_kept_waiting "$long"
+
+    on n1 end_task driver 1
+    on n1 wait_until task_has_failed driver
+    on n2 expect_job_survives "$job"
+    patience=150 wait_until prints 0 count_gaps
+    on n2 await_payload "$long"
+    on n2 wait_until status_says 'no reservation: .*failed'
+
+    on n1 slurmguard cancel --task driver
+    on n2 replan
+    wait_until prints 1 count_gaps
+    on n2 expect_job_survives "$long"
+    on n2 wait_until prints driver task_runs
+}
