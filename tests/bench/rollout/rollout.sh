@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# When the last node of a busy fleet is patched, and how many cores stand idle for it, in simulated
+# time. main.c and jobs.c describe the fleet. The load on this machine does not change the results.
+
+needs timeout=3600 slurm=stopped product=installed
+
+SEEDS=5
+
+# compare QUEUE BACKLOG LONGEST_LIMIT
+compare() {
+    local seed row
+    /tests/bench/rollout/build /usr/src/slurmguard /root/rollout
+    printf '%s\n' '[restart]' 'overdue_after = 0' 'overdue_action = reserve' "deadline = $3" >/slurmguard
+    for ((seed = 1; seed <= SEEDS; seed++)); do
+        TZ=UTC /root/rollout "$1" "$2" $seed nothing asap reservation /slurmguard
+    done | awk -f /tests/bench/rollout/summary.awk >/run/rows
+    while IFS= read -r row; do report "$row"; done </run/rows
+}
+
+scenario_mixed_time_limits() {
+    compare mixed 1000 21d
+}
+
+scenario_as_many_long_jobs_as_short_ones() {
+    compare long 1000 21d
+}
+
+scenario_big_jobs() {
+    compare big 20 7d
+}
+
+scenario_mixed_and_big_jobs() {
+    compare both 1000 21d
+}
+
+scenario_jobs_of_all_nodes() {
+    compare whole 2 7d
+}

@@ -1,0 +1,66 @@
+/* What the parts of the simulated fleet share. Times are in seconds since the epoch. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NODES 1000
+#define PLACES 4 /* for jobs, on each node */
+#define CORES 16 /* of a place */
+
+#define MINUTE INT64_C(60)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+#define WEEK (7 * DAY)
+#define NEVER INT64_MAX
+
+/* One node's upgrade and reboot. */
+#define WORK (20 * MINUTE)
+
+/* The program is linked with --wrap=NAME for each. This has the compiler compare the types. */
+#define STAND_IN(name) __typeof__(name) __real_##name, __wrap_##name
+
+struct span {
+    int64_t from, until;
+};
+
+struct node {
+    char name[8];
+    struct {
+        int64_t ends, must_end; /* 0: the place is free */
+    } jobs[PLACES];
+    unsigned busy_places;
+    bool has_big_job;
+    int64_t changed_at; /* when a job last began or ended */
+    int64_t planned_at; /* the scheduler keeps it for a big job that starts then; 0 if not */
+    struct span closed; /* by a peer */
+    int64_t patched_at;
+};
+
+extern int64_t now;
+extern struct node nodes[NODES];
+
+/* jobs.c */
+
+/* False if there is no queue of that name. */
+bool fill_queue(const char *name, unsigned backlog, unsigned seed);
+int64_t longest_time_limit(void);
+/* When the node's jobs end, or must end; now if it has none. */
+int64_t latest_end(const struct node *node, bool by_limits);
+void end_jobs(void);
+void start_jobs(void);
+
+/* controller.c */
+
+/* Changes of reservations. */
+extern uint64_t writes;
+
+/* The first of the node's reservations that ends after `time`; from NEVER if there is none. */
+struct span next_reservation(const struct node *node, int64_t time);
+void expire_reservations(void);
+
+/* guard.c */
+
+/* Files the request on each node. `settings` is the text of slurmguard.conf. */
+void start_guards(const char *settings);
+void step_guard(struct node *node);
