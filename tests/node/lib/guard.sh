@@ -7,7 +7,10 @@
 write_config() {
     {
         printf '%s\n' '[restart]' "$@"
-        [[ $* == *'updates ='* ]] || printf '%s\n' '[maintenance]' 'updates = external' '[restart]'
+        # An earlier release, tested as SLURMGUARD_TEST_SOURCE, does not know the key.
+        if [[ $* != *'updates ='* ]] && grep -qs '^#updates' /src/packaging/slurmguard.conf; then
+            printf '%s\n' '[maintenance]' 'updates = external' '[restart]'
+        fi
         [[ $* == *stagger* ]] || printf '%s\n' '[restart]' 'stagger = 0'
     } >/etc/slurmguard.conf.new
     mv /etc/slurmguard.conf.new /etc/slurmguard.conf
