@@ -121,6 +121,15 @@ struct slurmguard_last_restart {
     int64_t time;
 };
 
+/* An update that this node was the first to take. Since 1.2. */
+struct slurmguard_trial {
+    const char *unit;  /* as in slurmguard_pending */
+    const char *state; /* "begun", "soaking" or "failed" */
+    const char *detail;
+    int64_t since;
+    int64_t until; /* when the soak ends, or 0 */
+};
+
 struct slurmguard_status {
     enum slurmguard_verdict verdict;
     const char *reason;
@@ -137,6 +146,8 @@ struct slurmguard_status {
     const char *stale_error; /* why that list may lack a unit, or NULL */
     /* Since 1.2: */
     const char *needed_reboot; /* why one is needed and not pending, or NULL */
+    size_t trial_count;
+    const struct slurmguard_trial *const *trials;
 };
 
 /* Returns NULL, with a message, if it cannot look at all. */

@@ -42,6 +42,14 @@ static inline sg_usec sg_until(sg_usec deadline)
     return deadline > now ? deadline - now : 0;
 }
 
+/* Likewise until a second of the wall clock. */
+static inline sg_usec sg_until_wall(int64_t second)
+{
+    sg_usec now = sg_wall_clock(), time = (sg_usec)second * SG_SEC;
+
+    return time > now ? time - now : 0;
+}
+
 /* `first`, doubled once for each earlier try, up to `most`. */
 static inline sg_usec sg_back_off(sg_usec first, sg_usec most, uint64_t earlier_tries)
 {

@@ -160,6 +160,8 @@ static void print_state(const struct slurmguard_status *status)
         printf("Stale:   cannot tell: %s\n", status->stale_error);
     if (status->needed_reboot)
         printf("Reboot:  needed: %s\n", status->needed_reboot);
+    for (size_t i = 0; i < status->trial_count; i++)
+        printf("Trial:   %s\n", status->trials[i]->detail);
     if (status->pending_count == 0)
         puts("Pending: nothing");
     for (size_t i = 0; i < status->pending_count; i++) {

@@ -67,11 +67,23 @@ static json_object *last_restart_as_json(const struct slurmguard_last_restart *l
     return object;
 }
 
+static json_object *trial_as_json(const struct slurmguard_trial *trial)
+{
+    json_object *object = json_object_new_object();
+
+    add_text(object, "unit", trial->unit);
+    add_text(object, "state", trial->state);
+    add_text(object, "detail", trial->detail);
+    add_number(object, "since", trial->since, true);
+    add_number(object, "until", trial->until, trial->until != 0);
+    return object;
+}
+
 json_object *status_as_json(const struct slurmguard_status *status)
 {
     json_object *root = json_object_new_object();
     json_object *steps = json_object_new_array(), *pending = json_object_new_array();
-    json_object *stale = json_object_new_array();
+    json_object *stale = json_object_new_array(), *trials = json_object_new_array();
 
     for (size_t i = 0; i < status->step_count; i++)
         json_object_array_add(steps, step_as_json(status->steps[i]));
@@ -79,6 +91,8 @@ json_object *status_as_json(const struct slurmguard_status *status)
         json_object_array_add(pending, pending_as_json(status->pending[i]));
     for (size_t i = 0; i < status->stale_count; i++)
         json_object_array_add(stale, stale_as_json(status->stale[i]));
+    for (size_t i = 0; i < status->trial_count; i++)
+        json_object_array_add(trials, trial_as_json(status->trials[i]));
     add_text(root, "verdict", slurmguard_verdict_name(status->verdict));
     add_text(root, "reason", status->reason);
     json_object_object_add(root, "steps", steps);
@@ -92,5 +106,6 @@ json_object *status_as_json(const struct slurmguard_status *status)
     json_object_object_add(root, "stale", stale);
     add_text(root, "stale_error", status->stale_error);
     add_text(root, "needed_reboot", status->needed_reboot);
+    json_object_object_add(root, "trials", trials);
     return root;
 }

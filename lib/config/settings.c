@@ -214,6 +214,19 @@ static bool set_timeout(struct sg_settings *settings, const struct value *value)
     return true;
 }
 
+static bool set_soak(struct sg_settings *settings, const struct value *value)
+{
+    /* After a mistake in it, nodes must not go ahead. */
+    settings->maintenance.has_trials = strcasecmp(value->text, "no") != 0;
+    return !settings->maintenance.has_trials ||
+           sg_duration_parse(value->text, &settings->maintenance.soak);
+}
+
+static bool set_soak_check(struct sg_settings *settings, const struct value *value)
+{
+    return set_path(&settings->maintenance.soak_check, value);
+}
+
 static bool set_notify(struct sg_settings *settings, const struct value *value)
 {
     return set_path(&settings->notify, value);
@@ -257,6 +270,8 @@ static const struct key {
      "a number from 1 to 100000, or a share from 1% to 100%; a partition may have its own, as in "
      "10%, big:1"},
     {"maintenance", "timeout", set_timeout, "1h", SG_DURATION_HINT ", of 1s or more"},
+    {"maintenance", "soak", set_soak, "no", SG_DURATION_HINT ", or no"},
+    {"maintenance", "soak_check", set_soak_check, "", "the absolute path of a program"},
     {"report", "notify", set_notify, "", "the absolute path of a program"},
     {"report", "metrics_file", set_metrics_file, "", "an absolute path"},
     {"report", "publish", set_publish, "no", "no or comment"},
@@ -401,6 +416,7 @@ static void set_defaults(struct slurmguard *guard, struct sg_settings *settings)
     *settings = (struct sg_settings){.deadline = SG_DURATION_ENDLESS,
                                      .verify = "",
                                      .maintenance.reboot_if = "",
+                                     .maintenance.soak_check = "",
                                      .notify = "",
                                      .metrics_file = ""};
     for (const struct key *key = keys; key < keys + SG_COUNT(keys); key++) {

@@ -48,6 +48,9 @@ struct sg_settings {
         struct sg_limit max_concurrent;
         const char *partitions; /* those with a limit of their own, as "big:1,gpu:10%"; or "" */
         sg_usec timeout;
+        bool has_trials; /* soak is set, if only to 0 */
+        sg_usec soak;
+        const char *soak_check; /* "" if not set */
     } maintenance;
     struct SG_LIST_OF(struct sg_setting) listed;
 };

@@ -27,6 +27,7 @@ static const struct {
     {"check-maintenance", check_maintenance, 1}, /* PARTITIONS */
     {"markers", list_markers, 0},
     {"marker", write_marker, 2},      /* VERB MARKER */
+    {"presence", find_presence, 1}, /* OTHER_NODE */
     {"hold", hold_nodes, 1},          /* ORDER */
     {"release", release_nodes, 1},    /* ORDER */
     {"reason", set_reason, 1},        /* REASON */

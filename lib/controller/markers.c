@@ -49,6 +49,8 @@ bool read_marker(const reserve_info_t *reservation, struct sg_marker *marker)
     };
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 2, 0)
     marker->comment = sg_line(memory, reservation->comment ? reservation->comment : "");
+    if (kind == SG_TRIAL_MARKER && *marker->comment)
+        marker->nodes = marker->comment;
 #endif
     return true;
 }
@@ -91,6 +93,11 @@ static void set_fields(resv_desc_msg_t *wanted, const struct sg_marker *marker)
     time_t life = marker->until > marker->since ? marker->until - marker->since : marker->until > 0;
 
     wanted->node_list = (char *)marker->nodes;
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 2, 0)
+    /* A failed trial must not go when its node is deleted. The comment names that node. */
+    if (marker->kind == SG_TRIAL_MARKER && *marker->comment)
+        wanted->node_list = SG_ALL_NODES;
+#endif
     wanted->start_time = marker->since + AHEAD;
     wanted->end_time = wanted->start_time + SHORTEST + (time_t)(marker->state % SG_MARKER_STATES) +
                        (life > LONGEST_LIFE ? 0 : life * SG_MARKER_STATES);

@@ -24,7 +24,7 @@ operation describe_node, ping_slurmd, count_nodes, find_jobs_end, set_reason;
 operation raise_fence, lift_reservations, count_reservations, tidy_reservations, check_right,
     check_maintenance;
 operation reserve_gap;
-operation list_markers, write_marker, hold_nodes, release_nodes;
+operation list_markers, write_marker, find_presence, hold_nodes, release_nodes;
 
 /* main.c */
 

@@ -70,6 +70,7 @@ static bool check_node(struct sg_checkup *checkup, struct sg_error *error)
     sg_check_services(checkup);
     sg_check_reboots(checkup);
     sg_check_deadline(checkup);
+    sg_check_trials(checkup);
     sg_check_progress(checkup);
     return true;
 }

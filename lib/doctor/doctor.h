@@ -46,6 +46,7 @@ void sg_check_exposure(struct sg_checkup *checkup);
 void sg_check_services(struct sg_checkup *checkup);
 void sg_check_reboots(struct sg_checkup *checkup);
 void sg_check_deadline(struct sg_checkup *checkup);
+void sg_check_trials(struct sg_checkup *checkup);
 void sg_check_progress(struct sg_checkup *checkup); /* last */
 
 #define SG_RUN_ENABLE "Run: slurmguard enable"

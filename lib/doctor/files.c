@@ -130,6 +130,9 @@ void sg_check_files(struct sg_checkup *checkup)
     if (*checkup->settings.maintenance.reboot_if)
         check_program(checkup, "reboot_if", checkup->settings.maintenance.reboot_if,
                       "slurmguard cannot tell whether a reboot is needed");
+    if (*checkup->settings.maintenance.soak_check)
+        check_program(checkup, "soak_check", checkup->settings.maintenance.soak_check,
+                      "Each trial on this node would fail");
     if (*checkup->settings.metrics_file)
         check_metrics_file(checkup, checkup->settings.metrics_file);
     sg_look(guard, 0, &verdict, NULL);

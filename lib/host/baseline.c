@@ -133,7 +133,7 @@ static bool compare_drain(struct slurmguard *guard, const struct baseline *basel
 {
     struct sg_node node;
 
-    if (!baseline->was_drained)
+    if (!baseline->was_drained || !address)
         return true;
     if (!sg_ask_node(guard, address, &node, error))
         return false;

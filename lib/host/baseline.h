@@ -16,6 +16,7 @@ bool sg_take_baseline(struct slurmguard *guard, int64_t plan, const struct sg_no
 /*
  * "Over" if nothing is worse, or the plan has no note. "Broken" names each difference in `cause`.
  * Until `patient_until`, it is "under way" while systemd is at work on something of the note.
+ * With a NULL `address` the drain is left out.
  */
 enum sg_finding sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
                                          const struct sg_address *address, sg_usec patient_until,

@@ -261,6 +261,18 @@ bool sg_peek_markers(struct slurmguard *guard, const struct sg_address *address,
            SG_ANSWER_DONE;
 }
 
+bool sg_peek_presence(struct slurmguard *guard, const struct sg_address *address, const char *node,
+                      enum sg_presence *presence)
+{
+    struct sg_number reply = {0};
+    struct sg_error *error = NULL;
+    enum sg_answer answer = ASK(controller_at_once, "presence", .text = node,
+                                .schema = &sg_number_schema, .reply = &reply);
+
+    *presence = (enum sg_presence)reply.value;
+    return answer == SG_ANSWER_DONE;
+}
+
 enum sg_answer sg_write_marker(struct slurmguard *guard, const struct sg_address *address,
                                enum sg_marker_verb verb, const struct sg_marker *marker,
                                struct sg_error *error)

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/context.h"
+#include "controller/trial.h"
 #include "state/progress.h"
 
 /* This reads only files. */
@@ -69,6 +70,9 @@ bool sg_list_markers(struct slurmguard *guard, const struct sg_address *address,
 /* Likewise, but it gives up soon. */
 bool sg_peek_markers(struct slurmguard *guard, const struct sg_address *address,
                      struct sg_marker_list *list);
+/* Of another node. */
+bool sg_peek_presence(struct slurmguard *guard, const struct sg_address *address, const char *node,
+                      enum sg_presence *presence);
 /*
  * One request. Without `nodes` the marker covers this node. Making one is "taken" if its kind and
  * key exist, even if its time is up. Changing one that is gone is "denied"; removing it is "done".

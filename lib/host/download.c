@@ -76,17 +76,24 @@ static bool is_guarded(struct slurmguard *guard, const struct sg_names *globs, c
     return false;
 }
 
-const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_settings *settings)
+const char *sg_update_in(struct slurmguard *guard, const struct sg_settings *settings,
+                         const struct sg_packages_answer *answer)
 {
-    struct sg_packages_answer download = sg_load_packages(guard, DOWNLOADED);
     const char *update = "";
 
-    SG_EACH (change, &download.changes)
+    SG_EACH (change, &answer->changes)
         if (!sg_equal(change->to, SG_NO_VERSION) &&
             is_guarded(guard, &settings->maintenance.packages, change->name))
             update =
                 sg_text(guard, "%s%s%s=%s", update, *update ? " " : "", change->name, change->to);
     return update;
+}
+
+const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_settings *settings)
+{
+    struct sg_packages_answer download = sg_load_packages(guard, DOWNLOADED);
+
+    return sg_update_in(guard, settings, &download);
 }
 
 static bool removes_modules(struct slurmguard *guard)

@@ -27,6 +27,9 @@ void sg_download_forget(struct slurmguard *guard);
  * each guarded package, sorted and set apart by spaces. It is "" if there is none.
  */
 const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_settings *settings);
+/* Likewise for what is on offer. */
+const char *sg_update_in(struct slurmguard *guard, const struct sg_settings *settings,
+                         const struct sg_packages_answer *answer);
 /* False if it removes a kernel's modules, and no automatic reboot could follow. */
 bool sg_preflight_update(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                          struct sg_error *error);

@@ -28,6 +28,7 @@ static const struct {
     [SG_EVENT_RELEASED] = {"released", LOG_NOTICE},
     [SG_EVENT_FORCED] = {"forced", LOG_WARNING},
     [SG_EVENT_RESERVED] = {"reserved", LOG_NOTICE},
+    [SG_EVENT_TRIAL] = {"trial", LOG_NOTICE},
     [SG_EVENT_OVERDUE] = {"overdue", LOG_WARNING},
     [SG_EVENT_RESTARTED] = {"restarted", LOG_NOTICE},
     [SG_EVENT_RELOADED] = {"reloaded", LOG_NOTICE},

@@ -13,6 +13,7 @@ enum sg_event {
     SG_EVENT_RELEASED,
     SG_EVENT_FORCED,
     SG_EVENT_RESERVED,
+    SG_EVENT_TRIAL, /* a soak has begun or passed */
     SG_EVENT_OVERDUE,
     SG_EVENT_RESTARTED,
     SG_EVENT_RELOADED,

@@ -111,9 +111,10 @@ void sg_set_expected(struct slurmguard_status *status, const struct sg_window *w
     for (size_t i = 0; i < status->pending_count; i++) {
         /* They are const only to the library's caller. */
         struct slurmguard_pending *pending = (struct slurmguard_pending *)status->pending[i];
+        enum sg_obstacle obstacle = sg_obstacle_named(pending->waits_for);
 
-        /* Nobody can say when a person will act. */
-        if (!sg_obstacles[sg_obstacle_named(pending->waits_for)].is_fault)
+        /* Nobody can say when a person will act, or how a trial will end. */
+        if (!sg_obstacles[obstacle].is_fault && obstacle != SG_TRIAL)
             pending->expected_by = time;
     }
 }

@@ -24,6 +24,10 @@ static const char *describe_wait(enum sg_obstacle obstacle)
         return "a random delay spreads the restarts";
     case SG_NO_SLOT:
         return "other nodes hold all slots";
+    case SG_TRIAL:
+        return "the update is waiting for a trial to end";
+    case SG_TRIAL_FAULT:
+        return "the update has not passed its trial; see slurmguard status";
     case SG_BAD_CONFIG:
         return "slurmguard.conf has a mistake";
     case SG_PREFLIGHT:

@@ -15,6 +15,8 @@ enum sg_obstacle {
     SG_STAGGER,
     SG_PREFLIGHT,
     SG_UNFINISHED,
+    SG_TRIAL,
+    SG_TRIAL_FAULT,
     SG_START_LIMIT,
     SG_CONTROLLER_JOB,
     SG_NO_SLOT,
@@ -65,6 +67,11 @@ static inline void sg_wake_at(struct sg_wait *wait, sg_usec time)
 {
     if (time && (wait->until == 0 || time < wait->until))
         wait->until = time;
+}
+
+static inline bool sg_is_trial(enum sg_obstacle obstacle)
+{
+    return obstacle == SG_TRIAL || obstacle == SG_TRIAL_FAULT;
 }
 
 static inline bool sg_is_work(enum sg_obstacle obstacle)

@@ -75,7 +75,7 @@ static void explain_action(const struct view *view, const struct sg_action *acti
 
 static bool outlasts_jobs(const struct slurmguard_pending *pending)
 {
-    return waits_for(pending, SG_WINDOW) ||
+    return waits_for(pending, SG_WINDOW) || sg_is_trial(sg_obstacle_named(pending->waits_for)) ||
            (waits_for(pending, SG_PREFLIGHT) && sg_kind_of(pending->unit) == SG_PACKAGES);
 }
 

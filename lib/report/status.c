@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "report/pending.h"
+#include "report/trials.h"
 #include "state/folders.h"
 #include "state/store.h"
 #include "witness/witness.h"
@@ -103,5 +104,6 @@ struct slurmguard_status *sg_gather_status(struct slurmguard *guard, struct sg_e
         return NULL;
     /* Last, so that a request that is gone has left its trace. */
     gather_past(guard, status);
+    sg_gather_trials(guard, status);
     return status;
 }

@@ -164,6 +164,7 @@ bool sg_handle_overdue(struct sg_run *run, const struct sg_names *wanted, struct
             sg_has_deadline(&run->settings) || sg_is_overdue(request, run->settings.overdue_after);
     may_act &= wait->obstacle != SG_HOLD && wait->obstacle != SG_BAD_CONFIG &&
                !(action == SG_OVERDUE_RELOAD && wait->obstacle == SG_WINDOW);
+    may_act &= wanted->count || !sg_is_trial(wait->obstacle);
     if (!may_act || action != SG_OVERDUE_RESERVE)
         sg_give_up_gap(run);
     /* `hold` and `cancel` lift a gap behind the runner's back, and the settings may have changed.

@@ -5,6 +5,7 @@
 #include "runner/checks.h"
 #include "runner/fence.h"
 #include "state/folders.h"
+#include "trials/admission.h"
 
 /* One request must not hold up the others. If all wait, a fault is the news. */
 static void note_own_wait(struct sg_run *run, const char *name, const struct sg_wait *own,
@@ -84,7 +85,8 @@ static bool stands(struct sg_run *run, const struct sg_request *request, struct 
 bool sg_find_wanted(struct sg_run *run, const struct sg_names *among, struct sg_names *wanted,
                     struct sg_wait *wait)
 {
-    bool is_passed_over[SG_KIND_COUNT] = {0}, is_downloading = false;
+    enum sg_obstacle ahead[SG_KIND_COUNT] = {0}; /* what an earlier request waits for */
+    bool is_downloading = false;
     struct sg_requests all;
 
     *wanted = (struct sg_names){0};
@@ -98,16 +100,19 @@ bool sg_find_wanted(struct sg_run *run, const struct sg_names *among, struct sg_
 
         if ((among && !sg_names_has(among, request->name)) ||
             is_in_plan(&run->progress.plan, request)) {
-            is_passed_over[kind] = true;
+            ahead[kind] = SG_UNIT_BUSY;
             continue;
         }
         if (!stands(run, request, &own))
             continue;
-        if (is_passed_over[kind] && !sg_kinds[kind].completes)
-            sg_wait_for(&own, SG_UNIT_BUSY, "a task that was filed earlier goes first");
+        if (ahead[kind] && !sg_kinds[kind].completes)
+            sg_wait_for(&own, ahead[kind], "a task that was filed earlier goes first");
         if (is_downloading && !own.obstacle &&
             sg_now() - request->first_at < sg_kinds[kind].awaits_download)
             sg_wait_for(&own, SG_DOWNLOAD, "the upgrade of packages goes first");
+        if (!own.obstacle && !sg_trials_allow(run->guard, &run->settings, &run->progress,
+                                              request->name, SG_WHILE_WAITING, &own))
+            ahead[kind] = own.obstacle;
         is_downloading |= own.obstacle == SG_DOWNLOAD;
         SG_ADD(run->guard, &run->requests, request);
         if (own.obstacle)

@@ -108,7 +108,7 @@ static bool plan_owed(struct sg_run *run, struct sg_names wanted, struct sg_wait
         wanted.count = sg_names_has(&wanted, owed->at[0]);
     if (wanted.count && sg_extend_plan(run, &wanted, wait))
         return true;
-    if (wait->obstacle != SG_UNFINISHED)
+    if (wait->obstacle != SG_UNFINISHED && !sg_is_trial(wait->obstacle))
         return false;
     /* That may last for days, so its request waits with the node open. */
     *owed = (struct sg_names){owed->count - 1, owed->at + 1};

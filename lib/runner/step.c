@@ -4,6 +4,7 @@
 #include "runner/fence.h"
 #include "runner/news.h"
 #include "runner/recovery.h"
+#include "trials/own.h"
 
 /* Up to such a pause between steps, it is not worth giving up the lock. */
 #define SHORT_PAUSE (100 * SG_MSEC)
@@ -45,10 +46,11 @@ static enum sg_phase change_phase(struct sg_run *run, struct sg_wait *wait)
     progress->is_forced = (progress->is_forced || sg_is_forced(run)) &&
                           progress->phase >= SG_CLOSING && progress->phase <= SG_VERIFYING;
 
+    bool is_noted = sg_follow_trials(run->guard, progress, &wait->cause);
     struct sg_actions news = sg_take_news(run, current, wait);
 
     /* The next phase's effects, and what is said of this one's, depend on this. */
-    if (sg_progress_store(run->guard, progress, &wait->cause)) {
+    if (is_noted && sg_progress_store(run->guard, progress, &wait->cause)) {
         sg_report_news(run, &news);
         return progress->phase;
     }

@@ -4,6 +4,7 @@
 #include "host/slurmd.h"
 #include "state/requests.h"
 #include "state/store.h"
+#include "state/trials.h"
 
 /* The runner removes it with its own fence. If the runner cannot begin, it expires. */
 #define HEAD_START (5 * SG_MINUTE)
@@ -14,9 +15,12 @@ static bool may_upgrade_now(struct slurmguard *guard)
     struct sg_requests requests;
     struct sg_progress progress;
     int64_t now = sg_wall_seconds();
+    enum sg_trial_verdict trial = sg_seen_trial_load(guard, SG_PACKAGES_NAME).verdict;
 
     /* A fence that outlived the boot is the runner's. */
     return sg_settings_load(guard, &settings, NULL) && settings.fence &&
+           (!settings.maintenance.has_trials || trial <= SG_NEEDS_TRIAL ||
+            trial == SG_HAS_PASSED) &&
            settings.maintenance.packages.count && sg_window_next(&settings.window, now) == now &&
            !sg_hold_load(guard, &(struct sg_hold){0}) && sg_requests_list(guard, &requests, NULL) &&
            sg_find_request(&requests, SG_PACKAGES_NAME) &&

@@ -14,6 +14,7 @@
 #include "report/publish.h"
 #include "runner/overdue.h"
 #include "state/folders.h"
+#include "trials/own.h"
 
 struct watches SG_LIST_OF(struct pollfd);
 
@@ -90,7 +91,8 @@ static void publish(struct sg_run *run, sg_usec looked_at, const struct sg_wait 
     sg_publish(guard, false);
 }
 
-static void drive_with_lock(struct sg_run *run, struct sg_next *next)
+/* True while a trial keeps the runner, also if no request does. */
+static bool drive_with_lock(struct sg_run *run, struct sg_next *next)
 {
     *next = (struct sg_next){0};
 
@@ -99,10 +101,15 @@ static void drive_with_lock(struct sg_run *run, struct sg_next *next)
     if (lock < 0) {
         sg_blocked(&next->wait, lock == SG_LOCK_IS_HELD ? SG_LOCKED : SG_NO_STORAGE);
         sg_schedule(run, &next->wait);
-        return;
+        return false;
     }
     sg_drive(run, next);
+
+    bool is_on_trial = sg_tend_trials(run->guard, run->config.obstacle ? NULL : &run->settings,
+                                      &run->progress, &next->wait);
+
     close(lock);
+    return is_on_trial;
 }
 
 /* Lifts what a crash of the controller has brought back, until a look finds nothing. */
@@ -173,10 +180,13 @@ enum slurmguard_result slurmguard_run(struct slurmguard *guard)
         sg_usec looked_at = sg_now();
 
         sg_refresh_hold(guard);
-        drive_with_lock(&run, &next);
-        if (!is_opening_saved(&run, &next.wait) && next.is_finished) {
+
+        bool is_on_trial = drive_with_lock(&run, &next);
+
+        if ((!is_opening_saved(&run, &next.wait) || is_on_trial) && next.is_finished) {
             sg_waiting_save(guard, NULL);
-            sg_publish(guard, true);
+            /* Each last time writes the Comment, and a trial may last for days. */
+            sg_publish(guard, before.obstacle || !before.until);
             sleep_until_change(&run, inotify, &next.wait);
             continue;
         }

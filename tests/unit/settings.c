@@ -165,6 +165,8 @@ TEST(a_mistake_names_file_line_and_key)
         {"[maintenance]\nmax_concurrent = big:1, big:2", "2: max_concurrent: expected"},
         {"[maintenance]\nmax_concurrent = ,", "2: max_concurrent: expected"},
         {"[restart]\nmax_concurrent = 1, big:1", "2: max_concurrent: expected"},
+        {"[maintenance]\nsoak = yes", "2: soak: expected"},
+        {"[maintenance]\nsoak_check = true", "2: soak_check: expected the absolute path"},
         {"[maintenance]\ntimeout = 0", "2: timeout: expected"},
         {"[maintenance]\npackages = $(id)", "2: packages: expected"},
         {"[restart]\nfence = none\n[maintenance]\nreboot = needed", "4: reboot: this value needs"},

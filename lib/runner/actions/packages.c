@@ -3,6 +3,7 @@
 #include "host/download.h"
 #include "runner/actions/maintenance.h"
 #include "runner/plan.h"
+#include "trials/admission.h"
 
 #define FIRST_RETRY (5 * SG_SEC)
 #define LAST_RETRY (10 * SG_MINUTE)
@@ -36,7 +37,8 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
 
     if (!sg_download_read(run->guard, &download, &wait->cause) ||
         (unit->state == SG_TASK_ABSENT &&
-         !sg_download_start(run->guard, &run->settings, false, &wait->cause))) {
+         !sg_download_start(run->guard, &run->settings,
+                            sg_keeps_download(run->guard, &run->settings), &wait->cause))) {
         sg_blocked(wait, SG_DOUBT);
         return;
     }

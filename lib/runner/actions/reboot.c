@@ -54,7 +54,10 @@ static bool is_finished(struct sg_run *run, struct sg_wait *wait)
 
     struct sg_packages_answer updates = sg_find_updates(run->guard, &run->settings);
 
+    /* A newer version needs its own trial, and the one that is installed needs its reboot. */
     return updates.status == SG_PACKAGES_NOTHING ||
+           (updates.status == 0 && run->settings.maintenance.has_trials &&
+            sg_find_unfinished(&run->progress.plan, SG_PACKAGES_NAME)) ||
            sg_wait_for(wait, SG_UNFINISHED, "the upgrade of packages goes first: %s", updates.line);
 }
 

@@ -120,24 +120,6 @@ scenario_a_refusal_is_reported_by_its_cause() {
     expect_equal "$(fences_made)" 0
 }
 
-slurmdbd_answers() { sacctmgr list cluster &>/dev/null; }
-
-start_accounting() {
-    systemctl start mariadb
-    mariadb -e "create user slurm@localhost identified by 'test'; grant all on *.* to slurm@localhost"
-    printf '%s\n' DbdHost=localhost SlurmUser=slurm StorageType=accounting_storage/mysql StorageUser=slurm \
-        StoragePass=test LogFile=/var/log/slurm/slurmdbd.log PidFile=/run/slurmctld/slurmdbd.pid |
-        install -o slurm -m 600 /dev/stdin /etc/slurm/slurmdbd.conf
-    edit_slurm_conf AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost=localhost \
-        AccountingStorageEnforce=associations,limits,qos
-    install -d -o slurm /run/slurmctld
-    systemctl start slurmdbd
-    wait_until slurmdbd_answers
-    sacctmgr --immediate add cluster test
-    sacctmgr --immediate add account science
-    restart_slurm
-}
-
 accounted_fences() { mariadb --skip-column-names -e 'select distinct resv_name from slurm_acct_db.test_resv_table'; }
 
 scenario_the_fence_works_with_accounting_enforced() {

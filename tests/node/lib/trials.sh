@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# [maintenance] soak.
+
+# trial_is STATE: that of the first one that this node makes.
+trial_is() { prints "$1" guard_status '.trials[0].state'; }
+
+# Sorted, and without their hashes.
+trial_markers() { reservations | sed -n 's/^slurmguard\.trial\.\(.*\)\.[^.]*$/\1/p' | sort | xargs; }
+
+# Runs the command that status names.
+accept_trial() {
+    local words
+    read -ra words <<<"$(slurmguard status | sed -n 's/.*to accept it, run: \([^;]*\).*/\1/p' | head -1)"
+    expect_equal "${words[0]}" scontrol
+    "${words[@]}"
+}
+
+# set_soak TIME: in the file that has the key already.
+set_soak() { sed -i "s/^soak = .*/soak = $1/" /etc/slurmguard.conf; }
+
+# offer_version VERSION good|bad: of the driver. With a bad one, the node looks well and jobs fail.
+offer_version() {
+    offer_driver "$1" "echo $2 >/etc/driver-quality"
+    scan_now
+}
+
+# Prints how a job that needs the driver has ended here.
+try_driver() {
+    local job
+    job=$(as_alice sbatch --parsable --nodelist="$HOSTNAME" --wrap 'grep -x good /etc/driver-quality')
+    wait_until job_has_ended "$job"
+    job_state "$job"
+}
