@@ -263,6 +263,14 @@ struct slurmguard_job {
     const char *nodes; /* a host list of those nodes */
 };
 
+/* A hold on the controller, or the trial of an update; since 1.2. */
+struct slurmguard_marker {
+    const char *nodes; /* a host list */
+    const char *detail;
+    int64_t since;
+    int64_t until; /* when a hold ends, or a trial is due; 0 if no time is set */
+};
+
 struct slurmguard_fleet {
     int64_t since;
     size_t node_count;
@@ -277,6 +285,10 @@ struct slurmguard_fleet {
     const struct slurmguard_job *const *jobs; /* that keep them, the last to end first */
     const char
         *maybe_late; /* a host list of the nodes in the state "unknown" that have such jobs */
+    size_t hold_count;
+    const struct slurmguard_marker *const *holds; /* as far as they cover the chosen nodes */
+    size_t trial_count;
+    const struct slurmguard_marker *const *trials; /* those that have not passed, on any node */
 };
 
 /*

@@ -4,6 +4,8 @@
 
 #include "cli.h"
 
+#define MARKERS_SHOWN 3
+
 static void add_text_or_null(json_object *object, const char *key, const char *text)
 {
     add_text(object, key, *text ? text : NULL);
@@ -38,6 +40,22 @@ static json_object *job_as_json(const struct slurmguard_job *job)
     return object;
 }
 
+static json_object *markers_as_json(const struct slurmguard_marker *const *markers, size_t count)
+{
+    json_object *list = json_object_new_array();
+
+    for (size_t i = 0; i < count; i++) {
+        json_object *object = json_object_new_object();
+
+        add_text(object, "nodes", markers[i]->nodes);
+        add_text(object, "detail", markers[i]->detail);
+        add_number(object, "since", markers[i]->since, true);
+        add_number(object, "until", markers[i]->until, markers[i]->until != 0);
+        json_object_array_add(list, object);
+    }
+    return list;
+}
+
 static json_object *fleet_as_json(const struct slurmguard_fleet *fleet)
 {
     json_object *root = json_object_new_object(), *nodes = json_object_new_array();
@@ -53,6 +71,8 @@ static json_object *fleet_as_json(const struct slurmguard_fleet *fleet)
     add_number(root, "by", fleet->by, fleet->by != 0);
     json_object_object_add(root, "jobs", jobs);
     add_text_or_null(root, "maybe_late", fleet->maybe_late);
+    json_object_object_add(root, "holds", markers_as_json(fleet->holds, fleet->hold_count));
+    json_object_object_add(root, "trials", markers_as_json(fleet->trials, fleet->trial_count));
     return root;
 }
 
@@ -88,6 +108,23 @@ static void print_slots(const struct slurmguard_fleet *fleet)
         if (*holders[i][0])
             printf("%s%s (%s)", printed++ ? ", " : "Slots: ", holders[i][0], holders[i][1]);
     if (printed)
+        putchar('\n');
+}
+
+static void print_markers(const char *label, const struct slurmguard_marker *const *markers,
+                          size_t count)
+{
+    char when[48];
+
+    for (size_t i = 0; i < count && i < MARKERS_SHOWN; i++) {
+        printf("%s%s", i ? ", " : label, markers[i]->nodes);
+        if (markers[i]->until)
+            printf(" until %s", date(markers[i]->until, when));
+        printf(" (%s)", markers[i]->detail);
+    }
+    if (count > MARKERS_SHOWN)
+        printf(" and %zu more; --json shows each", count - MARKERS_SHOWN);
+    if (count)
         putchar('\n');
 }
 
@@ -155,12 +192,15 @@ int do_fleet(struct slurmguard *guard, const struct arguments *arguments)
 
     if (result != SLURMGUARD_OK)
         return conclude(guard, (int)result);
-    if (arguments->json)
+    if (arguments->json) {
         print_json(fleet_as_json(fleet));
-    else
+    } else {
         (fleet->by ? print_late : print_all)(fleet);
-    if (!arguments->json && *fleet->hidden)
-        printf("Note:  %s\n", fleet->hidden);
+        print_markers("Holds: ", fleet->holds, fleet->hold_count);
+        print_markers("Trial: ", fleet->trials, fleet->trial_count);
+        if (*fleet->hidden)
+            printf("Note:  %s\n", fleet->hidden);
+    }
     slurmguard_fleet_free(fleet);
     return SLURMGUARD_OK;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "controller/operations.h"
+#include "controller/markers.h"
 
 #define REFUSES "the controller refuses to answer"
 
@@ -123,18 +123,35 @@ static bool is_private(uint16_t what)
            getuid() != configuration()->slurm_user_id;
 }
 
-/* reservations.c makes these names. */
 static enum sg_reservation_kind kind_of(const reserve_info_t *reservation, time_t now)
 {
+    struct sg_marker marker;
+
+    if (read_marker(reservation, &marker))
+        return marker.kind == SG_SLOT_MARKER && !has_expired(&marker, now) ? SG_MAINTENANCE_SLOT
+                                                                           : SG_UNRESERVED;
     if (reservation->end_time < now)
         return SG_UNRESERVED;
-    if (sg_starts_with(reservation->name, "slurmguard-gap-"))
+    if (sg_starts_with(reservation->name, GAP))
         return reservation->start_time > now ? SG_GAP_AHEAD : SG_GAP_BEGUN;
-    if (sg_starts_with(reservation->name, "slurmguard-slot-"))
+    if (sg_starts_with(reservation->name, SLOT))
         return SG_RESTART_SLOT;
-    if (sg_starts_with(reservation->name, "slurmguard-maintenance-"))
+    if (sg_starts_with(reservation->name, MAINTENANCE))
         return SG_MAINTENANCE_SLOT;
-    return sg_starts_with(reservation->name, "slurmguard-node-") ? SG_PLAIN_FENCE : SG_UNRESERVED;
+    return sg_starts_with(reservation->name, FENCE) ? SG_PLAIN_FENCE : SG_UNRESERVED;
+}
+
+static void add_hold(const struct sg_marker *marker, struct cluster *cluster)
+{
+    bool is_of_all = sg_equal(marker->nodes, SG_ALL_NODES);
+    struct central_hold hold = {*marker, is_of_all ? cluster->nodes : (struct sg_fleet_nodes){0}};
+    void *hosts = is_of_all ? NULL : slurm_hostlist_create(marker->nodes);
+
+    for (struct known_node *known; (known = next_node(hosts, NULL));)
+        if (is_wanted(known))
+            SG_ADD(memory, &hold.nodes, &(struct sg_fleet_node *){&known->node});
+    if (hold.nodes.count)
+        SG_ADD(memory, &cluster->holds, &hold);
 }
 
 static int load_reservations(struct cluster *cluster)
@@ -150,11 +167,21 @@ static int load_reservations(struct cluster *cluster)
         void *hosts = kind && one->node_list ? slurm_hostlist_create(one->node_list) : NULL;
 
         for (struct known_node *known; (known = next_node(hosts, NULL));) {
+            known->node.has_fence |= kind >= SG_PLAIN_FENCE && one->start_time <= all->last_update;
             if (kind > known->node.reservation_kind) {
                 known->node.reservation_kind = kind;
                 known->node.reservation = sg_line(memory, one->name);
             }
         }
+    }
+
+    struct sg_markers markers = live_markers(all);
+
+    SG_EACH (marker, &markers) {
+        if (marker->kind == SG_HOLD_MARKER)
+            add_hold(marker, cluster);
+        else if (marker->kind == SG_TRIAL_MARKER)
+            SG_ADD(memory, &cluster->trials, marker);
     }
     return SG_ANSWER_DONE;
 }

@@ -2,6 +2,12 @@
 #pragma once
 
 #include "controller/fleet.h"
+#include "controller/protocol.h"
+
+struct central_hold {
+    struct sg_marker marker;
+    struct sg_fleet_nodes nodes;
+};
 
 struct running_job {
     uint32_t id, uid;
@@ -9,10 +15,12 @@ struct running_job {
     struct sg_fleet_nodes nodes;
 };
 
-/* All of it is about the wanted nodes alone. */
+/* All but the trials is about the wanted nodes alone. */
 struct cluster {
     struct sg_fleet_nodes nodes; /* in the controller's order */
     struct SG_LIST_OF(struct running_job) late_jobs;
+    struct SG_LIST_OF(struct central_hold) holds;
+    struct sg_markers trials;
     int64_t now; /* by its clock */
     bool jobs_are_hidden, reservations_may_be_hidden;
 };

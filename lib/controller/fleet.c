@@ -5,7 +5,8 @@
 #include "controller/cluster.h"
 #include "controller/operations.h"
 
-/* With a heading and three lines below them, the groups fill half a screen. */
+/* With a heading and three lines below them, the groups fill half a screen. Holds and
+ * trials take a line each from them. */
 #define GROUPS 8
 
 static const char *host_list(const struct sg_fleet_nodes *nodes)
@@ -56,7 +57,8 @@ static struct slurmguard_node_group sum_up(const struct sg_node_group *group)
 static const char *describe_hidden(const struct cluster *cluster)
 {
     static const char jobs[] = "jobs, so only root and SlurmUser see when nodes will be free";
-    static const char reservations[] = "reservations, so closed nodes and slots may be missing";
+    static const char reservations[] =
+        "reservations, so closed nodes, slots, holds and trials may be missing";
     bool both = cluster->jobs_are_hidden && cluster->reservations_may_be_hidden;
 
     if (!cluster->jobs_are_hidden && !cluster->reservations_may_be_hidden)
@@ -64,6 +66,31 @@ static const char *describe_hidden(const struct cluster *cluster)
     return sg_text(memory, "PrivateData hides %s%s%s",
                    cluster->jobs_are_hidden ? jobs : reservations, both ? "; it also hides " : "",
                    both ? reservations : "");
+}
+
+/* A key is a name, a dot and a number. */
+static const char *name_in_key(const char *key)
+{
+    const char *dot = strrchr(key, '.');
+
+    return dot ? sg_text(memory, "%.*s", (int)(dot - key), key) : key;
+}
+
+static void add_markers(const struct cluster *cluster, struct sg_fleet_summary *summary)
+{
+    SG_EACH (hold, &cluster->holds) {
+        const struct sg_marker *marker = &hold->marker;
+        const char *detail = sg_text(memory, "by %s%s%s", name_in_key(marker->key),
+                                     *marker->comment ? ": " : "", marker->comment);
+
+        SG_ADD(memory, &summary->holds,
+               &((struct slurmguard_marker){host_list(&hold->nodes), sg_short_line(memory, detail),
+                                            marker->since, marker->until}));
+    }
+    SG_EACH (trial, &cluster->trials)
+        SG_ADD(memory, &summary->trials,
+               &((struct slurmguard_marker){sg_line(memory, trial->nodes), name_in_key(trial->key),
+                                            trial->since, 0}));
 }
 
 static struct sg_fleet_nodes select_late(const struct sg_fleet_nodes *nodes,
@@ -125,8 +152,10 @@ int describe_fleet(char *node, char **arguments)
     summary.maintenance_slots = holders(&cluster, SG_MAINTENANCE_SLOT, SG_MAINTENANCE_SLOT);
     summary.gaps = holders(&cluster, SG_GAP_AHEAD, SG_GAP_BEGUN);
     summary.hidden = describe_hidden(&cluster);
+    add_markers(&cluster, &summary);
 
-    struct sg_node_groups groups = sg_group_nodes(memory, &cluster.nodes, GROUPS, cluster.now);
+    size_t room = GROUPS - (size_t)(summary.holds.count > 0) - (size_t)(summary.trials.count > 0);
+    struct sg_node_groups groups = sg_group_nodes(memory, &cluster.nodes, room, cluster.now);
 
     SG_EACH (group, &groups) {
         struct slurmguard_node_group sum = sum_up(group);

@@ -24,6 +24,7 @@ struct sg_fleet_node {
     /* From the controller. */
     const char *name, *kernel, *comment, *reason, *reservation;
     enum sg_reservation_kind reservation_kind;
+    bool has_fence; /* a slot may outlast it */
     int64_t slurmd_started, booted;
     int64_t jobs_end;
     bool is_busy, has_endless_job, is_silent, is_powered_down;
@@ -73,6 +74,7 @@ struct sg_fleet_summary {
     const char *restart_slots, *maintenance_slots, *gaps, *hidden;
     struct SG_LIST_OF(struct slurmguard_job) jobs;
     const char *maybe_late;
+    struct SG_LIST_OF(struct slurmguard_marker) holds, trials;
 };
 
 bool sg_fleet_write(struct slurmguard *guard, FILE *out, const struct sg_fleet_summary *summary,

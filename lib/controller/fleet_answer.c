@@ -26,6 +26,12 @@ static const struct sg_schema job_schema = SG_SCHEMA(1, slurmguard_job,
     SG_MEMBER(slurmguard_job, SG_NUMBER, end),
     SG_MEMBER(slurmguard_job, SG_STRING, nodes));
 
+static const struct sg_schema marker_schema = SG_SCHEMA(1, slurmguard_marker,
+    SG_MEMBER(slurmguard_marker, SG_STRING, nodes),
+    SG_MEMBER(slurmguard_marker, SG_STRING, detail),
+    SG_MEMBER(slurmguard_marker, SG_NUMBER, since),
+    SG_MEMBER(slurmguard_marker, SG_NUMBER, until));
+
 static const struct sg_schema summary_schema = SG_SCHEMA(1, sg_fleet_summary,
     SG_MEMBER(sg_fleet_summary, SG_NUMBER, node_count),
     SG_LIST_MEMBER(sg_fleet_summary, groups, &group_schema),
@@ -34,7 +40,9 @@ static const struct sg_schema summary_schema = SG_SCHEMA(1, sg_fleet_summary,
     SG_MEMBER(sg_fleet_summary, SG_STRING, gaps),
     SG_MEMBER(sg_fleet_summary, SG_STRING, hidden),
     SG_LIST_MEMBER(sg_fleet_summary, jobs, &job_schema),
-    SG_MEMBER(sg_fleet_summary, SG_STRING, maybe_late));
+    SG_MEMBER(sg_fleet_summary, SG_STRING, maybe_late),
+    SG_LIST_MEMBER(sg_fleet_summary, holds, &marker_schema),
+    SG_LIST_MEMBER(sg_fleet_summary, trials, &marker_schema));
 // clang-format on
 
 bool sg_fleet_write(struct slurmguard *guard, FILE *out, const struct sg_fleet_summary *summary,
@@ -77,6 +85,7 @@ bool sg_fleet_read(struct slurmguard *guard, char *answer, struct slurmguard_fle
     struct SG_LIST_OF(const struct slurmguard_node_group *) groups = {0};
     struct SG_LIST_OF(const struct slurmguard_node *) list = {0};
     struct SG_LIST_OF(const struct slurmguard_job *) jobs = {0};
+    struct SG_LIST_OF(const struct slurmguard_marker *) holds = {0}, trials = {0};
     struct sg_fleet_summary summary;
 
     if (!sg_decode(guard, &summary_schema, strsep(&answer, "\n"), &summary) || !answer ||
@@ -94,6 +103,10 @@ bool sg_fleet_read(struct slurmguard *guard, char *answer, struct slurmguard_fle
         SG_ADD(guard, &groups, &group);
     SG_EACH (job, &summary.jobs)
         SG_ADD(guard, &jobs, &job);
+    SG_EACH (hold, &summary.holds)
+        SG_ADD(guard, &holds, &hold);
+    SG_EACH (trial, &summary.trials)
+        SG_ADD(guard, &trials, &trial);
     *fleet = (struct slurmguard_fleet){.node_count = list.count,
                                        .nodes = list.at,
                                        .group_count = groups.count,
@@ -104,6 +117,10 @@ bool sg_fleet_read(struct slurmguard *guard, char *answer, struct slurmguard_fle
                                        .hidden = summary.hidden,
                                        .job_count = jobs.count,
                                        .jobs = jobs.at,
-                                       .maybe_late = summary.maybe_late};
+                                       .maybe_late = summary.maybe_late,
+                                       .hold_count = holds.count,
+                                       .holds = holds.at,
+                                       .trial_count = trials.count,
+                                       .trials = trials.at};
     return !*answer;
 }

@@ -10,8 +10,9 @@ static void decide(struct sg_fleet_node *node, enum sg_node_state state, const c
 /* Slurm's reason may be all that shows a failure of a node that publishes nothing. */
 static const char *describe_closed(struct slurmguard *guard, const struct sg_fleet_node *node)
 {
-    const char *purpose = node->reservation_kind == SG_MAINTENANCE_SLOT ? "reserved for maintenance"
-                                                                        : "reserved by slurmguard";
+    const char *purpose = node->reservation_kind != SG_MAINTENANCE_SLOT ? "reserved by slurmguard"
+                          : node->has_fence                             ? "reserved for maintenance"
+                                            : "it holds a slot, but no fence";
 
     if (*node->reason)
         return sg_text(guard, "%s; Slurm's reason: %s", purpose,
@@ -54,7 +55,8 @@ void sg_find_node_state(struct slurmguard *guard, struct sg_fleet_node *node, in
     bool is_ours = sg_comment_parse(guard, node->comment, &told);
     /* After a reconfigure the controller knows no boot time for a moment, and the line stands. */
     bool stands = is_ours && !sg_comment_is_older(&told, node->booted, now);
-    bool is_closed = node->reservation_kind >= SG_GAP_BEGUN;
+    /* A gap may begin while a job still runs. */
+    bool is_closed = node->reservation_kind >= (node->is_busy ? SG_PLAIN_FENCE : SG_GAP_BEGUN);
     const char *absence = find_absence(node);
 
     /* A node that has failed may boot behind its fence. */
@@ -62,8 +64,10 @@ void sg_find_node_state(struct slurmguard *guard, struct sg_fleet_node *node, in
         decide(node, SG_NODE_FAILED, told.detail);
     else if (is_closed)
         decide(node, SG_NODE_CLOSED, describe_closed(guard, node));
-    else if (node->reservation_kind == SG_GAP_AHEAD)
-        decide(node, SG_NODE_WAITING, "a gap in the schedule is reserved");
+    else if (node->reservation_kind != SG_UNRESERVED)
+        decide(node, SG_NODE_WAITING,
+               stands && told.state == SG_NODE_WAITING ? told.detail
+                                                       : "a gap in the schedule is reserved");
     else if (!is_ours)
         decide_unpublished(node, since);
     else if (absence)

@@ -30,6 +30,8 @@ static const char *describe_wait(enum sg_obstacle obstacle)
         return "the update has not passed its trial; see slurmguard status";
     case SG_BAD_CONFIG:
         return "slurmguard.conf has a mistake";
+    case SG_UNFINISHED:
+        return "an upgrade is unfinished; see slurmguard status";
     case SG_PREFLIGHT:
         return "a safety check does not pass; see slurmguard status";
     default:
@@ -123,5 +125,7 @@ struct sg_node_news sg_news_at_rest(struct slurmguard *guard, const struct sg_se
         return tell(SG_NODE_WAITING, "it cannot tell whether a reboot is needed");
     if (stale->error || stale->units.count == 0)
         return tell(SG_NODE_UNKNOWN, "");
-    return tell(SG_NODE_CURRENT, status->hold ? describe_wait(SG_HOLD) : "");
+    /* `fleet` reads a central hold from the controller. */
+    return tell(SG_NODE_CURRENT,
+                status->hold && !status->hold->central ? describe_wait(SG_HOLD) : "");
 }

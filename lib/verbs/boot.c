@@ -42,7 +42,7 @@ enum slurmguard_result slurmguard_boot(struct slurmguard *guard)
         return sg_end_call(guard, SLURMGUARD_OK, "the node is not closed: slurmd runs already");
     if (!sg_slurmd_locate(guard, &slurmd, &error) ||
         sg_raise_fence(guard, &slurmd.address,
-                       &(struct sg_fence_order){.seconds = HEAD_START / SG_SEC},
+                       &(struct sg_fence_order){.seconds = HEAD_START / SG_SEC, .obeys_hold = true},
                        &(struct sg_fence_report){0}, &error) != SG_ANSWER_DONE)
         return sg_end_call(guard, SLURMGUARD_REFUSED, "the node is not closed: %s", error.text);
     return sg_end_call(guard, SLURMGUARD_OK,

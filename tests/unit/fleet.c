@@ -172,6 +172,21 @@ TEST(a_node_is_current_only_on_evidence)
     }
 }
 
+TEST(a_gap_that_has_begun_closes_only_a_node_with_no_job)
+{
+    struct sg_fleet_node *node = new_node((struct sg_fleet_node){
+        .comment = WAITING, .reservation_kind = SG_GAP_BEGUN, .is_busy = true});
+
+    sg_find_node_state(guard, node, 0, NOON);
+    ck_assert(node->state == SG_NODE_WAITING && sg_equal(node->detail, "jobs are running"));
+    node->comment = CURRENT;
+    sg_find_node_state(guard, node, 0, NOON);
+    ck_assert(node->state == SG_NODE_WAITING && strstr(node->detail, "gap"));
+    node->is_busy = false;
+    sg_find_node_state(guard, node, 0, NOON);
+    ck_assert(node->state == SG_NODE_CLOSED);
+}
+
 TEST(the_groups_are_few_lose_no_node_and_begin_with_failures)
 {
     struct sg_fleet_nodes nodes = {0};

@@ -72,8 +72,10 @@ static const char *at_rest(void)
 TEST(a_node_calls_itself_current_only_with_nothing_stale_or_in_doubt)
 {
     ck_assert_str_eq(at_rest(), "current");
-    status.hold = &(struct slurmguard_hold){"root", "a secret", NOON, 0, false};
+    status.hold = &(struct slurmguard_hold){.who = "root", .reason = "a secret"};
     ck_assert_str_eq(at_rest(), "waiting: nothing is pending, but an administrator has set a hold");
+    status.hold = &(struct slurmguard_hold){.central = true};
+    ck_assert_str_eq(at_rest(), "current");
     stale.error = "systemd does not answer";
     ck_assert_str_eq(at_rest(), "unknown");
     unit.file_count = 1;

@@ -151,9 +151,9 @@ scenario_a_node_that_lacks_a_reboot_or_updates_is_not_current() {
 
 # tell NODES TEXT
 tell() { scontrol update NodeName="$1" Comment="slurmguard: $2 ($(date --utc +%FT%TZ))"; }
-# reserve NAME NODE [START]
+# reserve NAME NODE [START [MINUTES]]
 reserve() {
-    scontrol create reservation ReservationName="slurmguard-$1" Nodes="$2" StartTime="${3:-now}" Duration=60 Users=root
+    scontrol create reservation ReservationName="slurmguard-$1" Nodes="$2" StartTime="${3:-now}" Duration="${4:-60}" Users=root
 }
 
 scenario_a_thousand_nodes_fit_a_screen_and_refusals_are_explained() {
@@ -171,16 +171,26 @@ scenario_a_thousand_nodes_fit_a_screen_and_refusals_are_explained() {
     reserve node-f5 f5
     reserve gap-1 f6 now+1day
     scontrol update NodeName=f3 State=DRAIN Reason=$'worse\e[2J'
+    # Of these markers only the first closes a node. The second one's time was up a day ago.
+    reserve maintenance-2 f7 now+3650days 1
+    reserve maintenance-3 f8 now+3649days
+    slurmguard hold --nodes 'f[7-500]' --for 1d
     job=$(start_job --nodelist=n1 --time=90)
 
     expect_status 0 fleet
     expect test "$(fleet | wc -l)" -le 12
     expect_match "$(fleet | sed -n 2p)" '^failed +2 +f\[1-2\] \(bad\?\[2J\?+ "text"\)$'
     expect_output "^closed +1 +f3 .*Slurm's reason: worse\?\[2J"
+    expect_output '^closed +1 +f7 \(it holds a slot, but no fence\)$'
     expect_output '^waiting +1 +f6 '
-    expect_output '^Slots: f\[1,3\] \(restart\), f4 \(maintenance\), f6 \(gap\)$'
+    expect_output '^Slots: f\[1,3\] \(restart\), f\[4,7\] \(maintenance\), f6 \(gap\)$'
+    expect_output '^Holds: f\[7-500\] until .* \(by [a-z]+\)$'
+    expect_equal "$(fleet --json --partition few | jq --raw-output '.holds[] | "\(.nodes) \(.until - .since)"')" 'f7 86400'
     expect_equal "$(fleet --json | jq --compact-output '[.nodes[].state] | group_by(.) | map([.[0], length])')" \
-        '[["closed",3],["failed",2],["unknown",994],["waiting",1]]'
+        '[["closed",4],["failed",2],["unknown",993],["waiting",1]]'
+    slurmguard hold --all
+    expect_equal "$(fleet --json 'n1,f9' | jq --raw-output '.holds[] | "\(.nodes) \(.until)"')" 'f9,n1 null'
+    slurmguard release --all
     expect_equal "$(fleet --json 'n1,f[4,4-5]' | jq --raw-output '[.nodes[].name] | join(" ")')" 'f4 f5 n1'
     expect_equal "$(n1_field state --since 1h) $(n1_field free_by)" "current $(job_end "$job")"
     expect_match "$(n1_field detail --since 1h)" 'after that time; packages were not checked$'
