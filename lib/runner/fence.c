@@ -1,6 +1,7 @@
 #include "runner/fence.h"
 
 #include "host/controller.h"
+#include "witness/witness.h"
 
 /* For verifying, beyond what the actions take. A fence that must last longer is renewed. */
 #define FENCE_MARGIN (3 * SG_MINUTE)
@@ -98,14 +99,31 @@ bool sg_fence_is_saved(const struct sg_run *run, struct sg_wait *wait)
                        "the node is closed, and the controller needs a few seconds to save that");
 }
 
-bool sg_keep_fence(struct sg_run *run, struct sg_wait *wait)
+/* The gate keeps further actions away from such a job, but cannot stop the one that runs. */
+static void report_job_that_got_in(struct sg_run *run)
+{
+    struct sg_action *running = sg_find_running(&run->progress.plan);
+    struct sg_report work;
+    struct sg_node node;
+
+    if (!running || !sg_ask_node(run->guard, &run->progress.address, &node, NULL) ||
+        !(node.allocated || node.completing))
+        return;
+    sg_look(run->guard, 0, &work, NULL);
+    running->has_met_job = true;
+    sg_progress_store(run->guard, &run->progress, NULL);
+    sg_announce(run->guard, SG_EVENT_BLOCKED, running->name,
+                sg_text(run->guard, "the fence was lost, and a job has started beside %s: %s",
+                        sg_subject(run->guard, running->kind, running->name),
+                        work.verdict == SLURMGUARD_BUSY ? work.reason : "it holds the node"));
+}
+
+void sg_keep_fence(struct sg_run *run, struct sg_wait *wait)
 {
     if (!run->progress.fence.may_exist)
-        return false;
-
-    bool has_looked =
-        sg_now() >= run->fence.renew_at && ask_for_fence(run, true, NULL) == SG_ANSWER_DONE;
-
+        return;
+    if (sg_now() >= run->fence.renew_at && ask_for_fence(run, true, NULL) == SG_ANSWER_DONE &&
+        run->fence.was_lost)
+        report_job_that_got_in(run);
     sg_wake_at(wait, run->fence.renew_at);
-    return has_looked && run->fence.was_lost;
 }

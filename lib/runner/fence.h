@@ -23,8 +23,5 @@ bool sg_make_fence(struct sg_run *run, bool over_jobs, bool is_first_try, struct
  */
 bool sg_fence_is_saved(const struct sg_run *run, struct sg_wait *wait);
 
-/*
- * Renews the fence when that is due, and sets `wait` to end in time for the next renewal. True if
- * it found the fence gone and has made it anew, so that a job may have got in.
- */
-bool sg_keep_fence(struct sg_run *run, struct sg_wait *wait);
+/* Renews the fence when that is due, and sets `wait` to end in time for the next renewal. */
+void sg_keep_fence(struct sg_run *run, struct sg_wait *wait);

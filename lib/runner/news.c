@@ -73,7 +73,8 @@ void sg_report_news(struct sg_run *run, const struct sg_actions *news)
             sg_announce_notice(guard, &notice);
         if (action->process_started_at)
             note_staleness(guard, action);
-        if (action->meets_until || (sg_is_maintenance(action->kind) && action->state == SG_DONE))
+        if (action->meets_until || (sg_is_maintenance(action->kind) &&
+                                    (action->state == SG_DONE || action->state == SG_GIVEN_UP)))
             sg_ending_save(guard, action->name,
                            has_failed(action) ? SLURMGUARD_FAILED : SLURMGUARD_OK, action->detail);
         /* If this fails, waiting finds the request met, or says why it cannot end it. */

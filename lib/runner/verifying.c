@@ -118,6 +118,10 @@ static void conclude(struct sg_run *run, sg_usec checked_at, struct sg_wait *wai
 
         if (is_over(action) && !sg_type_of(action->kind)->conclude(run, &copy, &found.cause))
             record(run, &copy, SG_UNDER_WAY, &found, wait);
+        if (copy.state == SG_DONE && action->state != SG_DONE && copy.has_met_job) {
+            copy.state = SG_GIVEN_UP;
+            copy.detail = sg_text(run->guard, "%s; but " SG_JOB_GOT_IN, copy.detail);
+        }
         SG_ADD(run->guard, &concluded, &copy);
     }
     if (sg_find_unfinished(&concluded, NULL) || is_slurmd_unchanged(run, checked_at, &found.cause))

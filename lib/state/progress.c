@@ -28,6 +28,7 @@ static const struct sg_schema action_schema = SG_SCHEMA(3, sg_action,
     SG_MEMBER(sg_action, SG_NUMBER, id),
     SG_MEMBER(sg_action, SG_STRING, failure),
     SG_MEMBER(sg_action, SG_NAMES, changes),
+    SG_MEMBER(sg_action, SG_BOOL, has_met_job),
     SG_MEMBER(sg_action, SG_STRING, old_kernel),
     SG_MEMBER(sg_action, SG_NUMBER, meets_until),
     SG_MEMBER(sg_action, SG_NUMBER, stale_files),
@@ -74,7 +75,7 @@ struct sg_action *sg_find_unfinished(const struct sg_actions *plan, const char *
     return found;
 }
 
-const struct sg_action *sg_find_running(const struct sg_actions *plan)
+struct sg_action *sg_find_running(const struct sg_actions *plan)
 {
     SG_EACH (action, plan)
         if (sg_is_maintenance(action->kind) && action->state == SG_BEGUN)

@@ -67,6 +67,7 @@ struct sg_action {
     uint64_t id;             /* of a task's request, and in the name of the unit that runs it */
     const char *failure;     /* why its command has failed */
     struct sg_names changes; /* "NAME FROM TO" for each package that it has changed */
+    bool has_met_job;        /* one started beside it, because the fence was lost */
     const char *old_kernel;  /* that ran before the reboot */
 
     /* Within one step only. */
@@ -133,7 +134,7 @@ static inline bool sg_is_failing(const struct sg_action *action)
 /* The latest unfinished action of that name or, with NULL, the first of all; or NULL. */
 struct sg_action *sg_find_unfinished(const struct sg_actions *plan, const char *name);
 /* The maintenance that has begun and not ended, or NULL. */
-const struct sg_action *sg_find_running(const struct sg_actions *plan);
+struct sg_action *sg_find_running(const struct sg_actions *plan);
 
 /*
  * Reads the file of any release, and drops the times of an earlier boot. If the file is missing or

@@ -103,12 +103,16 @@ enum sg_finding sg_verify_command(struct sg_run *run, struct sg_action *action,
             return SG_UNKNOWN;
         if (task.state == SG_TASK_RUNNING) {
             action->detail =
-                sg_text(guard, "it is running; for its output, run: journalctl -u %s", name);
+                sg_text(guard, "it is running%s; for its output, run: journalctl -u %s",
+                        action->has_met_job ? ", and " SG_JOB_GOT_IN : "", name);
             sg_explain(&found->cause, "%s is running",
                        sg_subject(guard, action->kind, action->name));
             found->pid = task.pid;
             return SG_RUNNING;
         }
+        /* The fence may have been lost since it was last seen. */
+        run->fence.renew_at = 0;
+        sg_keep_fence(run, &(struct sg_wait){0});
         action->state = task.state == SG_TASK_ENDED && task.status == 0 ? SG_ENDED : SG_RUN_FAILED;
         action->failure = action->state == SG_ENDED ? "" : describe_failure(guard, &task);
         run->progress.acted_at = sg_now();

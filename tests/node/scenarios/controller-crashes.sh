@@ -49,3 +49,25 @@ scenario_a_task_begins_behind_a_saved_fence_and_leaves_none_behind() {
     systemctl start slurmguard-scan.service
     expect_job_survives "$(await_payload "$job")"
 }
+
+scenario_a_job_that_got_past_a_lost_fence_is_reported_and_stops_further_work() {
+    write_config '[report]' "notify = $(notice_keeper)"
+    request_task first gated
+    request_task second
+    wait_until task_is_at_its_gate first
+    wait_until runner_is_waiting
+    stop_runner
+    scontrol delete ReservationName=slurmguard-node-n1
+    job=$(start_job)
+    start_runner
+    wait_until journal_says "the fence was lost, and a job has started beside the task first: .*job $job"
+    expect node_is_fenced
+    end_task first 0
+    wait_until prints work task_field second waits_for
+    wait_until prints 1 events_logged failed
+    wait_until grep -q '^failed the task first is done.*; but a job has started beside it' "$NOTICE_LOG"
+    expect_equal "$(task_runs) $(events_logged task-done)" 'first 0'
+    expect_job_survives "$job"
+    await_clean_end
+    expect_equal "$(task_runs)" 'first second'
+}

@@ -167,6 +167,11 @@ void check_maintenance_failed(struct maintenance *maintenance, const char *text)
         check_maintenance_done(maintenance->name, text);
         return;
     }
+    if (strstr(text, "started beside it")) {
+        promise(controller->fence_lost_at, "told of a lost fence that never was");
+        check_maintenance_done(maintenance->name, text);
+        return;
+    }
     maintenance->notices_due++;
     if (count_if(strstr(text, "cannot begin"), "failure", "what is owed stays blocked")) {
         promise(node.now >= maintenance->ended_at + 2 * SG_MINUTE ||
