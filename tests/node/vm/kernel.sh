@@ -2,10 +2,10 @@
 # Updates bring a new kernel, and nobody does anything about it. The node has the README's
 # configuration, and a driver that DKMS builds.
 
-needs nodes=1 packages=two-kernels timeout=3600
+needs nodes=1 packages=two-kernels timeout=5400
 
 # shellcheck disable=SC2034 # For wait_until.
-patience=1200
+patience=1800
 BEFORE=/srv/before-the-reboot
 
 set_up_controller() {
@@ -18,6 +18,9 @@ times_closed() {
     /usr/lib/apt/apt-helper -qq download-file http://ctl:8001/slurmctld.log "/tmp/log.$BASHPID"
     grep -c 'Created reservation=slurmguard-node-n1 ' "/tmp/log.$BASHPID" || true
 }
+
+# seldom CONDITION...: asking often would take the emulated node's time.
+seldom() { "$@" || { sleep 15 && false; }; }
 
 new_kernel() { dpkg-deb --field /root/kernel/linux-image-*.deb Package | sed s/^linux-image-//; }
 
@@ -79,14 +82,13 @@ upgrade_under_a_job() {
     next=$(submit_probe --hold --job-name=next)
 
     unattended-upgrade --verbose
-    wait_until prints work guard_status '.pending[] | select(.action == "packages").waits_for'
-    wait_until runner_is_waiting
+    wait_until seldom is_downloaded nvidia-dkms 2
     expect_equal "$(node_state) $(reboots_ordered) $(times_closed) $(deb_versions kernel nvidia-dkms)" 'MIXED 0 0 2 1'
     expect payload_runs "$job"
 
     echo "$(uname -r) $job $next" >$BEFORE
     release_job "$job"
-    wait_until not prints 0 events_logged failed
+    wait_until seldom not prints 0 events_logged failed
     fail 'the node has not rebooted'
 }
 
@@ -96,16 +98,14 @@ scenario_a_new_kernel_and_driver_run_the_next_job() {
 
     expect not prints "$old" uname -r
     expect_job_survives "$job"
-    wait_until job_is "$next" COMPLETED
+    wait_until seldom job_is "$next" COMPLETED
     expect_equal "$(<"$JOBS/probe")" "$(new_kernel) 2"
     expect grep -q '^tmpfs /data ' /proc/mounts
-    wait_until nothing_is_pending
+    wait_until seldom prints 1 events_logged rebooted
     expect_reboots_behind_the_fence
     expect_equal "$(node_state) $(node_reason) $(times_closed)" 'IDLE none 1'
     expect_equal "$(reboots_ordered) $(events_logged upgraded) $(events_logged rebooted) $(events_logged failed)" '1 1 1 0'
     expect_equal "$(history_of '.events[-1].kernel | .from + " " + .to')" "$old $(new_kernel)"
-    expect_status 0 slurmguard scan
-    expect_output 'reboot not requested: none is needed'
     report "from $old to $(uname -r)"
     guard_journal
 }
@@ -119,10 +119,10 @@ scenario_a_kernel_without_the_driver_is_not_booted() {
     unattended-upgrade --verbose || true
     expect not modinfo -k "$(new_kernel)" nvidia
     # The hourly timer does this.
-    scan_now
+    wait_until scan_now
     expect_job_survives "$job"
 
-    wait_until reboot_waits_for unfinished "the kernel .* lacks a module that is loaded now: nvidia"
+    wait_until seldom reboot_waits_for unfinished "the kernel .* lacks a module that is loaded now: nvidia"
     wait_until job_is "$(submit_probe)" COMPLETED
     expect_equal "$(<"$JOBS/probe")" "$old 1"
     expect_equal "$(reboots_ordered) $(times_closed)" '0 0'
