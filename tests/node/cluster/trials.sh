@@ -5,7 +5,7 @@
 nodes_where() {
     local node
     for node in "${NODES[@]}"; do
-        if on "$node" "$@"; then echo "$node"; fi
+        if on "$node" "$@" 2>/dev/null; then echo "$node"; fi
     done | xargs
 }
 
@@ -79,13 +79,14 @@ scenario_a_trial_outlives_its_reboot_and_the_controller_and_the_next_node_reboot
     job=$(on n2 start_job --nodelist=n2 --time=1:00:00)
     on n2 offer_driver 2 'touch /run/reboot-required'
     on n2 scan_now
-    on ctl wait_until has_gap
+    on n2 wait_until has_gap
 
     on n1 offer_driver 2 'touch /run/reboot-required'
     boots_after n1 scan_now
     on n1 wait_until trial_is soaking
+    on n2 set_soak 2d
     on n2 wait_until status_says 'waiting: .* on trial on n1 until'
-    on ctl wait_until not has_gap
+    on n2 wait_until not has_gap
     expect_equal "$(on ctl trial_markers)" packages
 
     on ctl systemctl restart slurmctld
