@@ -4,6 +4,7 @@
 
 #include "controller/cluster.h"
 #include "controller/operations.h"
+#include "controller/trial.h"
 
 /* With a heading and three lines below them, the groups fill half a screen. Holds and
  * trials take a line each from them. */
@@ -76,6 +77,22 @@ static const char *name_in_key(const char *key)
     return dot ? sg_text(memory, "%.*s", (int)(dot - key), key) : key;
 }
 
+static void add_trials(const struct cluster *cluster, enum sg_trial_state state,
+                       struct sg_fleet_summary *summary)
+{
+    SG_EACH (trial, &cluster->trials) {
+        if (trial->state != state)
+            continue;
+
+        struct slurmguard_marker shown = {
+            sg_line(memory, trial->nodes),
+            sg_text(memory, "%s: %s", name_in_key(trial->key), sg_trial_states[state]),
+            trial->since, state == SG_TRIAL_SOAKING ? sg_trial_end(trial) : 0};
+
+        SG_ADD(memory, &summary->trials, &shown);
+    }
+}
+
 static void add_markers(const struct cluster *cluster, struct sg_fleet_summary *summary)
 {
     SG_EACH (hold, &cluster->holds) {
@@ -87,10 +104,10 @@ static void add_markers(const struct cluster *cluster, struct sg_fleet_summary *
                &((struct slurmguard_marker){host_list(&hold->nodes), sg_short_line(memory, detail),
                                             marker->since, marker->until}));
     }
-    SG_EACH (trial, &cluster->trials)
-        SG_ADD(memory, &summary->trials,
-               &((struct slurmguard_marker){sg_line(memory, trial->nodes), name_in_key(trial->key),
-                                            trial->since, 0}));
+    /* Failures first, since the text shows only a few. */
+    add_trials(cluster, SG_TRIAL_FAILED, summary);
+    add_trials(cluster, SG_TRIAL_BEGUN, summary);
+    add_trials(cluster, SG_TRIAL_SOAKING, summary);
 }
 
 static struct sg_fleet_nodes select_late(const struct sg_fleet_nodes *nodes,

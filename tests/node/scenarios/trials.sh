@@ -52,4 +52,5 @@ scenario_a_trial_fails_if_the_node_gets_worse_and_markers_do_not_pile_up() {
     systemctl kill --signal=KILL helper
     set_soak 1s
     wait_until status_says 'driver=4 has failed its trial on this node: helper.service has failed'
+    wait_until prints 'Trial: n1 (packages: failed)' eval 'slurmguard fleet | grep ^Trial'
 }
