@@ -38,6 +38,12 @@ void sg_check_deadline(struct sg_checkup *checkup)
                    "Open the window more often, or set a longer deadline.",
                    "A request can miss the deadline, because the window stays closed for longer "
                    "than that.");
+    else if (settings->maintenance.has_trials &&
+             settings->maintenance.soak + closed > settings->deadline)
+        sg_problem(checkup, "deadline-before-soak", file,
+                   "Set a shorter soak, or a longer deadline.",
+                   "An update can miss the deadline, because the other nodes wait for the soak%s.",
+                   closed ? ", and then for the window" : "");
     if (settings->overdue_after > settings->deadline)
         sg_note(checkup, "deadline-before-overdue", file,
                 "Set overdue_after to half of the deadline, or less.",

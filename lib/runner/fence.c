@@ -1,6 +1,7 @@
 #include "runner/fence.h"
 
 #include "host/controller.h"
+#include "trials/admission.h"
 #include "witness/witness.h"
 
 /* For verifying, beyond what the actions take. A fence that must last longer is renewed. */
@@ -39,6 +40,11 @@ bool sg_plan_fence(struct sg_run *run, const struct sg_draft *draft, struct sg_w
                                                : run->settings.max_concurrent;
     uint64_t slots = 0;
 
+    /* The nodes of one job can run nothing until all are back, and the update is known to be good.
+     */
+    if (is_for_maintenance && run->overdue.has_multi_node_job &&
+        sg_has_passed_trial(run->guard, &run->settings, draft->actions.at[0].name))
+        limit = (struct sg_limit){0};
     if (!sg_is_forced(run) && !run->order.is_intercepted &&
         !sg_resolve_limit(run, &draft->slurmd.address, limit, &slots, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);

@@ -1,12 +1,11 @@
 #include "runner/gap.h"
 
-#include <stdlib.h>
-
 #include "host/controller.h"
 #include "host/holds.h"
+#include "report/expected.h"
 #include "runner/fence.h"
 #include "runner/plan.h"
-#include "witness/witness.h"
+#include "trials/admission.h"
 
 #define REPLAN SG_MINUTE
 /* With a deadline every node may have a gap. */
@@ -31,6 +30,7 @@ struct gap {
     int64_t room;            /* seconds that the actions may need */
     uint64_t leases;
     int64_t overdue_at, deadline; /* of the oldest request; the latter is 0 if none is set */
+    int64_t trial_ends;           /* if the node waits for nothing but a trial */
     bool was_costly;
 };
 
@@ -67,20 +67,6 @@ static struct gap describe_gap(const struct sg_run *run, const struct sg_names *
     return gap;
 }
 
-static struct sg_jobs list_local_jobs(struct slurmguard *guard)
-{
-    struct sg_jobs jobs = {0};
-    struct sg_report verdict;
-    struct sg_steps steps;
-
-    sg_look(guard, 0, &verdict, &steps);
-    for (size_t i = 0; i < steps.count; i++)
-        if (i == 0 || steps.at[i].record.job_id != steps.at[i - 1].record.job_id)
-            SG_ADD(guard, &jobs, &(uint64_t){steps.at[i].record.job_id});
-    free(steps.at);
-    return jobs;
-}
-
 /* Reserves from `from` on, and until there is room after `until`. All of it lies in the window. */
 static enum sg_answer reserve_from(struct sg_run *run, int64_t from, int64_t until, struct gap *gap,
                                    struct sg_error *error)
@@ -112,9 +98,11 @@ static enum sg_answer meet_deadline(struct sg_run *run, const struct sg_running 
 
     if (jobs->end)
         overdue->has_multi_node_job = jobs->is_one_multi_node_job;
-    /* It may end early, and the next one would take the node at once. */
-    if (overdue->has_multi_node_job) {
-        from = now;
+    if (gap->trial_ends - gap->room > (jobs->end > now ? jobs->end : now)) {
+        overdue->has_multi_node_job = false;
+        from = gap->trial_ends > from ? gap->trial_ends : from;
+    } else if (overdue->has_multi_node_job) {
+        from = now; /* It may end early, and the next one would take the node at once. */
     } else if (!jobs->end && overdue->state == SG_GAP_RESERVED && overdue->gap.start < from) {
         from = overdue->gap.start;
     } else if (jobs->end && jobs->end < from && now >= gap->overdue_at) {
@@ -178,7 +166,7 @@ static enum sg_answer reserve(struct sg_run *run, bool is_allocated, struct gap 
     if (answer != SG_ANSWER_DONE)
         return answer;
 
-    struct sg_jobs jobs = list_local_jobs(run->guard);
+    struct sg_jobs jobs = sg_list_local_jobs(run->guard);
 
     answer = place_gap(run, jobs.count || !is_allocated ? &jobs : NULL, gap, error);
     /* A job with no step here, or one that has just begun. */
@@ -231,11 +219,11 @@ static bool passes_preflight(struct sg_run *run, const struct sg_names *wanted,
 {
     struct sg_overdue *overdue = &run->overdue;
 
-    if (run->progress.gap && overdue->preflight_at &&
+    if (run->progress.gap && *run->progress.slurmd && overdue->preflight_at &&
         sg_now() < overdue->preflight_at + PREFLIGHT_LASTS)
         return sg_start_draft(run, run->progress.slurmd, draft, fault);
 
-    if (!sg_draft_plan(run, SG_RESTART, wanted, draft, fault))
+    if (!sg_draft_plan(run, SG_RESTART, wanted, draft, fault) && fault->obstacle != SG_TRIAL)
         return false;
     overdue->preflight_at = sg_now();
     return *draft->slurmd_unit || sg_wait_for(fault, SG_PREFLIGHT, "no slurmd is running");
@@ -245,7 +233,7 @@ void sg_plan_gap(struct sg_run *run, const struct sg_names *wanted, const struct
 {
     struct sg_overdue *overdue = &run->overdue;
     struct sg_wait fault = *wait;
-    struct sg_draft draft = {.is_for_later = true};
+    struct sg_draft draft = {.is_for_later = true, .slurmd_unit = ""};
 
     if (sg_obstacles[wait->obstacle].is_fault || !passes_preflight(run, wanted, &draft, &fault)) {
         meet_fault(run, &fault);
@@ -255,6 +243,10 @@ void sg_plan_gap(struct sg_run *run, const struct sg_names *wanted, const struct
     run->progress.address = draft.slurmd.address;
 
     struct gap gap = describe_gap(run, wanted, &draft.slurmd.site);
+
+    if (wait->obstacle == SG_TRIAL)
+        gap.trial_ends = sg_expected_pass(run->guard, &run->settings, wanted->at[0]);
+
     enum sg_answer answer = reserve(run, draft.slurmd.node.allocated, &gap, &overdue->cause);
 
     if (answer == SG_ANSWER_DONE && gap.plan.start) {

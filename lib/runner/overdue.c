@@ -136,20 +136,26 @@ static bool plan_reload(struct sg_run *run, const struct sg_names *wanted, struc
     return false;
 }
 
-static void keep_gap(struct sg_run *run, const struct sg_names *wanted, struct sg_wait *wait)
+static void keep_gap(struct sg_run *run, struct sg_names wanted, struct sg_wait *wait)
 {
+    bool has_deadline = sg_has_deadline(&run->settings);
     bool needs_gap = sg_is_work(wait->obstacle) || wait->obstacle == SG_WINDOW ||
-                     (sg_has_deadline(&run->settings) && wait->obstacle == SG_NO_SLOT);
+                     (has_deadline && (wait->obstacle == SG_NO_SLOT || wait->obstacle == SG_TRIAL));
 
+    SG_EACH (own, &run->own_waits)
+        if (has_deadline && sg_obstacle_named(own->obstacle) == SG_TRIAL)
+            sg_names_add(run->guard, &wanted, own->name);
     if (run->overdue.state == SG_GAP_ENDING && !run->progress.gap) {
         run->overdue.state = SG_DECLINED;
         sg_announce(run->guard, SG_EVENT_BLOCKED, "", sg_describe_overdue(run));
     }
     if (sg_obstacles[wait->obstacle].is_fault ? !run->progress.gap
-                                              : !wanted->count || !(needs_gap || run->progress.gap))
+                                              : !wanted.count || !(needs_gap || run->progress.gap))
         return;
+    if (wait->obstacle == SG_TRIAL && run->last_obstacle != SG_TRIAL)
+        run->overdue.next_at = 0;
     if (is_time_to_try(run))
-        sg_plan_gap(run, wanted, wait);
+        sg_plan_gap(run, &wanted, wait);
     sg_wake_at(wait, run->overdue.next_at);
 }
 
@@ -164,7 +170,9 @@ bool sg_handle_overdue(struct sg_run *run, const struct sg_names *wanted, struct
             sg_has_deadline(&run->settings) || sg_is_overdue(request, run->settings.overdue_after);
     may_act &= wait->obstacle != SG_HOLD && wait->obstacle != SG_BAD_CONFIG &&
                !(action == SG_OVERDUE_RELOAD && wait->obstacle == SG_WINDOW);
-    may_act &= wanted->count || !sg_is_trial(wait->obstacle);
+    may_act &= wanted->count || !sg_is_trial(wait->obstacle) ||
+               (wait->obstacle == SG_TRIAL && sg_has_deadline(&run->settings) &&
+                sg_is_not_held(run, &(struct sg_wait){0}));
     if (!may_act || action != SG_OVERDUE_RESERVE)
         sg_give_up_gap(run);
     /* `hold` and `cancel` lift a gap behind the runner's back, and the settings may have changed.
@@ -174,7 +182,7 @@ bool sg_handle_overdue(struct sg_run *run, const struct sg_names *wanted, struct
         run->overdue = (struct sg_overdue){.action = action};
 
     if (may_act && action == SG_OVERDUE_RESERVE)
-        keep_gap(run, wanted, wait);
+        keep_gap(run, *wanted, wait);
     else if (may_act && action == SG_OVERDUE_RELOAD && sg_is_work(wait->obstacle) &&
              plan_reload(run, wanted, wait))
         return true;

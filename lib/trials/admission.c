@@ -264,6 +264,14 @@ bool sg_has_passed_trial(struct slurmguard *guard, const struct sg_settings *set
            sg_seen_trial_load(guard, name).verdict == SG_HAS_PASSED;
 }
 
+int64_t sg_expected_pass(struct slurmguard *guard, const struct sg_settings *settings,
+                         const char *name)
+{
+    int64_t due = sg_seen_trial_load(guard, name).due;
+
+    return due ? due : sg_wall_seconds() + rules_of(settings).soak;
+}
+
 bool sg_keeps_download(struct slurmguard *guard, const struct sg_settings *settings)
 {
     const char *versions =

@@ -21,5 +21,9 @@ bool sg_trials_allow(struct slurmguard *guard, const struct sg_settings *setting
 bool sg_has_passed_trial(struct slurmguard *guard, const struct sg_settings *settings,
                          const char *name);
 
+/* When the trial that the request waits for can have passed, by the wall clock. */
+int64_t sg_expected_pass(struct slurmguard *guard, const struct sg_settings *settings,
+                         const char *name);
+
 /* Whether to stay with the downloaded update. Otherwise newer ones could follow without end. */
 bool sg_keeps_download(struct slurmguard *guard, const struct sg_settings *settings);

@@ -17,6 +17,8 @@
 #include "runner/run.h"
 #include "simulation.h"
 #include "state/folders.h"
+#include "trials/check.h"
+#include "trials/own.h"
 #include "witness/witness.h"
 
 #define UNIT "slurmd.service"
@@ -27,12 +29,15 @@ static struct runner {
     struct sg_run run;
     struct sg_progress stored;
     struct sg_request request; /* it has no name once it has ended */
+    struct sg_seen_trial seen;
+    struct sg_own_trials trials;
     struct sg_next next;
     int64_t stepped_at, task_ends;
 } runners[NODES], *runner;
 
 static struct node *node;
 static struct sg_settings settings_of_all;
+static struct slurmguard lasting; /* its pool is never rewound */
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(misc-unused-parameters)
@@ -113,6 +118,52 @@ bool __wrap_sg_request_end(struct slurmguard *guard, const char *unit, sg_usec u
                            struct sg_error *error)
 {
     runner->request.name = NULL;
+    return true;
+}
+
+STAND_IN(sg_seen_trial_load);
+struct sg_seen_trial __wrap_sg_seen_trial_load(struct slurmguard *guard, const char *name)
+{
+    return runner->seen;
+}
+
+STAND_IN(sg_seen_trial_save);
+bool __wrap_sg_seen_trial_save(struct slurmguard *guard, const struct sg_seen_trial *trial,
+                               struct sg_error *error)
+{
+    const char *key = *runner->seen.key ? runner->seen.key : sg_copy(&lasting, trial->key);
+    const char *detail = sg_equal(trial->detail, runner->seen.detail)
+                             ? runner->seen.detail
+                             : sg_copy(&lasting, trial->detail);
+
+    runner->seen = *trial;
+    runner->seen.key = key;
+    runner->seen.detail = detail;
+    return true;
+}
+
+STAND_IN(sg_own_trials_load);
+struct sg_own_trials __wrap_sg_own_trials_load(struct slurmguard *guard)
+{
+    return runner->trials;
+}
+
+STAND_IN(sg_own_trials_save);
+bool __wrap_sg_own_trials_save(struct slurmguard *guard, const struct sg_own_trials *trials,
+                               struct sg_error *error)
+{
+    struct sg_own_trials kept = {0};
+
+    SG_EACH (trial, trials) {
+        struct sg_own_trial copy = *trial;
+
+        copy.name = sg_copy(&lasting, trial->name);
+        copy.key = sg_copy(&lasting, trial->key);
+        copy.marker_key = sg_copy(&lasting, trial->marker_key);
+        copy.subject = copy.failure = "";
+        SG_ADD(&lasting, &kept, &copy);
+    }
+    runner->trials = kept;
     return true;
 }
 
@@ -235,6 +286,16 @@ bool __wrap_sg_take_baseline(struct slurmguard *guard, int64_t plan, const struc
     return true;
 }
 
+/* Where soak_check is set, the update is a bad one. */
+STAND_IN(sg_check_trial);
+enum sg_finding __wrap_sg_check_trial(struct slurmguard *guard, const struct sg_settings *settings,
+                                      const struct sg_progress *progress,
+                                      struct sg_own_trial *trial, struct sg_error *cause)
+{
+    sg_explain(cause, "soak_check has failed");
+    return *settings->maintenance.soak_check ? SG_BROKEN : SG_OVER;
+}
+
 STAND_IN(sg_boot_is_over);
 bool __wrap_sg_boot_is_over(struct slurmguard *guard, struct sg_error *error)
 {
@@ -281,17 +342,17 @@ bool __wrap_sg_count_nodes(struct slurmguard *guard, const struct sg_address *ad
 
 void start_guards(const char *file)
 {
-    static struct slurmguard reader;
     static const char *command[] = {"upgrade"};
 
-    reader.config_file = file;
-    if (!__real_sg_settings_load(&reader, &settings_of_all, NULL))
+    lasting.config_file = file;
+    if (!__real_sg_settings_load(&lasting, &settings_of_all, NULL))
         exit(2);
     for (runner = runners; runner < runners + NODES; runner++) {
         runner->guard = (struct slurmguard){.run_dir = "/nonexistent", .state_dir = "/nonexistent"};
         runner->run = (struct sg_run){.guard = &runner->guard, .driver = SG_RUNNER};
         runner->stored = (struct sg_progress){.slurmd = "", .address = SG_NO_ADDRESS};
-        runner->request = (struct sg_request){.name = sg_task_name(&reader, "upgrade"),
+        runner->seen = (struct sg_seen_trial){"", "", .detail = "", .earlier_key = ""};
+        runner->request = (struct sg_request){.name = sg_task_name(&lasting, "upgrade"),
                                               .origin = "",
                                               .warned = true,
                                               .first_at = sg_now(),
@@ -305,6 +366,8 @@ static bool is_due(void)
 {
     const struct sg_overdue *overdue = &runner->run.overdue;
 
+    if (runner->trials.count)
+        return true;
     if (runner->next.is_finished || (runner->task_ends && now < runner->task_ends))
         return false;
     if (!node->busy_places)
@@ -333,5 +396,6 @@ void step_guard(struct node *which)
     for (sg_drive(&runner->run, &runner->next); runner->next.wait.obstacle == SG_UNSAVED_FENCE;
          sg_drive(&runner->run, &runner->next))
         now = (int64_t)(runner->next.wait.until / SG_SEC) + 1;
+    sg_tend_trials(&runner->guard, &settings_of_all, &runner->stored, &runner->next.wait);
     now = runner->stepped_at;
 }

@@ -10,7 +10,8 @@ SEEDS=5
 compare() {
     local seed row
     /tests/bench/rollout/build /usr/src/slurmguard /root/rollout
-    printf '%s\n' '[restart]' 'overdue_after = 0' 'overdue_action = reserve' "deadline = $3" >/slurmguard
+    printf '%s\n' '[restart]' 'overdue_after = 0' 'overdue_action = reserve' "deadline = $3" \
+        '[maintenance]' 'soak = 0' >/slurmguard
     for ((seed = 1; seed <= SEEDS; seed++)); do
         TZ=UTC /root/rollout "$1" "$2" $seed nothing asap reservation /slurmguard
     done | awk -f /tests/bench/rollout/summary.awk >/run/rows
@@ -35,4 +36,14 @@ scenario_mixed_and_big_jobs() {
 
 scenario_jobs_of_all_nodes() {
     compare whole 2 7d
+}
+
+scenario_a_bad_update() {
+    local seed
+    /tests/bench/rollout/build /usr/src/slurmguard /root/rollout
+    printf '%s\n' '[restart]' 'overdue_after = 0' 'overdue_action = reserve' 'deadline = 7d' \
+        '[maintenance]' 'soak = 1d' 'soak_check = /bin/false' >/slurmguard
+    for ((seed = 1; seed <= SEEDS; seed++)); do
+        report "nodes reached: $(TZ=UTC /root/rollout big 20 $seed /slurmguard | cut -d' ' -f7)"
+    done
 }

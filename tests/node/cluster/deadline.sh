@@ -5,9 +5,15 @@
 all_nodes_job() { on n1 submit_job --nodes="${#NODES[@]}" --exclusive --time="$1"; }
 count_gaps() { on ctl reservations | { grep -c '^slurmguard-gap-' || true; }; }
 nodes_patched() { on_each task_runs | wc -w; }
+count_at_gate() { at_gate | wc -l; }
+
+at_gate() {
+    local node
+    for node in "${NODES[@]}"; do if on "$node" task_is_at_its_gate kernel; then echo "$node"; fi; done
+}
 
 scenario_the_nodes_of_one_job_are_patched_before_the_next() {
-    needs nodes=3
+    needs nodes=3 timeout=600
     settings=('overdue_after = 0' 'overdue_action = reserve')
     first=$(all_nodes_job 7-0)
     on n1 await_payload "$first"
@@ -33,8 +39,30 @@ scenario_the_nodes_of_one_job_are_patched_before_the_next() {
     patience=180 wait_until on n1 job_is "$third" RUNNING
     expect on_each prints 'driver firmware' task_runs
     on n1 await_payload "$third"
+
+    # There is one slot. After the trial, the other two nodes do without.
+    on_each write_config "${settings[@]}" 'deadline = 30d' '[maintenance]' 'soak = 0'
+    on_each request_task kernel gated
+    wait_until on_each gap_has_begun
+    fourth=$(all_nodes_job 1-0)
     on n1 expect_job_survives "$third"
-    wait_until on ctl has_no_reservation
+    wait_until prints 1 count_at_gate
+    on "$(at_gate)" end_task kernel 0
+    patience=120 wait_until prints 2 count_at_gate
+    for node in $(at_gate); do on "$node" end_task kernel 0; done
+    on n1 await_payload "$fourth"
+    expect on_each prints 'driver firmware kernel' task_runs
+
+    # A long soak keeps no node idle, and the deadline holds meanwhile.
+    on_each write_config "${settings[@]}" 'deadline = 30d' '[maintenance]' 'soak = 2d'
+    on_each request_task bios
+    wait_until on_each gap_has_begun
+    fifth=$(all_nodes_job 7-0)
+    on n1 expect_job_survives "$fourth"
+    patience=120 wait_until on n1 job_is "$fifth" RUNNING
+    expect_equal "$(nodes_patched) $(count_gaps)" '10 2'
+    on n1 await_payload "$fifth"
+    on n1 expect_job_survives "$fifth"
 }
 
 scenario_a_node_has_no_gap_while_a_failed_node_holds_the_only_slot() {

@@ -214,6 +214,8 @@ scenario_doctor_names_what_contradicts_the_deadline() {
     expect_problem deadline-ignored /etc/slurmguard.conf 'has no effect' 'overdue_action = reserve$'
     write_config 'deadline = 6d' 'overdue_action = reserve' 'overdue_after = 1d' 'window = Sat 9-17'
     expect_problem deadline-before-window /etc/slurmguard.conf 'stays closed' 'longer deadline'
+    write_config 'deadline = 3d' 'overdue_action = reserve' '[maintenance]' 'soak = 4d'
+    expect_problem deadline-before-soak /etc/slurmguard.conf 'wait for the soak\.$' 'shorter soak'
     write_config 'deadline = 6d' 'overdue_action = reserve' 'when_busy = refuse'
     expect_notes deadline-before-overdue deadline-refused
     write_config 'deadline = 7d' 'overdue_action = reserve' 'overdue_after = 1d' 'window = Sat 9-17'

@@ -33,3 +33,9 @@ bool sg_tend_trials(struct slurmguard *guard, const struct sg_settings *settings
 {
     return false;
 }
+
+int64_t sg_expected_pass(struct slurmguard *guard, const struct sg_settings *settings,
+                         const char *name)
+{
+    return 0;
+}
