@@ -386,7 +386,7 @@ enum slurmguard_result slurmguard_disable(struct slurmguard *guard);
 
 /* systemd makes these calls. The first follows a change of slurmguard.conf. */
 enum slurmguard_result slurmguard_apply(struct slurmguard *guard);
-/* Before slurmd starts: closes the node for some minutes if an upgrade waits. Since 1.2. */
+/* Before slurmd starts: closes the node if work is unfinished or an upgrade waits. Since 1.2. */
 enum slurmguard_result slurmguard_boot(struct slurmguard *guard);
 /* Lets the restart of `unit` that systemd has queued go on (OK), or cancels it (REFUSED). */
 enum slurmguard_result slurmguard_intercept(struct slurmguard *guard, const char *unit);

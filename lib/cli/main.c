@@ -74,7 +74,7 @@ static const struct command {
 static const struct command own_commands[] = {
     {"run", do_run, "", 0, WRITES_ANYWHERE | TRIES_SLURMD, "", "serve requests"},
     {"apply", do_apply, "", 0, WRITES_ANYWHERE, "", "follow a change of the settings"},
-    {"boot", do_boot, "", 0, 0, "", "let a waiting upgrade go before the first job"},
+    {"boot", do_boot, "", 0, 0, "", "let maintenance go before the first job"},
     {"intercept", do_intercept, "", 1, TRIES_SLURMD, "[UNIT]", "decide on a restart"},
     {"intercept-apt", do_intercept_apt, "", 0, 0, "", "decide on an apt command"},
     {0},

@@ -1,6 +1,7 @@
-/* boot: a long job must not take a node on which an upgrade was waiting for just such a moment. */
+/* boot: before slurmd starts, close a node that is not verified, or on which an upgrade waits. */
 #include "config/settings.h"
 #include "host/controller.h"
+#include "host/fence.h"
 #include "host/slurmd.h"
 #include "state/requests.h"
 #include "state/store.h"
@@ -13,27 +14,46 @@ static bool may_upgrade_now(struct slurmguard *guard)
 {
     struct sg_settings settings;
     struct sg_requests requests;
-    struct sg_progress progress;
     int64_t now = sg_wall_seconds();
     enum sg_trial_verdict trial = sg_seen_trial_load(guard, SG_PACKAGES_NAME).verdict;
 
-    /* A fence that outlived the boot is the runner's. */
     return sg_settings_load(guard, &settings, NULL) && settings.fence &&
            (!settings.maintenance.has_trials || trial <= SG_NEEDS_TRIAL ||
             trial == SG_HAS_PASSED) &&
            settings.maintenance.packages.count && sg_window_next(&settings.window, now) == now &&
            !sg_hold_load(guard, &(struct sg_hold){0}) && sg_requests_list(guard, &requests, NULL) &&
-           sg_find_request(&requests, SG_PACKAGES_NAME) &&
-           sg_progress_load(guard, &progress, NULL) && !progress.fence.may_exist;
+           sg_find_request(&requests, SG_PACKAGES_NAME);
+}
+
+/* A node that was away for long has lost its fence, and the runner may come after the first job. */
+static enum slurmguard_result close_again(struct slurmguard *guard,
+                                          const struct sg_progress *progress)
+{
+    struct sg_slurmd slurmd;
+    struct sg_error error;
+
+    /* Once slurmd runs, the runner has to learn of the loss. */
+    if (progress->phase < SG_ACTING || progress->phase > SG_FAILED ||
+        (sg_slurmd_describe(guard, NULL, &slurmd, NULL) && slurmd.pid))
+        return sg_end_call(guard, SLURMGUARD_OK, "the fence is left to the runner");
+    if (sg_renew_fence(guard, progress, &(struct sg_fence_watch){0}, true, false, &error) !=
+        SG_ANSWER_DONE)
+        return sg_end_call(guard, SLURMGUARD_REFUSED, "the fence is not renewed: %s", error.text);
+    return sg_end_call(guard, SLURMGUARD_OK, "the node stays closed until it is verified");
 }
 
 enum slurmguard_result slurmguard_boot(struct slurmguard *guard)
 {
+    struct sg_progress progress;
     struct sg_slurmd slurmd;
     struct sg_error error;
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
+    if (!sg_progress_load(guard, &progress, &error))
+        return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "%s", error.text);
+    if (progress.fence.may_exist)
+        return close_again(guard, &progress);
     if (!may_upgrade_now(guard))
         return sg_end_call(guard, SLURMGUARD_OK, "the node is not closed: no upgrade can begin");
     if (!sg_slurmd_describe(guard, NULL, &slurmd, &error))

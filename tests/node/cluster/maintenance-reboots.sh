@@ -138,3 +138,33 @@ scenario_a_new_driver_is_loaded_behind_the_same_fence() {
     on n1 await_clean_end
     expect_equal "$(on n1 deb_versions nvidia-driver) $(on ctl reboots_ordered) $(on ctl fences_made)" '2 1 1'
 }
+
+# The fence goes while the node is away, as if it had expired, and the next runner is slow to start.
+scenario_a_node_that_comes_back_late_is_closed_and_kept_on() {
+    needs nodes=1
+    for host in ctl n1; do
+        on $host edit_slurm_conf SuspendProgram=/bin/true ResumeProgram=/bin/true SuspendTime=600
+        on $host allow_reboots 'systemctl stop slurmguard.path slurmguard.service
+scontrol delete ReservationName=slurmguard-node-n1; systemctl reboot'
+    done
+    on n1 script_with /usr/local/sbin/gate 'until test -e /run/go; do sleep 0.1; done'
+    on n1 drop_in slurmguard ExecStartPre=/usr/local/sbin/gate
+    on n1 touch /run/go
+
+    reboots_after n1 slurmguard request --reboot
+    on n1 wait_until node_is_in_service
+    job=$(on n1 submit_job)
+    on n1 expect_job_is_kept_waiting "$job"
+    expect_equal "$(on ctl slurm_setting SuspendExcNodes)" n1
+    on n1 touch /run/go
+    on n1 await_payload "$job"
+    on n1 expect_job_survives "$job"
+    on ctl wait_until has_no_reservation
+    expect_equal "$(on ctl slurm_setting SuspendExcNodes)" '(null)'
+
+    # The harm: a job starts before the node is verified.
+    on n1 systemctl mask slurmguard-boot.service
+    reboots_after n1 slurmguard request --reboot
+    on n1 start_job
+    expect_equal "$(on n1 events_logged rebooted)" 1
+}
