@@ -7,7 +7,7 @@
 %bcond_without check
 
 Name:           slurmguard
-Version:        1.1.0
+Version:        1.2.0
 Release:        1.slurm%{slurm_release}%{?dist}
 Summary:        Restart slurmd without losing jobs
 License:        GPL-2.0-or-later
@@ -128,6 +128,11 @@ fi
 %{_mandir}/man3/*
 
 %changelog
+* Tue Dec 29 2026 slurmguard <packages@slurmguard.invalid> - 1.2.0-1
+- After maintenance, a node opens only when it is as good as before.
+- New: soak, deadline, holds on the controller, history and scan --dry-run.
+- doctor and fleet report a node that updates do not reach.
+
 * Sat Dec 26 2026 slurmguard <packages@slurmguard.invalid> - 1.1.0-1
 - A node opens only after the controller has accepted the new slurmd.
 - New: interception of restarts, tasks, package upgrades, reboots, and the
