@@ -24,8 +24,7 @@ struct slurmguard {
     struct sg_error message; /* for slurmguard_message(); the library never reads it */
 };
 
-/* Each public call begins so: it frees what the last one left. False, with a message, unless root.
- */
+/* Begins each public call, and frees what the last one left. False, with a message, unless root. */
 bool sg_begin_call(struct slurmguard *guard);
 void sg_begin_call_as_anyone(struct slurmguard *guard);
 /* And ends so: this sets the message, and returns `result`. */

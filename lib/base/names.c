@@ -112,3 +112,16 @@ const char *sg_label(struct slurmguard *guard, const char *unit)
 
     return sg_text(guard, "%.*s", (int)length, unit);
 }
+
+const char *sg_enumerate(struct slurmguard *guard, const struct sg_names *names)
+{
+    const char *text = "";
+
+    for (size_t i = 0; i < names->count; i++)
+        text = sg_text(guard, "%s%s%s", text,
+                       i == 0                 ? ""
+                       : i + 1 < names->count ? ", "
+                                              : " and ",
+                       names->at[i]);
+    return text;
+}

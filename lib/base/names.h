@@ -11,6 +11,9 @@ void sg_names_add(struct slurmguard *guard, struct sg_names *names, const char *
 void sg_names_add_all(struct slurmguard *guard, struct sg_names *names,
                       const struct sg_names *more);
 
+/* For a sentence: "a", "a and b", "a, b and c". */
+const char *sg_enumerate(struct slurmguard *guard, const struct sg_names *names);
+
 /* The parts of `text` between any of the `separators`, without the empty ones. */
 struct sg_names sg_split(struct slurmguard *guard, const char *text, const char *separators);
 

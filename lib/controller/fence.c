@@ -6,8 +6,7 @@
 #include "controller/power.h"
 #include "controller/slots.h"
 
-/* A fence is extended by this much more than it needs, as each change cuts a backfill cycle short.
- */
+/* A fence is extended by this much extra, as each change cuts a backfill cycle short. */
 #define MOST_SPARE_SECONDS 300
 
 /* The controller does not end a marker. Returns the list as it is afterwards. */

@@ -69,14 +69,6 @@ static const char *describe_hidden(const struct cluster *cluster)
                    both ? reservations : "");
 }
 
-/* A key is a name, a dot and a number. */
-static const char *name_in_key(const char *key)
-{
-    const char *dot = strrchr(key, '.');
-
-    return dot ? sg_text(memory, "%.*s", (int)(dot - key), key) : key;
-}
-
 static void add_trials(const struct cluster *cluster, enum sg_trial_state state,
                        struct sg_fleet_summary *summary)
 {
@@ -86,7 +78,7 @@ static void add_trials(const struct cluster *cluster, enum sg_trial_state state,
 
         struct slurmguard_marker shown = {
             sg_line(memory, trial->nodes),
-            sg_text(memory, "%s: %s", name_in_key(trial->key), sg_trial_states[state]),
+            sg_text(memory, "%s: %s", sg_name_in_key(memory, trial->key), sg_trial_states[state]),
             trial->since, state == SG_TRIAL_SOAKING ? sg_trial_end(trial) : 0};
 
         SG_ADD(memory, &summary->trials, &shown);
@@ -97,7 +89,7 @@ static void add_markers(const struct cluster *cluster, struct sg_fleet_summary *
 {
     SG_EACH (hold, &cluster->holds) {
         const struct sg_marker *marker = &hold->marker;
-        const char *detail = sg_text(memory, "by %s%s%s", name_in_key(marker->key),
+        const char *detail = sg_text(memory, "by %s%s%s", sg_name_in_key(memory, marker->key),
                                      *marker->comment ? ": " : "", marker->comment);
 
         SG_ADD(memory, &summary->holds,

@@ -61,8 +61,7 @@ struct sg_node_group {
 
 struct sg_node_groups SG_LIST_OF(struct sg_node_group);
 
-/* By state, then the largest first. Only failures and the number of states make more than `most`.
- */
+/* By state, then by size. Only failures and the number of states make more than `most`. */
 struct sg_node_groups sg_group_nodes(struct slurmguard *guard, const struct sg_fleet_nodes *nodes,
                                      size_t most, int64_t now);
 

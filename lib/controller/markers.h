@@ -30,7 +30,6 @@ resv_desc_msg_t describe_marker(const struct sg_marker *marker);
 int make_marker(const struct sg_marker *marker);
 /* Gives the one of that kind and key these nodes, times and state. */
 int change_marker(const struct sg_marker *marker);
-/* Sets its state, and makes it last for GONE_SECONDS from now. Most calls have nothing to change.
- */
+/* Sets its state, and makes it last for GONE_SECONDS from now. Most calls change nothing. */
 int renew_marker(const struct sg_marker *marker, uint64_t state, time_t now);
 int remove_marker(const struct sg_marker *marker);

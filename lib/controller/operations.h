@@ -14,8 +14,7 @@
 #define JOB_KEY(id) (id)
 #endif
 
-/* Each takes the node's name and its arguments, which end with NULL, and returns the exit status.
- */
+/* Each takes the node's name and arguments that end with NULL, and returns the exit status. */
 typedef int operation(char *node, char **arguments);
 
 operation describe_site, describe_fleet, set_comment;

@@ -9,8 +9,7 @@
 /* As slurm.conf has it. Only then does any of this cost a request. */
 bool saves_power(void);
 
-/* NULL if the node stays on, or can be kept on; otherwise why not, and the setting that cures it.
- */
+/* NULL if the node stays on, or can be kept on; else why not, and the setting that cures it. */
 const char *why_not_kept_on(const char *node);
 /* Likewise, after it has done so. The controller forgets it at each restart and reconfigure. */
 const char *keep_on(const reserve_info_msg_t *all, const char *node);

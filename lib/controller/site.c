@@ -32,8 +32,7 @@ static void add_plugins(struct sg_names *files, const char *kind, const char *se
             sg_names_add(memory, files, sg_text(memory, "%s_%s.so", kind, sg_basename(*name)));
 }
 
-/* Those that slurmd -G does not get as far as. It survives the loss of an MPI plugin; jobs do not.
- */
+/* Those that slurmd -G does not load. It survives the loss of an MPI plugin; jobs do not. */
 static void list_plugins(const slurm_conf_t *conf, struct sg_names *files)
 {
     const char *const settings[][2] = {

@@ -9,8 +9,7 @@
 
 /* These return the exit status. `partitions` is as in struct sg_fence_order. */
 
-/* Takes the slots that the node lacks: one of each of its named partitions, or else a common one.
- */
+/* Takes the slots that the node lacks: one for each named partition, or else a common one. */
 int take_slots(const reserve_info_msg_t *all, const char *node, uint64_t slots,
                const char *partitions);
 int renew_slots(const reserve_info_msg_t *all, const char *node, bool has_failed);

@@ -22,7 +22,7 @@ const char *sg_trial_key(struct slurmguard *guard, const char *name, const struc
     return sg_text(guard, "%s.%010" PRIx64, name, (hash ^ hash << 40) >> 24);
 }
 
-const char *sg_trial_request(struct slurmguard *guard, const char *key)
+const char *sg_name_in_key(struct slurmguard *guard, const char *key)
 {
     const char *dot = strrchr(key, '.');
 

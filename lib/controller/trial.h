@@ -21,8 +21,8 @@ extern const char *const sg_trial_states[SG_MARKER_STATES];
 
 /* "NAME.HASH", for the request of that name and the words that make up its update. */
 const char *sg_trial_key(struct slurmguard *guard, const char *name, const struct sg_names *words);
-/* The NAME in it. */
-const char *sg_trial_request(struct slurmguard *guard, const char *key);
+/* The NAME in it, or in the key of a hold. */
+const char *sg_name_in_key(struct slurmguard *guard, const char *key);
 /* The key for a trial that takes the place of `abandoned`, which may be NULL. All nodes get the
  * same, so only one can make it. */
 const char *sg_next_trial_key(struct slurmguard *guard, const char *key,

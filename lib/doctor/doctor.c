@@ -41,19 +41,6 @@ void sg_note(struct sg_checkup *checkup, const char *id, const char *file, const
     va_end(list);
 }
 
-const char *sg_enumerate(struct slurmguard *guard, const struct sg_names *names)
-{
-    const char *text = "";
-
-    for (size_t i = 0; i < names->count; i++)
-        text = sg_text(guard, "%s%s%s", text,
-                       i == 0                 ? ""
-                       : i + 1 < names->count ? ", "
-                                              : " and ",
-                       names->at[i]);
-    return text;
-}
-
 static bool check_node(struct sg_checkup *checkup, struct sg_error *error)
 {
     if (!sg_running_slurmds(checkup->guard, &checkup->slurmds, error) ||

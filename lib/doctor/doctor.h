@@ -29,9 +29,6 @@ void sg_problem(struct sg_checkup *checkup, const char *id, const char *file, co
 void sg_note(struct sg_checkup *checkup, const char *id, const char *file, const char *remedy,
              const char *format, ...) SG_PRINTF(5, 6);
 
-/* For a sentence: "a", "a and b", "a, b and c". */
-const char *sg_enumerate(struct slurmguard *guard, const struct sg_names *names);
-
 /* Whether the sandbox of one of our services makes the folder read-only to it. */
 bool sg_sandbox_protects(struct slurmguard *guard, const char *service, const char *folder);
 

@@ -1,5 +1,4 @@
-/* The services that jobs depend on, beside slurmd: those that are guarded, and those that are not.
- */
+/* The services that jobs depend on, beside slurmd, whether they are guarded or not. */
 #include "doctor/doctor.h"
 
 #include <fnmatch.h>

@@ -1,6 +1,5 @@
 #include "host/apt.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -43,15 +42,6 @@ static bool has_only_config_files(struct slurmguard *guard, const char *name)
     return states.count > 0;
 }
 
-/* A glob covers every architecture. */
-static bool is_guarded(struct slurmguard *guard, const struct sg_names *globs, const char *name)
-{
-    SG_EACH (glob, globs)
-        if (fnmatch(sg_text(guard, "%.*s", (int)strcspn(*glob, ":"), *glob), name, 0) == 0)
-            return true;
-    return false;
-}
-
 static bool is_listed(const struct sg_apt_plan *plan, const char *name)
 {
     SG_EACH (change, &plan->changes)
@@ -91,7 +81,7 @@ bool sg_apt_plan_read(struct slurmguard *guard, const char *text, const struct s
 
         if (words.count < 5)
             return sg_fail(error, "cannot read this line of apt's: %s", *line);
-        if (is_guarded(guard, globs, words.at[0]))
+        if (sg_is_guarded_package(guard, globs, words.at[0]))
             take_line(guard, words.at, plan);
     }
     return sg_pool_is_whole(guard, error);

@@ -245,13 +245,6 @@ bool sg_tidy_reservations(struct slurmguard *guard, const struct sg_address *add
     return answer == SG_ANSWER_DONE;
 }
 
-bool sg_list_markers(struct slurmguard *guard, const struct sg_address *address,
-                     struct sg_marker_list *list, struct sg_error *error)
-{
-    return ASK(controller, "markers", .schema = &sg_marker_list_schema, .reply = list) ==
-           SG_ANSWER_DONE;
-}
-
 bool sg_peek_markers(struct slurmguard *guard, const struct sg_address *address,
                      struct sg_marker_list *list)
 {

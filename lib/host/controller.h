@@ -34,6 +34,8 @@ bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
                     struct sg_error *error);
 
 struct sg_jobs SG_LIST_OF(uint64_t);
+/* For more, one list of all jobs is cheaper than a request for each. */
+#define SG_FEW_JOBS 16
 
 /* Those of `jobs` that run on the node. Each costs a request; NULL loads every job instead. */
 enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address *address,
@@ -64,10 +66,7 @@ bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool ga
 bool sg_tidy_reservations(struct slurmguard *guard, const struct sg_address *address,
                           uint64_t *count);
 
-/* Those of the whole cluster whose time is not up, in one request. */
-bool sg_list_markers(struct slurmguard *guard, const struct sg_address *address,
-                     struct sg_marker_list *list, struct sg_error *error);
-/* Likewise, but it gives up soon. */
+/* Those of the whole cluster whose time is not up, in one request. It gives up soon. */
 bool sg_peek_markers(struct slurmguard *guard, const struct sg_address *address,
                      struct sg_marker_list *list);
 /* Of another node. */

@@ -1,6 +1,5 @@
 #include "host/download.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -67,15 +66,6 @@ void sg_download_forget(struct slurmguard *guard)
     sg_task_unit_remove(guard, SG_DOWNLOAD_UNIT);
 }
 
-/* A glob covers every architecture. */
-static bool is_guarded(struct slurmguard *guard, const struct sg_names *globs, const char *name)
-{
-    SG_EACH (glob, globs)
-        if (fnmatch(sg_text(guard, "%.*s", (int)strcspn(*glob, ":"), *glob), name, 0) == 0)
-            return true;
-    return false;
-}
-
 const char *sg_update_in(struct slurmguard *guard, const struct sg_settings *settings,
                          const struct sg_packages_answer *answer)
 {
@@ -83,7 +73,7 @@ const char *sg_update_in(struct slurmguard *guard, const struct sg_settings *set
 
     SG_EACH (change, &answer->changes)
         if (!sg_equal(change->to, SG_NO_VERSION) &&
-            is_guarded(guard, &settings->maintenance.packages, change->name))
+            sg_is_guarded_package(guard, &settings->maintenance.packages, change->name))
             update =
                 sg_text(guard, "%s%s%s=%s", update, *update ? " " : "", change->name, change->to);
     return update;

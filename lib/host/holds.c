@@ -1,7 +1,6 @@
 #include "host/holds.h"
 
-#include <string.h>
-
+#include "controller/trial.h"
 #include "host/controller.h"
 #include "host/slurmd.h"
 #include "state/requests.h"
@@ -12,10 +11,8 @@
 
 struct sg_hold sg_hold_of(struct slurmguard *guard, const struct sg_marker *marker)
 {
-    const char *dot = strrchr(marker->key, '.');
-
     return (struct sg_hold){
-        .who = dot ? sg_text(guard, "%.*s", (int)(dot - marker->key), marker->key) : marker->key,
+        .who = sg_name_in_key(guard, marker->key),
         .reason = marker->comment,
         .since = marker->since,
         .until = marker->until,

@@ -1,5 +1,8 @@
 #include "host/packages.h"
 
+#include <fnmatch.h>
+#include <string.h>
+
 #include "base/file.h"
 #include "host/transient.h"
 
@@ -109,4 +112,12 @@ struct sg_packages_answer sg_load_packages(struct slurmguard *guard, const char 
     const char *text = sg_file_load(guard, path, NULL);
 
     return sg_parse_packages(guard, text ? text : "");
+}
+
+bool sg_is_guarded_package(struct slurmguard *guard, const struct sg_names *globs, const char *name)
+{
+    SG_EACH (glob, globs)
+        if (fnmatch(sg_text(guard, "%.*s", (int)strcspn(*glob, ":"), *glob), name, 0) == 0)
+            return true;
+    return false;
 }

@@ -68,3 +68,7 @@ const char *sg_why_updates_stopped(struct slurmguard *guard, const struct sg_set
 struct sg_packages_answer sg_parse_packages(struct slurmguard *guard, const char *output);
 /* Likewise from a file. A missing one is empty. */
 struct sg_packages_answer sg_load_packages(struct slurmguard *guard, const char *path);
+
+/* A glob covers every architecture. */
+bool sg_is_guarded_package(struct slurmguard *guard, const struct sg_names *globs,
+                           const char *name);

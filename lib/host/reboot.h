@@ -33,7 +33,6 @@ bool sg_has_reboot_fault(struct slurmguard *guard, const struct sg_slurmd *slurm
 bool sg_preflight_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                          struct sg_error *error);
 
-/* libslurm has no public call for it. A failure leaves open whether the controller has the order.
- */
+/* libslurm has no public call for it. A failure leaves open whether Slurm has the order. */
 bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                      struct sg_error *error);

@@ -9,8 +9,6 @@
 #include "report/obstacle.h"
 #include "witness/witness.h"
 
-/* Each costs a request; for more, one list of all jobs is cheaper. */
-#define FEW_JOBS 16
 #define ASK_EVERY (15 * SG_MINUTE)
 
 struct answer {
@@ -61,7 +59,7 @@ int64_t sg_find_jobs_end(struct slurmguard *guard, const struct slurmguard_statu
         (slurmd.is_assigned && !sg_slurmd_locate(guard, &slurmd, NULL)))
         return SG_NO_KNOWN_END;
     /* With no jobs named, the helper looks at all. */
-    if (jobs.count > FEW_JOBS)
+    if (jobs.count > SG_FEW_JOBS)
         jobs.count = 0;
     return sg_peek_jobs_end(guard, &slurmd.address, &jobs, &end) && end ? end : SG_NO_KNOWN_END;
 }

@@ -12,8 +12,7 @@ struct sg_findings {
     const char *updates_stopped; /* why updates do not reach the node */
 };
 
-/* For the scan, which has just asked for upgrades. It looks only if the settings have a use for it.
- */
+/* For the scan, which has just asked for upgrades. It looks only if the settings need that. */
 void sg_findings_renew(struct slurmguard *guard, const struct sg_settings *settings,
                        bool has_upgrade);
 

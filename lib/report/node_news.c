@@ -51,19 +51,12 @@ static const char *name_pending(struct slurmguard *guard, const struct slurmguar
     static const char *const words[][2] = {
         {"task", "task"}, {"packages", "upgrade"}, {"reboot", "reboot"}, {"restart", "restart"}};
     struct sg_names found = {0};
-    const char *text = "";
 
     for (size_t i = 0; i < SG_COUNT(words); i++)
         for (size_t j = 0; j < status->pending_count; j++)
             if (sg_equal(status->pending[j]->action, words[i][0]))
                 sg_names_add(guard, &found, words[i][1]);
-    for (size_t i = 0; i < found.count; i++)
-        text = sg_text(guard, "%s%s%s", text,
-                       i == 0                ? ""
-                       : i + 1 < found.count ? ", "
-                                             : " and ",
-                       found.at[i]);
-    return text;
+    return sg_enumerate(guard, &found);
 }
 
 struct sg_node_news sg_news_of_pending(struct slurmguard *guard,

@@ -40,8 +40,7 @@ bool sg_plan_fence(struct sg_run *run, const struct sg_draft *draft, struct sg_w
                                                : run->settings.max_concurrent;
     uint64_t slots = 0;
 
-    /* The nodes of one job can run nothing until all are back, and the update is known to be good.
-     */
+    /* The nodes of one job can run nothing until all are back, and the update has passed. */
     if (is_for_maintenance && run->overdue.has_multi_node_job &&
         sg_has_passed_trial(run->guard, &run->settings, draft->actions.at[0].name))
         limit = (struct sg_limit){0};

@@ -10,9 +10,8 @@
 #define REPLAN SG_MINUTE
 /* With a deadline every node may have a gap. */
 #define REPLAN_WITHOUT_LEASE (4 * SG_MINUTE)
-/* Where that takes more requests than FEW_JOBS, or every job of the cluster. */
+/* Where that takes more requests than SG_FEW_JOBS, or every job of the cluster. */
 #define COSTLY_REPLAN (15 * SG_MINUTE)
-#define FEW_JOBS 16
 /* Preflight runs slurmd -G beside the jobs, so it is not repeated with each replanning. */
 #define PREFLIGHT_LASTS SG_HOUR
 /* Some four minutes. A gap that is lost to a passing fault may take a week to make again. */
@@ -47,9 +46,10 @@ static struct gap describe_gap(const struct sg_run *run, const struct sg_names *
 
         if (!sg_names_has(wanted, request->name))
             continue;
-        room = sg_max(room, kind == SG_REBOOT         ? SHORTEST_GAP + site->resume_timeout * SG_SEC
-                            : sg_is_maintenance(kind) ? settings->maintenance.timeout
-                                                      : 0);
+        if (sg_kinds[kind].boot == SG_BOOT_FULFILS_IT)
+            room = sg_max(room, SHORTEST_GAP + site->resume_timeout * SG_SEC);
+        else if (sg_is_maintenance(kind))
+            room = sg_max(room, settings->maintenance.timeout);
         has_restart |= !sg_is_maintenance(kind);
         age = sg_max(age, sg_now() - request->first_at);
     }
@@ -130,7 +130,7 @@ static enum sg_answer place_gap(struct sg_run *run, const struct sg_jobs *jobs, 
         sg_ask_jobs_end(run->guard, &run->progress.address, jobs, &running, error);
 
     gap->plan.start = 0;
-    gap->was_costly = !jobs || jobs->count > FEW_JOBS;
+    gap->was_costly = !jobs || jobs->count > SG_FEW_JOBS;
     if (gap->deadline && (answer == SG_ANSWER_DONE || answer == SG_ANSWER_ENDLESS))
         return meet_deadline(run, answer ? &(struct sg_running){.end = INT64_MAX} : &running, gap,
                              error);

@@ -29,8 +29,7 @@ static bool has_no_slurmd(struct sg_run *run, struct sg_wait *wait)
                        running.at[0].unit);
 }
 
-/* The controller first: once it has no job here, no epilog can start behind the witnesses' backs.
- */
+/* The controller first: once it has no job here, no epilog can start after the witnesses look. */
 static bool look_again(struct sg_run *run, bool needs_idle_node, struct sg_node *node,
                        struct sg_wait *wait)
 {

@@ -3,8 +3,7 @@
 
 #include "runner/run.h"
 
-/* slurmd answers, and the controller has its registration and sees the node no worse than before.
- */
+/* slurmd answers and has registered, and the controller sees the node no worse than before. */
 enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_error *cause);
 /* Behind the fence, before maintenance: notes what works on the node, once for each plan. */
 bool sg_note_baseline(struct sg_run *run, struct sg_wait *wait);

@@ -175,8 +175,7 @@ bool sg_handle_overdue(struct sg_run *run, const struct sg_names *wanted, struct
                 sg_is_not_held(run, &(struct sg_wait){0}));
     if (!may_act || action != SG_OVERDUE_RESERVE)
         sg_give_up_gap(run);
-    /* `hold` and `cancel` lift a gap behind the runner's back, and the settings may have changed.
-     */
+    /* `hold` and `cancel` lift a gap without the runner, and the settings may have changed. */
     if (!may_act || action != run->overdue.action ||
         (run->overdue.state == SG_GAP_RESERVED && !run->progress.gap))
         run->overdue = (struct sg_overdue){.action = action};

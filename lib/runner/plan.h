@@ -16,8 +16,7 @@ bool sg_end_request(struct sg_run *run, const struct sg_request *request,
 bool sg_start_draft(struct sg_run *run, const char *unit, struct sg_draft *draft,
                     struct sg_wait *wait);
 
-/* Drafts what passes preflight: one maintenance, or else `kind` for the units. False if none does.
- */
+/* Drafts what passes preflight: one maintenance, or else `kind` for the units. False if none. */
 bool sg_draft_plan(struct sg_run *run, enum sg_action_kind kind, const struct sg_names *names,
                    struct sg_draft *draft, struct sg_wait *wait);
 

@@ -27,11 +27,10 @@ static bool append_reboot(struct sg_run *run, bool automatic_too, struct sg_erro
 
     if (!sg_requests_list(run->guard, &requests, error))
         return false;
-
-    const struct sg_request *reboot = sg_find_request(&requests, SG_REBOOT_NAME);
-
-    if (reboot && (automatic_too || !reboot->if_stale))
-        sg_names_add(run->guard, &run->progress.owed, reboot->name);
+    SG_EACH (request, &requests)
+        if (sg_kinds[sg_kind_of(request->name)].boot == SG_BOOT_FULFILS_IT &&
+            (automatic_too || !request->if_stale))
+            sg_names_add(run->guard, &run->progress.owed, request->name);
     return true;
 }
 

@@ -1,5 +1,4 @@
-/* The controller knows which reservations are ours, so only the node's name has to be found again.
- */
+/* The controller knows which reservations are ours, so only the node's name is needed. */
 #include "runner/recovery.h"
 
 #include "host/daemons.h"

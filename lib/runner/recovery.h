@@ -2,6 +2,5 @@
 
 #include "runner/run.h"
 
-/* Fills `run->progress` where its file is damaged, with a plan to verify slurmd and open the node.
- */
+/* Replaces a damaged progress file with a plan to verify slurmd and open the node. */
 bool sg_recover_progress(struct sg_run *run, struct sg_wait *wait);

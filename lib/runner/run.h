@@ -56,8 +56,7 @@ struct sg_overdue {
     uint64_t tries;
 };
 
-/* Why an action was not made. The runner tries no other of its kind before it has waited for that.
- */
+/* Why an action was not made. No other of its kind is tried before that wait is over. */
 struct sg_put_off {
     struct sg_wait wait; /* with `until`, for at least so long */
     uint64_t tries;
@@ -100,8 +99,7 @@ struct sg_next {
 /* step.c. The caller holds the lock on the progress file. */
 
 void sg_step(struct sg_run *run, struct sg_next *next);
-/* Makes steps for as long as they follow each other closely, so that the node is soon open again.
- */
+/* Makes steps for as long as they follow each other closely, so that the node opens soon. */
 void sg_drive(struct sg_run *run, struct sg_next *next);
 /* Makes steps while an action is under way, but not beyond `deadline`. */
 void sg_drive_until_settled(struct sg_run *run, sg_usec deadline, struct sg_next *next);

@@ -74,8 +74,7 @@ static void await_queue(struct sg_run *run, const struct sg_wait *blocked, struc
     }
 }
 
-/* The node's health is slurmd's outcome. In a plan without slurmd, it is that of the last actions.
- */
+/* The node's health is slurmd's outcome. Without slurmd, it is that of the last actions. */
 static void check_node(struct sg_run *run, struct sg_wait *wait)
 {
     const struct sg_action *slurmd = sg_find_unfinished(&run->progress.plan, run->progress.slurmd);

@@ -7,11 +7,11 @@
 /* Idle nodes that were upgraded together would all reserve at once. Busy ones end at random. */
 static bool is_past_stagger(struct sg_run *run, struct sg_wait *wait)
 {
-    const struct sg_request *upgrade = sg_find_request(&run->requests, SG_PACKAGES_NAME);
-
     /* A node that has booted is closed already; see verbs/boot.c. */
-    if (run->met_work || (upgrade && upgrade->last_at == SG_EARLIER_BOOT) ||
-        sg_delay_is_over(run, &run->stagger))
+    SG_EACH (request, &run->requests)
+        if (request->last_at == SG_EARLIER_BOOT)
+            return true;
+    if (run->met_work || sg_delay_is_over(run, &run->stagger))
         return true;
     sg_wake_at(wait, run->stagger.until);
     return sg_wait_for(wait, SG_STAGGER, "a random delay spreads the restarts of idle nodes");

@@ -3,8 +3,7 @@
 
 #include "controller/trial.h"
 
-/* STATE_DIR/trials: for each request, how the trial of its update stood when the node last asked.
- */
+/* STATE_DIR/trials: for each request, how its trial stood when the node last asked. */
 struct sg_seen_trial {
     const char *name, *key;
     enum sg_trial_verdict verdict;

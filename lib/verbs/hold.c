@@ -1,5 +1,4 @@
-/* hold and release. A hold waits for the lock on the progress file, so no restart follows its word.
- */
+/* hold and release. A hold takes the lock on the progress file, so no restart follows its word. */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>

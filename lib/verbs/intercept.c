@@ -1,5 +1,4 @@
-/* intercept: decides on a restart of slurmd that waits for an interceptor; see host/interceptor.h.
- */
+/* intercept: decides on a restart that waits for an interceptor; see host/interceptor.h. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -16,8 +15,7 @@
 #include "witness/witness.h"
 
 #define LOCK_TIMEOUT (45 * SG_SEC)
-/* Whoever holds the lock has seen slurmd's job by then, and keeps the node closed until it is done.
- */
+/* Whoever holds the lock has seen slurmd's job by then, and keeps the node closed for it. */
 #define NOTICED SG_SEC
 
 struct interception {
@@ -52,8 +50,7 @@ static bool is_planned(struct interception *asked)
     return action && action->state != SG_UNWELL && asked->unit.started_at <= action->tried_at;
 }
 
-/* Behind the fence a script is no job's, and must not fail the restart that the node is closed for.
- */
+/* Behind the fence a script is no job's, and must not fail the restart that follows. */
 static bool has_no_work(struct interception *asked)
 {
     struct sg_report verdict;
@@ -74,8 +71,7 @@ static bool helper_is_broken(struct interception *asked)
     return !sg_helper_starts(asked->guard, &slurmd.address);
 }
 
-/* The steps of any restart, as far as its effect. The runner then verifies it and opens the node.
- */
+/* The steps of any restart, as far as its effect. The runner verifies it and opens the node. */
 static bool close_node(struct interception *asked)
 {
     struct sg_run run = {
@@ -101,8 +97,7 @@ static bool close_node(struct interception *asked)
     return next.wait.obstacle == SG_NO_STORAGE || helper_is_broken(asked);
 }
 
-/* Maintenance that waits for its fence to be saved may yet be put off, and then verifies nothing.
- */
+/* Maintenance that waits for its fence to be saved may be put off, and then verifies nothing. */
 static bool would_be_verified(struct interception *asked)
 {
     SG_EACH (action, &asked->progress.plan)

@@ -31,7 +31,6 @@ enum slurmguard_result sg_request_restart(struct slurmguard *guard,
                                           const struct sg_configuration *config, const char *name,
                                           bool if_stale, const char *origin, const char **line);
 
-/* For a request that has just been filed: wakes the runner, and journals the line that it returns.
- */
+/* For a new request: wakes the runner, and journals the line that it returns. */
 const char *sg_confirm_request(struct slurmguard *guard, const struct sg_configuration *config,
                                const char *name, const char *what);

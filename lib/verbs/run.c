@@ -128,8 +128,7 @@ static bool is_opening_saved(struct sg_run *run, struct sg_wait *wait)
     return !*look_at;
 }
 
-/* Before systemd 246 a path unit misses what is filed while its service ends; see sg_wake_runner().
- */
+/* Before systemd 246 a path unit misses what is filed as its service ends. See wake.c. */
 static bool may_exit(struct slurmguard *guard)
 {
     struct sg_requests requests;

@@ -88,7 +88,7 @@ TEST(a_second_trial_of_an_update_hides_the_first)
     all[2].key = key_of("a.task", "false");
     ck_assert_ptr_eq(sg_find_trial(&(struct sg_markers){3, all}, key), &all[1]);
     ck_assert_ptr_null(sg_find_trial(&(struct sg_markers){1, &all[2]}, key));
-    ck_assert_str_eq(sg_trial_request(guard, all[1].key), "a.task");
+    ck_assert_str_eq(sg_name_in_key(guard, all[1].key), "a.task");
 }
 
 TEST(a_cluster_asks_at_most_ten_times_a_second_and_a_small_one_soon)

@@ -43,8 +43,7 @@ struct sg_action_type {
     /* ? Why a request needs no action any more, or NULL. It may have an obstacle of its own. */
     const char *(*reason_to_end)(struct sg_run *run, const struct sg_request *request,
                                  struct sg_wait *wait);
-    /* ? Does what can be done for a request beside the jobs. Until that is over, it fills `wait`.
-     */
+    /* ? Does what can be done for a request beside the jobs. Meanwhile it fills `wait`. */
     void (*prepare)(struct sg_run *run, const struct sg_request *request, struct sg_wait *wait);
     /* ? Removes what that has left. */
     void (*clean_up)(struct slurmguard *guard);

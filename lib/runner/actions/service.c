@@ -130,8 +130,7 @@ enum sg_finding sg_verify_unit(struct sg_run *run, struct sg_action *action,
     }
     if (!sg_is_left_down(action, unit))
         return SG_OVER;
-    /* A failed unit comes to look like a stopped one once it, or the unit that it needs, is reset.
-     */
+    /* A failed unit looks like a stopped one once it, or the unit that it needs, is reset. */
     if (unit->active_at >= action->down_at)
         action->down_at = sg_now();
     if (!*unit->failed_dependency) {

@@ -1,5 +1,4 @@
-/* A task: an administrator's command. Its request ends when it starts, so nothing can run it twice.
- */
+/* A task: an administrator's command. Its request ends when it starts, so it cannot run twice. */
 #include "runner/actions/maintenance.h"
 #include "runner/checks.h"
 
