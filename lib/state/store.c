@@ -142,9 +142,15 @@ bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold)
         hold->until = 0;
     if (content != ABSENT && is_in_force(hold))
         return true;
+
+    struct sg_hold central;
+
     /* Nothing refreshes the copy while no request waits. */
-    return sg_central_hold_load(guard, hold) && is_in_force(hold) &&
-           sg_now() < hold->look_at + 2 * SG_MINUTE;
+    if (!sg_central_hold_load(guard, &central) || !is_in_force(&central) ||
+        sg_now() >= central.look_at + 2 * SG_MINUTE)
+        return false;
+    *hold = central;
+    return true;
 }
 
 bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold, struct sg_error *error)
