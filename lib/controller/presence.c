@@ -8,11 +8,14 @@ static enum sg_presence presence_in(uint32_t state)
 {
     uint32_t base = state & NODE_STATE_BASE;
 
-    if (base == NODE_STATE_FUTURE || state & (NODE_STATE_POWERING_DOWN | NODE_STATE_POWERED_DOWN))
-        return SG_IS_GONE;
     if (state & (NODE_STATE_REBOOT_ISSUED | NODE_STATE_POWERING_UP))
         return SG_IS_UP;
-    return base == NODE_STATE_DOWN || state & NODE_STATE_NO_RESPOND ? SG_IS_DOWN : SG_IS_UP;
+    /* Power saving also takes a node that has crashed, or does not resume. */
+    if (base == NODE_STATE_DOWN)
+        return SG_IS_DOWN;
+    if (base == NODE_STATE_FUTURE || state & (NODE_STATE_POWERING_DOWN | NODE_STATE_POWERED_DOWN))
+        return SG_IS_GONE;
+    return state & NODE_STATE_NO_RESPOND ? SG_IS_DOWN : SG_IS_UP;
 }
 
 int find_presence(char *node, char **arguments)

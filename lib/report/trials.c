@@ -13,6 +13,9 @@ const char *sg_describe_trial(struct slurmguard *guard, const char *subject,
     case SG_TRIAL_UNKNOWN:
         return sg_text(guard, "the controller does not say whether %s has been tried", subject);
     case SG_UNDER_TRIAL:
+        if (!marker)
+            return sg_text(guard, "%s needs a trial, which a drained or down node cannot give it",
+                           subject);
         return sg_text(guard, "%s is on trial on %s%s%s", subject, marker->nodes,
                        seen->due ? " until " : "", seen->due ? sg_date(seen->due, date) : "");
     case SG_NODE_IS_LOST:

@@ -96,6 +96,14 @@ static void keep_marker(struct slurmguard *guard, const struct look *look,
     sg_write_marker(guard, &look->slurmd.address, SG_CHANGE_MARKER, &marker, NULL);
 }
 
+/* A soak shows nothing on a node that runs no job. */
+static bool is_out_of_service(struct slurmguard *guard, const struct look *look)
+{
+    struct sg_node node;
+
+    return sg_ask_node(guard, &look->slurmd.address, &node, NULL) && (node.drained || node.down);
+}
+
 static void look_again(struct slurmguard *guard, const struct sg_settings *settings,
                        const struct update *update, struct sg_seen_trial *seen, struct look *look)
 {
@@ -103,6 +111,13 @@ static void look_again(struct slurmguard *guard, const struct sg_settings *setti
     struct sg_seen_trial before = *seen;
 
     seen->verdict = ask(guard, look) ? judge(guard, settings, update->key, look) : SG_TRIAL_UNKNOWN;
+    /* A pass is remembered, so that a node with a long job does not depend on the marker. */
+    if (before.verdict == SG_HAS_PASSED && soak == before.soak && seen->verdict != SG_HAS_FAILED)
+        seen->verdict = SG_HAS_PASSED;
+    if (seen->verdict == SG_NEEDS_TRIAL && soak && is_out_of_service(guard, look)) {
+        seen->verdict = SG_UNDER_TRIAL;
+        look->marker = NULL;
+    }
 
     const struct sg_marker *marker = look->marker;
 
@@ -143,7 +158,6 @@ static struct sg_seen_trial recall(struct slurmguard *guard, const struct update
                                       seen.verdict == SG_HAS_PASSED ? seen.key : seen.earlier_key};
 }
 
-/* A pass is remembered, so that a node with a long job does not depend on the marker. */
 static bool is_fresh(const struct sg_seen_trial *seen, const struct sg_settings *settings,
                      enum sg_nearness nearness)
 {
@@ -151,8 +165,9 @@ static bool is_fresh(const struct sg_seen_trial *seen, const struct sg_settings 
 
     if (seen->soak != rules_of(settings).soak)
         return false;
-    return seen->verdict == SG_HAS_PASSED ||
-           (nearness == SG_WHILE_WAITING && now >= seen->asked_at && now < seen->look_at);
+    if (seen->verdict == SG_HAS_PASSED)
+        return nearness != SG_BEFORE_CLOSING;
+    return nearness == SG_WHILE_WAITING && now >= seen->asked_at && now < seen->look_at;
 }
 
 /* The node on which a task has failed stays closed, and may run it again. */
@@ -224,6 +239,12 @@ static bool completes_maintenance(const struct sg_progress *progress,
             sg_find_unfinished(&progress->plan, SG_PACKAGES_NAME));
 }
 
+/* A reboot that an administrator has asked for has none. */
+static bool has_trial(const struct sg_request *request)
+{
+    return sg_kind_of(request->name) != SG_REBOOT || request->if_stale;
+}
+
 static bool brings_kernel(struct slurmguard *guard, const struct sg_settings *settings)
 {
     const char *versions = sg_text(guard, " %s", sg_downloaded_update(guard, settings));
@@ -248,11 +269,11 @@ bool sg_trials_allow(struct slurmguard *guard, const struct sg_settings *setting
 
     if (!request)
         return sg_wait_for(wait, SG_DOUBT, "the request is gone");
-    if (kind == SG_REBOOT && (!request->if_stale || completes_maintenance(progress, request)))
+    if (!has_trial(request) || (kind == SG_REBOOT && completes_maintenance(progress, request)))
         return true;
     /* Behind the fence of an upgrade, the reboot will wait for nothing. */
     if (kind == SG_PACKAGES && reboot && reboot->if_stale && !brings_kernel(guard, settings) &&
-        !allows(guard, settings, progress, reboot, SG_WHILE_WAITING, wait))
+        !allows(guard, settings, progress, reboot, nearness, wait))
         return false;
     return allows(guard, settings, progress, request, nearness, wait);
 }
@@ -260,7 +281,14 @@ bool sg_trials_allow(struct slurmguard *guard, const struct sg_settings *setting
 bool sg_has_passed_trial(struct slurmguard *guard, const struct sg_settings *settings,
                          const char *name)
 {
-    return settings->maintenance.has_trials &&
+    struct sg_requests requests;
+
+    if (!settings->maintenance.has_trials || !sg_requests_list(guard, &requests, NULL))
+        return false;
+
+    const struct sg_request *request = sg_find_request(&requests, name);
+
+    return request && has_trial(request) &&
            sg_seen_trial_load(guard, name).verdict == SG_HAS_PASSED;
 }
 

@@ -54,3 +54,13 @@ scenario_a_trial_fails_if_the_node_gets_worse_and_markers_do_not_pile_up() {
     wait_until status_says 'driver=4 has failed its trial on this node: helper.service has failed'
     wait_until prints 'Trial: n1 (packages: failed)' eval 'slurmguard fleet | grep ^Trial'
 }
+
+scenario_a_drained_node_leaves_the_trial_to_one_that_runs_jobs() {
+    write_config '[maintenance]' 'soak = 1d'
+    scontrol update NodeName=n1 State=DRAIN Reason=fan
+    request_task first
+    wait_until status_says 'waiting: the task first needs a trial, which a drained or down node cannot'
+    expect_equal "$(trial_markers)" ''
+    scontrol update NodeName=n1 State=RESUME
+    wait_until trial_is soaking
+}
