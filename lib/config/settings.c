@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <ini.h>
+#include <regex.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -151,14 +152,37 @@ static bool set_reboot_if(struct sg_settings *settings, const struct value *valu
     return set_path(&settings->maintenance.reboot_if, value);
 }
 
+static bool matches(const char *expression, const char *text)
+{
+    regex_t compiled;
+
+    if (regcomp(&compiled, expression, REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+
+    bool is_match = regexec(&compiled, text, 0, NULL, 0) == 0;
+
+    regfree(&compiled);
+    return is_match;
+}
+
+/* As is_glob() in packaging/packages/packages. A range such as [9-0] does not compile. */
+static bool is_package_glob(struct slurmguard *guard, const char *word)
+{
+    static const char form[] = "^([[:alnum:]*?._+-]|\\[!?[[:alnum:]-]+])+(:[[:alnum:]*_-]+)?$";
+
+    for (const char *range = word; (range = strchr(range, '[')); range++)
+        if (!matches(sg_text(guard, "(%.*s])?", (int)strcspn(range, "]"), range), ""))
+            return false;
+    return *word != '-' && matches(form, word);
+}
+
 static bool set_packages(struct sg_settings *settings, const struct value *value)
 {
     struct sg_names words = sg_split(value->guard, value->text, " \t,\"'");
 
     SG_EACH (word, &words)
-        for (const char *at = *word; *at; at++)
-            if (**word == '-' || !(isalnum((unsigned char)*at) || strchr("*?[!]._+-:", *at)))
-                return false;
+        if (!is_package_glob(value->guard, *word))
+            return false;
     settings->maintenance.packages = words;
     return true;
 }

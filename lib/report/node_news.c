@@ -113,9 +113,12 @@ struct sg_node_news sg_news_at_rest(struct slurmguard *guard, const struct sg_se
                                              findings->updates_stopped));
     if (findings->has_upgrade)
         return tell(SG_NODE_WAITING,
-                    "guarded packages have an update, and no upgrade is requested");
+                    "guarded packages may have an update, and no upgrade is requested");
     if (findings->need == SG_REBOOT_UNKNOWN)
         return tell(SG_NODE_WAITING, "it cannot tell whether a reboot is needed");
+    /* The mistake may hide the lines that name packages or units. */
+    if (status->config_error)
+        return tell(SG_NODE_WAITING, describe_wait(SG_BAD_CONFIG));
     if (stale->error || stale->units.count == 0)
         return tell(SG_NODE_UNKNOWN, "");
     /* `fleet` reads a central hold from the controller. */

@@ -88,6 +88,8 @@ TEST(a_node_calls_itself_current_only_with_nothing_stale_or_in_doubt)
 
 TEST(a_node_is_not_current_while_it_lacks_an_update_or_a_reboot)
 {
+    status.config_error = "line 3";
+    assert_contains(at_rest(), "slurmguard.conf has a mistake");
     findings.need = SG_REBOOT_UNKNOWN;
     ck_assert_str_eq(at_rest(), "waiting: it cannot tell whether a reboot is needed");
     findings.has_upgrade = true;

@@ -139,6 +139,10 @@ scenario_a_node_that_lacks_a_reboot_or_updates_is_not_current() {
     wait_until n1_says 'updates do not reach this node: apt-daily.timer is off'
     expect n1_is waiting
     systemctl start apt-daily.timer
+    echo nonsense >/etc/apt/sources.list.d/typo.list
+    scan_now
+    wait_until n1_says 'updates do not reach this node: apt cannot read its package lists'
+    rm /etc/apt/sources.list.d/typo.list
     scan_and_settle
     expect n1_is current
 

@@ -39,7 +39,7 @@ scenario_apt_installs_only_what_unattended_upgrades_would_have() {
         expect_answer 1 '.* is not a valid pattern for package names' exclude "$glob"
     done
     expect_answer 0 '' excluded "${globs[@]}"
-    expect_answer 10 'none has an update' check "${globs[@]}"
+    expect_answer 10 'none has an update that automatic updates allow' check "${globs[@]}"
 
     for name in held banned fs++ fs++-doc editor firmware gpu-new; do offer_deb security $name 2; done
     architecture=s390x offer_deb security gpu-foreign 2
@@ -302,7 +302,7 @@ scenario_doctor_sees_why_dnf_automatic_installs_nothing() {
         for name in munge openssl; do offer_rpm security $name $version; done
         refresh_dnf
         ((version == 2)) || dnf --quiet --assumeyes install munge-libs openssl
-        ((version == 2)) || expect_answer 10 'none has an update' check munge
+        ((version == 2)) || expect_answer 10 'none has an update that automatic updates allow' check munge
     done
     doctor_finds updates-stopped 'no timer of dnf-automatic' 'enable --now dnf-automatic-install.timer'
     systemd-run --quiet --unit=dnf-automatic --on-active=1y true
@@ -352,7 +352,7 @@ scenario_dnf_installs_only_what_dnf_automatic_would_have() {
     expect_equal "$(cat /etc/dnf/*.conf)" "$before"
     sed -i "s/^excludepkgs.*/${output##*: }/" /etc/dnf/automatic.conf
     expect_answer 0 '' excluded "${globs[@]}"
-    expect_answer 10 'none has an update' check "${globs[@]}"
+    expect_answer 10 'none has an update that automatic updates allow' check "${globs[@]}"
 
     for name in banned held locked "$long" editor firmware gpu-new; do offer_rpm security "$name" 2; done
     offer_rpm security gpu-driver 2 'Requires: firmware'
