@@ -94,6 +94,16 @@ static bool refresh(struct sg_run *run, struct sg_names *wanted, struct sg_wait 
     return true;
 }
 
+/* These may last for days. A need that is older than the maintenance is not its consequence. */
+static bool waits_with_node_open(struct sg_run *run, const char *name, enum sg_obstacle obstacle)
+{
+    const struct sg_request *request = sg_find_request(&run->requests, name);
+
+    return obstacle == SG_UNFINISHED || sg_is_trial(obstacle) ||
+           (obstacle == SG_PREFLIGHT && request && request->if_stale &&
+            request->first_at < run->progress.plan.at->planned_at);
+}
+
 static bool plan_owed(struct sg_run *run, struct sg_names wanted, struct sg_wait *wait)
 {
     struct sg_names *owed = &run->progress.owed;
@@ -107,9 +117,8 @@ static bool plan_owed(struct sg_run *run, struct sg_names wanted, struct sg_wait
         wanted.count = sg_names_has(&wanted, owed->at[0]);
     if (wanted.count && sg_extend_plan(run, &wanted, wait))
         return true;
-    if (wait->obstacle != SG_UNFINISHED && !sg_is_trial(wait->obstacle))
+    if (!waits_with_node_open(run, owed->at[0], wait->obstacle))
         return false;
-    /* That may last for days, so its request waits with the node open. */
     *owed = (struct sg_names){owed->count - 1, owed->at + 1};
     *wait = (struct sg_wait){0};
     return refresh(run, &wanted, wait) && owed->count && plan_owed(run, wanted, wait);

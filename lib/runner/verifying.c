@@ -86,14 +86,23 @@ static void check_node(struct sg_run *run, struct sg_wait *wait)
 
     enum sg_finding finding = sg_check_slurmd_and_controller(run, &found.cause);
 
-    if (finding == SG_OVER && is_last)
+    bool checks_node = finding == SG_OVER && is_last;
+
+    if (checks_node)
         finding = sg_run_verify_program(run, &found.cause);
     /* Another restart of some other unit would not help slurmd. */
     if (finding == SG_WORTH_A_RETRY && !slurmd)
         finding = SG_BROKEN;
-    SG_EACH (action, &run->progress.plan)
-        if (is_over(action) && (!slurmd || action == slurmd))
-            record(run, action, finding, &found, wait);
+    SG_EACH (action, &run->progress.plan) {
+        if (!is_over(action) || (slurmd && action != slurmd))
+            continue;
+        record(run, action, finding, &found, wait);
+        /* The restart has only come last. */
+        if (checks_node && finding == SG_BROKEN && run->progress.fence.is_for_maintenance &&
+            !sg_has_ended(action))
+            action->detail = sg_text(run->guard, "the node is not well after its maintenance: %s",
+                                     found.cause.text);
+    }
 }
 
 /* The interceptor lets a restart through while the node is closed, also during a slow check. */
@@ -115,7 +124,9 @@ static void conclude(struct sg_run *run, sg_usec checked_at, struct sg_wait *wai
     SG_EACH (action, plan) {
         struct sg_action copy = *action;
 
-        if (is_over(action) && !sg_type_of(action->kind)->conclude(run, &copy, &found.cause))
+        if (is_over(action) && sg_has_ended(action) && *action->failure)
+            copy.state = SG_CANCELLED;
+        else if (is_over(action) && !sg_type_of(action->kind)->conclude(run, &copy, &found.cause))
             record(run, &copy, SG_UNDER_WAY, &found, wait);
         if (copy.state == SG_DONE && action->state != SG_DONE && copy.has_met_job) {
             copy.state = SG_GIVEN_UP;

@@ -23,7 +23,7 @@ enum sg_action_state {
     SG_BEGUN,
     SG_UNWELL,     /* it has failed, and can still recover */
     SG_RUN_FAILED, /* its command has failed, and only a new run or `cancel` ends that */
-    SG_ENDED,      /* its command has succeeded */
+    SG_ENDED,      /* its command has succeeded, or `cancel` has accepted its failure */
     SG_UNVERIFIED, /* and what that has made necessary is in the queue */
     /* These are final. */
     SG_DONE,
@@ -120,7 +120,7 @@ static inline bool sg_is_unfinished(const struct sg_action *action)
     return action->state < SG_DONE;
 }
 
-/* Maintenance that has succeeded, and waits for the rest of the queue and the node's check. */
+/* Maintenance that is over, and waits for the rest of the queue and the node's check. */
 static inline bool sg_has_ended(const struct sg_action *action)
 {
     return action->state == SG_ENDED || action->state == SG_UNVERIFIED;

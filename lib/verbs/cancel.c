@@ -54,6 +54,19 @@ static const char *how_to_stop(struct slurmguard *guard, const struct sg_action 
                : "";
 }
 
+static void give_up(struct slurmguard *guard, const struct choice *choice, struct sg_action *action)
+{
+    /* Nothing else would put these versions into the history. */
+    if (action->changes.count && !action->failures && !*action->failure)
+        sg_announce_notice(
+            guard, &(struct sg_notice){SG_EVENT_UPGRADED, action->name,
+                                       "the packages are upgraded, and the node was not verified",
+                                       sg_kind_words[action->kind], action->changes, NULL});
+    /* A command that has failed may have replaced a driver all the same. */
+    action->state = action->state == SG_RUN_FAILED && !choice->is_all ? SG_ENDED : SG_CANCELLED;
+    action->failures = 0;
+}
+
 static enum slurmguard_result give_up_actions(struct slurmguard *guard, const struct choice *choice,
                                               struct sg_progress *progress, struct sg_names *ended,
                                               struct sg_error *error)
@@ -64,7 +77,7 @@ static enum slurmguard_result give_up_actions(struct slurmguard *guard, const st
         if (!sg_is_unfinished(action) || !is_chosen(choice, action->name))
             continue;
         if (!is_under_way(guard, action)) {
-            action->state = SG_CANCELLED;
+            give_up(guard, choice, action);
             sg_names_add(guard, &given_up, action->name);
             continue;
         }

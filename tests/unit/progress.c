@@ -113,7 +113,8 @@ TEST(each_end_of_maintenance_in_format_2_becomes_its_state)
         const char *members;
         enum sg_action_state state;
     } ends[] = {
-        {"'kind':'task','outcome':'planned','failures':1,'failed_id':7", SG_PLANNED},
+        {"'kind':'task','outcome':'planned','failures':1,'failed_id':7", SG_RUN_FAILED},
+        {"'kind':'task','outcome':'planned'", SG_PLANNED},
         {"'kind':'task','outcome':'begun','has_ended':false", SG_BEGUN},
         {"'kind':'task','outcome':'begun','has_ended':true,'meets_until':7", SG_ENDED},
         {"'kind':'task','outcome':'unwell','has_ended':true,'failure':'why'", SG_RUN_FAILED},

@@ -126,7 +126,7 @@ enum sg_finding sg_verify_command(struct sg_run *run, struct sg_action *action,
     if (action->state != SG_RUN_FAILED)
         return SG_OVER;
     sg_explain(&found->cause,
-               "%s; for its output, run: journalctl -u %s; to open the node, run: slurmguard "
+               "%s; for its output, run: journalctl -u %s; to accept that, run: slurmguard "
                "cancel --%s%s%s",
                action->failure, name, sg_kind_words[action->kind],
                action->kind == SG_TASK ? " " : "",

@@ -10,7 +10,7 @@ begin_an_upgrade() {
     install_nvidia
     guard_packages 'nvidia-*' "$@"
     touch /run/postinst.closed
-    postinst="$(gated_script postinst); /tests/node/harness/guest/call install_module $(uname -r) nvidia 2" \
+    postinst="$(gated_script postinst); /tests/node/harness/guest/call install_module $(uname -r) nvidia 2; ${after_module:-:}" \
         offer_deb security nvidia-driver 2
     refresh_apt
     scan_now
@@ -22,7 +22,7 @@ open_postinst() { rm /run/postinst.closed; }
 
 tasks_running() { systemctl list-units --state=activating --no-legend 'slurmguard-task-*' | wc -l; }
 
-expect_one_reboot_and_a_good_job() {
+expect_one_reboot_before_the_job() {
     wait_until prints 1 reboots_made
     expect_job_is_kept_waiting "$job"
     pretend_new_boot
@@ -33,6 +33,10 @@ expect_one_reboot_and_a_good_job() {
     wait_until job_has_ended "$job"
     expect job_is "$job" COMPLETED
     await_clean_end
+}
+
+expect_one_reboot_and_a_good_job() {
+    expect_one_reboot_before_the_job
     expect_equal "$(reboots_ordered) $(events_logged upgraded) $(events_logged rebooted)" '1 1 1'
     expect_equal "$(history_of '.events[] | select(.result == "upgraded").packages')" \
         '[{"name":"nvidia-driver","from":"1","to":"2"}]'
@@ -126,4 +130,26 @@ scenario_a_task_of_release_1_1_is_picked_up_while_it_runs_and_after_it_has_faile
     expect_job_survives "$(await_payload "$job")"
     await_clean_end
     expect_equal "$(task_runs) $(events_logged failed) $(events_logged task-done)" 'first first 1 1'
+}
+
+scenario_a_failed_upgrade_that_is_accepted_still_gets_its_reboot() {
+    after_module='test -e /run/repaired' begin_an_upgrade 'reboot = needed'
+    open_postinst
+    wait_until status_says 'the upgrade of packages failed'
+    touch /run/repaired
+    dpkg --configure --pending
+    expect_status 0 slurmguard cancel --packages
+    expect_one_reboot_before_the_job
+}
+
+scenario_an_old_reboot_that_cannot_be_made_does_not_close_the_node_after_a_task() {
+    hide_controller
+    write_config '[maintenance]' 'reboot = needed'
+    require_reboot linux-image-99.0
+    scan_now
+    wait_until reboot_waits_for preflight RebootProgram
+    request_task first
+    wait_until prints 1 events_logged task-done
+    expect_node_takes_jobs
+    wait_until reboot_waits_for preflight RebootProgram
 }

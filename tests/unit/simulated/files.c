@@ -112,7 +112,7 @@ bool sg_file_store(const char *path, const char *text, mode_t mode)
             "stored more than the simulated disk holds");
     if (is_progress && strstr(text, "\"phase\":\"failed"))
         node.failed_at = node.now;
-    if (is_progress && strstr(text, "\"cancelled\""))
+    if (is_progress && (strstr(text, "\"cancelled\"") || strstr(text, "\"ended\"")))
         accept_failure();
     after_effect(effect);
     return !strikes(SYNC_FAILS, folder_of(path)) || fail_with(EIO);

@@ -89,15 +89,29 @@ void note_success(void)
             service->owed_after_pid = service->pid;
 }
 
+/* The maintenance has not made it necessary, so a fault may leave it waiting on an open node. */
+static bool is_old_and_refused(bool is_requested, const struct sg_request *request)
+{
+    sg_usec began_at = 0;
+
+    EACH (maintenance, node.maintenance)
+        began_at = sg_max(began_at, maintenance->began_at);
+    return is_requested && request->if_stale && request->first_at < monotonic(began_at) &&
+           sg_max(node.fault_struck_at, node.unwell_at) > node.closed_at;
+}
+
 void check_nothing_owed(void)
 {
     /* An automatic reboot waits for a finished system with the node open. */
-    promise(!node.owes_reboot || node.seen_unfinished_at > node.closed_at,
+    promise(!node.owes_reboot || node.seen_unfinished_at > node.closed_at ||
+                is_old_and_refused(node.maintenance[REBOOT].is_requested,
+                                   &node.maintenance[REBOOT].request),
             "opened the node while a reboot was owed");
     node.owes_reboot = false;
     EACH (service, node.services) {
         promise(service->owed_after_pid != service->pid || service->state != SG_UNIT_RUNNING ||
-                    service->tried_at > node.closed_at,
+                    service->tried_at > node.closed_at ||
+                    is_old_and_refused(service->is_requested, &service->request),
                 "opened the node while a restart was owed");
         service->owed_after_pid = 0;
     }
