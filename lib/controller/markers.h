@@ -10,7 +10,7 @@
 #include "controller/reservations.h"
 
 /* So long the markers of a node that is gone stay. */
-#define GONE_SECONDS (7 * 24 * 3600)
+#define GONE_SECONDS ((int64_t)7 * 24 * 3600)
 
 /* False if it is no marker. One whose time is up is read too. */
 bool read_marker(const reserve_info_t *reservation, struct sg_marker *marker);

@@ -1,7 +1,7 @@
 /* Settings that keep [restart] deadline from being met. */
 #include "doctor/doctor.h"
 
-#define WEEK_SECONDS (INT64_C(60) * SG_WEEK_MINUTES)
+#define WEEK_SECONDS ((int64_t)SG_WEEK_MINUTES * 60)
 
 static sg_usec longest_closed(const struct sg_window *window)
 {

@@ -133,6 +133,7 @@ static enum slurmguard_result change_hold(struct slurmguard *guard, bool holds,
 {
     struct sg_error error;
 
+    *result = (struct sg_marker){.key = "", .nodes = "", .comment = ""};
     if (!order.nodes == !order.partition)
         return sg_end_call(guard, SLURMGUARD_INVALID, "give either nodes or a partition");
     if (!*(order.nodes ? order.nodes : order.partition))

@@ -5,7 +5,7 @@
 
 #include "trials/own.h"
 
-#define HOUR 3600
+#define HOUR INT64_C(3600)
 #define SINCE 1772442000
 
 /* Its own node soaks for 10 hours. */

@@ -213,6 +213,8 @@ int __wrap_sg_spawn(struct slurmguard *guard, const struct sg_command *command, 
     while (command->argv[argc])
         argc++;
     asker = guard;
+    if (argc < 3)
+        abort();
     asking_node = number_of(command->argv[2]);
     reply = "";
 

@@ -89,8 +89,11 @@ bool fill_queue(const char *name, unsigned backlog, unsigned seed)
             queue = &queues[i];
     if (!queue || backlog >= QUEUE_MAX)
         return false;
-    for (size_t i = 0; i < BIG; i++)
-        lines[i].weight = (1 - queue->big_share) / (double)BIG /
+
+    size_t small_limits = BIG;
+
+    for (size_t i = 0; i < small_limits; i++)
+        lines[i].weight = (1 - queue->big_share) / (double)small_limits /
                           (double)(queue->are_equal_in_number ? 1 : limits[i]);
     if (queue->big_share > 0)
         lines[BIG].weight = queue->big_share / (double)WEEK / PLACES /

@@ -61,6 +61,6 @@ void expire_reservations(void);
 
 /* guard.c */
 
-/* Files the request on each node. `settings` is the text of slurmguard.conf. */
-void start_guards(const char *settings);
-void step_guard(struct node *node);
+/* Files the request on each node. `file` is a slurmguard.conf. */
+void start_guards(const char *file);
+void step_guard(struct node *which);

@@ -39,7 +39,7 @@ scenario_a_driver_that_breaks_jobs_reaches_all_nodes_without_soak_and_one_with_i
     on_each offer_version 3 bad
     patience=120 wait_until one_trial_is soaking
     others_wait_for trial
-    expect on "${others[0]}" status_says "waiting: the upgrade to driver=3 is on trial on $first until"
+    on "${others[0]}" wait_until status_says "waiting: the upgrade to driver=3 is on trial on $first until"
     expect on "$first" status_says '^Trial: +the upgrade to driver=3 is on trial on this node until'
     expect_equal "$(on "$first" try_driver) $(on "${others[0]}" try_driver)" 'FAILED COMPLETED'
     fleet=$(on n1 slurmguard fleet || true)

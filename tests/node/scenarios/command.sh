@@ -10,7 +10,7 @@ scenario_usage_root_and_capabilities() {
     verbs=(status check restart request cancel hold release run enable disable doctor metrics scan reload config)
     expect_status 0 as_alice /usr/sbin/slurmguard --help
     for verb in "${verbs[@]}"; do expect_output "^  $verb( |$)"; done
-    expect_equal "$(head -n 24 <<<"$output" | grep -Ec '^  (run|apply|intercept)' || true)" 0
+    expect_equal "$(head -n 24 <<<"${output:?}" | grep -Ec '^  (run|apply|intercept)' || true)" 0
     expect_match "$(sed '1,/^Only slurmguard.s own units/d' <<<"$output")" '^  run$'
 
     printf '[restart]\nverify = /not/on/this/host\n' >/tmp/next.conf

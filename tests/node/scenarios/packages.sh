@@ -45,7 +45,8 @@ expect_hardened() {
         expect_status 0 readelf --wide --dynamic --segments --dyn-syms "$file"
         expect_output BIND_NOW
         expect_output GNU_RELRO
-        expect_output __stack_chk_fail
+        # That one has no array on its stack.
+        [[ $file == */run-once ]] || expect_output __stack_chk_fail
         expect_no_output 'RPATH|RUNPATH|EXEC \(Executable'
     done >/dev/null
 }
