@@ -24,12 +24,12 @@ kill_before_the_boot() {
 
 kill_after_the_boot() { ! (trace_runner "$@"); }
 
-scenario_a_reboot_is_ordered_once_wherever_the_runner_is_killed() {
-    needs timeout=600
+# reboot_with_kills SYSCALL...
+reboot_with_kills() {
     allow_endless_starts
     allow_reboots :
     round=0 before=0 after=0
-    for call in clone rename unlink; do
+    for call; do
         for ((nth = 1, kills = -1; kills < before + after; nth++)); do
             echo "at $call $nth"
             round=$((round + 1)) kills=$((before + after))
@@ -62,4 +62,15 @@ scenario_a_reboot_is_ordered_once_wherever_the_runner_is_killed() {
     expect_reboots_behind_the_fence
     expect_equal "$(events_logged failed)" 0
     report "killed at $before points before the boot, and at $after after it"
+}
+
+# Each round waits until the controller has saved the fence, so the rounds are split in two.
+scenario_a_reboot_is_ordered_once_if_the_runner_is_killed_before_a_program() {
+    needs timeout=900
+    reboot_with_kills clone
+}
+
+scenario_a_reboot_is_ordered_once_if_the_runner_is_killed_before_a_change_of_files() {
+    needs timeout=900
+    reboot_with_kills rename unlink
 }

@@ -223,8 +223,7 @@ scenario_an_automatic_reboot_goes_only_into_a_finished_system() {
     expect reboot_waits_for unfinished 'the kernel 99.1, which would boot, lacks a module that is loaded now: lustre;'
     install_module 99.1 lustre 2.15
     wake_runner
-    wait_until not reboot_waits_for unfinished lustre
-    expect reboot_waits_for unfinished 'dpkg has not finished with kernel;'
+    wait_until reboot_waits_for unfinished 'dpkg has not finished with kernel;'
     expect_node_takes_jobs
     expect_equal "$(reboots_ordered) $(fences_made)" '0 0'
 

@@ -142,7 +142,7 @@ scenario_notices_and_journal_entries_carry_the_event_and_keep_text_as_text() {
     expect notice_says "slurmd restarted: PID $(slurmd_pid) "
 
     expect_equal "$(notices '"\(keys | join(" ")): \(.SLURMGUARD_HOST) \(.SLURMGUARD_UNIT) \(.arguments)"' | uniq)" \
-        'PATH SLURMGUARD_EVENT SLURMGUARD_HOST SLURMGUARD_MESSAGE SLURMGUARD_UNIT arguments: n1 slurmd.service []'
+        "$(echo PATH SLURMGUARD_{ACTION,EVENT,HOST,MESSAGE,NEW_KERNEL,OLD_KERNEL,PACKAGES,UNIT}) arguments: n1 slurmd.service []"
     for entry in requested:6 waiting:6 restarted:5 overdue:4 failed:3; do
         expect_equal "$(journal_fields "${entry%:*}")" "${entry#*:} slurmd.service"
     done

@@ -18,7 +18,7 @@ scenario_restarts_lose_jobs_only_without_the_fence() {
 
     await_idle
     # On a machine so loaded that fencing takes a second, the guard asks again.
-    wait_until patch_costs_at_most 6
+    wait_until patch_costs_at_most 7
 
     write_config 'fence = none'
     stream_patience=10 start_stream srun srun

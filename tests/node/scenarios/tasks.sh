@@ -118,10 +118,10 @@ scenario_a_failed_task_keeps_the_node_closed_and_is_not_run_again() {
     expect_no_unit_is_left
 }
 
-scenario_a_runner_killed_before_any_of_its_acts_runs_a_task_once() {
-    needs timeout=600
+# run_tasks_with_kills SYSCALL...
+run_tasks_with_kills() {
     expected=()
-    for call in clone rename unlink; do
+    for call; do
         for ((nth = 1; ; nth++)); do
             echo "at $call $nth"
             systemctl stop slurmguard.path
@@ -136,7 +136,17 @@ scenario_a_runner_killed_before_any_of_its_acts_runs_a_task_once() {
     expect_equal "$(task_runs) $(events_logged failed)" "${expected[*]} 0"
     expect all_tasks_ran_behind_the_fence
     expect_no_unit_is_left
-    report "killed at $((${#expected[@]} - 3)) points"
+    report "killed at $((${#expected[@]} - $#)) points"
+}
+
+scenario_a_runner_killed_before_a_program_runs_a_task_once() {
+    needs timeout=900
+    run_tasks_with_kills clone
+}
+
+scenario_a_runner_killed_before_a_change_of_files_runs_a_task_once() {
+    needs timeout=900
+    run_tasks_with_kills rename unlink
 }
 
 scenario_bad_tasks_are_refused_and_the_hold_applies() {
