@@ -229,6 +229,12 @@ bool __wrap_sg_slurmd_describe(struct slurmguard *guard, const char *unit, struc
     return true;
 }
 
+STAND_IN(sg_find_own_node);
+bool __wrap_sg_find_own_node(struct slurmguard *guard, struct sg_slurmd *slurmd)
+{
+    return __wrap_sg_slurmd_describe(guard, NULL, slurmd, NULL);
+}
+
 STAND_IN(sg_slurmd_reach);
 bool __wrap_sg_slurmd_reach(struct slurmguard *guard, struct sg_slurmd *slurmd,
                             struct sg_error *error)

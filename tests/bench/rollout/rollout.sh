@@ -6,12 +6,12 @@ needs timeout=3600 slurm=stopped product=installed
 
 SEEDS=5
 
-# compare QUEUE BACKLOG LONGEST_LIMIT
+# compare QUEUE BACKLOG LONGEST_LIMIT [SETTING]
 compare() {
     local seed row
     /tests/bench/rollout/build /usr/src/slurmguard /root/rollout
     printf '%s\n' '[restart]' 'overdue_after = 0' 'overdue_action = reserve' "deadline = $3" \
-        '[maintenance]' 'soak = 0' >/slurmguard
+        '[maintenance]' 'soak = 0' "${4:-}" >/slurmguard
     for ((seed = 1; seed <= SEEDS; seed++)); do
         TZ=UTC /root/rollout "$1" "$2" $seed nothing asap reservation /slurmguard
     done | awk -f /tests/bench/rollout/summary.awk >/run/rows
@@ -28,6 +28,10 @@ scenario_as_many_long_jobs_as_short_ones() {
 
 scenario_big_jobs() {
     compare big 20 7d
+}
+
+scenario_big_jobs_with_more_slots() {
+    compare big 20 7d 'max_concurrent = 25%'
 }
 
 scenario_mixed_and_big_jobs() {

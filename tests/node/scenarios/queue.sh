@@ -144,6 +144,7 @@ scenario_a_failed_upgrade_that_is_accepted_still_gets_its_reboot() {
 
 scenario_an_old_reboot_that_cannot_be_made_does_not_close_the_node_after_a_task() {
     hide_controller
+    restart_slurm
     write_config '[maintenance]' 'reboot = needed'
     require_reboot linux-image-99.0
     scan_now
