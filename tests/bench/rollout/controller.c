@@ -149,7 +149,9 @@ int slurm_update_reservation(resv_desc_msg_t *resv_msg)
 
 char *slurm_create_reservation(resv_desc_msg_t *resv_msg)
 {
-    unsigned node = number_of(resv_msg->node_list);
+    /* Only a trial has all nodes, and its own stands for them here. */
+    unsigned node =
+        sg_equal(resv_msg->node_list, "ALL") ? asking_node : number_of(resv_msg->node_list);
     reserve_info_t one = {.name = resv_msg->name, .node_list = nodes[node].name, .start_time = now};
 
     if (reserved[node].count == MOST_ON_A_NODE)

@@ -14,7 +14,7 @@ compare() {
         '[maintenance]' 'soak = 0' "${4:-}" >/slurmguard
     for ((seed = 1; seed <= SEEDS; seed++)); do
         TZ=UTC /root/rollout "$1" "$2" $seed nothing asap reservation /slurmguard
-    done | awk -f /tests/bench/rollout/summary.awk >/run/rows
+    done | awk -f /tests/bench/rollout/summary.awk | tee /run/rows
     while IFS= read -r row; do report "$row"; done </run/rows
 }
 
