@@ -60,3 +60,15 @@ scenario_held_nodes_begin_nothing_and_finish_what_has_begun() {
     expect_equal "$(on n1 task_runs)" 'begun later'
     on ctl wait_until has_no_reservation
 }
+
+scenario_a_node_that_boots_into_a_hold_obeys_it() {
+    needs nodes=1
+    on n1 systemctl stop slurmguard.path
+    on n1 request_task first
+    on ctl slurmguard hold --all
+    reboot_node n1
+    on n1 wait_until node_is_in_service
+    wait_until runner_is_held n1
+    on n1 expect_node_takes_jobs
+    expect_equal "$(on n1 task_runs)" ''
+}

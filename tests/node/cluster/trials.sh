@@ -145,3 +145,23 @@ scenario_a_node_that_is_gone_stops_the_others_only_without_a_good_start() {
     on n2 wait_until status_says 'waiting: the task cut is on trial on n1'
     expect_equal "$(on n2 task_runs) / $(on ctl trial_markers)" 'good / cut.task good.task'
 }
+
+scenario_a_trial_node_that_is_down_stops_the_others_and_one_that_is_deleted_does_not() {
+    needs nodes=2
+    on_each write_config '[maintenance]' 'soak = 1d'
+    on n1 request_task first
+    on n1 wait_until trial_is soaking
+    on n2 request_task first
+    on n2 wait_until request_waits_for trial
+
+    on n1 systemctl stop slurmguard.path slurmguard slurmd
+    on ctl scontrol update NodeName=n1 State=DOWN Reason=crashed
+    on n2 set_soak 1s
+    on n2 wait_until status_says 'on trial on n1, which is down; to accept it'
+    expect_equal "$(on n2 task_runs)" ''
+
+    for node in ctl n2; do on $node sed -i 's/^NodeName=[^ ]*/NodeName=n2/' /etc/slurm/slurm.conf; done
+    on ctl systemctl restart slurmctld
+    on n2 systemctl restart slurmd
+    on n2 wait_until prints first task_runs
+}
