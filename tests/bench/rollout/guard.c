@@ -336,6 +336,14 @@ enum sg_answer __wrap_sg_ask_jobs_end(struct slurmguard *guard, const struct sg_
     return SG_ANSWER_DONE;
 }
 
+STAND_IN(sg_peek_presence);
+bool __wrap_sg_peek_presence(struct slurmguard *guard, const struct sg_address *address,
+                             const char *other, enum sg_presence *presence)
+{
+    *presence = SG_IS_UP;
+    return true;
+}
+
 STAND_IN(sg_count_nodes);
 bool __wrap_sg_count_nodes(struct slurmguard *guard, const struct sg_address *address,
                            uint64_t *count, struct sg_error *error)
