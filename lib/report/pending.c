@@ -110,7 +110,9 @@ static void explain_request(const struct view *view, struct slurmguard_pending *
                waits_for(pending, SG_BAD_CONFIG) || waits_for(pending, SG_FENCE_STAYS)) {
         set_wait(pending, SG_CLEAR, "slurmguard is about to check the node again");
     }
-    if (view->has_runner && *view->note.overdue)
+    /* What stops the request may stop its gap too, and is said once. */
+    if (view->has_runner && *view->note.overdue &&
+        !sg_ends_with(view->note.overdue, pending->detail))
         pending->detail = sg_text(view->guard, "%s; %s", pending->detail, view->note.overdue);
 }
 

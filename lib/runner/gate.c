@@ -81,14 +81,14 @@ static bool is_closed_and_quiet(struct sg_run *run, const struct sg_action *acti
 {
     const struct sg_action *running = sg_find_running(&run->progress.plan);
 
-    if (run->driver == SG_CLEANUP)
+    if (run->driver == SG_CLEANUP || sg_is_forced(run))
         return sg_wait_for(wait, SG_CLEAR, "it is left to the runner");
     /* A forced order may have left its plan to one who does not force. */
     if (running)
         return sg_wait_for(wait, SG_MAINTENANCE, "%s has not ended",
                            sg_subject(run->guard, running->kind, running->name));
     /* The hold last, as closing shows one that is on the controller. */
-    return ((run->has_kept_lock && run->closed_at && sg_now() - run->closed_at < PROMPT) ||
+    return ((run->closed_at && sg_now() - run->closed_at < PROMPT) ||
             sg_close_node(run, sg_type_of(action->kind)->needs_idle_node, &(struct sg_node){0},
                           wait)) &&
            (sg_names_has(&run->progress.owed, action->name) || sg_is_not_held(run, wait)) &&
@@ -98,7 +98,9 @@ static bool is_closed_and_quiet(struct sg_run *run, const struct sg_action *acti
 enum sg_readiness sg_pass_gate(struct sg_run *run, const struct sg_action *action,
                                struct sg_wait *wait)
 {
-    if (sg_is_forced(run) || is_closed_and_quiet(run, action, wait))
+    /* A forced restart may find maintenance in the plan, and does not force that. */
+    if ((sg_is_forced(run) && !sg_is_maintenance(action->kind)) ||
+        is_closed_and_quiet(run, action, wait))
         return SG_READY;
     return wait->obstacle == SG_UNSAVED_FENCE ? SG_NOT_YET : SG_PUT_OFF;
 }

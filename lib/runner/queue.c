@@ -98,10 +98,12 @@ static bool refresh(struct sg_run *run, struct sg_names *wanted, struct sg_wait 
 static bool waits_with_node_open(struct sg_run *run, const char *name, enum sg_obstacle obstacle)
 {
     const struct sg_request *request = sg_find_request(&run->requests, name);
+    const struct sg_progress *progress = &run->progress;
 
     return obstacle == SG_UNFINISHED || sg_is_trial(obstacle) ||
            (obstacle == SG_PREFLIGHT && request && request->if_stale &&
-            request->first_at < run->progress.plan.at->planned_at);
+            request->first_at < progress->plan.at->planned_at &&
+            sg_now() > progress->acted_at + SG_SETTLE_TIME + progress->health_check_timeout);
 }
 
 static bool plan_owed(struct sg_run *run, struct sg_names wanted, struct sg_wait *wait)

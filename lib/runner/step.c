@@ -107,6 +107,7 @@ void sg_step(struct sg_run *run, struct sg_next *next)
     run->has_kept_lock = !wait->obstacle;
     if (!wait->obstacle)
         return;
+    run->closed_at = 0;
     sg_schedule(run, wait);
     /* This wait is the one that they were put off for. */
     for (size_t kind = 0; kind < SG_KIND_COUNT && run->driver == SG_RUNNER; kind++)

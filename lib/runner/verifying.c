@@ -2,7 +2,7 @@
  * Verifying: follow each action, go on with the queue, and then check the node. All that this needs
  * is in the progress file, in systemd and at the controller, so it serves the same after a crash.
  */
-#include "runner/actions/actions.h"
+#include "runner/actions/service.h"
 #include "runner/health.h"
 #include "runner/queue.h"
 
@@ -111,9 +111,10 @@ static bool is_slurmd_unchanged(struct sg_run *run, sg_usec since, struct sg_err
     struct sg_unit unit;
 
     return !*run->progress.slurmd ||
-           (sg_unit_read(run->guard, run->progress.slurmd, &unit, cause) &&
-            ((unit.state != SG_UNIT_CHANGING && unit.started_at < since) ||
-             sg_fail(cause, "systemd is starting or stopping %s", unit.name)));
+           (sg_read_planned_unit(run, run->progress.slurmd, &unit, cause) &&
+            (((unit.state == SG_UNIT_RUNNING || unit.state == SG_UNIT_STOPPED) &&
+              unit.started_at < since) ||
+             sg_fail(cause, "%s has just changed its state", unit.name)));
 }
 
 static void conclude(struct sg_run *run, sg_usec checked_at, struct sg_wait *wait)
@@ -145,7 +146,8 @@ static const struct sg_action *first_failure(const struct sg_actions *plan)
     const struct sg_action *found = NULL;
 
     SG_EACH (action, plan)
-        if (sg_is_failing(action) && (!found || found->finding == SG_KEPT_DOWN))
+        if (sg_is_failing(action) &&
+            (!found || found->finding == SG_KEPT_DOWN || found->finding < SG_WORTH_A_RETRY))
             found = action;
     return found;
 }

@@ -54,6 +54,25 @@ static const char *how_to_stop(struct slurmguard *guard, const struct sg_action 
                : "";
 }
 
+static bool end_requests(struct slurmguard *guard, const struct choice *choice,
+                         const struct sg_progress *progress, struct sg_names *ended,
+                         struct sg_error *error)
+{
+    struct sg_requests requests;
+
+    if (!sg_requests_list(guard, &requests, error))
+        return false;
+    SG_EACH (request, &requests) {
+        if (!is_chosen(choice, request->name))
+            continue;
+        if (!sg_request_end(guard, request->name, SG_FOREVER, false, error))
+            return false;
+        if (!sg_find_unfinished(&progress->plan, request->name))
+            sg_names_add(guard, ended, request->name);
+    }
+    return true;
+}
+
 static void give_up(struct slurmguard *guard, const struct choice *choice, struct sg_action *action)
 {
     /* Nothing else would put these versions into the history. */
@@ -91,7 +110,9 @@ static enum slurmguard_result give_up_actions(struct slurmguard *guard, const st
                     ? ", and then remove the node's reservation with scontrol delete"
                     : "; the node's reservation is left to expire");
     }
-    if (!sg_progress_store(guard, progress, error))
+    /* A request that outlived its action would have it made again. */
+    if (!end_requests(guard, choice, progress, ended, error) ||
+        !sg_progress_store(guard, progress, error))
         return SLURMGUARD_FAILED;
     SG_EACH (unit, &given_up)
         if (sg_kind_of(*unit) == SG_RESTART)
@@ -99,25 +120,6 @@ static enum slurmguard_result give_up_actions(struct slurmguard *guard, const st
                     "the unfinished restart of %s is cancelled; check that the unit runs", *unit);
     sg_names_add_all(guard, ended, &given_up);
     return SLURMGUARD_OK;
-}
-
-static bool end_requests(struct slurmguard *guard, const struct choice *choice,
-                         const struct sg_progress *progress, struct sg_names *ended,
-                         struct sg_error *error)
-{
-    struct sg_requests requests;
-
-    if (!sg_requests_list(guard, &requests, error))
-        return false;
-    SG_EACH (request, &requests) {
-        if (!is_chosen(choice, request->name))
-            continue;
-        if (!sg_request_end(guard, request->name, SG_FOREVER, false, error))
-            return false;
-        if (!sg_find_unfinished(&progress->plan, request->name))
-            sg_names_add(guard, ended, request->name);
-    }
-    return true;
 }
 
 /* Our file may have been lost, but the controller knows which reservations are ours. */
@@ -152,8 +154,8 @@ static enum slurmguard_result cancel_with_lock(struct slurmguard *guard, struct 
 
     enum slurmguard_result result = give_up_actions(guard, choice, &progress, ended, error);
 
-    if (result != SLURMGUARD_OK || !end_requests(guard, choice, &progress, ended, error))
-        return result != SLURMGUARD_OK ? result : SLURMGUARD_FAILED;
+    if (result != SLURMGUARD_OK)
+        return result;
     clean_up(guard, 0, &next);
     /* A reservation that stays is no reason to fail: it expires, and the runner tries again. */
     if (next.wait.obstacle && !choice->is_all && progress.fence.may_exist &&

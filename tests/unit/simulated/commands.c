@@ -43,7 +43,8 @@ static void restart_with(struct service *service, unsigned flags)
 
     if (count_if(result == SLURMGUARD_OK, "restart", "done"))
         promise(is_in_turn(service->done_told_at) ||
-                    (flags & SLURMGUARD_FORCE && is_in_turn(service->restarted_at) &&
+                    (flags & SLURMGUARD_FORCE &&
+                     is_in_turn(sg_max(service->restarted_at, service->administered_at)) &&
                      strstr(slurmguard_message(guard), "verifies it later")),
                 "exit status 0 without a restart");
     if (count_if(result == SLURMGUARD_FAILED, "restart", "failed"))

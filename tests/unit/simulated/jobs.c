@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "node.h"
 #include "witness/witness.h"
 
@@ -89,6 +91,8 @@ static void witness(struct sg_report *report, unsigned phases, const char *work)
 
 void sg_witness_records(struct sg_inquiry *inquiry, struct sg_report *report)
 {
+    if (has_job(PHASE(STEPPING)))
+        inquiry->steps = (struct sg_steps){.at = calloc(1, sizeof(*inquiry->steps.at)), .count = 1};
     witness(report, PHASE(STEPPING), "a step is running");
 }
 

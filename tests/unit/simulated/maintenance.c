@@ -182,7 +182,8 @@ void check_maintenance_failed(struct maintenance *maintenance, const char *text)
         return;
     }
     if (strstr(text, "started beside it")) {
-        promise(controller->fence_lost_at, "told of a lost fence that never was");
+        promise(controller->fence_lost_at || node.renewal_hindered_at,
+                "told of a lost fence that never was");
         check_maintenance_done(maintenance->name, text);
         return;
     }

@@ -223,7 +223,8 @@ extern struct node {
     struct maintenance maintenance[MAINTENANCE_COUNT];
     struct task_unit task_units[32], stopped_unit;
     bool has_update, has_downloaded;
-    unsigned reboot_needs, reboot_need, rebooted_for; /* each need has a number; 0 is none */
+    unsigned reboot_needs, reboot_need, requested_for,
+        rebooted_for; /* each need has a number; 0 is none */
 
     /* What the promises go by. The times are the latest. */
     sg_usec fault_struck_at, unwell_at, calm_at;

@@ -23,6 +23,7 @@ void come_to_need_a_reboot(void)
 void note_automatic_request(void)
 {
     promise(node.reboots_if_needed && node.reboot_needs, "requested a reboot that nobody wants");
+    node.requested_for = node.reboot_need;
 }
 
 static void issue_reboot(void)
@@ -40,7 +41,7 @@ static void issue_reboot(void)
     promise(!is_fenced() || controller->fenced_until > node.now + 20 * SG_MINUTE,
             "the fence would not last through the boot");
     if (reboot->request.if_stale)
-        node.rebooted_for = node.reboot_need;
+        node.rebooted_for = node.requested_for;
     reboot_node(stays_away ? 6 * SG_DAY : dice(300) * SG_SEC);
 }
 
