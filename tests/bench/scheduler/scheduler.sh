@@ -5,7 +5,7 @@
 needs timeout=600
 
 DAY=86400
-BACKLOG=10
+BACKLOG=100
 
 # define_fleet COUNT
 define_fleet() {
