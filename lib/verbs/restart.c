@@ -65,7 +65,8 @@ static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *n
     if (order->state == SG_DONE && unfinished && sg_is_maintenance(unfinished->kind))
         return sg_end_call(guard, SLURMGUARD_OK, "the node stays reserved: %s", cause);
     /* Forcing must work without the controller. */
-    if (sg_is_forced(run) && order->is_planned && next->phase == SG_VERIFYING && run->doubted_at)
+    if (sg_is_forced(run) && order->is_planned && next->phase == SG_VERIFYING && run->doubted_at &&
+        next->wait.obstacle != SG_NO_STORAGE)
         return sg_end_call(guard, SLURMGUARD_OK,
                            "a new slurmd answers, and slurmguard verifies it later: %s", cause);
     if (next->phase >= SG_ACTING && next->phase <= SG_FAILED)

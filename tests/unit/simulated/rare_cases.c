@@ -163,3 +163,27 @@ TEST(the_runner_does_not_make_a_forced_restart_under_a_task)
     drive_runner();
     ck_assert(task->is_under_way && munge->pid == 1);
 }
+
+TEST(a_forced_restart_does_not_force_the_task_that_it_finds_in_the_plan)
+{
+    ON_A_NODE(UNLINKED);
+    node.is_flaky = false;
+    node.interfere = prolong_tasks;
+    request_a_task();
+    /* The plan then waits for the controller to save the fence. */
+    drive_runner();
+    restart(munge, SLURMGUARD_FORCE);
+    EACH (maintenance, node.maintenance)
+        ck_assert(!maintenance->is_under_way);
+    ck_assert_int_eq(munge->pid, 2);
+}
+
+TEST(a_forced_restart_that_cannot_be_stored_does_not_claim_an_earlier_one)
+{
+    ON_A_NODE(UNLINKED);
+    node.is_flaky = false;
+    node.faults[CONTROLLER_AWAY] = EVERYTHING;
+    ck_assert_int_eq(restart(slurmd, SLURMGUARD_FORCE), SLURMGUARD_OK);
+    node.faults[DISK_FULL] = EVERYTHING;
+    ck_assert_int_eq(restart(slurmd, SLURMGUARD_FORCE), SLURMGUARD_FAILED);
+}
