@@ -78,8 +78,11 @@ bool has_known_health_check(void)
 
 /* witness/witness.h, under the real verdict */
 
-static void witness(struct sg_report *report, unsigned phases, const char *work)
+static void witness(struct sg_steps *steps, struct sg_report *report, unsigned phases,
+                    const char *work)
 {
+    /* A simulated kill jumps out of here, and would leak the list. */
+    free(steps->at);
     if (has_job(phases)) {
         report->verdict = SLURMGUARD_BUSY;
         SG_COPY(report->reason, work);
@@ -87,23 +90,23 @@ static void witness(struct sg_report *report, unsigned phases, const char *work)
     if (strikes(WITNESS_FAILS, EVERYTHING))
         *report = (struct sg_report){SLURMGUARD_UNKNOWN, 0, "a witness fails"};
     let_pass(100);
+    steps->at = steps->count ? calloc(steps->count, sizeof(*steps->at)) : NULL;
 }
 
 void sg_witness_records(struct sg_inquiry *inquiry, struct sg_report *report)
 {
-    if (has_job(PHASE(STEPPING)))
-        inquiry->steps = (struct sg_steps){.at = calloc(1, sizeof(*inquiry->steps.at)), .count = 1};
-    witness(report, PHASE(STEPPING), "a step is running");
+    inquiry->steps.count = has_job(PHASE(STEPPING));
+    witness(&inquiry->steps, report, PHASE(STEPPING), "a step is running");
 }
 
 void sg_witness_sockets(struct sg_inquiry *inquiry, struct sg_report *report)
 {
-    witness(report, PHASE(SUSPENDED), "a step is suspended");
+    witness(&inquiry->steps, report, PHASE(SUSPENDED), "a step is suspended");
 }
 
 void sg_witness_children(struct sg_inquiry *inquiry, struct sg_report *report)
 {
     if (node.now < node.health_check_until)
         *report = (struct sg_report){SLURMGUARD_BUSY, 0, "the health check is running"};
-    witness(report, PHASE(IN_EPILOG), "an epilog is running");
+    witness(&inquiry->steps, report, PHASE(IN_EPILOG), "an epilog is running");
 }
