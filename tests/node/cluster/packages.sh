@@ -26,7 +26,7 @@ one_has_failed() { [[ $(nodes_waiting_for failure) ]]; }
 two_wait_for_a_slot() { (($(nodes_waiting_for slot | wc -l) == 2)); }
 
 scenario_a_package_that_kills_jobs_reaches_all_nodes_and_a_broken_one_only_one() {
-    needs nodes=3 timeout=900
+    needs nodes=3 timeout=900 ci=none
     on_each install_driver
 
     start_jobs

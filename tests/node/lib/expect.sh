@@ -77,7 +77,9 @@ wait_until() {
     until "$@"; do
         (($? != 127)) || fail "no such command: $1"
         (($(uptime_ms) < deadline)) || fail "gave up waiting until: $*"
+        # Polling is a large part of a run's CPU time.
         ((++tries < 5)) || pause=0.2
+        ((tries < 12)) || pause=0.6
         sleep "$pause"
     done
 }

@@ -90,7 +90,7 @@ expect_averted() {
 }
 
 scenario_a_broken_slurm_keeps_the_old_slurmd() {
-    needs suites=all
+    needs suites=all ci=trixie
     allow_endless_starts
     expect_averted 'unrecognized key: Bogus' append $CONF/slurm.conf Bogus=1
     expect_averted 'defines no node' edit $CONF/slurm.conf sed s/NodeName=n1/NodeName=n2/

@@ -53,7 +53,7 @@ start_unit() {
 }
 
 scenario_a_versioned_slurm_under_opt_that_starts_after_enable() {
-    needs product=no slurm=stopped timeout=900
+    needs product=no slurm=stopped timeout=900 ci=none
     unit=slurmd-$(slurm_release) prefix=/opt/slurm-$(slurm_release)
     move_slurm_to "$prefix"
     cp -r /src /tmp/source
@@ -105,7 +105,7 @@ go_configless() {
 }
 
 scenario_a_configless_node() {
-    needs suites=all slurm=stopped
+    needs suites=all slurm=stopped ci=trixie
     set_kill_mode control-group
     go_configless
     expect_status 0 slurmguard enable

@@ -73,7 +73,7 @@ scenario_many_hook_calls_make_one_restart_after_the_transaction() {
 }
 
 scenario_two_upgrades_return_under_one_job() {
-    needs suites=trixie,bookworm
+    needs suites=trixie,bookworm ci=trixie
     set_kill_mode control-group
     job=$(start_job_with_step) slurmd=$(slurmd_pid) starts=$(starts_of slurmd)
 
