@@ -1,5 +1,4 @@
-/* A reboot, through Slurm. The fence outlives it, and the runner of the next boot verifies the
- * node. */
+/* A reboot, through Slurm. The fence outlives it, and the next boot verifies the node. */
 #include <string.h>
 
 #include "base/kernel.h"
@@ -150,6 +149,9 @@ static enum sg_finding verify(struct sg_run *run, struct sg_action *action, stru
 
 static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
 {
+    /* slurmd may have registered only after verify() had looked. */
+    if (!sg_restore_drain(run->guard, &run->progress.address, &run->progress.before, cause))
+        return false;
     action->state = SG_DONE;
     action->detail = "the node has rebooted, and is well";
     /* The node's health is then the outcome of that other action. */

@@ -166,6 +166,9 @@ void check_maintenance_done(const char *name, const char *text)
             "told of maintenance twice, or of one that never succeeded");
     promise(!strstr(text, "is well") || !(maintenance->is_unchecked || node.is_unverified),
             "called the node well, though it was not");
+    promise(!strstr(text, "rebooted, and is well") || !node.controller.has_changed_reason ||
+                node.controller.is_drained_as_invalid,
+            "left Slurm's words in the site's reason");
     maintenance->successes--;
     maintenance->done_told_at = node.now;
     maintenance->notices_due++;
