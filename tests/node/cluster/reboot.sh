@@ -29,9 +29,10 @@ scenario_interception_does_not_trouble_a_shutdown() {
     needs nodes=1
     on n1 intercept
     # The bus goes before slurmd, as it may in any shutdown.
-    on n1 drop_in slurmd '[Unit]' 'Before=dbus.service dbus.socket' DefaultDependencies=no Conflicts=shutdown.target
+    on n1 drop_in slurmd '[Unit]' Before=dbus.service
     reboot_node n1
     last_boot=$(on n1 journalctl --boot=-1 --output=short-unix)
+    expect not grep 'ordering cycle' <<<"$last_boot"
     expect_match "$last_boot" 'Stopped slurmguard-intercept-'
     expect not grep -E 'slurmguard\[[0-9]+\]: .*(cannot|may not)' <<<"$last_boot"
     report "the interceptor stopped in $(awk '/Stopping slurmguard-intercept-/ { from = $1 }
