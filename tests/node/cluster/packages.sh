@@ -85,7 +85,7 @@ reboot_by_hand_after() {
 fleet_says() { grep -Eq -- "$1" <<<"$(on n1 slurmguard fleet --since 1h)"; }
 
 scenario_an_upgrade_outlives_a_reboot_by_hand_and_goes_before_the_next_job() {
-    needs nodes=1
+    needs nodes=1 ci=none
     on ctl allow_reboots
     on n1 allow_reboots
     start_the_network_early

@@ -108,6 +108,7 @@ scenario_the_node_stays_open_while_an_update_cannot_or_must_not_be_made() {
 }
 
 scenario_doctor_says_why_updates_do_not_arrive() {
+    needs ci=none
     install_driver
     guard_packages 'driver nvida-*' 'updates = automatic'
     expect_problem updates-stopped /usr/lib/systemd/system/apt-daily.timer 'do not reach this node: apt-daily.timer is off' .

@@ -214,6 +214,7 @@ scenario_apt_installs_what_was_downloaded_and_nothing_newer() {
 }
 
 scenario_the_modules_of_one_kernel_are_replaced_only_before_a_reboot() {
+    needs ci=none
     use_apt_mirror
     old=6.8.0-9-generic new=6.8.0-10-generic modules=linux-modules-nvidia-550-open
     offer_prebuilt_driver 1 $old

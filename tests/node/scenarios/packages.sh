@@ -113,7 +113,7 @@ deb_upgrade() {
 
 scenario_the_deb_protects_at_once_and_never_touches_a_job() {
     make_clone
-    DEB_BUILD_OPTIONS='nocheck noautodbgsym terse' /tmp/clone/packaging/debian/build
+    DEB_BUILD_OPTIONS='nocheck noopt noautodbgsym terse' /tmp/clone/packaging/debian/build
     expect_status 0 lintian --allow-root --fail-on error ./*slurmguard*.deb
     expect_match "$(dpkg-deb --field slurmguard_*.deb Depends)" \
         "plugins \(>= $(slurm_release)\), slurm-wlm-basic-plugins \(<< $(slurm_release).99\)"

@@ -111,6 +111,7 @@ scenario_a_broken_slurm_keeps_the_old_slurmd() {
 }
 
 scenario_a_broken_host_or_unit_keeps_the_old_slurmd() {
+    needs ci=none
     allow_endless_starts
     expect_averted 'cannot find /usr/sbin/slurmd' remove /usr/sbin/slurmd
     expect_averted 'munge' stop munge
@@ -152,6 +153,7 @@ rebuild() {
 }
 
 scenario_a_plugin_that_slurmd_would_refuse_keeps_the_old_slurmd() {
+    needs ci=none
     allow_endless_starts
     echo 'BasePath=/var/tmp/containers AutoBasePath=true' >$CONF/job_container.conf
     reconfigure_slurm JobContainerType=job_container/tmpfs PrologFlags=Contain

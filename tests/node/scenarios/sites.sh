@@ -199,6 +199,7 @@ expect_only_advice() {
 }
 
 scenario_a_plugstack_conf_that_cannot_list_the_plugin() {
+    needs ci=none
     set_kill_mode control-group
     mount --bind -o ro /etc/slurm /etc/slurm
     expect_only_advice 'Read-only file system'

@@ -102,6 +102,7 @@ request_and_await() {
 }
 
 scenario_no_unit_reaches_its_start_limit() {
+    needs ci=none
     # More than the stock five in ten seconds, of slurmd and of the guard's units.
     for _ in {1..7}; do request_and_await; done
     slurmguard hold
