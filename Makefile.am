@@ -40,6 +40,5 @@ CLEANFILES =
 include plugin/Makemodule.am
 include lib/Makemodule.am
 include packaging/Makemodule.am
-include packaging/packages/Makemodule.am
 include docs/Makemodule.am
 include tests/Makemodule.am

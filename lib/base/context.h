@@ -16,7 +16,7 @@ struct slurmguard {
     const char *config_file;
     const char *boot_id_file;
     struct sg_pool pool;
-    struct sd_bus *bus; /* opened on first use, by host/bus.c */
+    struct sd_bus *bus; /* opened on first use, by systemd/bus.c */
     void (*close_bus)(struct slurmguard *guard);
     slurmguard_listener *listener;
     void *listener_data;

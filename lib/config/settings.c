@@ -165,7 +165,7 @@ static bool matches(const char *expression, const char *text)
     return is_match;
 }
 
-/* As is_glob() in packaging/packages/packages. A range such as [9-0] does not compile. */
+/* As is_glob() in lib/actions/packages/program/packages. A range such as [9-0] does not compile. */
 static bool is_package_glob(struct slurmguard *guard, const char *word)
 {
     static const char form[] = "^([[:alnum:]*?._+-]|\\[!?[[:alnum:]-]+])+(:[[:alnum:]*_-]+)?$";

@@ -1,7 +1,7 @@
 /* Whether the settings that take more than being read are in force; see setup/apply.c. */
 #include "doctor/doctor.h"
 
-#include "host/interceptor.h"
+#include "actions/restart/interceptor.h"
 
 static void check_interception(struct sg_checkup *checkup)
 {

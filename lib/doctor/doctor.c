@@ -2,8 +2,8 @@
 
 #include <stdarg.h>
 
-#include "host/role.h"
 #include "setup/setup.h"
+#include "slurm/role.h"
 
 SG_PRINTF(3, 0)
 static void add(struct sg_checkup *checkup, struct slurmguard_finding given, const char *format,

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "config/settings.h"
-#include "host/daemons.h"
-#include "host/guarded.h"
-#include "host/unit.h"
+#include "systemd/daemons.h"
+#include "systemd/guarded.h"
+#include "systemd/unit.h"
 
 #define SG_SCAN_UNIT "slurmguard-scan.service"
 

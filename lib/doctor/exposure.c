@@ -1,9 +1,9 @@
 /* Notes on what a restart that slurmguard does not make would cost here. */
 #include "doctor/doctor.h"
 
-#include "host/origin.h"
-#include "host/slurmd.h"
-#include "host/units.h"
+#include "slurm/slurmd.h"
+#include "systemd/origin.h"
+#include "systemd/units.h"
 
 /* Lines of a unit's files. */
 #define KEY(names) "^[ \t]*(" names ")[ \t]*="

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/bus.h"
 #include "setup/setup.h"
+#include "systemd/bus.h"
 
 static bool is_within(const char *path, const char *folder)
 {

@@ -1,11 +1,11 @@
 /* What is stale or pending, and what holds it up. */
 #include "doctor/doctor.h"
 
-#include "host/holds.h"
-#include "host/slurmd.h"
-#include "host/stale.h"
-#include "report/obstacle.h"
+#include "actions/restart/stale.h"
 #include "report/status.h"
+#include "rollout/holds/holds.h"
+#include "runner/obstacle.h"
+#include "slurm/slurmd.h"
 #include "state/kinds.h"
 
 /* Some faults show only when a restart is tried, or only in the runner's sandbox. */

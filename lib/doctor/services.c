@@ -3,8 +3,8 @@
 
 #include <fnmatch.h>
 
-#include "host/preflight.h"
-#include "host/units.h"
+#include "actions/restart/preflight.h"
+#include "systemd/units.h"
 
 /* Not guarded by default, as only the site knows whether its jobs use them. */
 static bool can_break_jobs(const char *unit)

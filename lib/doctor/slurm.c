@@ -5,10 +5,10 @@
 
 #include "slurm/slurm_version.h"
 
-#include "host/controller.h"
-#include "host/plugstack.h"
-#include "host/preflight.h"
+#include "actions/restart/preflight.h"
 #include "setup/setup.h"
+#include "slurm/controller.h"
+#include "slurm/plugstack.h"
 #include "state/progress.h"
 #include "state/requests.h"
 

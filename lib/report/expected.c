@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 #include "base/schema.h"
-#include "host/controller.h"
-#include "host/slurmd.h"
-#include "report/obstacle.h"
+#include "runner/obstacle.h"
+#include "slurm/controller.h"
+#include "slurm/slurmd.h"
 #include "witness/witness.h"
 
 #define ASK_EVERY (15 * SG_MINUTE)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "host/controller.h"
+#include "slurm/controller.h"
 
 /* Those that have a step on the node. */
 struct sg_jobs sg_list_local_jobs(struct slurmguard *guard);

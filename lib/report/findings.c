@@ -2,10 +2,10 @@
 
 #include <sys/stat.h>
 
+#include "actions/packages/packages.h"
 #include "base/file.h"
 #include "base/schema.h"
-#include "host/packages.h"
-#include "host/servers.h"
+#include "slurm/servers.h"
 #include "state/store.h"
 
 /* Only a node without the hourly scan has older ones. */

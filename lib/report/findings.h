@@ -1,7 +1,7 @@
 /* What keeps a node from being current with no request to show for it. It is slow to find out. */
 #pragma once
 
-#include "report/reboot_need.h"
+#include "actions/reboot/need.h"
 
 /* RUN_DIR/findings, so a boot ends them. Text is "" where there is none. */
 struct sg_findings {

@@ -3,7 +3,7 @@
 #include <systemd/sd-journal.h>
 
 #include "config/moment.h"
-#include "report/announce.h"
+#include "runner/announce.h"
 #include "state/kinds.h"
 
 struct events SG_LIST_OF(const struct slurmguard_event *);

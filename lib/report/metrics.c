@@ -8,10 +8,10 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "report/announce.h"
 #include "report/expected.h"
 #include "report/staleness.h"
 #include "report/status.h"
+#include "runner/announce.h"
 #include "state/store.h"
 
 static void family(FILE *out, const char *name, const char *help)

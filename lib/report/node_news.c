@@ -1,6 +1,6 @@
 #include "report/node_news.h"
 
-#include "report/obstacle.h"
+#include "runner/obstacle.h"
 #include "state/kinds.h"
 
 /* Fixed words, so that they change seldom and `fleet` can group by them. NULL: it soon passes. */

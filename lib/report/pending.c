@@ -1,12 +1,12 @@
 /* The requests and the unfinished actions, each with what it waits for. */
 #include "report/pending.h"
 
-#include "host/unit.h"
-#include "report/obstacle.h"
+#include "runner/obstacle.h"
 #include "state/folders.h"
 #include "state/progress.h"
 #include "state/requests.h"
 #include "state/store.h"
+#include "systemd/unit.h"
 
 struct view {
     struct slurmguard *guard;

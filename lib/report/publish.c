@@ -5,13 +5,13 @@
 
 #include "base/file.h"
 #include "base/schema.h"
-#include "host/controller.h"
-#include "host/slurmd.h"
-#include "report/announce.h"
 #include "report/expected.h"
 #include "report/metrics.h"
 #include "report/node_news.h"
 #include "report/status.h"
+#include "runner/announce.h"
+#include "slurm/controller.h"
+#include "slurm/slurmd.h"
 #include "state/progress.h"
 
 /* The site may have cleared the Comment, or a new slurmd has made it old. */

@@ -1,7 +1,7 @@
 #include "report/staleness.h"
 
-#include "host/guarded.h"
-#include "host/stale.h"
+#include "actions/restart/stale.h"
+#include "systemd/guarded.h"
 
 static bool add_unit(struct slurmguard *guard, const char *name, struct sg_stale_report *report,
                      struct sg_error *error)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "report/pending.h"
-#include "report/trials.h"
+#include "rollout/trials/texts.h"
 #include "state/folders.h"
 #include "state/store.h"
 #include "witness/witness.h"

@@ -1,7 +1,7 @@
 /* Acting: the one executor. It takes the next action of the plan through the gate to its effect. */
+#include "rollout/trials/admission.h"
 #include "runner/gate.h"
 #include "runner/plan.h"
-#include "trials/admission.h"
 
 static struct sg_action *next_planned(const struct sg_actions *plan)
 {

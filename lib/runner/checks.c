@@ -2,9 +2,9 @@
 
 #include <syslog.h>
 
-#include "host/node_state.h"
-#include "host/upgrade.h"
-#include "report/announce.h"
+#include "runner/announce.h"
+#include "runner/health/node_state.h"
+#include "witness/upgrade.h"
 #include "witness/witness.h"
 
 bool sg_is_not_held(struct sg_run *run, struct sg_wait *wait)

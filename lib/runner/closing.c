@@ -1,7 +1,7 @@
 /* Closing: make the fence, note how the controller sees the node, and look again. */
-#include "runner/gap.h"
+#include "rollout/gaps/gap.h"
 #include "runner/gate.h"
-#include "runner/health.h"
+#include "runner/health/health.h"
 #include "runner/plan.h"
 
 enum sg_phase sg_closing(struct sg_run *run, struct sg_wait *wait)

@@ -1,7 +1,7 @@
 #include "runner/fence.h"
 
-#include "host/controller.h"
-#include "trials/admission.h"
+#include "rollout/trials/admission.h"
+#include "slurm/controller.h"
 #include "witness/witness.h"
 
 /* For verifying, beyond what the actions take. A fence that must last longer is renewed. */

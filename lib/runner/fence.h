@@ -1,7 +1,7 @@
 /* The reservation that closes the node to new jobs. These act on the node in `run->progress`. */
 #pragma once
 
-#include "runner/actions/actions.h"
+#include "runner/actions.h"
 
 /* How many nodes `limit` comes to; at least 1, unless it is no limit. */
 bool sg_resolve_limit(struct sg_run *run, const struct sg_address *address, struct sg_limit limit,

@@ -1,10 +1,10 @@
 #include "runner/gate.h"
 
-#include "host/controller.h"
-#include "host/daemons.h"
-#include "host/holds.h"
+#include "rollout/holds/holds.h"
 #include "runner/checks.h"
 #include "runner/fence.h"
+#include "slurm/controller.h"
+#include "systemd/daemons.h"
 
 /* A controller that restarts in between takes longer than this, and may have lost the fence. */
 #define PROMPT SG_SEC

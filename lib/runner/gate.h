@@ -1,7 +1,7 @@
 /* The check that the node is closed and has no work. */
 #pragma once
 
-#include "runner/actions/actions.h"
+#include "runner/actions.h"
 
 /*
  * Makes the fence, if the plan has one, and looks again: at the controller, which fills `node`, and

@@ -1,6 +1,6 @@
 #include "runner/news.h"
 
-#include "runner/actions/actions.h"
+#include "runner/actions.h"
 
 struct sg_actions sg_take_news(struct sg_run *run, enum sg_phase phase, const struct sg_wait *wait)
 {

@@ -1,6 +1,6 @@
 /* Opening: lift the fence, and the gap if it is no longer wanted. */
-#include "host/controller.h"
 #include "runner/run.h"
+#include "slurm/controller.h"
 
 /* A reboot or `cancel` must not let an update that breaks slurmd go on to the next node. */
 static bool must_keep_slot(struct sg_run *run)

@@ -1,11 +1,11 @@
 #include "runner/plan.h"
 
-#include "host/daemons.h"
-#include "host/preflight.h"
+#include "actions/restart/preflight.h"
+#include "rollout/trials/admission.h"
 #include "runner/checks.h"
 #include "runner/fence.h"
 #include "state/folders.h"
-#include "trials/admission.h"
+#include "systemd/daemons.h"
 
 /* One request must not hold up the others. If all wait, a fault is the news. */
 static void note_own_wait(struct sg_run *run, const char *name, const struct sg_wait *own,

@@ -1,7 +1,7 @@
 /* Turns requests into a plan for one fence. Preflight runs here, while the node is open. */
 #pragma once
 
-#include "runner/actions/actions.h"
+#include "runner/actions.h"
 
 /*
  * Lists the requests, or only those `among` these names, by rank. It ends those that need no action

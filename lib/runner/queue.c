@@ -1,10 +1,10 @@
 #include "runner/queue.h"
 
-#include "host/guarded.h"
-#include "host/stale.h"
-#include "report/reboot_need.h"
+#include "actions/reboot/need.h"
+#include "actions/restart/stale.h"
 #include "runner/checks.h"
 #include "runner/plan.h"
+#include "systemd/guarded.h"
 
 static bool append_if_stale(struct sg_run *run, const char *name, struct sg_error *error)
 {

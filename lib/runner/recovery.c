@@ -1,9 +1,9 @@
 /* The controller knows which reservations are ours, so only the node's name is needed. */
 #include "runner/recovery.h"
 
-#include "host/daemons.h"
-#include "host/slurmd.h"
-#include "host/task_unit.h"
+#include "slurm/slurmd.h"
+#include "systemd/daemons.h"
+#include "systemd/task_unit.h"
 
 bool sg_recover_progress(struct sg_run *run, struct sg_wait *wait)
 {

@@ -8,8 +8,8 @@
 #pragma once
 
 #include "config/settings.h"
-#include "host/fence.h"
-#include "report/obstacle.h"
+#include "runner/fence_watch.h"
+#include "runner/obstacle.h"
 #include "state/progress.h"
 #include "state/requests.h"
 #include "state/store.h"

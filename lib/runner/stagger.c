@@ -1,7 +1,7 @@
 #include "runner/stagger.h"
 
-#include "host/controller.h"
-#include "host/slurmd.h"
+#include "slurm/controller.h"
+#include "slurm/slurmd.h"
 
 /* A node stands idle meanwhile if its gap has a lease or has begun. */
 #define LONGEST_WITH_GAP SG_MINUTE

@@ -1,10 +1,10 @@
 /* One step of the state machine: read the state, do the phase's work, store the state, report. */
 #include "runner/run.h"
 
+#include "rollout/trials/own.h"
 #include "runner/fence.h"
 #include "runner/news.h"
 #include "runner/recovery.h"
-#include "trials/own.h"
 
 /* Up to such a pause between steps, it is not worth giving up the lock. */
 #define SHORT_PAUSE (100 * SG_MSEC)

@@ -2,8 +2,8 @@
  * Verifying: follow each action, go on with the queue, and then check the node. All that this needs
  * is in the progress file, in systemd and at the controller, so it serves the same after a crash.
  */
-#include "runner/actions/service.h"
-#include "runner/health.h"
+#include "actions/restart/service.h"
+#include "runner/health/health.h"
 #include "runner/queue.h"
 
 static void record_failure(struct sg_run *run, struct sg_action *action, const char *cause)

@@ -1,6 +1,6 @@
 /* Waiting: until there is something to do, the node is quiet, and preflight passes. */
+#include "rollout/gaps/overdue.h"
 #include "runner/checks.h"
-#include "runner/overdue.h"
 #include "runner/plan.h"
 #include "runner/stagger.h"
 

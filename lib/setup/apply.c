@@ -3,13 +3,13 @@
 
 #include <systemd/sd-daemon.h>
 
+#include "actions/packages/apt.h"
+#include "actions/packages/packages.h"
+#include "actions/restart/interceptor.h"
 #include "config/settings.h"
-#include "host/apt.h"
-#include "host/daemons.h"
-#include "host/interceptor.h"
-#include "host/packages.h"
-#include "host/units.h"
 #include "state/store.h"
+#include "systemd/daemons.h"
+#include "systemd/units.h"
 
 static bool start_interceptors(struct slurmguard *guard, struct sg_error *error)
 {

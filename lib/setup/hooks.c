@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "config/settings.h"
-#include "host/guarded.h"
+#include "systemd/guarded.h"
 
 /* The units that need a hook; false if the list may lack some. */
 static bool list_wanted(struct slurmguard *guard, struct sg_names *units)

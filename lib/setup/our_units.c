@@ -7,8 +7,8 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "host/bus.h"
-#include "host/unit.h"
+#include "systemd/bus.h"
+#include "systemd/unit.h"
 
 #define OUR_UNIT(name, target)                                                                     \
     {                                                                                              \

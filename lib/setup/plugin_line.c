@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "host/plugstack.h"
-#include "host/slurmd.h"
+#include "slurm/plugstack.h"
+#include "slurm/slurmd.h"
 
 #define OUR_FILE "slurmguard.conf"
 #define MARK "# Written by slurmguard enable, removed by slurmguard disable.\n"

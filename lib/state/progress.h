@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "controller/protocol.h"
+#include "slurm/protocol.h"
 #include "state/kinds.h"
 
 enum sg_phase {

@@ -28,7 +28,7 @@ bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold);
 bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold, struct sg_error *error);
 const char *sg_hold_describe(struct slurmguard *guard, const struct sg_hold *hold);
 
-/* RUN_DIR/central-hold: a copy; see host/holds.h. It may no longer be in force. */
+/* RUN_DIR/central-hold: a copy; see rollout/holds/holds.h. It may no longer be in force. */
 bool sg_central_hold_load(struct slurmguard *guard, struct sg_hold *hold);
 /* NULL removes it. */
 void sg_central_hold_save(struct slurmguard *guard, const struct sg_hold *hold);

@@ -1,11 +1,11 @@
 /* boot: before slurmd starts, close a node that is not verified, or on which an upgrade waits. */
 #include "config/settings.h"
-#include "host/controller.h"
-#include "host/fence.h"
-#include "host/slurmd.h"
+#include "rollout/trials/files.h"
+#include "runner/fence_watch.h"
+#include "slurm/controller.h"
+#include "slurm/slurmd.h"
 #include "state/requests.h"
 #include "state/store.h"
-#include "state/trials.h"
 
 /* The runner removes it with its own fence. If the runner cannot begin, it expires. */
 #define HEAD_START (5 * SG_MINUTE)

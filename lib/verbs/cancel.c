@@ -4,12 +4,12 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "host/controller.h"
-#include "host/daemons.h"
-#include "host/leftovers.h"
-#include "host/unit.h"
-#include "runner/actions/maintenance.h"
+#include "runner/leftovers.h"
+#include "runner/maintenance.h"
+#include "slurm/controller.h"
 #include "state/folders.h"
+#include "systemd/daemons.h"
+#include "systemd/unit.h"
 #include "verbs/wake.h"
 
 /* Which requests to end: all, or those of these units, or also those with a slurmd's name. */

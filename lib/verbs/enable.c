@@ -2,14 +2,14 @@
 #include <syslog.h>
 #include <systemd/sd-daemon.h>
 
+#include "actions/packages/download.h"
 #include "base/file.h"
 #include "config/settings.h"
-#include "host/bus.h"
-#include "host/download.h"
-#include "host/unit.h"
 #include "report/publish.h"
 #include "setup/setup.h"
 #include "state/folders.h"
+#include "systemd/bus.h"
+#include "systemd/unit.h"
 #include "verbs/cancel.h"
 #include "verbs/wake.h"
 

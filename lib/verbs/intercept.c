@@ -1,15 +1,16 @@
-/* intercept: decides on a restart that waits for an interceptor; see host/interceptor.h. */
+/* intercept: decides on a restart that waits for an interceptor; see actions/restart/interceptor.h.
+ */
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "host/bus.h"
-#include "host/controller.h"
-#include "host/interceptor.h"
-#include "host/preflight.h"
-#include "host/task_unit.h"
-#include "runner/actions/actions.h"
+#include "actions/restart/interceptor.h"
+#include "actions/restart/preflight.h"
+#include "runner/actions.h"
 #include "setup/setup.h"
+#include "slurm/controller.h"
 #include "state/folders.h"
+#include "systemd/bus.h"
+#include "systemd/task_unit.h"
 #include "verbs/request.h"
 #include "verbs/wake.h"
 #include "witness/witness.h"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/spawn.h"
-#include "host/role.h"
+#include "slurm/role.h"
 #include "state/requests.h"
 #include "verbs/request.h"
 

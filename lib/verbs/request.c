@@ -1,9 +1,9 @@
 /* request, for a restart. apt waits for it, so it talks to nothing but systemd. */
 #include "verbs/request.h"
 
-#include "host/role.h"
-#include "host/stale.h"
-#include "report/announce.h"
+#include "actions/restart/stale.h"
+#include "runner/announce.h"
+#include "slurm/role.h"
 #include "state/requests.h"
 #include "state/store.h"
 #include "verbs/target.h"

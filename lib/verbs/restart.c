@@ -1,10 +1,10 @@
 /* restart and reload: the steps of the runner, made now. If this is killed, the runner goes on. */
 #include <unistd.h>
 
-#include "host/role.h"
-#include "host/unit.h"
-#include "runner/actions/actions.h"
+#include "runner/actions.h"
+#include "slurm/role.h"
 #include "state/folders.h"
+#include "systemd/unit.h"
 #include "verbs/target.h"
 #include "verbs/wake.h"
 

@@ -6,15 +6,15 @@
 
 #include "base/file.h"
 #include "base/proc.h"
-#include "host/bus.h"
-#include "host/holds.h"
-#include "host/leftovers.h"
-#include "host/unit.h"
-#include "report/announce.h"
 #include "report/publish.h"
-#include "runner/overdue.h"
+#include "rollout/gaps/overdue.h"
+#include "rollout/holds/holds.h"
+#include "rollout/trials/own.h"
+#include "runner/announce.h"
+#include "runner/leftovers.h"
 #include "state/folders.h"
-#include "trials/own.h"
+#include "systemd/bus.h"
+#include "systemd/unit.h"
 
 struct watches SG_LIST_OF(struct pollfd);
 

@@ -3,17 +3,17 @@
 
 #include <syslog.h>
 
-#include "host/bus.h"
-#include "host/download.h"
-#include "host/guarded.h"
-#include "host/leftovers.h"
-#include "host/unit.h"
-#include "report/announce.h"
+#include "actions/packages/download.h"
+#include "actions/reboot/need.h"
 #include "report/findings.h"
 #include "report/metrics.h"
 #include "report/publish.h"
-#include "report/reboot_need.h"
+#include "runner/announce.h"
+#include "runner/leftovers.h"
 #include "state/requests.h"
+#include "systemd/bus.h"
+#include "systemd/guarded.h"
+#include "systemd/unit.h"
 #include "verbs/request.h"
 #include "verbs/wake.h"
 

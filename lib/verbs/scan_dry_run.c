@@ -1,10 +1,10 @@
 /* scan --dry-run: asks the scan's own questions, and tells the answers in place of acting. */
 #include <syslog.h>
 
-#include "host/packages.h"
-#include "host/reboot.h"
-#include "host/role.h"
-#include "report/reboot_need.h"
+#include "actions/packages/packages.h"
+#include "actions/reboot/need.h"
+#include "actions/reboot/reboot.h"
+#include "slurm/role.h"
 #include "verbs/request.h"
 #include "verbs/scan.h"
 

@@ -1,14 +1,14 @@
 /* status: what report/status.c gathers, and what is too slow to find out for its other callers. */
 #include "report/status.h"
 
-#include "host/controller.h"
-#include "host/holds.h"
-#include "host/reboot.h"
-#include "host/slurmd.h"
+#include "actions/reboot/reboot.h"
 #include "report/expected.h"
 #include "report/findings.h"
-#include "report/obstacle.h"
 #include "report/staleness.h"
+#include "rollout/holds/holds.h"
+#include "runner/obstacle.h"
+#include "slurm/controller.h"
+#include "slurm/slurmd.h"
 #include "state/kinds.h"
 
 static void gather_stale(struct slurmguard *guard, const struct sg_settings *settings,

@@ -1,8 +1,8 @@
 #include "verbs/target.h"
 
-#include "host/daemons.h"
-#include "host/guarded.h"
 #include "state/progress.h"
+#include "systemd/daemons.h"
+#include "systemd/guarded.h"
 
 static enum slurmguard_result find_slurmd(struct slurmguard *guard, const char **name,
                                           struct sg_error *error)

@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "config/duration.h"
-#include "host/bus.h"
-#include "host/unit.h"
-#include "report/obstacle.h"
 #include "report/status.h"
+#include "runner/obstacle.h"
 #include "state/folders.h"
 #include "state/kinds.h"
 #include "state/store.h"
+#include "systemd/bus.h"
+#include "systemd/unit.h"
 
 /* In case a folder cannot be watched. */
 #define BACKSTOP SG_MINUTE

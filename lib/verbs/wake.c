@@ -1,11 +1,11 @@
 #include "verbs/wake.h"
 
 #include "config/settings.h"
-#include "host/bus.h"
-#include "host/unit.h"
 #include "report/publish.h"
 #include "state/requests.h"
 #include "state/store.h"
+#include "systemd/bus.h"
+#include "systemd/unit.h"
 
 /*
  * Before systemd 246 a path unit is not looked at again when its service ends. A runner says that

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
-#include "host/daemons.h"
+#include "systemd/daemons.h"
 
 static bool is_our_ancestor(pid_t candidate)
 {

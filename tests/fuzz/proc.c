@@ -1,9 +1,9 @@
 /* The text of /proc/PID: status, maps, cmdline and environ. Also what slurmd -V prints. */
 #include "fuzz.h"
 
+#include "actions/restart/stale.h"
 #include "base/proc.h"
-#include "host/slurmd.h"
-#include "host/stale.h"
+#include "slurm/slurmd.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "config/settings.h"
-#include "host/plugstack.h"
+#include "slurm/plugstack.h"
 
 static bool check_line(const struct sg_plugstack_line *line, void *data, struct sg_error *error)
 {

@@ -5,7 +5,7 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
-#include "report/announce.h"
+#include "runner/announce.h"
 
 /* Has a real program print that text, with its variables filled in. */
 static const char *notify(const char *text, const struct sg_notice *notice)

@@ -1,6 +1,6 @@
 #include "harness.h"
 
-#include "host/apt.h"
+#include "actions/packages/apt.h"
 
 #define HEAD "VERSION 2\nAPT::Architecture=amd64\n"
 

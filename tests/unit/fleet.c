@@ -1,5 +1,5 @@
 /* The Comment, a node's state in the fleet, the groups, and the helper's answer. */
-#include "controller/fleet.h"
+#include "rollout/fleet/fleet.h"
 
 #include <regex.h>
 #include <stdlib.h>

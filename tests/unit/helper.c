@@ -1,7 +1,7 @@
 /* Running other programs, and the protocol of slurmguard-controller, which a script plays here. */
 #undef LIBEXEC_DIR
 #define LIBEXEC_DIR "."
-#include "host/controller.c" // NOLINT(bugprone-suspicious-include)
+#include "slurm/controller.c" // NOLINT(bugprone-suspicious-include)
 
 #include <stdlib.h>
 #include <sys/stat.h>

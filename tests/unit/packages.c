@@ -1,4 +1,4 @@
-#include "host/packages.h"
+#include "actions/packages/packages.h"
 
 #include "harness.h"
 

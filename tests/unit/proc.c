@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
-#include "host/slurmd.h"
+#include "slurm/slurmd.h"
 
 TEST(status_gives_name_parent_and_real_user)
 {

@@ -1,5 +1,5 @@
 /* Staleness, with the test's own process as the unit. */
-#include "host/stale.h"
+#include "actions/restart/stale.h"
 
 #include <fcntl.h>
 #include <limits.h>

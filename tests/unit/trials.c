@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "trials/own.h"
+#include "rollout/trials/own.h"
 
 #define HOUR INT64_C(3600)
 #define SINCE 1772442000

@@ -10,7 +10,7 @@ BUILD=/usr/src/slurmguard
 build_nodes() {
     local source=/tests/bench/fleet/nodes.c wraps
     mapfile -t wraps < <(sed -n 's/^STAND_IN(\(.*\));/-Wl,--wrap=\1/p' "$source")
-    cp "$BUILD"/lib/controller/*.o /root
+    cp "$BUILD"/lib/helper/*.o /root
     rm -f /root/{plugin_check,protocol}.o
     objcopy --redefine-sym main=controller_main /root/main.o
     cc -O2 -include "$BUILD/config.h" -I"$BUILD/lib" -I"$BUILD/plugin" -o /root/nodes "$source" \

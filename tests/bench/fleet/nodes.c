@@ -13,16 +13,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "controller/operations.h"
-#include "host/controller.h"
-#include "host/daemons.h"
-#include "host/preflight.h"
-#include "host/stale.h"
-#include "host/units.h"
-#include "host/upgrade.h"
-#include "report/announce.h"
+#include "actions/restart/preflight.h"
+#include "actions/restart/stale.h"
+#include "helper/operations.h"
+#include "runner/announce.h"
 #include "runner/run.h"
+#include "slurm/controller.h"
 #include "state/folders.h"
+#include "systemd/daemons.h"
+#include "systemd/units.h"
+#include "witness/upgrade.h"
 #include "witness/witness.h"
 
 #define UNIT "slurmd.service"

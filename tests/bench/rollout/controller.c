@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/spawn.h"
-#include "controller/operations.h"
+#include "helper/operations.h"
 #include "simulation.h"
 
 #define MOST_ON_A_NODE 8

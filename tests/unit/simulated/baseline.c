@@ -1,9 +1,9 @@
 /* The note of the node. What it holds is tested on real nodes; here only when it is taken counts.
  */
-#include "host/baseline.h"
+#include "runner/health/baseline.h"
 
-#include "host/controller.h"
 #include "node.h"
+#include "slurm/controller.h"
 
 bool sg_boot_is_over(struct slurmguard *guard, struct sg_error *error)
 {

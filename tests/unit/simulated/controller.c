@@ -1,4 +1,4 @@
-#include "host/controller.h"
+#include "slurm/controller.h"
 
 #include "node.h"
 
@@ -94,7 +94,7 @@ void toggle_pending_reboot(void)
     controller->reboot_pending_since = controller->reboot_pending_since ? 0 : node.now;
 }
 
-/* host/controller.h */
+/* slurm/controller.h */
 
 bool travel(enum fault fault, struct sg_error *error)
 {

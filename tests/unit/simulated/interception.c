@@ -1,10 +1,10 @@
 /* The interceptor's unit and slurmd's job, under the real verbs/intercept.c. */
-#include "host/bus.h"
-#include "host/controller.h"
-#include "host/interceptor.h"
-#include "host/preflight.h"
+#include "actions/restart/interceptor.h"
+#include "actions/restart/preflight.h"
 #include "node.h"
 #include "setup/setup.h"
+#include "slurm/controller.h"
+#include "systemd/bus.h"
 
 static struct service *const slurmd = slurmd_service;
 

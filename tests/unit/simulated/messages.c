@@ -1,4 +1,4 @@
-/* The journal and the notify program, under the real report/announce.c. */
+/* The journal and the notify program, under the real runner/announce.c. */
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <stdlib.h>
 #include <systemd/sd-journal.h>

@@ -30,9 +30,9 @@
 
 #include "../harness.h"
 #include "chance.h"
-#include "host/task_unit.h"
-#include "host/unit.h"
 #include "state/requests.h"
+#include "systemd/task_unit.h"
+#include "systemd/unit.h"
 
 /* A stand-in has the real function's parameters, `guard` among them, and needs few. */
 #pragma GCC diagnostic ignored "-Wshadow"

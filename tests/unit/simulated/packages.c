@@ -1,5 +1,5 @@
-/* The program that knows apt, under the real host/packages.c. */
-#include "host/packages.h"
+/* The program that knows apt, under the real actions/packages/packages.c. */
+#include "actions/packages/packages.h"
 
 #include "node.h"
 

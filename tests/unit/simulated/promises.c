@@ -1,5 +1,5 @@
-#include "controller/protocol.h"
 #include "node.h"
+#include "slurm/protocol.h"
 
 /* What the runner allows a start, beyond the stop timeout. */
 #define START_TIME (5 * SG_MINUTE)

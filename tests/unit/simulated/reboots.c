@@ -1,5 +1,5 @@
 /* A reboot through Slurm. */
-#include "host/reboot.h"
+#include "actions/reboot/reboot.h"
 
 #include "node.h"
 
@@ -83,7 +83,7 @@ void note_boot(void)
         node.reboot_need = 0;
 }
 
-/* host/reboot.h */
+/* actions/reboot/reboot.h */
 
 bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const char **reason,
                            struct sg_error *error)

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "host/upgrade.h"
 #include "node.h"
+#include "witness/upgrade.h"
 
 void file_request(struct service *service, bool if_stale)
 {
@@ -50,7 +50,7 @@ void move_the_upgrade(void)
     node.upgrading_since = 0;
 }
 
-/* host/upgrade.h */
+/* witness/upgrade.h */
 
 bool sg_upgrade_under_way(pid_t *pid, struct sg_error *error)
 {

@@ -1,5 +1,5 @@
 /* The simulated host is always a compute node. */
-#include "host/role.h"
+#include "slurm/role.h"
 
 bool sg_is_node(struct slurmguard *guard, struct sg_error *error)
 {

@@ -2,14 +2,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "host/bus.h"
-#include "host/daemons.h"
-#include "host/packages.h"
-#include "host/preflight.h"
-#include "host/stale.h"
-#include "host/transient.h"
-#include "host/units.h"
+#include "actions/packages/packages.h"
+#include "actions/restart/preflight.h"
+#include "actions/restart/stale.h"
 #include "node.h"
+#include "systemd/bus.h"
+#include "systemd/daemons.h"
+#include "systemd/transient.h"
+#include "systemd/units.h"
 
 static struct service *const munge = &node.services[MUNGE], *const slurmd = slurmd_service;
 
@@ -18,7 +18,7 @@ uid_t geteuid(void)
     return 0;
 }
 
-/* host/bus.h. With this here, nothing that links can reach the real systemd. */
+/* systemd/bus.h. With this here, nothing that links can reach the real systemd. */
 
 bool sg_bus_call(struct slurmguard *guard, struct sg_error *error, const char *method,
                  sd_bus_message **reply, const char *types, ...)
@@ -34,7 +34,7 @@ void sg_bus_close(struct slurmguard *guard)
 {
 }
 
-/* host/daemons.h and host/units.h */
+/* systemd/daemons.h and systemd/units.h */
 
 bool sg_running_slurmds(struct slurmguard *guard, struct sg_daemons *slurmds,
                         struct sg_error *error)
@@ -99,7 +99,7 @@ bool sg_units_sort(struct slurmguard *guard, struct sg_names *units, struct sg_e
     return survives(SYSTEMD_AWAY, error); /* munge comes before slurmd as it is */
 }
 
-/* host/unit.h */
+/* systemd/unit.h */
 
 bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *unit,
                   struct sg_error *error)
@@ -207,7 +207,7 @@ bool sg_unit_forget_starts(struct slurmguard *guard, const struct sg_unit *unit,
     return true;
 }
 
-/* host/stale.h, host/preflight.h and host/transient.h */
+/* actions/restart/stale.h, actions/restart/preflight.h and systemd/transient.h */
 
 bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
                    struct sg_staleness *staleness, struct sg_error *error)

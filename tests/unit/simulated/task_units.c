@@ -1,4 +1,4 @@
-#include "host/download.h"
+#include "actions/packages/download.h"
 #include "node.h"
 
 static struct task_unit *find_unit(const char *name)
@@ -88,7 +88,7 @@ void lose_task_units(void)
     }
 }
 
-/* host/task_unit.h */
+/* systemd/task_unit.h */
 
 bool sg_task_unit_start(struct slurmguard *guard, const char *name,
                         const struct sg_command *command, const char *output_file,

@@ -1,6 +1,6 @@
 /* The simulated node is alone, and has no soak. tests/node/cluster/trials.sh has several. */
-#include "trials/admission.h"
-#include "trials/own.h"
+#include "rollout/trials/admission.h"
+#include "rollout/trials/own.h"
 
 #include "node.h"
 

@@ -1,0 +1,134 @@
+/* [maintenance] packages. They are downloaded while the node is open, and installed behind the
+ * fence. */
+#include "actions/packages/download.h"
+#include "rollout/trials/admission.h"
+#include "runner/maintenance.h"
+#include "runner/plan.h"
+
+#define FIRST_RETRY (5 * SG_SEC)
+#define LAST_RETRY (10 * SG_MINUTE)
+
+/* Each scan that finds an update renews the request, and so has the download repeated. */
+static bool is_for(const struct sg_download *download, const struct sg_request *request)
+{
+    return download->unit.state == SG_TASK_ENDED && !download->is_outdated &&
+           download->unit.started_at >= request->last_at;
+}
+
+static const char *reason_to_end(struct sg_run *run, const struct sg_request *request,
+                                 struct sg_wait *wait)
+{
+    struct sg_download download;
+
+    if (run->config.obstacle)
+        sg_wait_for(wait, SG_BAD_CONFIG, "%s", run->config.cause.text);
+    else if (!run->settings.maintenance.packages.count)
+        return "[maintenance] packages names none";
+    else if (sg_download_read(run->guard, &download, NULL) && is_for(&download, request) &&
+             download.unit.status == SG_PACKAGES_NOTHING)
+        return *download.line ? download.line : "none has an update";
+    return NULL;
+}
+
+static void prepare(struct sg_run *run, const struct sg_request *request, struct sg_wait *wait)
+{
+    struct sg_download download;
+    const struct sg_task_unit *unit = &download.unit;
+
+    if (!sg_download_read(run->guard, &download, &wait->cause) ||
+        (unit->state == SG_TASK_ABSENT &&
+         !sg_download_start(run->guard, &run->settings,
+                            sg_keeps_download(run->guard, &run->settings), &wait->cause))) {
+        sg_blocked(wait, SG_DOUBT);
+        return;
+    }
+
+    sg_usec retry_at =
+        unit->started_at + sg_min(FIRST_RETRY + (sg_now() - request->last_at) / 2, LAST_RETRY);
+
+    if (unit->state != SG_TASK_ENDED) {
+        sg_wait_for(wait, SG_DOWNLOAD, "%s", download.line);
+        sg_wake_at(wait, unit->pid ? 0 : sg_now() + 100 * SG_MSEC);
+        wait->pid = unit->pid;
+    } else if (!is_for(&download, request) || unit->status == SG_PACKAGES_NOTHING ||
+               (unit->status != 0 && sg_now() >= retry_at)) {
+        sg_download_forget(run->guard);
+        sg_wait_for(wait, SG_DOWNLOAD, SG_LOOKING_FOR_UPDATES);
+        sg_wake_at(wait, sg_now() + 100 * SG_MSEC);
+    } else if (unit->status != 0) {
+        sg_wake_at(wait, retry_at);
+        sg_wait_for(wait, SG_PREFLIGHT, "%s", download.line);
+    }
+}
+
+/* A request may be installed more than once, and each run needs a unit of its own. */
+static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+{
+    if (*draft->slurmd_unit && !sg_preflight_update(run->guard, &draft->slurmd, &wait->cause))
+        return sg_blocked(wait, SG_PREFLIGHT);
+    return sg_draft_maintenance(run, draft, name, sg_now(), wait);
+}
+
+static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
+                                 union sg_target *target, struct sg_wait *wait)
+{
+    target->argv = run->settings.maintenance.packages.count
+                       ? sg_packages_command(run->guard, "install", NULL, &run->settings).argv
+                       : NULL;
+    return sg_inspect_command(run, action, target, wait);
+}
+
+/* With these statuses it has changed nothing. Each try closes the node, so the pauses grow fast. */
+static void note_end(struct sg_run *run, struct sg_action *action, int status)
+{
+    struct sg_wait why = {0};
+
+    sg_download_forget(run->guard);
+    if (status == 0 || status == 1)
+        action->changes = sg_installed_changes(run->guard);
+    if (status != SG_PACKAGES_NOTHING && status != SG_PACKAGES_REFUSED &&
+        status != SG_PACKAGES_NOT_NOW)
+        return;
+    action->state = SG_NOT_MADE;
+    sg_wait_for(&why, SG_PREFLIGHT,
+                "the installation could not begin, and is tried again; for the cause, run: "
+                "journalctl -u '" SG_TASK_UNIT_PREFIX SG_PACKAGES_NAME "-*'");
+    sg_put_off(run, SG_PACKAGES, &why,
+               sg_back_off(FIRST_RETRY, SG_HOUR, 2 * run->put_off[SG_PACKAGES].tries++));
+}
+
+static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
+{
+    enum sg_finding finding = sg_verify_command(run, action, note_end, found);
+
+    /* Its id is a time of this boot, and the reboot that may follow waits for the request. */
+    if (finding == SG_OVER && action->state == SG_ENDED && action->planned_at &&
+        !sg_request_end(run->guard, action->name, action->id, false, &found->cause))
+        return SG_UNKNOWN;
+    return finding;
+}
+
+static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+{
+    /* Else the node would seem current until the next scan. */
+    if (sg_installation_left_more(run->guard))
+        sg_request_file(run->guard, action->name, true, "the last upgrade", cause);
+    action->state = SG_DONE;
+    action->detail = sg_text(run->guard, "the packages are upgraded%s",
+                             sg_name_upgraded(run->guard, &action->changes));
+    return true;
+}
+
+const struct sg_action_type sg_packages_type = {
+    .done = "upgraded",
+    .event = SG_EVENT_UPGRADED,
+    .needs_idle_node = true,
+    .reason_to_end = reason_to_end,
+    .prepare = prepare,
+    .clean_up = sg_download_forget,
+    .plan = plan,
+    .inspect = inspect,
+    .act = sg_start_command,
+    .verify = verify,
+    .conclude = conclude,
+};

@@ -1,0 +1,140 @@
+#include "actions/packages/download.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "actions/reboot/reboot.h"
+#include "base/file.h"
+#include "slurm/servers.h"
+#include "witness/upgrade.h"
+
+#define TIMEOUT (2 * SG_HOUR)
+
+/* The program "packages" writes these. */
+#define DOWNLOADED "/var/cache/slurmguard/update/changes"
+#define INSTALLED "/var/cache/slurmguard/installed"
+
+static const char *output_file(struct slurmguard *guard)
+{
+    return sg_text(guard, "%s/download", guard->run_dir);
+}
+
+bool sg_download_start(struct slurmguard *guard, const struct sg_settings *settings, bool keep,
+                       struct sg_error *error)
+{
+    struct sg_command command =
+        sg_packages_command(guard, "download", keep ? "--keep" : NULL, settings);
+
+    command.timeout = TIMEOUT;
+    sg_file_remove(output_file(guard));
+    return sg_task_unit_start(guard, SG_DOWNLOAD_UNIT, &command, output_file(guard), error);
+}
+
+/* While dpkg or rpm is still at work, another look would only find it unfinished. */
+static bool is_outdated(struct slurmguard *guard, const struct sg_packages_answer *answer)
+{
+    struct stat file;
+
+    return answer->database.path && stat(answer->database.path, &file) == 0 &&
+           !sg_equal(answer->database.time,
+                     sg_text(guard, "%lld.%09ld", (long long)file.st_mtim.tv_sec,
+                             file.st_mtim.tv_nsec)) &&
+           !sg_upgrade_under_way(&(pid_t){0}, NULL);
+}
+
+bool sg_download_read(struct slurmguard *guard, struct sg_download *download,
+                      struct sg_error *error)
+{
+    if (!sg_task_unit_read(guard, SG_DOWNLOAD_UNIT, &download->unit, error))
+        return false;
+
+    struct sg_packages_answer answer = sg_load_packages(guard, output_file(guard));
+    bool has_ended = download->unit.state == SG_TASK_ENDED;
+
+    download->is_outdated = has_ended && is_outdated(guard, &answer);
+    if (has_ended)
+        download->line = download->unit.status < 0 ? "the download did not finish" : answer.line;
+    else if (download->unit.state == SG_TASK_RUNNING && answer.changes.count)
+        download->line = "the packages are being downloaded";
+    else
+        download->line = SG_LOOKING_FOR_UPDATES;
+    return true;
+}
+
+void sg_download_forget(struct slurmguard *guard)
+{
+    sg_task_unit_remove(guard, SG_DOWNLOAD_UNIT);
+}
+
+const char *sg_update_in(struct slurmguard *guard, const struct sg_settings *settings,
+                         const struct sg_packages_answer *answer)
+{
+    const char *update = "";
+
+    SG_EACH (change, &answer->changes)
+        if (!sg_equal(change->to, SG_NO_VERSION) &&
+            sg_is_guarded_package(guard, &settings->maintenance.packages, change->name))
+            update =
+                sg_text(guard, "%s%s%s=%s", update, *update ? " " : "", change->name, change->to);
+    return update;
+}
+
+const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_settings *settings)
+{
+    struct sg_packages_answer download = sg_load_packages(guard, DOWNLOADED);
+
+    return sg_update_in(guard, settings, &download);
+}
+
+static bool removes_modules(struct slurmguard *guard)
+{
+    struct sg_packages_answer download = sg_load_packages(guard, DOWNLOADED);
+
+    SG_EACH (change, &download.changes)
+        if (sg_equal(change->to, SG_NO_VERSION))
+            return true;
+    return false;
+}
+
+bool sg_preflight_update(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                         struct sg_error *error)
+{
+    struct sg_error fault;
+
+    if (!removes_modules(guard))
+        return true;
+
+    const char *server = sg_find_slurm_server(guard);
+
+    if (server)
+        return sg_fail(error, "the update needs a reboot, and %s runs on this host", server);
+    return sg_preflight_reboot(guard, slurmd, &fault) ||
+           sg_fail(error, "the update needs a reboot, and %s", fault.text);
+}
+
+struct sg_names sg_installed_changes(struct slurmguard *guard)
+{
+    struct sg_packages_answer installation = sg_load_packages(guard, INSTALLED);
+    struct sg_names lines = {0};
+
+    SG_EACH (change, &installation.changes)
+        sg_names_add(guard, &lines,
+                     sg_text(guard, "%s %s %s", change->name, change->from, change->to));
+    return lines;
+}
+
+const char *sg_name_upgraded(struct slurmguard *guard, const struct sg_names *changes)
+{
+    const char *names = "";
+
+    SG_EACH (change, changes)
+        if (!sg_equal(sg_column(*change, 2), SG_NO_VERSION))
+            names = sg_text(guard, "%s %.*s", *names ? names : ":", (int)strcspn(*change, " "),
+                            *change);
+    return names;
+}
+
+bool sg_installation_left_more(struct slurmguard *guard)
+{
+    return sg_load_packages(guard, INSTALLED).has_more;
+}

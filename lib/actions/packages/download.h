@@ -1,0 +1,42 @@
+/* The update of [maintenance] packages that is downloaded beside jobs, and installed later. */
+#pragma once
+
+#include "actions/packages/packages.h"
+#include "slurm/slurmd.h"
+#include "systemd/task_unit.h"
+
+#define SG_DOWNLOAD_UNIT "slurmguard-download.service"
+#define SG_LOOKING_FOR_UPDATES "slurmguard is asking apt or dnf what to download"
+
+struct sg_download {
+    struct sg_task_unit unit;
+    const char *line; /* what it is doing, or how it has ended */
+    bool is_outdated; /* someone has installed, removed or held a package since it looked */
+};
+
+/* With `keep`, it stays with the update that it has for as long as that can be installed. */
+bool sg_download_start(struct slurmguard *guard, const struct sg_settings *settings, bool keep,
+                       struct sg_error *error);
+bool sg_download_read(struct slurmguard *guard, struct sg_download *download,
+                      struct sg_error *error);
+/* Stops it, and forgets its answer. What it has downloaded stays. */
+void sg_download_forget(struct slurmguard *guard);
+
+/*
+ * The update that the last download has kept, and that an installation takes: "NAME=VERSION" for
+ * each guarded package, sorted and set apart by spaces. It is "" if there is none.
+ */
+const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_settings *settings);
+/* Likewise for what is on offer. */
+const char *sg_update_in(struct slurmguard *guard, const struct sg_settings *settings,
+                         const struct sg_packages_answer *answer);
+/* False if it removes a kernel's modules, and no automatic reboot could follow. */
+bool sg_preflight_update(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                         struct sg_error *error);
+
+/* "NAME FROM TO" for each change of the last installation, by what dpkg or rpm had afterwards. */
+struct sg_names sg_installed_changes(struct slurmguard *guard);
+/* For a sentence: ": NAME NAME" with those of `changes` that were not removed, or "". */
+const char *sg_name_upgraded(struct slurmguard *guard, const struct sg_names *changes);
+/* Whether it has left an update that was refused, or may have left a newer one. */
+bool sg_installation_left_more(struct slurmguard *guard);

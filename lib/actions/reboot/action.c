@@ -1,0 +1,182 @@
+/* A reboot, through Slurm. The fence outlives it, and the next boot verifies the node. */
+#include <string.h>
+
+#include "actions/packages/packages.h"
+#include "actions/reboot/drain.h"
+#include "actions/reboot/need.h"
+#include "actions/reboot/reboot.h"
+#include "base/kernel.h"
+#include "runner/maintenance.h"
+#include "slurm/controller.h"
+#include "slurm/servers.h"
+
+/* The controller orders it within seconds, and gives up after ResumeTimeout. */
+#define LONGEST_WAIT SG_HOUR
+/* Nothing renews the fence while the node is away, and many boots outlast ResumeTimeout. */
+#define BOOT_MARGIN (30 * SG_MINUTE)
+
+static const char *reason_to_end(struct sg_run *run, const struct sg_request *request,
+                                 struct sg_wait *wait)
+{
+    struct sg_reboot_note note;
+
+    (void)wait;
+    if (!request->if_stale || run->config.obstacle)
+        return NULL;
+    if (!run->settings.maintenance.reboots)
+        return "reboot = never is set now";
+    sg_reboot_note_load(run->guard, &note);
+    if (!*note.reason)
+        return "none is needed any more";
+    return sg_find_slurm_server(run->guard) ? "slurmctld or slurmdbd runs on this host" : NULL;
+}
+
+static bool is_not_down(const struct sg_node *node, struct sg_wait *wait)
+{
+    return !node->down || sg_wait_for(wait, SG_PREFLIGHT,
+                                      "the node is down (%s), and would come back from a reboot in "
+                                      "service; it is rebooted once you resume it",
+                                      node->reason);
+}
+
+/* A new kernel may need the new driver. But a node that has failed does not wait for an upgrade. */
+static bool is_finished(struct sg_run *run, struct sg_wait *wait)
+{
+    const char *unfinished;
+
+    if (!sg_find_what_is_unfinished(run->guard, &unfinished, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    if (*unfinished)
+        return sg_wait_for(wait, SG_UNFINISHED, "%s", unfinished);
+    if (!run->settings.maintenance.packages.count || run->progress.phase == SG_FAILED)
+        return true;
+
+    struct sg_packages_answer updates = sg_find_updates(run->guard, &run->settings);
+
+    /* A newer version needs its own trial, and the one that is installed needs its reboot. */
+    return updates.status == SG_PACKAGES_NOTHING ||
+           (updates.status == 0 && run->settings.maintenance.has_trials &&
+            sg_find_unfinished(&run->progress.plan, SG_PACKAGES_NAME)) ||
+           sg_wait_for(wait, SG_UNFINISHED, "the upgrade of packages goes first: %s", updates.line);
+}
+
+static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+{
+    const struct sg_request *request = sg_find_request(&run->requests, name);
+
+    if (!is_not_down(&draft->slurmd.node, wait) ||
+        (request && request->if_stale && !is_finished(run, wait)))
+        return false;
+    if (*draft->slurmd_unit && !sg_preflight_reboot(run->guard, &draft->slurmd, &wait->cause))
+        return sg_blocked(wait, SG_PREFLIGHT);
+    if (!sg_draft_maintenance(run, draft, name, 0, wait))
+        return false;
+    draft->actions.at[draft->actions.count - 1].old_kernel = sg_running_kernel(run->guard);
+    draft->length = draft->slurmd.site.resume_timeout * SG_SEC + BOOT_MARGIN;
+    return true;
+}
+
+static bool act(struct sg_run *run, struct sg_action *action, const union sg_target *target,
+                struct sg_wait *wait)
+{
+    struct sg_slurmd slurmd;
+
+    (void)action;
+    (void)target;
+    if (!sg_slurmd_describe(run->guard, run->progress.slurmd, &slurmd, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    slurmd.address = run->progress.address;
+    if (!sg_ask_node(run->guard, &slurmd.address, &slurmd.node, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    return is_not_down(&slurmd.node, wait) &&
+           (sg_order_reboot(run->guard, &slurmd, &wait->cause) || sg_blocked(wait, SG_PREFLIGHT));
+}
+
+/* The order shows at the controller, also if this process was killed or got no answer. */
+static bool shows_order(const struct sg_progress *progress, const struct sg_node *node)
+{
+    return node->pending == SG_PENDING_REBOOT ||
+           (node->down && !progress->before.down && strstr(node->reason, "reboot timed out"));
+}
+
+static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
+                                 union sg_target *target, struct sg_wait *wait)
+{
+    struct sg_node node;
+
+    (void)target;
+    if (!sg_ask_node(run->guard, &run->progress.address, &node, &wait->cause))
+        return sg_not_yet(wait, SG_DOUBT);
+    return shows_order(&run->progress, &node) ? sg_note_begun(run, action) : SG_READY;
+}
+
+static void explain_failure(const struct sg_node *node, struct sg_error *cause)
+{
+    if (node->pending == SG_PENDING_REBOOT)
+        sg_explain(cause, "Slurm has had the order for an hour, and the node has not rebooted; "
+                          "reboot it yourself");
+    else if (node->down)
+        sg_explain(cause,
+                   "the node has not rebooted, and is down (%s); see RebootProgram in slurmd's "
+                   "log; to open the node, resume it and run: slurmguard cancel --reboot",
+                   node->reason);
+    else
+        sg_explain(cause, "the node has not rebooted, and Slurm no longer has the order; to open "
+                          "the node, run: slurmguard cancel --reboot");
+}
+
+static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
+{
+    struct sg_error *cause = &found->cause;
+    struct sg_node node;
+
+    if (!sg_restore_drain(run->guard, &run->progress.address, &run->progress.before, cause))
+        return SG_UNKNOWN;
+    /* Loading the progress of an earlier boot has set this. */
+    if (sg_has_ended(action))
+        return SG_OVER;
+    if (!sg_ask_node(run->guard, &run->progress.address, &node, cause))
+        return SG_UNKNOWN;
+    if (node.pending == SG_PENDING_REBOOT && sg_now() < run->progress.acted_at + LONGEST_WAIT) {
+        if (action->state == SG_BEGUN)
+            action->detail = "Slurm has the order, and is about to reboot the node";
+        sg_explain(cause, "Slurm is about to reboot the node");
+        return SG_RUNNING;
+    }
+    explain_failure(&node, cause);
+    return SG_BROKEN;
+}
+
+static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+{
+    /* slurmd may have registered only after verify() had looked. */
+    if (!sg_restore_drain(run->guard, &run->progress.address, &run->progress.before, cause))
+        return false;
+    action->state = SG_DONE;
+    action->detail = "the node has rebooted, and is well";
+    /* The node's health is then the outcome of that other action. */
+    SG_EACH (other, &run->progress.plan)
+        if (sg_is_unfinished(other) && other->finding != SG_OVER)
+            action->detail = "the node has rebooted";
+    if (run->settings.maintenance.reboots &&
+        sg_find_reboot_need(run->guard, &run->settings, cause) == SG_REBOOT_WAS_IN_VAIN) {
+        action->state = SG_GIVEN_UP;
+        action->detail = sg_text(
+            run->guard,
+            "the node has rebooted, but still needs a reboot: %s; no other is made for that reason",
+            cause->text);
+    }
+    return true;
+}
+
+const struct sg_action_type sg_reboot_type = {
+    .done = "rebooted",
+    .event = SG_EVENT_REBOOTED,
+    .needs_idle_node = true,
+    .reason_to_end = reason_to_end,
+    .plan = plan,
+    .inspect = inspect,
+    .act = act,
+    .verify = verify,
+    .conclude = conclude,
+};

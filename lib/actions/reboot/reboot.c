@@ -1,0 +1,201 @@
+#include "actions/reboot/reboot.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "actions/reboot/drain.h"
+#include "base/proc.h"
+#include "runner/health/modules.h"
+#include "slurm/controller.h"
+#include "systemd/transient.h"
+#include "witness/upgrade.h"
+
+#define QUESTION_TIMEOUT SG_MINUTE
+#define ORDER_TIMEOUT (30 * SG_SEC)
+/* From here on an exit status is the shell's or systemd's, and no answer. */
+#define CANNOT_EXECUTE 126
+
+bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const char **reason,
+                           struct sg_error *error)
+{
+    struct sg_command command = {
+        (const char *[]){*program ? program : LIBEXEC_DIR "/reboot-needed", NULL},
+        (const char *[]){SG_SAFE_PATH, NULL}, QUESTION_TIMEOUT};
+    const char *output = NULL;
+    struct sg_names replaced = {0};
+    struct sg_error cause;
+    int status = sg_run_in_unit(guard, &command, &output, &cause);
+
+    /* The site's program may print something new each time, which would hide a loop. */
+    *reason = status != 0           ? ""
+              : *program || !output ? sg_text(guard, "%s exits 0", command.argv[0])
+                                    : sg_last_line(guard, output);
+    /* No package asks for a reboot for these, and the site's program is unlikely to. */
+    if (status < 0 || status >= CANNOT_EXECUTE ||
+        !sg_find_replaced_modules(guard, &replaced, &cause))
+        return sg_fail(error, "cannot tell whether a reboot is needed: %s", cause.text);
+    SG_EACH (module, &replaced)
+        *reason = sg_text(guard, "%s%s%s", *reason, **reason ? "; " : "", *module);
+    return true;
+}
+
+bool sg_find_what_is_unfinished(struct slurmguard *guard, const char **what, struct sg_error *error)
+{
+    struct sg_command command = {(const char *[]){LIBEXEC_DIR "/unfinished-packages", NULL},
+                                 (const char *[]){SG_SAFE_PATH, NULL}, QUESTION_TIMEOUT};
+    const char *output = NULL;
+    struct sg_error cause = {"its answer is lost"};
+    int status = sg_run_in_unit(guard, &command, &output, &cause);
+
+    if (status != 1 && (status != 0 || !output))
+        return sg_fail(error, "cannot tell whether all packages are installed: %s", cause.text);
+    /* What is unfinished during an upgrade says nothing of how that will end. */
+    if (!sg_find_lacking_modules(guard, what, error) || sg_upgrade_under_way(&(pid_t){0}, error))
+        return false;
+    /* A module that does not build is the usual reason why dpkg has not finished. */
+    if (status == 0)
+        *what = sg_text(guard, "%s%s%s", *what, **what ? "; " : "", sg_last_line(guard, output));
+    return true;
+}
+
+/* As systemd-analyze counts it; 0 if that is not known. A container has the host's clock. */
+static sg_usec length_of_last_boot(struct slurmguard *guard)
+{
+    sg_usec finished_at = sg_bus_manager_time(guard, "FinishTimestampMonotonic");
+
+    if (finished_at && !sg_bus_manager_time(guard, "KernelTimestamp"))
+        return finished_at -
+               sg_min(sg_bus_manager_time(guard, "UserspaceTimestampMonotonic"), finished_at);
+    return finished_at ? finished_at + sg_bus_manager_time(guard, "FirmwareTimestampMonotonic") : 0;
+}
+
+/* That of slurmd's own installation comes first. */
+static const char *find_scontrol(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                                 struct sg_error *error)
+{
+    char program[PATH_MAX] = "/usr/sbin/slurmd";
+
+    sg_process_program(slurmd->pid, program);
+
+    const char *const places[] = {
+        sg_text(guard, "%.*s../bin/scontrol", (int)(sg_basename(program) - program), program),
+        "/usr/local/bin/scontrol", "/usr/bin/scontrol"};
+
+    for (size_t i = 0; i < SG_COUNT(places); i++)
+        if (access(places[i], X_OK) == 0)
+            return places[i];
+    sg_explain(error, "scontrol is not installed on this node, and only it can order a reboot");
+    return NULL;
+}
+
+static bool reboots_its_own_host(const char *program)
+{
+    return sg_equal(program, "reboot") || sg_equal(program, "shutdown") ||
+           sg_equal(program, "systemctl");
+}
+
+/* From 26.05 it may name a PowerAction instead of a file. */
+static bool has_reboot_program(struct slurmguard *guard, const struct sg_site *site,
+                               struct sg_error *error)
+{
+    const char *setting = site->reboot_program;
+    const char *program = sg_text(guard, "%.*s", (int)strcspn(setting, " \t"), setting);
+
+    if (!*program)
+        return sg_fail(error, "%s sets no RebootProgram, so Slurm cannot reboot the node",
+                       site->conf);
+    if (site->reboots_from_controller)
+        return !reboots_its_own_host(sg_basename(program)) ||
+               sg_fail(error,
+                       "with reboot_from_controller, the RebootProgram %s runs on the controller, "
+                       "and does not reboot the node",
+                       program);
+    return *program != '/' || access(program, X_OK) == 0 ||
+           sg_fail(error, "slurmd cannot run the RebootProgram %s: %s", program, strerror(errno));
+}
+
+/* Without the controller's answer, the files must do. */
+static struct sg_reboot_rules find_rules(struct slurmguard *guard, const struct sg_slurmd *slurmd)
+{
+    struct sg_reboot_rules rules;
+
+    if (!sg_ask_reboot_rules(guard, &slurmd->address, &rules, NULL))
+        rules = (struct sg_reboot_rules){.partition = ""};
+    if (!*rules.partition)
+        rules.resume_timeout = slurmd->site.resume_timeout;
+    return rules;
+}
+
+static bool boots_in_time(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                          struct sg_error *error)
+{
+    struct sg_reboot_rules rules = find_rules(guard, slurmd);
+    sg_usec length = length_of_last_boot(guard);
+
+    return length < rules.resume_timeout * SG_SEC ||
+           sg_fail(error,
+                   "the last boot took %u s, and with ResumeTimeout=%u%s%s the controller would "
+                   "set the node down before it is back",
+                   (unsigned)((length + SG_SEC - 1) / SG_SEC), (unsigned)rules.resume_timeout,
+                   *rules.partition ? " of the partition " : "", rules.partition);
+}
+
+/* A node without a disk would forget its fence. */
+static bool keeps_state(struct slurmguard *guard, struct sg_error *error)
+{
+    struct statfs folder;
+
+    return statfs(guard->state_dir, &folder) < 0 ||
+           (folder.f_type != TMPFS_MAGIC && (uint32_t)folder.f_type != RAMFS_MAGIC) ||
+           sg_fail(error, "%s is kept in memory, so nothing would open the node after a reboot",
+                   guard->state_dir);
+}
+
+bool sg_has_reboot_fault(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                         enum sg_reboot_fault fault, struct sg_error *cause)
+{
+    switch (fault) {
+    case SG_NO_REBOOT_PROGRAM:
+        return !has_reboot_program(guard, &slurmd->site, cause);
+    case SG_SHORT_RESUME_TIMEOUT:
+        return !boots_in_time(guard, slurmd, cause);
+    case SG_NO_SCONTROL:
+        return !find_scontrol(guard, slurmd, cause);
+    default:
+        return !keeps_state(guard, cause);
+    }
+}
+
+bool sg_preflight_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                         struct sg_error *error)
+{
+    for (enum sg_reboot_fault fault = 0; fault < SG_REBOOT_FAULT_COUNT; fault++)
+        if (sg_has_reboot_fault(guard, slurmd, fault, error))
+            return false;
+    return true;
+}
+
+bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                     struct sg_error *error)
+{
+    const struct sg_address *address = &slurmd->address;
+    const char *scontrol = find_scontrol(guard, slurmd, error);
+    struct sg_error cause;
+    /* Not ASAP, which would drain the node. */
+    struct sg_command command = {
+        .argv = (const char *[]){scontrol, "reboot", address->node, NULL},
+        .environment =
+            (const char *[]){sg_text(guard, "LD_LIBRARY_PATH=%s", address->library_path),
+                             *address->conf ? sg_text(guard, "SLURM_CONF=%s", address->conf) : NULL,
+                             NULL},
+        .timeout = ORDER_TIMEOUT,
+    };
+    struct sg_reboot_rules rules = find_rules(guard, slurmd);
+
+    return scontrol && sg_remember_drain(guard, &slurmd->node, &rules, error) &&
+           (sg_spawn(guard, &command, NULL, &cause) == 0 ||
+            sg_fail(error, "scontrol reboot fails: %s", cause.text));
+}

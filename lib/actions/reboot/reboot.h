@@ -1,0 +1,38 @@
+/* Whether this host needs a reboot, whether it would come back from one, and ordering one. */
+#pragma once
+
+#include "slurm/servers.h"
+#include "slurm/slurmd.h"
+
+/*
+ * Asks `program` or, if that is "", the system; a replaced module is a reason with either. `reason`
+ * is "" if no reboot is needed. If there are several reasons, a ";" separates them.
+ */
+bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const char **reason,
+                           struct sg_error *error);
+
+/*
+ * `what` is "" if dpkg or rpm has finished, and the kernel that would boot has the modules that are
+ * loaded now. False if that cannot be told, as during an upgrade.
+ */
+bool sg_find_what_is_unfinished(struct slurmguard *guard, const char **what,
+                                struct sg_error *error);
+
+/* What would keep a reboot from being made, or the node from opening after it. */
+enum sg_reboot_fault {
+    SG_NO_REBOOT_PROGRAM,
+    SG_SHORT_RESUME_TIMEOUT,
+    SG_NO_SCONTROL,
+    SG_STATE_IN_MEMORY,
+    SG_REBOOT_FAULT_COUNT
+};
+
+bool sg_has_reboot_fault(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                         enum sg_reboot_fault fault, struct sg_error *cause);
+/* True if the node has none of these faults. */
+bool sg_preflight_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                         struct sg_error *error);
+
+/* libslurm has no public call for it. A failure leaves open whether Slurm has the order. */
+bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                     struct sg_error *error);

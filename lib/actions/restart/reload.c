@@ -1,0 +1,116 @@
+/* A reload: slurmd executes itself again, under its jobs. If the new one fails, the old one carries
+ * on. */
+#include "actions/restart/service.h"
+#include "runner/plan.h"
+#include "witness/witness.h"
+
+static bool is_safe(struct sg_run *run, const struct sg_slurmd *slurmd, const struct sg_unit *unit,
+                    struct sg_error *error)
+{
+    struct sg_report work;
+
+    if (slurmd->release < 2311)
+        return sg_fail(error, "Slurm %u.%02u does not execute itself again; that came with 23.11",
+                       slurmd->release / 100, slurmd->release % 100);
+    if (!slurmd->notifies_systemd || slurmd->pid != unit->pid)
+        return sg_fail(error, "slurmd is not the unit's main process, started with --systemd");
+    sg_look(run->guard, SG_LOOK_BRIEFLY, &work, NULL);
+    if (slurmd->release < 2511 && (slurmd->cleans || sg_unit_would_kill(unit, work.pid)))
+        return sg_fail(error,
+                       "before Slurm 25.11 systemd can lose track of a reloading slurmd, which "
+                       "with %s%s would kill the jobs",
+                       slurmd->cleans ? "-c" : "KillMode=", slurmd->cleans ? "" : unit->kill_mode);
+    return true;
+}
+
+static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+{
+    struct sg_action action = {
+        .kind = SG_RELOAD, .name = name, .detail = "", .planned_at = sg_now()};
+    struct sg_unit unit;
+
+    if (!sg_equal(name, draft->slurmd_unit))
+        return sg_wait_for(wait, SG_PREFLIGHT, "no slurmd process runs in the unit %s", name);
+    if (!sg_unit_read(run->guard, name, &unit, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    if (!is_safe(run, &draft->slurmd, &unit, &wait->cause))
+        return sg_blocked(wait, SG_PREFLIGHT);
+    if (!sg_slurmd_passes_preflight(run, draft, wait))
+        return false;
+    action.old_pid = (uint64_t)unit.pid;
+    action.tried_at = sg_now();
+    return SG_ADD(run->guard, &draft->actions, &action) ||
+           sg_wait_for(wait, SG_DOUBT, "out of memory");
+}
+
+static bool runs_as_before(const struct sg_action *action, const struct sg_unit *unit)
+{
+    return unit->state == SG_UNIT_RUNNING && (uint64_t)unit->pid == action->old_pid;
+}
+
+static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
+                                 union sg_target *target, struct sg_wait *wait)
+{
+    if (!sg_unit_read(run->guard, action->name, &target->unit, &wait->cause))
+        return sg_not_yet(wait, SG_DOUBT);
+    return runs_as_before(action, &target->unit) ? SG_READY : sg_note_begun(run, action);
+}
+
+static bool act(struct sg_run *run, struct sg_action *action, const union sg_target *target,
+                struct sg_wait *wait)
+{
+    (void)action;
+    return sg_unit_hang_up(run->guard, &target->unit, &wait->cause) || sg_blocked(wait, SG_DOUBT);
+}
+
+static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
+{
+    struct sg_error *cause = &found->cause;
+    struct sg_unit unit;
+
+    if (!sg_read_planned_unit(run, action->name, &unit, cause))
+        return SG_UNKNOWN;
+    if (!runs_as_before(action, &unit) || sg_now() > run->progress.acted_at + SG_SETTLE_TIME)
+        return sg_verify_unit(run, action, &unit, cause);
+    sg_explain(cause, "slurmd is executing itself again");
+    return SG_UNDER_WAY;
+}
+
+static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
+{
+    struct sg_unit unit;
+
+    if (!sg_read_planned_unit(run, action->name, &unit, cause))
+        return false;
+    /* Someone else has restarted it meanwhile. */
+    if (unit.state == SG_UNIT_RUNNING && unit.started_at > action->planned_at)
+        action->kind = SG_RESTART;
+    if (!sg_conclude_unit(run, action, &unit, !runs_as_before(action, &unit), cause))
+        return false;
+    if (sg_is_unfinished(action)) {
+        action->state = SG_GIVEN_UP;
+        action->detail = sg_text(run->guard,
+                                 "the reload of %s failed: it has not executed itself again, and "
+                                 "PID %d carries on; its log says why",
+                                 sg_label(run->guard, action->name), unit.pid);
+
+        struct sg_wait why = {0};
+
+        sg_wait_for(&why, SG_ACTION_FAILED, "%s", action->detail);
+        if (run->driver == SG_RUNNER)
+            sg_put_off(run, SG_RELOAD, &why, SG_HOUR);
+    }
+    return true;
+}
+
+const struct sg_action_type sg_reload_type = {
+    .done = "reloaded",
+    .event = SG_EVENT_RELOADED,
+    .meets_only_if_stale = true,
+    .plan = plan,
+    .inspect = inspect,
+    .act = act,
+    .verify = verify,
+    .conclude = conclude,
+    .plan_retry = sg_plan_another_restart, /* if there is no old slurmd to carry on */
+};

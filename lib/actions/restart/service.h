@@ -1,0 +1,28 @@
+/* What a restart and a reload have in common: both give a service a new process. */
+#pragma once
+
+#include "runner/actions.h"
+#include "systemd/unit.h"
+
+const char *sg_reason_to_end_restart(struct sg_run *run, const struct sg_request *request,
+                                     struct sg_wait *wait);
+
+bool sg_plan_another_restart(struct sg_run *run, struct sg_action *action, struct sg_wait *wait);
+
+/* A new slurmd would come up, and its start would undo nothing. */
+bool sg_slurmd_passes_preflight(struct sg_run *run, struct sg_draft *draft, struct sg_wait *wait);
+
+/* As sg_unit_read(), but a failed dependency counts only if it can be why the unit is down. */
+bool sg_read_planned_unit(struct sg_run *run, const char *name, struct sg_unit *unit,
+                          struct sg_error *error);
+
+/* Whether the unit is down because of our action, and not because someone stopped it. */
+bool sg_is_left_down(const struct sg_action *action, const struct sg_unit *unit);
+
+/* The finding for a unit that is changing or left down; for any other, "over". */
+enum sg_finding sg_verify_unit(struct sg_run *run, struct sg_action *action,
+                               const struct sg_unit *unit, struct sg_error *cause);
+
+/* Concludes an action whose unit is stopped, or `is_new`. Otherwise it leaves the outcome. */
+bool sg_conclude_unit(struct sg_run *run, struct sg_action *action, const struct sg_unit *unit,
+                      bool is_new, struct sg_error *cause);

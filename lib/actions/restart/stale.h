@@ -1,0 +1,39 @@
+/* Whether a unit runs code that has been deleted or replaced on disk. */
+#pragma once
+
+#include "base/names.h"
+#include "state/store.h"
+#include "systemd/unit.h"
+
+struct sg_staleness {
+    uint64_t fingerprint; /* 0: nothing is stale; else the same for the same files */
+    const char *file;     /* one of them */
+    struct sg_names files;
+    int64_t since; /* by the wall clock, and at the latest; 0 if unknown */
+};
+
+/* Looks at the processes that a restart would renew. No process is not stale. */
+bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
+                   struct sg_staleness *staleness, struct sg_error *error);
+
+/* Whether our last restart left the unit stale in the same files, so another would not help. */
+static inline bool sg_stays_stale(struct slurmguard *guard, const struct sg_unit *unit,
+                                  const struct sg_staleness *staleness)
+{
+    struct sg_unit_notes notes;
+
+    if (!staleness->fingerprint)
+        return false;
+    sg_unit_notes_load(guard, unit->name, &notes);
+    return notes.stale_files == staleness->fingerprint &&
+           notes.stale_process_started_at == unit->process_started_at;
+}
+
+struct sg_mapping {
+    const char *path;
+    uint64_t inode;
+    bool deleted;
+};
+
+/* Parses, and cuts up, a line of /proc/PID/maps. False unless it maps a program or a library. */
+bool sg_mapping_parse(char *line, struct sg_mapping *mapping);

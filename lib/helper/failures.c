@@ -1,0 +1,51 @@
+/* libslurm's own words often blame the wrong part, so these name the right one, and a remedy. */
+#include <errno.h>
+#include <string.h>
+
+#include "helper/operations.h"
+
+static int authentication_failed(void)
+{
+    const char *type = configuration()->authtype;
+
+    if (type && strstr(type, "munge"))
+        return complain(SG_ANSWER_FAILED, "authentication with munge fails; check that munge runs "
+                                          "here and on the controller, with one key and one time");
+    return complain(SG_ANSWER_FAILED,
+                    "authentication fails; check that slurmd runs and has the controller's key");
+}
+
+static bool is_silence(int cause)
+{
+    return cause == SLURM_UNEXPECTED_MSG_ERROR || cause == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT ||
+           cause == SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT ||
+           cause == SLURMCTLD_COMMUNICATIONS_SEND_ERROR ||
+           cause == SLURMCTLD_COMMUNICATIONS_RECEIVE_ERROR || cause == SLURM_ERROR || cause == 0 ||
+           cause == ETIMEDOUT || cause == ECONNRESET;
+}
+
+int controller_failed(const char *what)
+{
+    int cause = errno;
+
+    if (cause == SLURM_PROTOCOL_AUTHENTICATION_ERROR || cause == ESLURM_AUTH_CRED_INVALID)
+        return authentication_failed();
+    if (cause == SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR)
+        return complain(SG_ANSWER_FAILED,
+                        "cannot ask the controller: %s; check that slurmctld runs",
+                        slurm_strerror(cause));
+    if (is_silence(cause))
+        return complain(SG_ANSWER_FAILED,
+                        "the controller does not answer; check slurmctld with scontrol ping");
+    return complain(SG_ANSWER_DENIED, "%s: %s", what, slurm_strerror(cause));
+}
+
+int slurmd_failed(const char *address)
+{
+    int cause = errno;
+
+    if (cause == SLURM_PROTOCOL_AUTHENTICATION_ERROR || cause == ESLURM_AUTH_CRED_INVALID)
+        return authentication_failed();
+    return complain(SG_ANSWER_FAILED, "slurmd does not answer at %s%s%s", address,
+                    is_silence(cause) ? "" : ": ", is_silence(cause) ? "" : slurm_strerror(cause));
+}

@@ -1,0 +1,281 @@
+#include "rollout/gaps/gap.h"
+
+#include "report/expected.h"
+#include "rollout/holds/holds.h"
+#include "rollout/trials/admission.h"
+#include "runner/fence.h"
+#include "runner/plan.h"
+#include "slurm/controller.h"
+
+#define REPLAN SG_MINUTE
+/* With a deadline every node may have a gap. */
+#define REPLAN_WITHOUT_LEASE (4 * SG_MINUTE)
+/* Where that takes more requests than SG_FEW_JOBS, or every job of the cluster. */
+#define COSTLY_REPLAN (15 * SG_MINUTE)
+/* Preflight runs slurmd -G beside the jobs, so it is not repeated with each replanning. */
+#define PREFLIGHT_LASTS SG_HOUR
+/* Some four minutes. A gap that is lost to a passing fault may take a week to make again. */
+#define TRIES_OVER_A_FAULT 10
+
+/* For a restart, or for the shutdown and start around a reboot. */
+#define SHORTEST_GAP (10 * SG_MINUTE)
+#define LONGEST_GAP SG_DAY
+/* Seconds. A gap that has begun moves to the next opening so long before the window closes. */
+#define LAST_MINUTES 180
+
+/* Times are by the wall clock. */
+struct gap {
+    struct sg_gap_plan plan; /* its start is 0 if there is nothing to plan around */
+    int64_t room;            /* seconds that the actions may need */
+    uint64_t leases;
+    int64_t overdue_at, deadline; /* of the oldest request; the latter is 0 if none is set */
+    int64_t trial_ends;           /* if the node waits for nothing but a trial */
+    bool was_costly;
+};
+
+/* What the wanted requests need of a gap. */
+static struct gap describe_gap(const struct sg_run *run, const struct sg_names *wanted,
+                               const struct sg_site *site)
+{
+    const struct sg_settings *settings = &run->settings;
+    sg_usec room = SHORTEST_GAP, age = 0;
+    bool has_restart = false;
+
+    SG_EACH (request, &run->requests) {
+        enum sg_action_kind kind = sg_kind_of(request->name);
+
+        if (!sg_names_has(wanted, request->name))
+            continue;
+        if (sg_kinds[kind].boot == SG_BOOT_FULFILS_IT)
+            room = sg_max(room, SHORTEST_GAP + site->resume_timeout * SG_SEC);
+        else if (sg_is_maintenance(kind))
+            room = sg_max(room, settings->maintenance.timeout);
+        has_restart |= !sg_is_maintenance(kind);
+        age = sg_max(age, sg_now() - request->first_at);
+    }
+
+    sg_usec filed = sg_wall_clock() - age;
+    struct gap gap = {.room =
+                          (int64_t)((sg_min(room, LONGEST_GAP) + SG_MINUTE - 1) / SG_MINUTE * 60),
+                      .overdue_at = (int64_t)((filed + settings->overdue_after) / SG_SEC)};
+
+    /* A restart can go ahead while maintenance gets no slot. */
+    gap.plan.maintenance_seconds = has_restart ? 0 : 2 * gap.room;
+    if (sg_has_deadline(settings))
+        gap.deadline = sg_window_last_fit(
+            &settings->window, (int64_t)((filed + settings->deadline) / SG_SEC), gap.room);
+    return gap;
+}
+
+/* Reserves from `from` on, and until there is room after `until`. All of it lies in the window. */
+static enum sg_answer reserve_from(struct sg_run *run, int64_t from, int64_t until, struct gap *gap,
+                                   struct sg_error *error)
+{
+    const struct sg_window *window = &run->settings.window;
+    struct sg_gap_plan *plan = &gap->plan;
+    int64_t now = sg_wall_seconds();
+    bool stays = run->progress.gap && run->overdue.gap.start <= now && from <= now &&
+                 sg_window_room(window, now, LAST_MINUTES) == LAST_MINUTES;
+
+    plan->start = stays ? now : sg_window_fit(window, from > now ? from : now, gap->room);
+    until = until > plan->start ? until - plan->start : 0;
+    plan->length = sg_window_room(
+        window, plan->start, gap->room + (int64_t)sg_min((uint64_t)until, LONGEST_GAP / SG_SEC));
+    if (plan->length > 60)
+        plan->length -= plan->length % 60;
+    run->progress.gap = SG_GAP_WANTED;
+    if (!sg_progress_store(run->guard, &run->progress, error))
+        return SG_ANSWER_FAILED;
+    return sg_reserve_gap(run->guard, &run->progress.address, plan, error);
+}
+
+/* The node always has a gap: at the end of its jobs if it can, and at the deadline otherwise. */
+static enum sg_answer meet_deadline(struct sg_run *run, const struct sg_running *jobs,
+                                    struct gap *gap, struct sg_error *error)
+{
+    struct sg_overdue *overdue = &run->overdue;
+    int64_t now = sg_wall_seconds(), from = gap->deadline;
+
+    if (jobs->end)
+        overdue->has_multi_node_job = jobs->is_one_multi_node_job;
+    if (gap->trial_ends - gap->room > (jobs->end > now ? jobs->end : now)) {
+        overdue->has_multi_node_job = false;
+        from = gap->trial_ends > from ? gap->trial_ends : from;
+    } else if (overdue->has_multi_node_job) {
+        from = now; /* It may end early, and the next one would take the node at once. */
+    } else if (!jobs->end && overdue->state == SG_GAP_RESERVED && overdue->gap.start < from) {
+        from = overdue->gap.start;
+    } else if (jobs->end && jobs->end < from && now >= gap->overdue_at) {
+        /* Far gaps would keep the leases for weeks, and all others would meet at the deadline. */
+        gap->plan.leases = jobs->end < (gap->overdue_at + gap->deadline) / 2 ? gap->leases : 0;
+        gap->plan.over_jobs = false;
+
+        enum sg_answer answer = reserve_from(run, jobs->end, 0, gap, error);
+
+        if (answer != SG_ANSWER_TAKEN)
+            return answer;
+    }
+    gap->plan.leases = 0;
+    gap->plan.over_jobs = true;
+    return reserve_from(run, from, jobs->end, gap, error);
+}
+
+/* After `jobs` or, if that is NULL, after all that the controller has on this node. */
+static enum sg_answer place_gap(struct sg_run *run, const struct sg_jobs *jobs, struct gap *gap,
+                                struct sg_error *error)
+{
+    struct sg_running running = {0};
+    int64_t now = sg_wall_seconds();
+    enum sg_answer answer =
+        sg_ask_jobs_end(run->guard, &run->progress.address, jobs, &running, error);
+
+    gap->plan.start = 0;
+    gap->was_costly = !jobs || jobs->count > SG_FEW_JOBS;
+    if (gap->deadline && (answer == SG_ANSWER_DONE || answer == SG_ANSWER_ENDLESS))
+        return meet_deadline(run, answer ? &(struct sg_running){.end = INT64_MAX} : &running, gap,
+                             error);
+    if (answer != SG_ANSWER_DONE)
+        return answer;
+    /* Work that the controller knows nothing of has no end, and must not keep the node closed. */
+    if (!running.end && sg_window_next(&run->settings.window, now) == now)
+        return sg_reserve_gap(run->guard, &run->progress.address, &gap->plan, error);
+    return reserve_from(run, running.end, 0, gap, error);
+}
+
+static enum sg_answer reserve(struct sg_run *run, bool is_allocated, struct gap *gap,
+                              struct sg_error *error)
+{
+    const struct sg_address *address = &run->progress.address;
+    struct sg_limit limit = run->settings.max_concurrent;
+    struct sg_gap_plan *plan = &gap->plan;
+
+    if (!sg_resolve_limit(run, address, limit.number ? limit : (struct sg_limit){10, true},
+                          &gap->leases, error) ||
+        !sg_resolve_limit(run, address,
+                          plan->maintenance_seconds ? run->settings.maintenance.max_concurrent
+                                                    : limit,
+                          &plan->slots, error))
+        return SG_ANSWER_FAILED;
+    plan->partitions = run->settings.maintenance.partitions;
+    plan->leases = gap->deadline ? 0 : gap->leases;
+
+    /* The cheapest question first: most of a fleet may get no further. */
+    enum sg_answer answer =
+        run->progress.gap ? SG_ANSWER_DONE : sg_reserve_gap(run->guard, address, plan, error);
+
+    if (answer != SG_ANSWER_DONE)
+        return answer;
+
+    struct sg_jobs jobs = sg_list_local_jobs(run->guard);
+
+    answer = place_gap(run, jobs.count || !is_allocated ? &jobs : NULL, gap, error);
+    /* A job with no step here, or one that has just begun. */
+    if (answer == SG_ANSWER_BUSY || (!answer && !plan->start && jobs.count && is_allocated))
+        answer = place_gap(run, NULL, gap, error);
+    return answer;
+}
+
+static void note_gap(struct sg_run *run, const struct gap *gap)
+{
+    struct sg_overdue *overdue = &run->overdue;
+    const struct sg_gap_plan *plan = &gap->plan;
+    int64_t now = sg_wall_seconds();
+    sg_usec pause = gap->was_costly ? COSTLY_REPLAN : plan->leases ? REPLAN : REPLAN_WITHOUT_LEASE;
+    char date[SG_DATE_MAX];
+
+    if (overdue->state != SG_GAP_RESERVED ||
+        (plan->start > now ? overdue->gap.start / 60 != plan->start / 60
+                           : overdue->gap.start > now))
+        sg_announce(
+            run->guard, SG_EVENT_RESERVED, run->progress.slurmd,
+            sg_text(run->guard, "the node is reserved from %s", sg_date(plan->start, date)));
+    overdue->state = SG_GAP_RESERVED;
+    overdue->gap = *plan;
+    overdue->tries = 0;
+    /* In time to renew it, or to move it to the next opening. */
+    pause = sg_min(pause, (sg_usec)(plan->start + plan->length - now + 1) * SG_SEC / 4);
+    overdue->next_at = sg_now() + sg_max(pause, REPLAN);
+}
+
+static void give_up(struct sg_run *run)
+{
+    run->overdue.state = run->overdue.state == SG_GAP_RESERVED ? SG_GAP_ENDING : SG_DECLINED;
+    if (run->progress.gap)
+        run->progress.gap = SG_GAP_UNWANTED;
+}
+
+/* A gap in which no restart can be made only wastes the node. */
+static void meet_fault(struct sg_run *run, const struct sg_wait *fault)
+{
+    if (!run->progress.gap || run->overdue.tries >= TRIES_OVER_A_FAULT) {
+        run->overdue.cause = fault->cause;
+        give_up(run);
+    }
+    sg_try_later(&run->overdue, SG_SEC, REPLAN);
+}
+
+static bool passes_preflight(struct sg_run *run, const struct sg_names *wanted,
+                             struct sg_draft *draft, struct sg_wait *fault)
+{
+    struct sg_overdue *overdue = &run->overdue;
+
+    if (run->progress.gap && *run->progress.slurmd && overdue->preflight_at &&
+        sg_now() < overdue->preflight_at + PREFLIGHT_LASTS)
+        return sg_start_draft(run, run->progress.slurmd, draft, fault);
+
+    if (!sg_draft_plan(run, SG_RESTART, wanted, draft, fault) && fault->obstacle != SG_TRIAL)
+        return false;
+    overdue->preflight_at = sg_now();
+    return *draft->slurmd_unit || sg_wait_for(fault, SG_PREFLIGHT, "no slurmd is running");
+}
+
+void sg_plan_gap(struct sg_run *run, const struct sg_names *wanted, const struct sg_wait *wait)
+{
+    struct sg_overdue *overdue = &run->overdue;
+    struct sg_wait fault = *wait;
+    struct sg_draft draft = {.is_for_later = true, .slurmd_unit = ""};
+
+    if (sg_obstacles[wait->obstacle].is_fault || !passes_preflight(run, wanted, &draft, &fault)) {
+        meet_fault(run, &fault);
+        return;
+    }
+    run->progress.slurmd = draft.slurmd_unit;
+    run->progress.address = draft.slurmd.address;
+
+    struct gap gap = describe_gap(run, wanted, &draft.slurmd.site);
+
+    if (wait->obstacle == SG_TRIAL)
+        gap.trial_ends = sg_expected_pass(run->guard, &run->settings, wanted->at[0]);
+
+    enum sg_answer answer = reserve(run, draft.slurmd.node.allocated, &gap, &overdue->cause);
+
+    if (answer == SG_ANSWER_DONE && gap.plan.start) {
+        note_gap(run, &gap);
+    } else if (answer == SG_ANSWER_ENDLESS) {
+        give_up(run);
+        sg_try_later(overdue, gap.was_costly ? 4 * SG_SEC : SG_SEC,
+                     gap.was_costly ? COSTLY_REPLAN : REPLAN);
+    } else if (answer == SG_ANSWER_TAKEN || answer == SG_ANSWER_STUCK) {
+        give_up(run);
+        sg_try_later(overdue, 30 * SG_SEC, 10 * SG_MINUTE);
+    } else {
+        if (answer == SG_ANSWER_HELD)
+            sg_look_for_hold(run->guard);
+        if (answer == SG_ANSWER_DONE)
+            sg_explain(&overdue->cause, "the controller has no running job here to plan around");
+        overdue->state = SG_GAP_UNCHANGED;
+        sg_try_later(overdue, SG_SEC, REPLAN);
+    }
+}
+
+void sg_shorten_gap(struct sg_run *run)
+{
+    struct sg_gap_plan *plan = &run->overdue.gap;
+
+    if (!run->progress.gap || !sg_has_deadline(&run->settings))
+        return;
+    *plan = (struct sg_gap_plan){sg_wall_seconds(), (int64_t)(run->progress.fence.length / SG_SEC),
+                                 plan->leases, .over_jobs = true};
+    sg_reserve_gap(run->guard, &run->progress.address, plan, NULL);
+    run->overdue.next_at = 0;
+}

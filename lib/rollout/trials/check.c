@@ -1,0 +1,105 @@
+#include "rollout/trials/check.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "runner/health/baseline.h"
+#include "slurm/controller.h"
+#include "systemd/task_unit.h"
+
+/* Seconds. A service may be in the middle of a restart, or of its start after a boot. */
+#define UNWELL_FOR 30
+
+static const char *unit_of(struct slurmguard *guard, const struct sg_own_trial *trial)
+{
+    return sg_text(guard, "slurmguard-soak-%s.service", trial->key);
+}
+
+static const char *output_file(struct slurmguard *guard, const struct sg_own_trial *trial)
+{
+    return sg_text(guard, "%s/%s.soak", guard->run_dir, trial->key);
+}
+
+static enum sg_finding compare(struct slurmguard *guard, const struct sg_own_trial *trial,
+                               struct sg_error *cause)
+{
+    struct sg_node node;
+
+    if (!sg_boot_is_over(guard, cause) || !sg_ask_node(guard, &trial->address, &node, cause))
+        return SG_UNKNOWN;
+    /* A reboot or a power-down may have drained it. */
+    if (!node.pending && (node.down || node.invalid || (node.drained && !trial->was_drained))) {
+        sg_explain(cause, "the node is %s (%s)", node.down ? "down" : "drained", node.reason);
+        return SG_BROKEN;
+    }
+    return sg_compare_with_baseline(guard, trial->plan, NULL, 0, cause);
+}
+
+static void start_check(struct slurmguard *guard, const struct sg_settings *settings,
+                        const struct sg_own_trial *trial)
+{
+    const char *conf = trial->address.conf;
+    const char *environment[] = {SG_SAFE_PATH,
+                                 sg_text(guard, "SLURMGUARD_UNIT=%s", trial->name),
+                                 sg_text(guard, "SLURMGUARD_NODE=%s", trial->address.node),
+                                 sg_text(guard, "SLURMGUARD_SINCE=%" PRId64, trial->since),
+                                 *conf ? sg_text(guard, "SLURM_CONF=%s", conf) : NULL,
+                                 NULL};
+    struct sg_command command = {(const char *[]){settings->maintenance.soak_check, NULL},
+                                 environment, settings->maintenance.timeout};
+
+    sg_file_remove(output_file(guard, trial));
+    sg_task_unit_start(guard, unit_of(guard, trial), &command, output_file(guard, trial), NULL);
+}
+
+static enum sg_finding read_result(struct slurmguard *guard, const struct sg_own_trial *trial,
+                                   const struct sg_task_unit *check, struct sg_error *cause)
+{
+    const char *output = sg_file_load(guard, output_file(guard, trial), NULL);
+    const char *line = sg_last_line(guard, output ? output : "");
+
+    if (check->status < 0)
+        sg_explain(cause, "soak_check was killed%s",
+                   check->status == SG_TIMED_OUT ? " after [maintenance] timeout" : "");
+    else
+        sg_explain(cause, "soak_check ended with exit status %d%s%.300s", check->status,
+                   *line ? ": " : "", line);
+    return check->status == 0 ? SG_OVER : SG_BROKEN;
+}
+
+enum sg_finding sg_check_trial(struct slurmguard *guard, const struct sg_settings *settings,
+                               const struct sg_progress *progress, struct sg_own_trial *trial,
+                               struct sg_error *cause)
+{
+    struct sg_task_unit check;
+
+    if (progress->phase == SG_FAILED) {
+        sg_explain(cause, "a later action has failed on this node");
+        return SG_BROKEN;
+    }
+    if (progress->phase != SG_WAITING ||
+        !sg_task_unit_read(guard, unit_of(guard, trial), &check, cause))
+        return SG_UNKNOWN;
+    if (check.state != SG_TASK_ABSENT)
+        return check.state == SG_TASK_RUNNING ? SG_RUNNING
+                                              : read_result(guard, trial, &check, cause);
+
+    enum sg_finding finding = compare(guard, trial, cause);
+
+    if (finding != SG_BROKEN || !trial->unwell_since)
+        trial->unwell_since = finding == SG_BROKEN ? sg_wall_seconds() : 0;
+    if (finding == SG_BROKEN && sg_wall_seconds() < trial->unwell_since + UNWELL_FOR)
+        return SG_UNDER_WAY;
+    if (finding != SG_OVER || !*settings->maintenance.soak_check)
+        return finding;
+    if (check.was_stopped)
+        sg_end_check(guard, trial);
+    start_check(guard, settings, trial);
+    return SG_RUNNING;
+}
+
+void sg_end_check(struct slurmguard *guard, const struct sg_own_trial *trial)
+{
+    sg_task_unit_remove(guard, unit_of(guard, trial));
+    sg_file_remove(output_file(guard, trial));
+}
