@@ -7,7 +7,7 @@
 %bcond_without check
 
 Name:           slurmguard
-Version:        1.2.0
+Version:        1.3.0
 Release:        1.slurm%{slurm_release}%{?dist}
 Summary:        Restart slurmd without losing jobs
 License:        GPL-2.0-or-later
@@ -128,6 +128,9 @@ fi
 %{_mandir}/man3/*
 
 %changelog
+* Wed Dec 30 2026 slurmguard <packages@slurmguard.invalid> - 1.3.0-1
+- The packages of Slurm and of the NVIDIA driver are guarded with no configuration.
+
 * Tue Dec 29 2026 slurmguard <packages@slurmguard.invalid> - 1.2.0-1
 - After maintenance, a node opens only when it is as good as before.
 - New: soak, deadline, holds on the controller, history and scan --dry-run.
