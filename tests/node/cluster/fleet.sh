@@ -114,7 +114,6 @@ expect_in_service() {
 are_current_after_a_scan() { on_each slurmguard scan >/dev/null && on_each is_current 2>/dev/null; }
 
 scenario_an_update_that_breaks_slurmd_costs_one_node() {
-    needs ci=none
     on_each drop_in slurmd TimeoutStopSec=10 \
         "ExecStartPre=/bin/sh -c 'test -e /run/repaired || ! echo x >>/run/failed-starts'"
     upgrade_the_fleet

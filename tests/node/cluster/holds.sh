@@ -7,7 +7,7 @@ hold_of() { on "$1" guard_status '.hold | select(.) | "\(.central) \(.who) \(.re
 runner_is_held() { on "$1" grep -qs '"obstacle":"hold"' /run/slurmguard/waiting; }
 
 scenario_held_nodes_begin_nothing_and_finish_what_has_begun() {
-    needs nodes=2 suites=all ci=trixie
+    needs nodes=2 suites=all
     on_each write_config '[maintenance]' 'max_concurrent = 2'
     on n1 request_task begun gated
     on n1 request_task later

@@ -26,7 +26,7 @@ one_has_failed() { [[ $(nodes_waiting_for failure) ]]; }
 two_wait_for_a_slot() { (($(nodes_waiting_for slot | wc -l) == 2)); }
 
 scenario_a_package_that_kills_jobs_reaches_all_nodes_and_a_broken_one_only_one() {
-    needs nodes=3 timeout=900 ci=none
+    needs nodes=3 timeout=900
     on_each install_driver
 
     start_jobs
@@ -85,7 +85,7 @@ reboot_by_hand_after() {
 fleet_says() { grep -Eq -- "$1" <<<"$(on n1 slurmguard fleet --since 1h)"; }
 
 scenario_an_upgrade_outlives_a_reboot_by_hand_and_goes_before_the_next_job() {
-    needs nodes=1 ci=none
+    needs nodes=1
     on ctl allow_reboots
     on n1 allow_reboots
     start_the_network_early

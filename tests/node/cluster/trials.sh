@@ -22,7 +22,7 @@ others_wait_for() {
 }
 
 scenario_a_driver_that_breaks_jobs_reaches_all_nodes_without_soak_and_one_with_it() {
-    needs nodes=3 timeout=600 ci=none
+    needs nodes=3 timeout=600
     on_each install_driver
     on_each guard_packages driver 'max_concurrent = 100%'
     on_each offer_version 2 bad

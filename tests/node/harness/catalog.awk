@@ -1,9 +1,8 @@
 # Lists the scenarios of the given files, one line for each suite:
 #
-#   FILE NAME SUITE PRODUCT CONFIG SLURM PACKAGES NODES TIMEOUT CI
+#   FILE NAME SUITE PRODUCT CONFIG SLURM PACKAGES NODES TIMEOUT
 #
-# CI is "ci" if CI runs it there, or else "-". The files are read, never run: their
-# code is meant for a throwaway node.
+# The files are read, never run: their code is meant for a throwaway node.
 
 function complain(text) {
     print FILENAME ":" FNR ": " text >"/dev/stderr"
@@ -16,8 +15,7 @@ function flush(    count, list, i) {
     count = split(own["suites"] == "all" ? all_suites : own["suites"], list, /[, ]/)
     for (i = 1; i <= count; i++)
         print file, name, list[i], own["product"], own["config"], own["slurm"],
-            own["packages"], own["nodes"], own["timeout"],
-            (own["ci"] == "all" || own["ci"] == list[i] ? "ci" : "-")
+            own["packages"], own["nodes"], own["timeout"]
     name = ""
 }
 
@@ -30,7 +28,6 @@ BEGIN {
     suite = all_suites
     gsub(/ /, "|", suite)
     need("suites", default_suite, "all|(" suite ")(,(" suite "))*")
-    need("ci", "all", "all|none|" suite)
     need("product", "enabled", "enabled|installed|no")
     need("config", "default", "default|none")
     need("slurm", "started", "started|stopped")

@@ -3,7 +3,6 @@
 # shellcheck disable=SC2154 # common.sh sets the paths.
 
 only_suite=
-only_ci=
 patterns=()
 chosen=()
 
@@ -45,7 +44,6 @@ choose_scenarios() {
             -v default_suite="${only_suite:-${all_suites[0]}}" -f "$harness/catalog.awk")
     while read -r file name suite rest; do
         [[ -n $file && $suite == "${only_suite:-$suite}" ]] || continue
-        [[ -z $only_ci || $rest == *' ci' ]] || continue
         label=$(scenario_label "$file" "$name" "$suite")
         local wanted=$((${#patterns[@]} == 0))
         for pattern in "${patterns[@]}"; do

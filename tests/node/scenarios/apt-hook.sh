@@ -58,7 +58,6 @@ scenario_a_typed_upgrade_waits_for_the_job() {
 }
 
 scenario_apt_works_on_an_idle_node_and_whenever_slurmguard_does_not() {
-    needs ci=none
     install_driver
     guard_packages driver 'intercept = yes'
     expect_passes_apt

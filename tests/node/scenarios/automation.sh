@@ -80,7 +80,7 @@ expect_unguarded_change_kills_a_job() {
 play() { (cd /srv/play && LC_ALL=C.UTF-8 ansible-playbook -i hosts "$1" </dev/null 2>&1 | cat); }
 
 scenario_the_manual_s_ansible_handlers_lose_no_job() {
-    needs packages=ansible-core ci=none
+    needs packages=ansible-core
     allow_endless_starts
     mkdir /srv/play && cd /srv/play || return
     printf '[compute]\nn1 ansible_connection=local ansible_become_method=su\n' >hosts
@@ -108,7 +108,7 @@ scenario_the_manual_s_ansible_handlers_lose_no_job() {
 apply_manifest() { LC_ALL=C.UTF-8 puppet apply --detailed-exitcodes --color=false --modulepath=/srv/modules "$1"; }
 
 scenario_the_manual_s_puppet_manifest_loses_no_job() {
-    needs packages=puppet-agent timeout=600 ci=none
+    needs packages=puppet-agent timeout=600
     allow_endless_starts
     mkdir -p /srv/modules/slurm/files && cd /srv/modules/slurm/files || return
     copy_example automation.md Puppet guarded.pp

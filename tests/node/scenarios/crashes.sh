@@ -47,7 +47,7 @@ expect_job_runs_in_the_end() {
 }
 
 scenario_the_fence_outlasts_a_restart_of_the_controller() {
-    needs suites=all ci=trixie
+    needs suites=all
     close_start_gate
     make_stale
     slurmguard request

@@ -36,7 +36,7 @@ scenario_unguarded_a_restart_of_any_dependency_kills_the_job() {
 }
 
 scenario_dependencies_are_guarded_without_being_named() {
-    needs suites=trixie,bookworm ci=trixie
+    needs suites=trixie,bookworm
     tie_slurmd_to_other_units
     # Each of these restarts slurmd once more, which its start limit would not allow.
     for unit in slow{1,2,3}; do

@@ -42,7 +42,7 @@ END
 }
 
 scenario_a_sound_node_and_its_controller() {
-    needs suites=all config=none ci=trixie
+    needs suites=all config=none
     expect_notes
     expect_output '^slurmguard: no problem found$'
     job=$(start_job)
@@ -75,7 +75,7 @@ hook_is_reached() {
 }
 
 scenario_needrestart_and_its_hooks() {
-    needs suites=bookworm,trixie ci=none
+    needs suites=bookworm,trixie
     slurmguard hold
     make_stale
 
@@ -170,7 +170,6 @@ scenario_needrestart_and_its_hooks() {
 }
 
 scenario_our_files_and_units() {
-    needs ci=none
     expect_node_takes_jobs
     write_config 'fence = moat'
     expect_problem config /etc/slurmguard.conf 'slurmguard.conf:2: fence: .*moat' Correct
@@ -293,7 +292,6 @@ scenario_slurm_and_the_plugin() {
 }
 
 scenario_what_a_restart_would_cost_and_what_it_waits_for() {
-    needs ci=none
     own=/etc/systemd/system/slurmd.service.d
     set_kill_mode control-group
     printf '%s\n' '[Unit]' Requires=munge.service StartLimitIntervalSec=0 >$own/munge.conf

@@ -25,7 +25,7 @@ scan_and_settle() {
 }
 
 scenario_a_node_tells_its_state_from_stale_to_patched() {
-    needs suites=all ci=trixie
+    needs suites=all
     expect_equal "$(n1_field state) $(comment)" 'unknown '
     write_config "${PUBLISH[@]}" 'metrics_file = /run/guard.prom'
     wait_until n1_is current
@@ -161,7 +161,7 @@ reserve() {
 }
 
 scenario_a_thousand_nodes_fit_a_screen_and_refusals_are_explained() {
-    needs suites=all ci=trixie
+    needs suites=all
     # The controller does not ping cloud nodes that are off. 22.05 hides them unless told.
     echo 'NodeName=f[1-999] State=CLOUD' >>/etc/slurm/slurm.conf
     printf '%s\n' 'PartitionName=few Nodes=f[5-7] Hidden=YES' PartitionName=none >>/etc/slurm/slurm.conf

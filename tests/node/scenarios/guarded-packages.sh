@@ -51,7 +51,6 @@ scenario_a_guarded_package_waits_for_the_job_and_all_others_go_on() {
 }
 
 scenario_the_node_stays_open_while_an_update_cannot_or_must_not_be_made() {
-    needs ci=none
     install_driver
     offer_deb security bystander 1
     install_debs bystander
@@ -108,7 +107,6 @@ scenario_the_node_stays_open_while_an_update_cannot_or_must_not_be_made() {
 }
 
 scenario_doctor_says_why_updates_do_not_arrive() {
-    needs ci=none
     install_driver
     guard_packages 'driver nvida-*' 'updates = automatic'
     expect_problem updates-stopped /usr/lib/systemd/system/apt-daily.timer 'do not reach this node: apt-daily.timer is off' .
@@ -138,7 +136,6 @@ scenario_doctor_says_why_updates_do_not_arrive() {
 wake_runner() { touch /etc/slurmguard.conf; }
 
 scenario_what_others_do_after_the_download_is_noticed() {
-    needs ci=none
     install_driver
     for name in client rival; do offer_deb security $name 1; done
     install_debs client rival

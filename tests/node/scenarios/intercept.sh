@@ -39,7 +39,7 @@ scenario_each_way_to_restart_becomes_a_request() {
 }
 
 scenario_a_job_survives_100_restarts_at_once() {
-    needs suites=trixie,bookworm ci=trixie
+    needs suites=trixie,bookworm
     prepare_for_restarts
     intercept
     job=$(start_job) slurmd=$(slurmd_pid)

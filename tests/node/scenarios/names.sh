@@ -75,7 +75,7 @@ expect_patched_as() {
 base_state_of() { { node_state "$1" || true; } | cut -d+ -f1; }
 
 scenario_a_node_whose_name_resolves_nowhere_is_patched() {
-    needs suites=all slurm=stopped ci=trixie
+    needs suites=all slurm=stopped
     allow_endless_starts
     edit_slurm_conf 'NodeName=cloud1 State=CLOUD' MaxNodeCount=8 PrivateData=cloud TreeWidth=65533 \
         SuspendProgram=/bin/true ResumeProgram=/bin/true SuspendTime=86400

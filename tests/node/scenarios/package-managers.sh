@@ -15,7 +15,7 @@ expect_answer() {
 apt_state() { find /etc/apt /var/{lib,cache}/apt /var/lib/dpkg/status /var/tmp -type f -printf '%p %s %T@\n' | sort; }
 
 scenario_apt_installs_only_what_unattended_upgrades_would_have() {
-    needs suites=all ci=trixie
+    needs suites=all
     use_apt_mirror
     dpkg --add-architecture s390x
     for name in gpu-driver held banned gpu-extra fs++ fs++-doc editor viewer toolkit; do
@@ -97,7 +97,6 @@ scenario_apt_installs_only_what_unattended_upgrades_would_have() {
 }
 
 scenario_apt_refuses_what_must_not_be_installed() {
-    needs ci=none
     use_apt_mirror
     release=$(slurm_release)
     names=(driver bystander client held banned needs-held needs-banned needs-extra harmless)
@@ -214,7 +213,6 @@ scenario_apt_installs_what_was_downloaded_and_nothing_newer() {
 }
 
 scenario_the_modules_of_one_kernel_are_replaced_only_before_a_reboot() {
-    needs ci=none
     use_apt_mirror
     old=6.8.0-9-generic new=6.8.0-10-generic modules=linux-modules-nvidia-550-open
     offer_prebuilt_driver 1 $old
@@ -296,7 +294,7 @@ doctor_finds() {
 }
 
 scenario_doctor_sees_why_dnf_automatic_installs_nothing() {
-    needs packages=dnf,dnf-plugins-core,createrepo-c,rpm ci=none
+    needs packages=dnf,dnf-plugins-core,createrepo-c,rpm
     use_dnf_mirror
     write_config '[maintenance]' 'updates = automatic'
     for version in 1 2; do
@@ -332,7 +330,7 @@ scenario_doctor_sees_why_dnf_automatic_installs_nothing() {
 }
 
 scenario_dnf_installs_only_what_dnf_automatic_would_have() {
-    needs packages=dnf,dnf-plugins-core,createrepo-c,rpm ci=none
+    needs packages=dnf,dnf-plugins-core,createrepo-c,rpm
     use_dnf_mirror
     sed -i 's/^installonly_limit=.*/installonly_limit=2/' /etc/dnf/dnf.conf
     sed -i 's/^upgrade_type.*/upgrade_type = security/; /^\[base\]/a excludepkgs = banned' /etc/dnf/automatic.conf

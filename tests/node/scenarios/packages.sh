@@ -159,7 +159,6 @@ rpm_upgrade() { rpm --reinstall --nodeps rpmbuild/RPMS/*/*.rpm; }
 rpm_remove() { rpm --erase --nodeps slurmguard{,-libs,-devel}; }
 
 scenario_the_rpm_protects_at_once_and_never_touches_a_job() {
-    needs ci=none
     make_tarball
     # What an RPM distribution sets, and Debian does not.
     echo /usr/lib64 >/etc/ld.so.conf.d/lib64.conf

@@ -90,7 +90,7 @@ expect_averted() {
 }
 
 scenario_a_broken_slurm_keeps_the_old_slurmd() {
-    needs suites=all ci=trixie
+    needs suites=all
     allow_endless_starts
     expect_averted 'unrecognized key: Bogus' append $CONF/slurm.conf Bogus=1
     expect_averted 'defines no node' edit $CONF/slurm.conf sed s/NodeName=n1/NodeName=n2/
@@ -111,7 +111,6 @@ scenario_a_broken_slurm_keeps_the_old_slurmd() {
 }
 
 scenario_a_broken_host_or_unit_keeps_the_old_slurmd() {
-    needs ci=none
     allow_endless_starts
     expect_averted 'cannot find /usr/sbin/slurmd' remove /usr/sbin/slurmd
     expect_averted 'munge' stop munge
@@ -153,7 +152,6 @@ rebuild() {
 }
 
 scenario_a_plugin_that_slurmd_would_refuse_keeps_the_old_slurmd() {
-    needs ci=none
     allow_endless_starts
     echo 'BasePath=/var/tmp/containers AutoBasePath=true' >$CONF/job_container.conf
     reconfigure_slurm JobContainerType=job_container/tmpfs PrologFlags=Contain

@@ -66,11 +66,11 @@ reboot_with_kills() {
 
 # Each round waits until the controller has saved the fence, so the rounds are split in two.
 scenario_a_reboot_is_ordered_once_if_the_runner_is_killed_before_a_program() {
-    needs timeout=900 ci=none
+    needs timeout=900
     reboot_with_kills clone
 }
 
 scenario_a_reboot_is_ordered_once_if_the_runner_is_killed_before_a_change_of_files() {
-    needs timeout=900 ci=none
+    needs timeout=900
     reboot_with_kills rename unlink
 }

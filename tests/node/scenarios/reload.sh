@@ -32,7 +32,7 @@ scenario_an_old_slurm_declines_and_says_why() {
 }
 
 scenario_slurmd_is_patched_under_its_jobs_but_not_under_a_prolog() {
-    needs suites=trixie,forky ci=trixie
+    needs suites=trixie,forky
     reconfigure_slurm "Prolog=$(gated_script prolog)"
     soak_reloads 5
 
@@ -76,7 +76,6 @@ replace_slurmd() {
 }
 
 scenario_each_hazard_falls_back_to_a_warning() {
-    needs ci=none
     echo 'SLURMD_OPTIONS=-c' >/etc/default/slurmd
     restart_slurm
     job=$(start_job)

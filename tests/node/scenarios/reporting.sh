@@ -24,7 +24,7 @@ await_metric() {
 }
 
 scenario_metrics_reach_node_exporter_and_stay_current() {
-    needs packages=promtool,prometheus-node-exporter ci=none
+    needs packages=promtool,prometheus-node-exporter
     install -d -o alice $TEXTFILES
     as_alice prometheus-node-exporter --web.listen-address=127.0.0.1:9100 --log.level=error \
         --collector.disable-defaults --collector.textfile --collector.textfile.directory=$TEXTFILES &

@@ -10,7 +10,6 @@ simulate() {
 }
 
 scenario_a_thousand_nodes_are_patched_between_two_jobs_and_a_bad_update_reaches_one() {
-    needs ci=none
     /tests/bench/rollout/build /usr/src/slurmguard /root/rollout
     read -r _ _ _ _ minutes_without_job _ patched < <(simulate 'deadline = 7d' '[maintenance]' 'soak = 0')
     expect_equal "$patched" 1000

@@ -43,7 +43,7 @@ scenario_a_unit_that_hangs_in_its_start_does_not_keep_slurmd_stale() {
 }
 
 scenario_the_scan_patches_slurmd_whatever_needrestart_does() {
-    needs suites=trixie,bookworm ci=trixie
+    needs suites=trixie,bookworm
     set_kill_mode control-group
     expect_only_the_scan_patches needrestart_only_lists
 

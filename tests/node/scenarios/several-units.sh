@@ -82,7 +82,6 @@ let_alpha_start() {
 }
 
 scenario_a_unit_that_hangs_does_not_keep_slurmd_stale() {
-    needs ci=none
     allow_endless_starts
     private_service alpha
     drop_in alpha TimeoutStartSec=infinity "ExecStartPre=$(gated_script alpha)"

@@ -53,7 +53,7 @@ start_unit() {
 }
 
 scenario_a_versioned_slurm_under_opt_that_starts_after_enable() {
-    needs product=no slurm=stopped timeout=900 ci=none
+    needs product=no slurm=stopped timeout=900
     unit=slurmd-$(slurm_release) prefix=/opt/slurm-$(slurm_release)
     move_slurm_to "$prefix"
     cp -r /src /tmp/source
@@ -105,7 +105,7 @@ go_configless() {
 }
 
 scenario_a_configless_node() {
-    needs suites=all slurm=stopped ci=trixie
+    needs suites=all slurm=stopped
     set_kill_mode control-group
     go_configless
     expect_status 0 slurmguard enable
@@ -199,7 +199,6 @@ expect_only_advice() {
 }
 
 scenario_a_plugstack_conf_that_cannot_list_the_plugin() {
-    needs ci=none
     set_kill_mode control-group
     mount --bind -o ro /etc/slurm /etc/slurm
     expect_only_advice 'Read-only file system'

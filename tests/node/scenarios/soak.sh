@@ -10,7 +10,6 @@ patch_costs_at_most() {
 }
 
 scenario_restarts_lose_jobs_only_without_the_fence() {
-    needs ci=none
     # A slurmd that is slow to stop makes a few restarts enough to show it.
     prepare_for_restarts 'ExecStop=/bin/sleep 0.5'
     soak_restarts 10

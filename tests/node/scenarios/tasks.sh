@@ -7,7 +7,7 @@ expect_no_unit_is_left() {
 }
 
 scenario_tasks_wait_for_the_job_and_share_one_gap() {
-    needs suites=all ci=trixie
+    needs suites=all
     set_kill_mode control-group
     job=$(start_job)
     systemctl restart slurmd
@@ -140,12 +140,12 @@ run_tasks_with_kills() {
 }
 
 scenario_a_runner_killed_before_a_program_runs_a_task_once() {
-    needs timeout=900 ci=none
+    needs timeout=900
     run_tasks_with_kills clone
 }
 
 scenario_a_runner_killed_before_a_change_of_files_runs_a_task_once() {
-    needs timeout=900 ci=none
+    needs timeout=900
     run_tasks_with_kills rename unlink
 }
 

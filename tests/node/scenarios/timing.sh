@@ -30,7 +30,6 @@ set_local_time() {
 as_hours() { printf '%s%d:%02d' "${1%%[0-9]*}" $((${1#-} / 60)) $((${1#-} % 60)); }
 
 scenario_a_window_follows_local_time_across_midnight_and_daylight_saving() {
-    needs ci=none
     set_local_time 00:30
     write_config "window = $(date +%a) 22:00-06:00"
     make_stale

@@ -33,7 +33,6 @@ scenario_the_manuals_soak_check_tells_failed_jobs_from_good_ones() {
 }
 
 scenario_a_trial_fails_if_the_node_gets_worse_and_markers_do_not_pile_up() {
-    needs ci=none
     write_config '[maintenance]' 'soak_check = /bin/true'
     expect_status 0 slurmguard doctor
     expect_output 'soak_check never runs'

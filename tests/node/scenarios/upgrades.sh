@@ -73,7 +73,7 @@ scenario_many_hook_calls_make_one_restart_after_the_transaction() {
 }
 
 scenario_two_upgrades_return_under_one_job() {
-    needs suites=trixie,bookworm ci=trixie
+    needs suites=trixie,bookworm
     set_kill_mode control-group
     job=$(start_job_with_step) slurmd=$(slurmd_pid) starts=$(starts_of slurmd)
 
@@ -102,7 +102,6 @@ request_and_await() {
 }
 
 scenario_no_unit_reaches_its_start_limit() {
-    needs ci=none
     # More than the stock five in ten seconds, of slurmd and of the guard's units.
     for _ in {1..7}; do request_and_await; done
     slurmguard hold

@@ -44,7 +44,6 @@ scenario_a_failed_slurmd_stays_fenced_and_is_retried() {
 fence_end() { scontrol show reservation slurmguard-node-n1 | grep -o 'EndTime=[^ ]*'; }
 
 scenario_a_silent_slurmd_is_a_failure_and_its_fence_is_renewed() {
-    needs ci=none
     touch /run/freeze
     # shellcheck disable=SC2016
     drop_in slurmd TimeoutStopSec=2 'ExecStartPost=sh -c "! test -e /run/freeze || kill -STOP $MAINPID"'

@@ -120,7 +120,6 @@ expect_steady_count() {
 }
 
 scenario_no_step_is_missed_while_sockets_come_and_go() {
-    needs ci=none
     mkdir /run/steps
     steps=()
     # Root's impostors pass for steps that have no record.
