@@ -30,7 +30,7 @@ BEGIN {
     need("suites", default_suite, "all|(" suite ")(,(" suite "))*")
     need("product", "enabled", "enabled|installed|no")
     need("config", "default", "default|none")
-    need("slurm", "started", "started|stopped")
+    need("slurm", "started", "started|stopped|cgroup-v2")
     need("packages", "none", "[a-z0-9.+,-]+")
     need("nodes", "0", "[0-9]+")
     need("timeout", "300", "[0-9]+")

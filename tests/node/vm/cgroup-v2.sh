@@ -15,7 +15,7 @@ scenario_an_upgrade_spares_the_job_and_restarts_slurmd_once() {
     # Preflight's slurmd -G sets up cgroups too, and must leave those of slurmd and the job alone.
     cgroups=$(cat "/proc/$slurmd/cgroup" "/proc/$(payload_pid "$job")/cgroup" && placeholder_pid)
     expect_status 0 slurmguard doctor
-    expect_match "$(journalctl --output=cat _PID=1)" '^Finished .*Check by slurmguard: slurmd'
+    expect_match "$(journalctl --output=cat _PID=1)" '^Finished .*Run by slurmguard: /usr/sbin/slurmd'
     expect_equal "$(cat "/proc/$slurmd/cgroup" "/proc/$(payload_pid "$job")/cgroup" && placeholder_pid)" "$cgroups"
     expect_node_takes_jobs
 

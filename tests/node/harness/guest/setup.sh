@@ -27,17 +27,24 @@ set_up_network() {
     ip link set $link up
 }
 
+hide_cgroup_v1() {
+    cc -D_GNU_SOURCE -shared -fPIC -o /usr/lib/unified-cgroups.so /tests/node/harness/guest/unified-cgroups.c
+    echo /usr/lib/unified-cgroups.so >/etc/ld.so.preload
+}
+
 write_slurm_config() {
     local controller=n1 members=n1 proctrack=linuxproc cgroup=disabled
     ((nodes == 0)) || controller=ctl members="n[1-$nodes]"
-    if in_vm; then
+    if in_vm || [[ $(setting slurm started) == cgroup-v2 ]]; then
         proctrack=cgroup cgroup=cgroup/v2
     elif [[ $(slurm_release) == 22.05 ]]; then
         cgroup=cgroup/v1 # It knows no "disabled", and does not use this one.
     fi
     echo "CgroupPlugin=$cgroup" >/etc/slurm/cgroup.conf
-    # An emulated systemd may need more than the second that slurmd gives it.
-    if in_vm && [[ $(slurm_release) != 22.05 ]]; then echo SystemdTimeout=60000 >>/etc/slurm/cgroup.conf; fi
+    # On a busy machine, systemd may need more than the second that slurmd gives it.
+    if [[ $cgroup == cgroup/v2 && $(slurm_release) != 22.05 ]]; then
+        echo SystemdTimeout=60000 >>/etc/slurm/cgroup.conf
+    fi
     cat >/etc/slurm/slurm.conf <<END
 ClusterName=test
 SlurmctldHost=$controller
@@ -88,6 +95,7 @@ set_up_node() {
     if $first_boot; then
         install -d -m 1777 "$JOBS"
         write_slurm_config
+        [[ $(setting slurm started) != cgroup-v2 ]] || hide_cgroup_v1
         # The controller stands for another machine.
         # shellcheck disable=SC2016
         echo 'push @{$nrconf{blacklist_rc}}, qr(^slurmctld), qr(^scenario);' \
