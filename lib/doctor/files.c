@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "state/folders.h"
+#include "state/store.h"
 #include "witness/witness.h"
 
 #define WRITING (S_IWGRP | S_IWOTH)

@@ -7,6 +7,7 @@
 #include "runner/obstacle.h"
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
+#include "state/store.h"
 #include "witness/witness.h"
 
 #define ASK_EVERY (15 * SG_MINUTE)
@@ -64,15 +65,9 @@ int64_t sg_find_jobs_end(struct slurmguard *guard, const struct slurmguard_statu
     return sg_peek_jobs_end(guard, &slurmd.address, &jobs, &end) && end ? end : SG_NO_KNOWN_END;
 }
 
-static const char *answer_file(struct slurmguard *guard)
-{
-    return sg_text(guard, "%s/jobs-end", guard->run_dir);
-}
-
 static bool load_answer(struct slurmguard *guard, sg_usec max_age, struct answer *answer)
 {
-    return sg_decode(guard, &answer_schema, sg_file_load(guard, answer_file(guard), NULL),
-                     answer) &&
+    return sg_load(guard, sg_run_path(guard, "jobs-end"), &answer_schema, answer) == SG_SOUND &&
            sg_now() - answer->asked_at < max_age;
 }
 
@@ -81,7 +76,7 @@ void sg_remember_jobs_end(struct slurmguard *guard, const struct slurmguard_stat
     struct answer answer;
 
     if (!waits_for_work(status)) {
-        sg_file_remove(answer_file(guard));
+        sg_file_remove(sg_run_path(guard, "jobs-end"));
         return;
     }
     if (load_answer(guard, ASK_EVERY, &answer) &&
@@ -91,7 +86,7 @@ void sg_remember_jobs_end(struct slurmguard *guard, const struct slurmguard_stat
     int64_t end = sg_find_jobs_end(guard, status);
 
     answer = (struct answer){sg_now(), end > sg_wall_seconds() ? end : 0};
-    sg_file_store(answer_file(guard), sg_encode(guard, &answer_schema, &answer), 0600);
+    sg_save(guard, sg_run_path(guard, "jobs-end"), &answer_schema, &answer, NULL);
 }
 
 int64_t sg_recall_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status)

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/schema.h"
 #include "slurm/servers.h"
+#include "state/notes.h"
 #include "state/store.h"
 
 /* Only a node without the hourly scan has older ones. */
@@ -22,16 +23,11 @@ static const struct sg_schema schema = SG_SCHEMA(1, sg_findings,
     SG_MEMBER(sg_findings, SG_STRING, updates_stopped));
 // clang-format on
 
-static const char *findings_file(struct slurmguard *guard)
-{
-    return sg_text(guard, "%s/findings", guard->run_dir);
-}
-
 struct sg_findings sg_findings_load(struct slurmguard *guard)
 {
     struct sg_findings findings;
 
-    sg_decode(guard, &schema, sg_file_load(guard, findings_file(guard), NULL), &findings);
+    sg_load(guard, sg_run_path(guard, "findings"), &schema, &findings);
     return findings;
 }
 
@@ -46,8 +42,8 @@ static struct sg_findings look(struct slurmguard *guard, const struct sg_setting
         found.reboot = sg_copy(guard, why.text);
     if (settings->publish)
         found.updates_stopped = sg_why_updates_stopped(guard, settings);
-    if (!sg_file_store(findings_file(guard), sg_encode(guard, &schema, &found), 0600))
-        sg_file_remove(findings_file(guard));
+    if (!sg_save(guard, sg_run_path(guard, "findings"), &schema, &found, NULL))
+        sg_file_remove(sg_run_path(guard, "findings"));
     return found;
 }
 
@@ -57,7 +53,7 @@ void sg_findings_renew(struct slurmguard *guard, const struct sg_settings *setti
     if (settings->publish || settings->maintenance.reboots || settings->maintenance.packages.count)
         look(guard, settings, has_upgrade);
     else
-        sg_file_remove(findings_file(guard));
+        sg_file_remove(sg_run_path(guard, "findings"));
 }
 
 static bool still_hold(struct slurmguard *guard, const struct sg_findings *findings)

@@ -12,7 +12,7 @@
 #include "report/staleness.h"
 #include "report/status.h"
 #include "runner/announce.h"
-#include "state/store.h"
+#include "state/notes.h"
 
 static void family(FILE *out, const char *name, const char *help)
 {

@@ -2,7 +2,7 @@
 #include "report/pending.h"
 
 #include "runner/obstacle.h"
-#include "state/folders.h"
+#include "state/notes.h"
 #include "state/progress.h"
 #include "state/requests.h"
 #include "state/store.h"

@@ -13,6 +13,7 @@
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
 #include "state/progress.h"
+#include "state/store.h"
 
 /* The site may have cleared the Comment, or a new slurmd has made it old. */
 #define RECHECK (15 * SG_MINUTE)
@@ -37,11 +38,6 @@ static const struct sg_schema sent_schema = SG_SCHEMA(1, sent,
     SG_MEMBER(sent, SG_NUMBER, next_at),
     SG_MEMBER(sent, SG_BOOL, has_failed));
 // clang-format on
-
-static const char *sent_file(struct slurmguard *guard)
-{
-    return sg_text(guard, "%s/comment", guard->run_dir);
-}
 
 /* It exists while a Comment may be ours, also after a reboot or a change of the setting. */
 static const char *mark_file(struct slurmguard *guard)
@@ -96,7 +92,7 @@ static void update_comment(struct slurmguard *guard, const struct sg_node_news *
     struct sg_error error;
     struct sent sent;
 
-    sg_decode(guard, &sent_schema, sg_file_load(guard, sent_file(guard), NULL), &sent);
+    sg_load(guard, sg_run_path(guard, "comment"), &sent_schema, &sent);
     if (!is_last_time && !is_due(&sent, news))
         return;
 
@@ -114,7 +110,7 @@ static void update_comment(struct slurmguard *guard, const struct sg_node_news *
         .next_at = sg_now() + (is_sent ? RECHECK : RETRY),
         .has_failed = !is_sent,
     };
-    sg_file_store(sent_file(guard), sg_encode(guard, &sent_schema, &sent), 0600);
+    sg_save(guard, sg_run_path(guard, "comment"), &sent_schema, &sent, NULL);
 }
 
 static struct sg_node_news find_news(struct slurmguard *guard, const struct sg_settings *settings,
@@ -164,7 +160,7 @@ bool sg_recheck_comment(struct slurmguard *guard)
     struct sg_settings settings;
 
     sg_settings_load(guard, &settings, NULL);
-    sg_file_remove(sent_file(guard));
+    sg_file_remove(sg_run_path(guard, "comment"));
     return sg_has_comment(guard, &settings);
 }
 

@@ -5,7 +5,7 @@
 
 #include "report/pending.h"
 #include "rollout/trials/texts.h"
-#include "state/folders.h"
+#include "state/notes.h"
 #include "state/store.h"
 #include "witness/witness.h"
 

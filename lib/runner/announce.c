@@ -9,7 +9,7 @@
 
 #include "base/kernel.h"
 #include "base/spawn.h"
-#include "state/store.h"
+#include "state/notes.h"
 
 #define NOTIFY_TIMEOUT (10 * SG_SEC)
 /* Linux starts no program with a variable of more than 128 KiB. */

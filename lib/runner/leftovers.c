@@ -4,9 +4,9 @@
 
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
-#include "state/folders.h"
 #include "state/requests.h"
-#include "systemd/task_unit.h"
+#include "state/store.h"
+#include "systemd/transient.h"
 
 static enum sg_leftovers lift_with_lock(struct slurmguard *guard, const struct sg_address *address)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runner/actions.h"
-#include "systemd/task_unit.h"
+#include "systemd/transient.h"
 
 /* Makes the preflight that all share, and adds the action. */
 bool sg_draft_maintenance(struct sg_run *run, struct sg_draft *draft, const char *name, uint64_t id,

@@ -4,7 +4,7 @@
 #include "rollout/trials/admission.h"
 #include "runner/checks.h"
 #include "runner/fence.h"
-#include "state/folders.h"
+#include "state/store.h"
 #include "systemd/daemons.h"
 
 /* One request must not hold up the others. If all wait, a fault is the news. */

@@ -3,7 +3,7 @@
 
 #include "slurm/slurmd.h"
 #include "systemd/daemons.h"
-#include "systemd/task_unit.h"
+#include "systemd/transient.h"
 
 bool sg_recover_progress(struct sg_run *run, struct sg_wait *wait)
 {

@@ -10,9 +10,9 @@
 #include "config/settings.h"
 #include "runner/fence_watch.h"
 #include "runner/obstacle.h"
+#include "state/notes.h"
 #include "state/progress.h"
 #include "state/requests.h"
-#include "state/store.h"
 
 /* Who makes the steps. */
 enum sg_driver {

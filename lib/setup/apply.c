@@ -7,7 +7,7 @@
 #include "actions/packages/packages.h"
 #include "actions/restart/interceptor.h"
 #include "config/settings.h"
-#include "state/store.h"
+#include "state/notes.h"
 #include "systemd/daemons.h"
 #include "systemd/units.h"
 

@@ -1,9 +1,7 @@
 #include "state/progress.h"
 
-#include <errno.h>
-#include <string.h>
-
 #include "base/file.h"
+#include "state/store.h"
 
 static const char *const phases[] = {"waiting", "closing", "acting", "verifying",
                                      "failed",  "opening", NULL};
@@ -116,20 +114,13 @@ static void adapt_to_new_boot(struct sg_progress *progress)
     }
 }
 
-static const char *locate(struct slurmguard *guard)
-{
-    return sg_text(guard, "%s/progress", guard->state_dir);
-}
-
 bool sg_progress_load(struct slurmguard *guard, struct sg_progress *progress,
                       struct sg_error *error)
 {
-    const char *boot_id = sg_file_load(guard, guard->boot_id_file, NULL), *path = locate(guard);
-    const char *json = sg_file_load(guard, path, NULL);
-    bool is_absent = !json && (errno == ENOENT || errno == ENOTDIR);
-    bool is_sound = sg_decode(guard, &sg_progress_schema, json, progress) || is_absent ||
-                    sg_progress_from_v2(guard, json, progress) ||
-                    sg_progress_from_v1(guard, json, progress);
+    const char *boot_id = sg_file_load(guard, guard->boot_id_file, NULL);
+    const char *path = sg_state_path(guard, "progress");
+    bool is_sound = sg_load(guard, path, &sg_progress_schema, progress) != SG_UNREADABLE ||
+                    sg_progress_convert(guard, sg_file_load(guard, path, NULL), progress);
 
     if (boot_id && *progress->boot_id && !sg_equal(progress->boot_id, boot_id))
         adapt_to_new_boot(progress);
@@ -142,13 +133,7 @@ bool sg_progress_store(struct slurmguard *guard, const struct sg_progress *progr
                        struct sg_error *error)
 {
     bool is_needed = progress->phase != SG_WAITING || progress->fence.may_exist || progress->gap;
-    const char *path = locate(guard), *json = sg_encode(guard, &sg_progress_schema, progress);
-    const char *stored = sg_file_load(guard, path, NULL);
 
-    if (is_needed ? stored && sg_equal(stored, json) : !stored && errno == ENOENT)
-        return true;
-    if (!sg_pool_is_whole(guard, error))
-        return false;
-    return (is_needed ? sg_file_store(path, json, 0600) : sg_file_remove(path)) ||
-           sg_fail(error, "cannot write %s: %s", path, strerror(errno));
+    return sg_save(guard, sg_state_path(guard, "progress"), &sg_progress_schema,
+                   is_needed ? progress : NULL, error);
 }

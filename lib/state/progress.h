@@ -146,7 +146,6 @@ bool sg_progress_load(struct slurmguard *guard, struct sg_progress *progress,
 bool sg_progress_store(struct slurmguard *guard, const struct sg_progress *progress,
                        struct sg_error *error);
 
-/* The files of releases 1.0 and 1.1. False if `json` is not of that format. */
-bool sg_progress_from_v1(struct slurmguard *guard, const char *json, struct sg_progress *progress);
-bool sg_progress_from_v2(struct slurmguard *guard, const char *json, struct sg_progress *progress);
+/* False if `json` is of no earlier format. */
+bool sg_progress_convert(struct slurmguard *guard, const char *json, struct sg_progress *progress);
 extern const struct sg_schema sg_progress_schema;

@@ -11,8 +11,7 @@
 
 #include "base/file.h"
 #include "base/schema.h"
-#include "state/folders.h"
-#include "state/tasks.h"
+#include "state/store.h"
 
 /* Padded to one size, a request is rewritten in one call that needs no new space. */
 #define REQUEST_SIZE 512
@@ -24,6 +23,29 @@ static const struct sg_schema schema =
     SG_SCHEMA(1, sg_request, SG_MEMBER(sg_request, SG_BOOL, if_stale),
               SG_MEMBER(sg_request, SG_NUMBER, first_at), SG_MEMBER(sg_request, SG_NUMBER, last_at),
               SG_MEMBER(sg_request, SG_STRING, origin));
+
+static const struct sg_schema task_schema =
+    SG_SCHEMA(1, sg_request, SG_MEMBER_AS("id", sg_request, SG_NUMBER, last_at),
+              SG_MEMBER(sg_request, SG_NAMES, command));
+
+const char *sg_task_encode(struct slurmguard *guard, const struct sg_names *command,
+                           uint64_t latest_id)
+{
+    return sg_encode(guard, &task_schema,
+                     &(struct sg_request){.last_at = sg_max(sg_wall_clock(), latest_id + 1),
+                                          .command = *command});
+}
+
+void sg_task_parse(struct slurmguard *guard, const char *text, struct sg_request *request)
+{
+    sg_usec wall = sg_wall_clock();
+
+    sg_decode(guard, &task_schema, text, request);
+    request->origin = "";
+    /* For one from before the boot this wraps around, and its differences from other times hold. */
+    request->first_at =
+        sg_now() - (request->last_at && request->last_at < wall ? wall - request->last_at : 0);
+}
 
 const struct sg_request *sg_find_request(const struct sg_requests *requests, const char *name)
 {

@@ -39,6 +39,11 @@ static inline bool sg_is_overdue(const struct sg_request *request, sg_usec overd
 void sg_request_parse(struct slurmguard *guard, const char *text, sg_usec written,
                       struct sg_request *request);
 
+/* Ids are the wall clock's microseconds, raised where needed to keep the order of filing. */
+const char *sg_task_encode(struct slurmguard *guard, const struct sg_names *command,
+                           uint64_t latest_id);
+void sg_task_parse(struct slurmguard *guard, const char *text, struct sg_request *request);
+
 bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
                       struct sg_error *error);
 /* Merges with a request that is already there. */

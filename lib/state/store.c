@@ -1,265 +1,102 @@
 #include "state/store.h"
 
 #include <errno.h>
-#include <glob.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/proc.h"
-#include "base/schema.h"
-#include "config/duration.h"
-#include "state/kinds.h"
 
-// clang-format off
-static const struct sg_schema history_schema = SG_SCHEMA(1, sg_history,
-    SG_MEMBER(sg_history, SG_NUMBER, restarts),
-    SG_MEMBER(sg_history, SG_NUMBER, reloads),
-    SG_MEMBER(sg_history, SG_NUMBER, tasks),
-    SG_MEMBER(sg_history, SG_NUMBER, upgrades),
-    SG_MEMBER(sg_history, SG_NUMBER, reboots),
-    SG_MEMBER(sg_history, SG_NUMBER, failures),
-    SG_MEMBER(sg_history, SG_NUMBER, time),
-    SG_MEMBER(sg_history, SG_STRING, unit),
-    SG_MEMBER(sg_history, SG_STRING, result),
-    SG_MEMBER(sg_history, SG_STRING, detail));
-
-static const struct sg_schema hold_schema = SG_SCHEMA(1, sg_hold,
-    SG_MEMBER(sg_hold, SG_STRING, who),
-    SG_MEMBER(sg_hold, SG_STRING, reason),
-    SG_MEMBER(sg_hold, SG_NUMBER, since),
-    SG_MEMBER(sg_hold, SG_NUMBER, until));
-
-static const struct sg_schema central_hold_schema = SG_SCHEMA(1, sg_hold,
-    SG_MEMBER(sg_hold, SG_STRING, who),
-    SG_MEMBER(sg_hold, SG_STRING, reason),
-    SG_MEMBER(sg_hold, SG_NUMBER, since),
-    SG_MEMBER(sg_hold, SG_NUMBER, until),
-    SG_MEMBER(sg_hold, SG_NUMBER, look_at));
-
-static const struct sg_schema notes_schema = SG_SCHEMA(1, sg_unit_notes,
-    SG_MEMBER(sg_unit_notes, SG_NUMBER, counted_since),
-    SG_MEMBER(sg_unit_notes, SG_NUMBER, starts),
-    SG_MEMBER(sg_unit_notes, SG_BOOL, left_stale),
-    SG_MEMBER_AS("incurable", sg_unit_notes, SG_NUMBER, stale_files),
-    SG_MEMBER_AS("incurable_start", sg_unit_notes, SG_NUMBER, stale_process_started_at));
-
-static const struct sg_schema reboot_schema = SG_SCHEMA(1, sg_reboot_note,
-    SG_MEMBER(sg_reboot_note, SG_STRING, boot_id),
-    SG_MEMBER(sg_reboot_note, SG_STRING, reason));
-
-static const struct sg_schema intercepted_schema = SG_SCHEMA(1, sg_intercepted,
-    SG_MEMBER(sg_intercepted, SG_NAMES, units));
-
-static const struct sg_schema ending_schema = SG_SCHEMA(1, sg_ending,
-    SG_MEMBER(sg_ending, SG_NUMBER, at),
-    SG_MEMBER(sg_ending, SG_NUMBER, result),
-    SG_MEMBER(sg_ending, SG_STRING, text));
-
-static const struct sg_schema own_wait_schema = SG_SCHEMA(1, sg_own_wait,
-    SG_MEMBER(sg_own_wait, SG_STRING, name),
-    SG_MEMBER(sg_own_wait, SG_STRING, obstacle),
-    SG_MEMBER(sg_own_wait, SG_STRING, detail));
-
-static const struct sg_schema waiting_schema = SG_SCHEMA(1, sg_waiting,
-    SG_MEMBER(sg_waiting, SG_NUMBER, pid),
-    SG_MEMBER(sg_waiting, SG_STRING, obstacle),
-    SG_MEMBER(sg_waiting, SG_STRING, detail),
-    SG_MEMBER(sg_waiting, SG_STRING, overdue),
-    SG_LIST_MEMBER(sg_waiting, own, &own_wait_schema),
-    SG_MEMBER(sg_waiting, SG_BOOL, is_exiting),
-    SG_MEMBER(sg_waiting, SG_NUMBER, looked_at));
-// clang-format on
-
-enum content {
-    ABSENT,
-    UNREADABLE,
-    SOUND,
-};
-
-/* Leaves the object empty unless the file is sound. */
-static enum content load(struct slurmguard *guard, const char *folder, const char *name,
-                         const struct sg_schema *schema, void *object)
+const char *sg_run_path(struct slurmguard *guard, const char *name)
 {
-    const char *json = sg_file_load(guard, sg_text(guard, "%s/%s", folder, name), NULL);
-    bool is_absent = !json && errno == ENOENT && sg_pool_is_whole(guard, NULL);
-
-    return sg_decode(guard, schema, json, object) ? SOUND : is_absent ? ABSENT : UNREADABLE;
+    return sg_text(guard, "%s/%s", guard->run_dir, name);
 }
 
-static bool save(struct slurmguard *guard, const char *folder, const char *name,
-                 const struct sg_schema *schema, const void *object, struct sg_error *error)
+const char *sg_state_path(struct slurmguard *guard, const char *name)
 {
-    const char *path = sg_text(guard, "%s/%s", folder, name);
+    return sg_text(guard, "%s/%s", guard->state_dir, name);
+}
+
+/* NULL if there is no such file, and "" if it cannot be read. */
+static const char *read_text(struct slurmguard *guard, const char *path)
+{
+    const char *text = sg_file_load(guard, path, NULL);
+
+    if (text)
+        return text;
+    return (errno == ENOENT || errno == ENOTDIR) && sg_pool_is_whole(guard, NULL) ? NULL : "";
+}
+
+enum sg_content sg_load(struct slurmguard *guard, const char *path, const struct sg_schema *schema,
+                        void *object)
+{
+    const char *json = read_text(guard, path);
+
+    if (sg_decode(guard, schema, json, object))
+        return SG_SOUND;
+    return json ? SG_UNREADABLE : SG_ABSENT;
+}
+
+bool sg_save(struct slurmguard *guard, const char *path, const struct sg_schema *schema,
+             const void *object, struct sg_error *error)
+{
+    const char *stored = read_text(guard, path);
     const char *json = object ? sg_encode(guard, schema, object) : NULL;
 
     if (!sg_pool_is_whole(guard, error))
         return false;
     if (!json)
-        return sg_file_remove(path) ||
+        return !stored || sg_file_remove(path) ||
                sg_fail(error, "cannot remove %s: %s", path, strerror(errno));
-    return sg_file_store(path, json, 0600) ||
+    return (stored && sg_equal(stored, json)) || sg_file_store(path, json, 0600) ||
            sg_fail(error, "cannot write %s: %s", path, strerror(errno));
 }
 
-void sg_history_load(struct slurmguard *guard, struct sg_history *history)
+static bool make(const char *path, struct sg_error *error)
 {
-    load(guard, guard->state_dir, "history", &history_schema, history);
+    return sg_folder_make(path, 0700) ||
+           sg_fail(error, "cannot make %s: %s", path, strerror(errno));
 }
 
-bool sg_history_save(struct slurmguard *guard, const struct sg_history *history,
-                     struct sg_error *error)
+bool sg_folders_make(struct slurmguard *guard, struct sg_error *error)
 {
-    return save(guard, guard->state_dir, "history", &history_schema, history, error);
+    /* A request does not need this one; whatever does will say so. */
+    make(guard->state_dir, NULL);
+    make(sg_text(guard, "%s/" SG_TASKS_FOLDER, guard->state_dir), NULL);
+    return make(guard->run_dir, error) &&
+           make(sg_text(guard, "%s/" SG_REQUESTS_FOLDER, guard->run_dir), error);
 }
 
-bool sg_central_hold_load(struct slurmguard *guard, struct sg_hold *hold)
+static bool is_writable(const char *folder, struct sg_error *error)
 {
-    return load(guard, guard->run_dir, "central-hold", &central_hold_schema, hold) == SOUND;
+    int cause = sg_folder_write_error(folder);
+
+    /* A missing one is made when it is needed. */
+    return !cause || cause == ENOENT ||
+           sg_fail(error, "cannot write in %s: %s", folder, strerror(cause));
 }
 
-void sg_central_hold_save(struct slurmguard *guard, const struct sg_hold *hold)
+bool sg_folders_are_writable(struct slurmguard *guard, struct sg_error *error)
 {
-    save(guard, guard->run_dir, "central-hold", &central_hold_schema, hold, NULL);
+    return is_writable(guard->run_dir, error) && is_writable(guard->state_dir, error);
 }
 
-static bool is_in_force(const struct sg_hold *hold)
+int sg_lock(struct slurmguard *guard, const char *name, sg_usec timeout, struct sg_error *error)
 {
-    return hold->until == 0 || hold->until > sg_wall_seconds();
-}
+    const char *path = sg_run_path(guard, name);
+    int held = sg_file_lock(path, timeout);
 
-bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold)
-{
-    enum content content = load(guard, guard->state_dir, "hold", &hold_schema, hold);
-
-    if (content == UNREADABLE) {
-        hold->who = "someone";
-        hold->reason = sg_text(guard, "%s/hold cannot be read", guard->state_dir);
+    if (held >= 0)
+        return held;
+    if (errno == EWOULDBLOCK) {
+        sg_explain(error, "another slurmguard process is still at work; see slurmguard status");
+        return SG_LOCK_IS_HELD;
     }
-    /* Release 1.0 stored "infinity" as a date. */
-    if (hold->until - hold->since >= (int64_t)(SG_DURATION_ENDLESS / SG_SEC))
-        hold->until = 0;
-    if (content != ABSENT && is_in_force(hold))
-        return true;
-
-    struct sg_hold central;
-
-    /* Nothing refreshes the copy while no request waits. */
-    if (!sg_central_hold_load(guard, &central) || !is_in_force(&central) ||
-        sg_now() >= central.look_at + 2 * SG_MINUTE)
-        return false;
-    *hold = central;
-    return true;
+    sg_explain(error, "cannot write in %s: %s", guard->run_dir, strerror(errno));
+    return SG_LOCK_FAILED;
 }
 
-bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold, struct sg_error *error)
+int sg_lock_progress(struct slurmguard *guard, sg_usec timeout, struct sg_error *error)
 {
-    return save(guard, guard->state_dir, "hold", &hold_schema, hold, error);
-}
-
-const char *sg_hold_describe(struct slurmguard *guard, const struct sg_hold *hold)
-{
-    char date[SG_DATE_MAX];
-
-    return sg_line(guard, sg_text(guard, "restarts are held%s by %s until %s%s%s",
-                                  hold->look_at ? " on the controller" : "", hold->who,
-                                  hold->until ? sg_date(hold->until, date) : "released",
-                                  *hold->reason ? ": " : "", hold->reason));
-}
-
-void sg_unit_notes_load(struct slurmguard *guard, const char *unit, struct sg_unit_notes *notes)
-{
-    load(guard, guard->run_dir, unit, &notes_schema, notes);
-}
-
-void sg_unit_notes_save(struct slurmguard *guard, const char *unit,
-                        const struct sg_unit_notes *notes)
-{
-    /* Without them a restart may be repeated, but not while the folder cannot be written. */
-    save(guard, guard->run_dir, unit, &notes_schema, notes, NULL);
-}
-
-void sg_reboot_note_load(struct slurmguard *guard, struct sg_reboot_note *note)
-{
-    load(guard, guard->state_dir, "reboot", &reboot_schema, note);
-}
-
-bool sg_reboot_note_save(struct slurmguard *guard, const struct sg_reboot_note *note,
-                         struct sg_error *error)
-{
-    return save(guard, guard->state_dir, "reboot", &reboot_schema, note, error);
-}
-
-void sg_intercepted_load(struct slurmguard *guard, struct sg_intercepted *intercepted)
-{
-    load(guard, guard->state_dir, "intercepted", &intercepted_schema, intercepted);
-}
-
-void sg_intercepted_save(struct slurmguard *guard, const struct sg_intercepted *intercepted)
-{
-    save(guard, guard->state_dir, "intercepted", &intercepted_schema, intercepted, NULL);
-}
-
-bool sg_ending_load(struct slurmguard *guard, const char *name, struct sg_ending *ending)
-{
-    return load(guard, guard->run_dir, sg_text(guard, "%s.ended", name), &ending_schema, ending) ==
-               SOUND &&
-           ending->result <= SLURMGUARD_FAILED;
-}
-
-static int64_t written_at(const char *path)
-{
-    struct stat file;
-
-    return lstat(path, &file) < 0 ? 0 : file.st_mtim.tv_sec * 1000000000 + file.st_mtim.tv_nsec;
-}
-
-static int compare_newest_first(const void *a, const void *b)
-{
-    int64_t first = written_at(*(char *const *)a), second = written_at(*(char *const *)b);
-
-    return (first < second) - (first > second);
-}
-
-/* Tasks have any number of names. This leaves room for one more ending. */
-static void remove_old_endings(struct slurmguard *guard)
-{
-    glob_t files;
-
-    if (glob(sg_text(guard, "%s/*" SG_TASK_SUFFIX ".ended", guard->run_dir), 0, NULL, &files) != 0)
-        return;
-    qsort((void *)files.gl_pathv, files.gl_pathc, sizeof(char *), compare_newest_first);
-    for (size_t i = SG_TASK_ENDINGS_MAX - 1; i < files.gl_pathc; i++)
-        sg_file_remove(files.gl_pathv[i]);
-    globfree(&files);
-}
-
-void sg_ending_save(struct slurmguard *guard, const char *name, enum slurmguard_result result,
-                    const char *text)
-{
-    remove_old_endings(guard);
-    save(guard, guard->run_dir, sg_text(guard, "%s.ended", name), &ending_schema,
-         &(struct sg_ending){sg_now(), result, text}, NULL);
-}
-
-bool sg_waiting_load(struct slurmguard *guard, struct sg_waiting *waiting)
-{
-    struct sg_process runner;
-
-    /* The second place is used only while the first cannot be written, and may hold an old one. */
-    return (load(guard, guard->state_dir, "waiting", &waiting_schema, waiting) == SOUND ||
-            load(guard, guard->run_dir, "waiting", &waiting_schema, waiting) == SOUND) &&
-           sg_process_read((pid_t)waiting->pid, &runner) && !runner.zombie;
-}
-
-void sg_waiting_save(struct slurmguard *guard, const struct sg_waiting *waiting)
-{
-    bool saved = save(guard, guard->run_dir, "waiting", &waiting_schema, waiting, NULL);
-
-    /* A full /run may be the very thing that it has to tell of. */
-    if (!saved)
-        save(guard, guard->run_dir, "waiting", &waiting_schema, NULL, NULL);
-    if (saved || !save(guard, guard->state_dir, "waiting", &waiting_schema, waiting, NULL))
-        save(guard, guard->state_dir, "waiting", &waiting_schema, NULL, NULL);
+    /* Every release locks the file of this name, so two of them exclude each other. */
+    return sg_folders_make(guard, error) ? sg_lock(guard, "turn.lock", timeout, error)
+                                         : SG_LOCK_FAILED;
 }

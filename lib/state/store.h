@@ -1,103 +1,41 @@
-/* What slurmguard remembers besides requests and progress: one line of JSON in each file. */
+/* The two folders that hold all state, with their files and locks. */
 #pragma once
 
 #include "base/clock.h"
-#include "base/names.h"
+#include "base/schema.h"
 
-/* STATE_DIR/history */
-struct sg_history {
-    uint64_t restarts, reloads, tasks, upgrades, reboots, failures;
-    int64_t time; /* this and the rest: of the last one */
-    const char *unit, *result, *detail;
+#define SG_REQUESTS_FOLDER "requests" /* in RUN_DIR */
+#define SG_TASKS_FOLDER "tasks"       /* in STATE_DIR */
+
+/* A boot empties the first folder, and leaves the second. */
+const char *sg_run_path(struct slurmguard *guard, const char *name);
+const char *sg_state_path(struct slurmguard *guard, const char *name);
+
+enum sg_content {
+    SG_ABSENT,
+    SG_UNREADABLE, /* damaged, or of another format */
+    SG_SOUND,
 };
 
-void sg_history_load(struct slurmguard *guard, struct sg_history *history);
-bool sg_history_save(struct slurmguard *guard, const struct sg_history *history,
-                     struct sg_error *error);
+/* Reads a file that holds one line of JSON. Unless it is sound, the object is left empty. */
+enum sg_content sg_load(struct slurmguard *guard, const char *path, const struct sg_schema *schema,
+                        void *object);
 
-/* STATE_DIR/hold */
-struct sg_hold {
-    const char *who, *reason;
-    int64_t since, until;
-    sg_usec look_at; /* when to ask again about a hold on the controller; 0 for the node's own */
-};
+/* Returns once it is on disk. A NULL `object` removes the file, and an unchanged one stays. */
+bool sg_save(struct slurmguard *guard, const char *path, const struct sg_schema *schema,
+             const void *object, struct sg_error *error);
 
-/* True if the node's own hold is in force or cannot be read, or else if the controller's is. */
-bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold);
-/* NULL releases. */
-bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold, struct sg_error *error);
-const char *sg_hold_describe(struct slurmguard *guard, const struct sg_hold *hold);
+/* Makes what is missing. tmpfiles.d does the same at boot. */
+bool sg_folders_make(struct slurmguard *guard, struct sg_error *error);
+/* Tells, without writing, whether a restart could be recorded. */
+bool sg_folders_are_writable(struct slurmguard *guard, struct sg_error *error);
 
-/* RUN_DIR/central-hold: a copy; see rollout/holds/holds.h. It may no longer be in force. */
-bool sg_central_hold_load(struct slurmguard *guard, struct sg_hold *hold);
-/* NULL removes it. */
-void sg_central_hold_save(struct slurmguard *guard, const struct sg_hold *hold);
+/* These return a descriptor that holds the lock until it is closed, or one of the two below. */
+int sg_lock(struct slurmguard *guard, const char *name, sg_usec timeout, struct sg_error *error);
+/* Only the process that holds this lock may change the progress file and the node. */
+int sg_lock_progress(struct slurmguard *guard, sg_usec timeout, struct sg_error *error);
+#define SG_LOCK_FAILED (-1)
+#define SG_LOCK_IS_HELD (-2)
 
-/* RUN_DIR/UNIT: what the next restart of a unit must know about the earlier ones. */
-struct sg_unit_notes {
-    sg_usec counted_since;
-    uint64_t starts;
-    bool left_stale; /* by the last one, for no known reason */
-    /* The fingerprint of the files that no restart renews, and the process that showed it. */
-    uint64_t stale_files;
-    sg_usec stale_process_started_at;
-};
-
-void sg_unit_notes_load(struct slurmguard *guard, const char *unit, struct sg_unit_notes *notes);
-void sg_unit_notes_save(struct slurmguard *guard, const char *unit,
-                        const struct sg_unit_notes *notes);
-
-/* STATE_DIR/reboot: why a reboot was last found needed, and in which boot. It prevents a loop. */
-struct sg_reboot_note {
-    const char *boot_id, *reason;
-};
-
-void sg_reboot_note_load(struct slurmguard *guard, struct sg_reboot_note *note);
-/* NULL removes it. */
-bool sg_reboot_note_save(struct slurmguard *guard, const struct sg_reboot_note *note,
-                         struct sg_error *error);
-
-/* STATE_DIR/intercepted: the units that last ran slurmd, which at boot nothing else may tell. */
-struct sg_intercepted {
-    struct sg_names units;
-};
-
-void sg_intercepted_load(struct slurmguard *guard, struct sg_intercepted *intercepted);
-/* NULL removes it. */
-void sg_intercepted_save(struct slurmguard *guard, const struct sg_intercepted *intercepted);
-
-/* RUN_DIR/NAME.ended: how the last request of that name ended, for `request --wait`. */
-struct sg_ending {
-    sg_usec at;
-    uint64_t result; /* as the exit status */
-    const char *text;
-};
-
-/* Only so many of the latest tasks keep theirs: twice as many as can be pending. */
-#define SG_TASK_ENDINGS_MAX 128
-
-bool sg_ending_load(struct slurmguard *guard, const char *name, struct sg_ending *ending);
-void sg_ending_save(struct slurmguard *guard, const char *name, enum slurmguard_result result,
-                    const char *text);
-
-/* What one request waits for, where that is not what the others wait for. */
-struct sg_own_wait {
-    const char *name, *obstacle, *detail;
-};
-
-struct sg_own_waits SG_LIST_OF(struct sg_own_wait);
-
-/* RUN_DIR/waiting, or in STATE_DIR if that is full: what the runner last waited for. */
-struct sg_waiting {
-    uint64_t pid;
-    const char *obstacle, *detail;
-    const char *overdue; /* what was done about it, or why nothing was */
-    struct sg_own_waits own;
-    bool is_exiting;   /* it will not look for requests again */
-    sg_usec looked_at; /* when its last steps began */
-};
-
-/* False if the runner that wrote it is gone. */
-bool sg_waiting_load(struct slurmguard *guard, struct sg_waiting *waiting);
-/* NULL removes the file. A failed write removes it too, since the old text would be untrue. */
-void sg_waiting_save(struct slurmguard *guard, const struct sg_waiting *waiting);
+/* How long a command waits for it: longer than the slowest step. */
+#define SG_LOCK_TIMEOUT (5 * SG_MINUTE)

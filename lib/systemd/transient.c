@@ -11,7 +11,6 @@
 
 #include "base/file.h"
 #include "base/proc.h"
-#include "systemd/task_unit.h"
 #include "systemd/unit.h"
 #include "systemd/units.h"
 

@@ -4,8 +4,8 @@
 #include "runner/fence_watch.h"
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
+#include "state/notes.h"
 #include "state/requests.h"
-#include "state/store.h"
 
 /* The runner removes it with its own fence. If the runner cannot begin, it expires. */
 #define HEAD_START (5 * SG_MINUTE)

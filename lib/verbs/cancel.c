@@ -7,7 +7,7 @@
 #include "runner/leftovers.h"
 #include "runner/maintenance.h"
 #include "slurm/controller.h"
-#include "state/folders.h"
+#include "state/store.h"
 #include "systemd/daemons.h"
 #include "systemd/unit.h"
 #include "verbs/wake.h"

@@ -7,7 +7,7 @@
 #include "config/settings.h"
 #include "report/publish.h"
 #include "setup/setup.h"
-#include "state/folders.h"
+#include "state/store.h"
 #include "systemd/bus.h"
 #include "systemd/unit.h"
 #include "verbs/cancel.h"

@@ -3,7 +3,7 @@
 
 #include "runner/actions.h"
 #include "slurm/role.h"
-#include "state/folders.h"
+#include "state/store.h"
 #include "systemd/unit.h"
 #include "verbs/target.h"
 #include "verbs/wake.h"

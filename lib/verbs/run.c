@@ -12,7 +12,7 @@
 #include "rollout/trials/own.h"
 #include "runner/announce.h"
 #include "runner/leftovers.h"
-#include "state/folders.h"
+#include "state/store.h"
 #include "systemd/bus.h"
 #include "systemd/unit.h"
 

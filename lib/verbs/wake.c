@@ -2,8 +2,8 @@
 
 #include "config/settings.h"
 #include "report/publish.h"
+#include "state/notes.h"
 #include "state/requests.h"
-#include "state/store.h"
 #include "systemd/bus.h"
 #include "systemd/unit.h"
 

@@ -2,10 +2,9 @@
 #include "fuzz.h"
 
 #include "rollout/fleet/comment_line.h"
+#include "state/notes.h"
 #include "state/progress.h"
 #include "state/requests.h"
-#include "state/store.h"
-#include "state/tasks.h"
 
 static void read_request(struct slurmguard *guard, const char *text)
 {

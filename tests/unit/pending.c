@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "report/pending.h"
+#include "state/notes.h"
 #include "state/progress.h"
 #include "state/requests.h"
-#include "state/store.h"
 
 #define SLURMD "slurmd.service"
 #define UNDER_WAY "the restart of slurmd is under way"

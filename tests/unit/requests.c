@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "state/folders.h"
 #include "state/requests.h"
+#include "state/store.h"
 
 #define SLURMD "slurmd.service"
 #define FOLDER "run/" SG_REQUESTS_FOLDER "/"

@@ -1,8 +1,8 @@
 #include "harness.h"
 
-#include "state/folders.h"
 #include "state/progress.h"
 #include "state/requests.h"
+#include "state/store.h"
 
 static struct sg_requests requests;
 

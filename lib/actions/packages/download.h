@@ -3,7 +3,7 @@
 
 #include "actions/packages/packages.h"
 #include "slurm/slurmd.h"
-#include "systemd/task_unit.h"
+#include "systemd/transient.h"
 
 #define SG_DOWNLOAD_UNIT "slurmguard-download.service"
 #define SG_LOOKING_FOR_UPDATES "slurmguard is asking apt or dnf what to download"

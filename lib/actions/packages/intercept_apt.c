@@ -10,7 +10,7 @@
 #include "slurm/slurmd.h"
 #include "state/requests.h"
 #include "systemd/daemons.h"
-#include "systemd/task_unit.h"
+#include "systemd/transient.h"
 #include "verbs/request.h"
 #include "witness/witness.h"
 

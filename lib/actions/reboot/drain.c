@@ -1,10 +1,9 @@
 #include "actions/reboot/drain.h"
 
-#include <errno.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "slurm/controller.h"
+#include "state/store.h"
 
 struct drain {
     const char *reason;
@@ -17,21 +16,6 @@ static const struct sg_schema schema = SG_SCHEMA(1, drain,
     SG_MEMBER(drain, SG_NUMBER, dropped_at));
 // clang-format on
 
-static const char *locate(struct slurmguard *guard)
-{
-    return sg_text(guard, "%s/drain", guard->state_dir);
-}
-
-/* NULL removes it. */
-static bool save(struct slurmguard *guard, const struct drain *drain, struct sg_error *error)
-{
-    const char *path = locate(guard), *json = drain ? sg_encode(guard, &schema, drain) : NULL;
-
-    return sg_pool_is_whole(guard, error) &&
-           ((json ? sg_file_store(path, json, 0600) : sg_file_remove(path)) ||
-            sg_fail(error, "cannot write %s: %s", path, strerror(errno)));
-}
-
 bool sg_remember_drain(struct slurmguard *guard, const struct sg_node *node,
                        const struct sg_reboot_rules *rules, struct sg_error *error)
 {
@@ -39,7 +23,8 @@ bool sg_remember_drain(struct slurmguard *guard, const struct sg_node *node,
                                             ? sg_wall_seconds() + (int64_t)rules->resume_timeout
                                             : 0};
 
-    return save(guard, node->drained ? &drain : NULL, error);
+    return sg_save(guard, sg_state_path(guard, "drain"), &schema, node->drained ? &drain : NULL,
+                   error);
 }
 
 /* Whoever resumes the node also clears its reason, and means it to be undrained. */
@@ -54,7 +39,8 @@ bool sg_restore_drain(struct slurmguard *guard, const struct sg_address *address
 {
     struct drain drain;
     struct sg_node node;
-    bool is_kept = sg_decode(guard, &schema, sg_file_load(guard, locate(guard), NULL), &drain);
+    const char *path = sg_state_path(guard, "drain");
+    bool is_kept = sg_load(guard, path, &schema, &drain) == SG_SOUND;
     const char *reason = is_kept ? drain.reason : before->reason;
 
     if (!is_kept && !before->drained)
@@ -71,5 +57,5 @@ bool sg_restore_drain(struct slurmguard *guard, const struct sg_address *address
     /* The reason of a node that is down has the site's in it, and says why it is down. */
     return (node.drained || !has_timed_out(&drain, &node) ||
             sg_drain_node(guard, address, node.down ? node.reason : reason, error)) &&
-           save(guard, NULL, error);
+           sg_save(guard, path, &schema, NULL, error);
 }

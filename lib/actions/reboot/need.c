@@ -3,8 +3,8 @@
 #include "actions/reboot/reboot.h"
 #include "base/file.h"
 #include "runner/announce.h"
+#include "state/notes.h"
 #include "state/requests.h"
-#include "state/store.h"
 
 static const char *read_boot_id(struct slurmguard *guard)
 {

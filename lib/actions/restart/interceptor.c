@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/names.h"
-#include "state/folders.h"
+#include "state/store.h"
 #include "systemd/transient.h"
 #include "systemd/unit.h"
 

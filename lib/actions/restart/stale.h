@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/names.h"
-#include "state/store.h"
+#include "state/notes.h"
 #include "systemd/unit.h"
 
 struct sg_staleness {

@@ -1,6 +1,6 @@
 #include "actions/restart/start_limit.h"
 
-#include "state/store.h"
+#include "state/notes.h"
 
 static bool is_limited(const struct sg_unit *unit)
 {

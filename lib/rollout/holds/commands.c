@@ -11,7 +11,7 @@
 #include "runner/run.h"
 #include "slurm/controller.h"
 #include "slurm/role.h"
-#include "state/folders.h"
+#include "state/store.h"
 #include "verbs/wake.h"
 
 #define REASON_MAX 511

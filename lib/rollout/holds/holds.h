@@ -3,7 +3,7 @@
 
 #include "base/context.h"
 #include "slurm/protocol.h"
-#include "state/store.h"
+#include "state/notes.h"
 
 /* `marker` is a hold. */
 struct sg_hold sg_hold_of(struct slurmguard *guard, const struct sg_marker *marker);

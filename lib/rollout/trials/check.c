@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "runner/health/baseline.h"
 #include "slurm/controller.h"
-#include "systemd/task_unit.h"
+#include "systemd/transient.h"
 
 /* Seconds. A service may be in the middle of a restart, or of its start after a boot. */
 #define UNWELL_FOR 30

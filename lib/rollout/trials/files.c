@@ -1,10 +1,7 @@
 #include "rollout/trials/files.h"
 
-#include <errno.h>
-#include <string.h>
-
-#include "base/file.h"
 #include "state/requests.h"
+#include "state/store.h"
 
 static const char *const verdicts[] = {"unknown", "untried", "under-way", "lost",
                                        "failed",  "passed",  NULL};
@@ -63,29 +60,11 @@ static const struct sg_schema own_file_schema = SG_SCHEMA(1, own_file,
     SG_LIST_MEMBER(own_file, trials, &own_schema));
 // clang-format on
 
-static const char *load(struct slurmguard *guard, const char *name)
-{
-    return sg_file_load(guard, sg_text(guard, "%s/%s", guard->state_dir, name), NULL);
-}
-
-/* NULL removes the file. */
-static bool save(struct slurmguard *guard, const char *name, const char *json,
-                 struct sg_error *error)
-{
-    const char *path = sg_text(guard, "%s/%s", guard->state_dir, name), *stored = load(guard, name);
-
-    if (json ? stored && sg_equal(stored, json) : !stored && errno == ENOENT)
-        return true;
-    return sg_pool_is_whole(guard, error) &&
-           ((json ? sg_file_store(path, json, 0600) : sg_file_remove(path)) ||
-            sg_fail(error, "cannot write %s: %s", path, strerror(errno)));
-}
-
 struct sg_seen_trials sg_seen_trials_load(struct slurmguard *guard)
 {
     struct seen_file file;
 
-    sg_decode(guard, &seen_file_schema, load(guard, "trials"), &file);
+    sg_load(guard, sg_state_path(guard, "trials"), &seen_file_schema, &file);
     return file.trials;
 }
 
@@ -112,14 +91,14 @@ bool sg_seen_trial_save(struct slurmguard *guard, const struct sg_seen_trial *tr
             (sg_kind_of(other->name) != SG_TASK || sg_find_request(&requests, other->name)))
             SG_ADD(guard, &file.trials, other);
     SG_ADD(guard, &file.trials, trial);
-    return save(guard, "trials", sg_encode(guard, &seen_file_schema, &file), error);
+    return sg_save(guard, sg_state_path(guard, "trials"), &seen_file_schema, &file, error);
 }
 
 struct sg_own_trials sg_own_trials_load(struct slurmguard *guard)
 {
     struct own_file file;
 
-    sg_decode(guard, &own_file_schema, load(guard, "on-trial"), &file);
+    sg_load(guard, sg_state_path(guard, "on-trial"), &own_file_schema, &file);
     return file.trials;
 }
 
@@ -128,6 +107,6 @@ bool sg_own_trials_save(struct slurmguard *guard, const struct sg_own_trials *tr
 {
     struct own_file file = {*trials};
 
-    return save(guard, "on-trial", trials->count ? sg_encode(guard, &own_file_schema, &file) : NULL,
-                error);
+    return sg_save(guard, sg_state_path(guard, "on-trial"), &own_file_schema,
+                   trials->count ? &file : NULL, error);
 }

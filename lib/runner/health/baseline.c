@@ -1,12 +1,11 @@
 #include "runner/health/baseline.h"
 
-#include <errno.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "runner/health/modules.h"
 #include "runner/health/mounts.h"
 #include "slurm/controller.h"
+#include "state/store.h"
 #include "systemd/bus.h"
 #include "systemd/guarded.h"
 #include "systemd/unit.h"
@@ -37,20 +36,6 @@ static const struct sg_schema schema = SG_SCHEMA(1, baseline,
     SG_MEMBER(baseline, SG_BOOL, nvidia_matched),
     SG_MEMBER(baseline, SG_STRING, reason));
 // clang-format on
-
-static const char *locate(struct slurmguard *guard)
-{
-    return sg_text(guard, "%s/baseline", guard->state_dir);
-}
-
-/* A missing file is the note of no plan. False if it is damaged. */
-static bool load(struct slurmguard *guard, struct baseline *baseline)
-{
-    const char *json = sg_file_load(guard, locate(guard), NULL);
-    bool is_absent = !json && errno == ENOENT;
-
-    return sg_decode(guard, &schema, json, baseline) || is_absent;
-}
 
 bool sg_boot_is_over(struct slurmguard *guard, struct sg_error *error)
 {
@@ -105,7 +90,9 @@ bool sg_take_baseline(struct slurmguard *guard, int64_t plan, const struct sg_no
     struct baseline baseline;
     const char *mismatch;
 
-    if (load(guard, &baseline) && baseline.plan == plan)
+    const char *path = sg_state_path(guard, "baseline");
+
+    if (sg_load(guard, path, &schema, &baseline) == SG_SOUND && baseline.plan == plan)
         return true;
     baseline =
         (struct baseline){.plan = plan, .was_drained = node->drained, .reason = node->reason};
@@ -115,11 +102,7 @@ bool sg_take_baseline(struct slurmguard *guard, int64_t plan, const struct sg_no
         return false;
     baseline.nvidia_matched = !*mismatch;
 
-    const char *path = locate(guard), *json = sg_encode(guard, &schema, &baseline);
-
-    return sg_pool_is_whole(guard, error) &&
-           (sg_file_store(path, json, 0600) ||
-            sg_fail(error, "cannot write %s: %s", path, strerror(errno)));
+    return sg_save(guard, path, &schema, &baseline, error);
 }
 
 struct comparison {
@@ -198,11 +181,11 @@ enum sg_finding sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
 {
     struct comparison comparison = {0};
     struct baseline baseline;
-    const char *mismatch = "";
+    const char *mismatch = "", *path = sg_state_path(guard, "baseline");
 
-    if (!load(guard, &baseline)) {
+    if (sg_load(guard, path, &schema, &baseline) == SG_UNREADABLE) {
         sg_explain(cause, "%s cannot be read; check the node yourself, then remove that file",
-                   locate(guard));
+                   path);
         return SG_BROKEN;
     }
     if (baseline.plan != plan)

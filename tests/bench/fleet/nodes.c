@@ -19,7 +19,7 @@
 #include "runner/announce.h"
 #include "runner/run.h"
 #include "slurm/controller.h"
-#include "state/folders.h"
+#include "state/store.h"
 #include "systemd/daemons.h"
 #include "systemd/units.h"
 #include "witness/upgrade.h"

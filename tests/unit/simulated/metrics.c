@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "node.h"
-#include "state/store.h"
+#include "state/notes.h"
 
 static char text[8192];
 

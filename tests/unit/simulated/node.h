@@ -31,7 +31,7 @@
 #include "../harness.h"
 #include "chance.h"
 #include "state/requests.h"
-#include "systemd/task_unit.h"
+#include "systemd/transient.h"
 #include "systemd/unit.h"
 
 /* A stand-in has the real function's parameters, `guard` among them, and needs few. */
