@@ -62,10 +62,16 @@ void sg_tell(struct slurmguard *guard, int priority, const char *format, ...)
         guard->listener(guard->listener_data, priority, line.text);
 }
 
+void sg_begin_view(struct slurmguard *guard, struct sg_pool earlier)
+{
+    sg_pool_rewind(&guard->pool, earlier);
+    guard->view = (struct sg_view){0};
+}
+
 void sg_begin_call_as_anyone(struct slurmguard *guard)
 {
     *guard->filed.name = '\0';
-    sg_pool_rewind(&guard->pool, (struct sg_pool){0});
+    sg_begin_view(guard, (struct sg_pool){0});
 }
 
 bool sg_begin_call(struct slurmguard *guard)

@@ -10,12 +10,22 @@ struct sg_filed {
     uint64_t at;    /* just before, on the monotonic clock; 0 if none was needed */
 };
 
+/*
+ * What one step or one command has read. Each fact is read when it is first needed, by the function
+ * that is named here, and lives in the pool.
+ */
+struct sg_view {
+    const struct sg_settings *settings;  /* sg_settings() */
+    const struct sg_description *slurmd; /* sg_slurmd_describe() */
+};
+
 struct slurmguard {
     const char *run_dir;
     const char *state_dir;
     const char *config_file;
     const char *boot_id_file;
     struct sg_pool pool;
+    struct sg_view view;
     struct sd_bus *bus; /* opened on first use, by systemd/bus.c */
     void (*close_bus)(struct slurmguard *guard);
     slurmguard_listener *listener;
@@ -23,6 +33,9 @@ struct slurmguard {
     struct sg_filed filed;
     struct sg_error message; /* for slurmguard_message(); the library never reads it */
 };
+
+/* Frees what was allocated since the pool was as `earlier`, and has each fact read afresh. */
+void sg_begin_view(struct slurmguard *guard, struct sg_pool earlier);
 
 /* Begins each public call, and frees what the last one left. False, with a message, unless root. */
 bool sg_begin_call(struct slurmguard *guard);

@@ -88,6 +88,7 @@ void *sg_hand_over(struct slurmguard *guard, const void *result, size_t size)
     if (!sg_pool_is_whole(guard, &guard->message) || !copy)
         return NULL;
     guard->pool = (struct sg_pool){0};
+    guard->view = (struct sg_view){0};
     return memcpy(copy, result, size);
 }
 

@@ -509,3 +509,26 @@ bool sg_settings_load_file(struct slurmguard *guard, const char *file, struct sg
 {
     return load(guard, file, false, settings, error);
 }
+
+const struct sg_settings *sg_settings(struct slurmguard *guard)
+{
+    static const struct sg_settings unread = {
+        .verify = "",
+        .notify = "",
+        .metrics_file = "",
+        .maintenance = {.reboot_if = "", .partitions = "", .soak_check = ""},
+        .mistake = "out of memory"};
+    struct sg_error error;
+
+    if (guard->view.settings)
+        return guard->view.settings;
+
+    struct sg_settings *settings = sg_allocate(guard, sizeof(*settings));
+
+    if (!settings)
+        return &unread;
+    if (!sg_settings_load(guard, settings, &error))
+        settings->mistake = sg_copy(guard, error.text);
+    guard->view.settings = settings;
+    return settings;
+}

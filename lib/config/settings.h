@@ -53,6 +53,7 @@ struct sg_settings {
         const char *soak_check; /* "" if not set */
     } maintenance;
     struct SG_LIST_OF(struct sg_setting) listed;
+    const char *mistake; /* the first one in the file, or NULL */
 };
 
 static inline bool sg_has_deadline(const struct sg_settings *settings)
@@ -60,6 +61,9 @@ static inline bool sg_has_deadline(const struct sg_settings *settings)
     return settings->deadline < SG_DURATION_ENDLESS &&
            settings->overdue_action == SG_OVERDUE_RESERVE;
 }
+
+/* Those in force, as this view has them. After a mistake they are what the other lines say. */
+const struct sg_settings *sg_settings(struct slurmguard *guard);
 
 /*
  * A missing file gives the defaults. After a mistake the error names file, line and key, and

@@ -20,6 +20,6 @@ static void check_interception(struct sg_checkup *checkup)
 
 void sg_check_applied(struct sg_checkup *checkup)
 {
-    if (checkup->settings.intercept)
+    if (checkup->settings->intercept)
         check_interception(checkup);
 }

@@ -44,7 +44,7 @@ void sg_note(struct sg_checkup *checkup, const char *id, const char *file, const
 static bool check_node(struct sg_checkup *checkup, struct sg_error *error)
 {
     if (!sg_running_slurmds(checkup->guard, &checkup->slurmds, error) ||
-        !sg_guarded_units(checkup->guard, &checkup->settings.units, &checkup->guarded, error))
+        !sg_guarded_units(checkup->guard, &checkup->settings->units, &checkup->guarded, error))
         return false;
     sg_check_files(checkup);
     sg_check_our_units(checkup);
@@ -65,7 +65,7 @@ static bool check_node(struct sg_checkup *checkup, struct sg_error *error)
 /* Such a host often gets the nodes' configuration file too. */
 static void check_other_host(struct sg_checkup *checkup, const char *noun)
 {
-    const struct sg_settings *settings = &checkup->settings;
+    const struct sg_settings *settings = checkup->settings;
     const char *file = checkup->guard->config_file;
 
     sg_note(
@@ -82,15 +82,15 @@ static void check_other_host(struct sg_checkup *checkup, const char *noun)
 struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard)
 {
     struct sg_checkup checkup = {.guard = guard};
-    struct sg_error error;
 
     if (!sg_begin_call(guard))
         return NULL;
-    if (!sg_settings_load(guard, &checkup.settings, &error))
+    checkup.settings = sg_settings(guard);
+    if (checkup.settings->mistake)
         sg_problem(&checkup, "config", guard->config_file,
                    "Correct the file. slurmguard.conf(5) describes each key.",
                    "slurmguard restarts nothing, because its configuration has a mistake: %s",
-                   error.text);
+                   checkup.settings->mistake);
 
     enum sg_role role = sg_find_role(guard);
 

@@ -14,7 +14,7 @@ struct sg_checkup {
     size_t problem_count;
     bool is_intercepting;
 
-    struct sg_settings settings;
+    const struct sg_settings *settings;
     struct sg_daemons slurmds;
     struct sg_guarded guarded;
 };

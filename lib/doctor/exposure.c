@@ -75,7 +75,7 @@ static void note_dependencies(struct sg_checkup *checkup, const struct sg_unit *
 static void note_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit,
                         struct exposed *exposed)
 {
-    const char *limit = checkup->settings.intercept ? " " INTERCEPT_LIMIT : "";
+    const char *limit = checkup->settings->intercept ? " " INTERCEPT_LIMIT : "";
     bool kills = sg_unit_would_kill(unit, 0);
     struct sg_slurmd slurmd;
 
@@ -112,17 +112,17 @@ void sg_check_exposure(struct sg_checkup *checkup)
         sg_text(guard, "Set intercept = yes in the section [restart] of %s. " INTERCEPT_LIMIT,
                 guard->config_file);
 
-    if (exposed.units.count && !checkup->settings.intercept)
+    if (exposed.units.count && !checkup->settings->intercept)
         sg_note(checkup, "package-restarts", exposed.program, remedy,
                 "A package upgrade, configuration management or a typed command can restart %s "
                 "without needrestart. On this node, that can kill jobs.",
                 sg_enumerate(guard, &exposed.units));
-    else if (exposed.slurmd && !checkup->settings.intercept)
+    else if (exposed.slurmd && !checkup->settings->intercept)
         sg_note(checkup, "other-restarts", guard->config_file, remedy,
                 "Configuration management or a typed command can restart %s without needrestart. "
                 "On this node, that can kill jobs.",
                 exposed.slurmd);
-    if (!checkup->settings.fence)
+    if (!checkup->settings->fence)
         sg_note(checkup, "no-fence", guard->config_file, "Set fence = reservation.",
                 "With fence = none, a job that arrives during a restart can be lost.");
 }

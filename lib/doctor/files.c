@@ -122,19 +122,19 @@ void sg_check_files(struct sg_checkup *checkup)
     check_state(checkup);
     check_owner(checkup, "config-unsafe", guard->config_file, WRITING,
                 "name a program for root to run");
-    if (*checkup->settings.notify)
-        check_program(checkup, "notify", checkup->settings.notify, "No notice is sent");
-    if (*checkup->settings.verify)
-        check_program(checkup, "verify", checkup->settings.verify,
+    if (*checkup->settings->notify)
+        check_program(checkup, "notify", checkup->settings->notify, "No notice is sent");
+    if (*checkup->settings->verify)
+        check_program(checkup, "verify", checkup->settings->verify,
                       "Each restart would fail and leave the node closed to jobs");
-    if (*checkup->settings.maintenance.reboot_if)
-        check_program(checkup, "reboot_if", checkup->settings.maintenance.reboot_if,
+    if (*checkup->settings->maintenance.reboot_if)
+        check_program(checkup, "reboot_if", checkup->settings->maintenance.reboot_if,
                       "slurmguard cannot tell whether a reboot is needed");
-    if (*checkup->settings.maintenance.soak_check)
-        check_program(checkup, "soak_check", checkup->settings.maintenance.soak_check,
+    if (*checkup->settings->maintenance.soak_check)
+        check_program(checkup, "soak_check", checkup->settings->maintenance.soak_check,
                       "Each trial on this node would fail");
-    if (*checkup->settings.metrics_file)
-        check_metrics_file(checkup, checkup->settings.metrics_file);
+    if (*checkup->settings->metrics_file)
+        check_metrics_file(checkup, checkup->settings->metrics_file);
     sg_look(guard, 0, &verdict, NULL);
     if (verdict.verdict == SLURMGUARD_UNKNOWN)
         sg_problem(

@@ -47,7 +47,7 @@ static void note_unguarded(struct sg_checkup *checkup)
     struct sg_names loaded = {0}, unguarded = {0};
     const char *line = "units =";
 
-    SG_EACH (pattern, &checkup->settings.units)
+    SG_EACH (pattern, &checkup->settings->units)
         line = add_label(guard, line, *pattern);
     sg_units_loaded(guard, "*.service", can_break_jobs, &loaded, NULL);
     SG_EACH (unit, &loaded) {
@@ -80,7 +80,8 @@ static void check_guarded(struct sg_checkup *checkup)
     SG_EACH (name, &checkup->guarded.all) {
         if (sg_find_daemon(&checkup->slurmds, *name) || !sg_unit_read(guard, *name, &unit, NULL))
             continue;
-        if (sg_equal(unit.load_state, "not-found") && sg_names_has(&checkup->settings.units, *name))
+        if (sg_equal(unit.load_state, "not-found") &&
+            sg_names_has(&checkup->settings->units, *name))
             sg_names_add(guard, &unknown, *name);
         else if (unit.state == SG_UNIT_RUNNING && !sg_preflight_unit(&unit, &error))
             sg_problem(checkup, "preflight", unit.file, SG_REMOVE_CAUSE,

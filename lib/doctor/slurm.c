@@ -96,7 +96,7 @@ static void check_reservations(struct sg_checkup *checkup, const struct sg_addre
 /* A task may be requested at any time, so it is worth a note also without other maintenance. */
 static void check_maintenance(struct sg_checkup *checkup, const struct sg_address *address)
 {
-    const struct sg_settings *settings = &checkup->settings;
+    const struct sg_settings *settings = checkup->settings;
     bool is_in_use = settings->maintenance.reboots || settings->maintenance.packages.count;
     struct sg_requests requests = {0};
     struct sg_error error;
@@ -128,14 +128,14 @@ static void check_controller(struct sg_checkup *checkup, struct sg_slurmd *slurm
                    "this node.",
                    "slurmguard restarts nothing until the controller tells it about this node: %s",
                    error.text);
-    else if (checkup->settings.fence && !sg_check_right(guard, &slurmd->address, &error))
+    else if (checkup->settings->fence && !sg_check_right(guard, &slurmd->address, &error))
         sg_problem(checkup, "no-right-to-reserve", guard->config_file,
                    "Make root an operator in Slurm, or set fence = none.",
                    "slurmguard restarts nothing, because it cannot reserve this node: %s",
                    error.text);
     else {
         check_reservations(checkup, &slurmd->address);
-        if (checkup->settings.fence)
+        if (checkup->settings->fence)
             check_maintenance(checkup, &slurmd->address);
     }
 }
@@ -168,7 +168,7 @@ static bool check_releases(struct sg_checkup *checkup, const struct sg_unit *uni
 
 static void note_site(struct sg_checkup *checkup, const struct sg_site *site)
 {
-    if (site->reservation_scripts && checkup->settings.fence)
+    if (site->reservation_scripts && checkup->settings->fence)
         sg_note(checkup, "reservation-scripts", site->conf,
                 "Make these scripts ignore reservations named slurmguard-*. doctor cannot check "
                 "that, so this note stays.",

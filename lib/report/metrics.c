@@ -102,21 +102,22 @@ static void write_all(FILE *out, struct slurmguard *guard, const struct sg_setti
 static char *make_text(struct slurmguard *guard, bool may_ask_controller, struct sg_error *error)
 {
     struct slurmguard_status *status = sg_gather_status(guard, error);
-    struct sg_settings settings;
     char *text = NULL;
     size_t size;
 
     if (!status)
         return NULL;
-    sg_settings_load(guard, &settings, NULL);
-    sg_set_expected(status, &settings.window,
+
+    const struct sg_settings *settings = sg_settings(guard);
+
+    sg_set_expected(status, &settings->window,
                     (may_ask_controller ? sg_find_jobs_end : sg_recall_jobs_end)(guard, status),
                     sg_wall_seconds());
 
     FILE *out = open_memstream(&text, &size);
 
     if (out)
-        write_all(out, guard, &settings, status);
+        write_all(out, guard, settings, status);
     if (out && fclose(out) == 0 && sg_pool_is_whole(guard, NULL))
         return text;
     free(text);
@@ -134,17 +135,16 @@ char *slurmguard_metrics(struct slurmguard *guard)
 
 bool sg_metrics_rewrite(struct slurmguard *guard, struct sg_error *error)
 {
-    struct sg_settings settings;
     struct sg_error cause;
+    const struct sg_settings *settings = sg_settings(guard);
 
-    sg_settings_load(guard, &settings, NULL);
-    if (!*settings.metrics_file)
+    if (!*settings->metrics_file)
         return true;
 
     char *text = make_text(guard, false, &cause);
     bool written =
-        text && (sg_file_store(settings.metrics_file, text, 0644) ||
-                 sg_fail(&cause, "cannot write %s: %s", settings.metrics_file, strerror(errno)));
+        text && (sg_file_store(settings->metrics_file, text, 0644) ||
+                 sg_fail(&cause, "cannot write %s: %s", settings->metrics_file, strerror(errno)));
 
     free(text);
     if (!written)

@@ -129,21 +129,19 @@ static struct sg_node_news find_news(struct slurmguard *guard, const struct sg_s
 
 void sg_publish(struct slurmguard *guard, bool is_last_time)
 {
-    struct sg_settings settings;
+    const struct sg_settings *settings = sg_settings(guard);
 
-    sg_settings_load(guard, &settings, NULL);
-
-    bool has_comment = sg_has_comment(guard, &settings);
+    bool has_comment = sg_has_comment(guard, settings);
     const struct slurmguard_status *status =
-        has_comment || *settings.metrics_file ? sg_gather_status(guard, NULL) : NULL;
+        has_comment || *settings->metrics_file ? sg_gather_status(guard, NULL) : NULL;
 
-    if (status && *settings.metrics_file)
+    if (status && *settings->metrics_file)
         sg_remember_jobs_end(guard, status);
     sg_metrics_rewrite(guard, NULL);
     if (!status || !has_comment)
         return;
 
-    struct sg_node_news news = find_news(guard, &settings, status);
+    struct sg_node_news news = find_news(guard, settings, status);
 
     /* A host that never had anything to tell, such as one without a slurmd, has none to clear. */
     if (news.comment.state != SG_NODE_UNKNOWN || is_marked(guard))
@@ -157,11 +155,10 @@ bool sg_has_comment(struct slurmguard *guard, const struct sg_settings *settings
 
 bool sg_recheck_comment(struct slurmguard *guard)
 {
-    struct sg_settings settings;
+    const struct sg_settings *settings = sg_settings(guard);
 
-    sg_settings_load(guard, &settings, NULL);
     sg_file_remove(sg_run_path(guard, "comment"));
-    return sg_has_comment(guard, &settings);
+    return sg_has_comment(guard, settings);
 }
 
 void sg_withdraw_comment(struct slurmguard *guard)

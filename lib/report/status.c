@@ -90,17 +90,16 @@ static void gather_past(struct slurmguard *guard, struct slurmguard_status *stat
 struct slurmguard_status *sg_gather_status(struct slurmguard *guard, struct sg_error *error)
 {
     struct slurmguard_status *status = sg_allocate(guard, sizeof(*status));
-    struct sg_settings settings;
+    const struct sg_settings *settings = sg_settings(guard);
     struct sg_error fault;
 
     if (!sg_pool_is_whole(guard, error) || !status)
         return NULL;
-    if (!sg_settings_load(guard, &settings, &fault))
-        status->config_error = sg_copy(guard, fault.text);
+    status->config_error = settings->mistake;
     if (!sg_folders_are_writable(guard, &fault))
         status->storage_error = sg_copy(guard, fault.text);
     gather_steps(guard, status);
-    if (!sg_gather_pending(guard, &settings, status, error))
+    if (!sg_gather_pending(guard, settings, status, error))
         return NULL;
     /* Last, so that a request that is gone has left its trace. */
     gather_past(guard, status);

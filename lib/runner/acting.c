@@ -43,7 +43,7 @@ static enum sg_readiness try_effect(struct sg_run *run, struct sg_action *action
     const struct sg_action_type *type = sg_type_of(action->kind);
     enum sg_readiness readiness = type->inspect(run, action, target, wait);
 
-    if (readiness == SG_READY && !sg_trials_allow(run->guard, &run->settings, &run->progress,
+    if (readiness == SG_READY && !sg_trials_allow(run->guard, run->settings, &run->progress,
                                                   action->name, SG_BEFORE_EFFECT, wait))
         return SG_PUT_OFF;
     if (readiness == SG_READY)

@@ -20,11 +20,11 @@ bool sg_is_not_held(struct sg_run *run, struct sg_wait *wait)
 
 bool sg_is_allowed(struct sg_run *run, struct sg_wait *wait)
 {
-    int64_t now = sg_wall_seconds(), opens = sg_window_next(&run->settings.window, now);
+    int64_t now = sg_wall_seconds(), opens = sg_window_next(&run->settings->window, now);
     char date[SG_DATE_MAX];
 
-    if (run->config.obstacle && !run->order.is_intercepted)
-        return sg_wait_for(wait, SG_BAD_CONFIG, "%s", run->config.cause.text);
+    if (run->settings->mistake && !run->order.is_intercepted)
+        return sg_wait_for(wait, SG_BAD_CONFIG, "%s", run->settings->mistake);
     if (!sg_is_not_held(run, wait))
         return false;
     if (run->driver == SG_COMMAND || opens <= now)

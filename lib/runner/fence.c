@@ -21,7 +21,7 @@ bool sg_resolve_limit(struct sg_run *run, const struct sg_address *address, stru
 bool sg_fence_would_hold(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
 {
     return sg_check_maintenance(run->guard, &draft->slurmd.address,
-                                run->settings.maintenance.partitions,
+                                run->settings->maintenance.partitions,
                                 &wait->cause) == SG_ANSWER_DONE ||
            sg_blocked(wait, SG_PREFLIGHT);
 }
@@ -36,13 +36,13 @@ bool sg_plan_fence(struct sg_run *run, const struct sg_draft *draft, struct sg_w
     const struct sg_site *site = &draft->slurmd.site;
     struct sg_fence *fence = &run->progress.fence;
     bool is_for_maintenance = sg_is_maintenance(draft->actions.at[0].kind);
-    struct sg_limit limit = is_for_maintenance ? run->settings.maintenance.max_concurrent
-                                               : run->settings.max_concurrent;
+    struct sg_limit limit = is_for_maintenance ? run->settings->maintenance.max_concurrent
+                                               : run->settings->max_concurrent;
     uint64_t slots = 0;
 
     /* The nodes of one job can run nothing until all are back, and the update has passed. */
     if (is_for_maintenance && run->overdue.has_multi_node_job &&
-        sg_has_passed_trial(run->guard, &run->settings, draft->actions.at[0].name))
+        sg_has_passed_trial(run->guard, run->settings, draft->actions.at[0].name))
         limit = (struct sg_limit){0};
     if (!sg_is_forced(run) && !run->order.is_intercepted &&
         !sg_resolve_limit(run, &draft->slurmd.address, limit, &slots, &wait->cause))
@@ -51,7 +51,7 @@ bool sg_plan_fence(struct sg_run *run, const struct sg_draft *draft, struct sg_w
                                .is_for_maintenance = is_for_maintenance,
                                .length = length_for(draft),
                                .slots = slots,
-                               .partitions = run->settings.maintenance.partitions};
+                               .partitions = run->settings->maintenance.partitions};
     /* There a dead slurmd leaves us no credentials to renew with; so last until it is noticed. */
     if (sg_equal(site->auth, "auth/slurm"))
         fence->length = sg_max(fence->length, site->slurmd_timeout * SG_SEC + SG_MINUTE);

@@ -25,7 +25,7 @@ bool sg_draft_maintenance(struct sg_run *run, struct sg_draft *draft, const char
     struct sg_action action = {
         .kind = sg_kind_of(name), .name = name, .detail = "", .planned_at = sg_now(), .id = id};
 
-    if (!run->settings.fence)
+    if (!run->settings->fence)
         return sg_wait_for(wait, SG_PREFLIGHT, "with fence = none the node cannot be closed");
     if (!*draft->slurmd_unit)
         return sg_wait_for(wait, SG_PREFLIGHT,
@@ -36,13 +36,13 @@ bool sg_draft_maintenance(struct sg_run *run, struct sg_draft *draft, const char
     if (!sg_boot_is_over(run->guard, &wait->cause))
         return sg_blocked(wait, SG_UNIT_BUSY);
     if (!draft->is_for_later &&
-        !sg_trials_allow(run->guard, &run->settings, progress, name, SG_BEFORE_CLOSING, wait))
+        !sg_trials_allow(run->guard, run->settings, progress, name, SG_BEFORE_CLOSING, wait))
         return false;
     /* Any of them may start slurmd. */
     if (!sg_start_would_undo_nothing(&draft->slurmd.node, wait) ||
         !sg_fence_would_hold(run, draft, wait))
         return false;
-    draft->length = run->settings.maintenance.timeout;
+    draft->length = run->settings->maintenance.timeout;
     return SG_ADD(run->guard, &draft->actions, &action);
 }
 
@@ -69,7 +69,7 @@ bool sg_start_command(struct sg_run *run, struct sg_action *action, const union 
                       struct sg_wait *wait)
 {
     struct sg_command command = {target->argv, (const char *[]){SG_SAFE_PATH, "HOME=/root", NULL},
-                                 run->settings.maintenance.timeout};
+                                 run->settings->maintenance.timeout};
 
     return sg_task_unit_start(run->guard, sg_unit_of(run->guard, action), &command, NULL,
                               &wait->cause) ||

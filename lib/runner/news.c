@@ -87,6 +87,6 @@ void sg_report_news(struct sg_run *run, const struct sg_actions *news)
         struct sg_notice notice = notice_of(action);
 
         if (action->is_news ? action->failures == 1 : notice.event != SG_EVENT_ENDED)
-            sg_notify(guard, &run->settings, &notice);
+            sg_notify(guard, run->settings, &notice);
     }
 }

@@ -45,7 +45,7 @@ enum sg_phase sg_opening(struct sg_run *run, struct sg_wait *wait)
         if (sg_is_unfinished(action))
             action->state = SG_NOT_MADE;
         if ((action->state == SG_DONE || action->state == SG_GIVEN_UP) && run->progress.gap &&
-            !sg_has_deadline(&run->settings))
+            !sg_has_deadline(run->settings))
             run->progress.gap = SG_GAP_UNWANTED;
     }
     if (open_node(run, wait))

@@ -110,7 +110,7 @@ bool sg_find_wanted(struct sg_run *run, const struct sg_names *among, struct sg_
         if (is_downloading && !own.obstacle &&
             sg_now() - request->first_at < sg_kinds[kind].awaits_download)
             sg_wait_for(&own, SG_DOWNLOAD, "the upgrade of packages goes first");
-        if (!own.obstacle && !sg_trials_allow(run->guard, &run->settings, &run->progress,
+        if (!own.obstacle && !sg_trials_allow(run->guard, run->settings, &run->progress,
                                               request->name, SG_WHILE_WAITING, &own))
             ahead[kind] = own.obstacle;
         is_downloading |= own.obstacle == SG_DOWNLOAD;
@@ -241,7 +241,7 @@ bool sg_draft_plan(struct sg_run *run, enum sg_action_kind kind, const struct sg
         return sg_blocked(wait, SG_NO_STORAGE);
     if (!run->order.is_intercepted &&
         !sg_unless_forced(run,
-                          sg_preflight_verify(run->settings.verify, &wait->cause) ||
+                          sg_preflight_verify(run->settings->verify, &wait->cause) ||
                               sg_blocked(wait, SG_PREFLIGHT),
                           wait))
         return false;
@@ -267,7 +267,7 @@ bool sg_adopt_plan(struct sg_run *run, const struct sg_draft *draft, struct sg_w
         return sg_wait_for(wait, SG_UNIT_BUSY,
                            "another restart has failed, and its fence does not cover %s",
                            draft->slurmd_unit);
-    if (!is_closed && has_node && run->settings.fence && !sg_plan_fence(run, draft, wait))
+    if (!is_closed && has_node && run->settings->fence && !sg_plan_fence(run, draft, wait))
         return false;
     if (is_closed)
         sg_extend_fence(run, draft);

@@ -41,20 +41,20 @@ static bool append_consequences(struct sg_run *run, struct sg_wait *wait)
     struct sg_guarded guarded;
 
     /* The mistake may hide the line that asks for the reboot. */
-    if (run->config.obstacle)
+    if (run->settings->mistake)
         return sg_wait_for(wait, SG_BAD_CONFIG, "the node cannot be verified: %s",
-                           run->config.cause.text);
+                           run->settings->mistake);
 
     /* Only the scan forgets an earlier need, as one may show again some minutes after each boot. */
-    enum sg_reboot_need need = run->settings.maintenance.reboots
-                                   ? sg_find_reboot_need(guard, &run->settings, why)
+    enum sg_reboot_need need = run->settings->maintenance.reboots
+                                   ? sg_find_reboot_need(guard, run->settings, why)
                                    : SG_NO_REBOOT;
 
     if (need == SG_REBOOT_UNKNOWN ||
         (need == SG_REBOOT_NEEDED &&
          !sg_request_reboot_for(guard, sg_copy(guard, why->text), why)) ||
         !append_reboot(run, true, why) ||
-        !sg_guarded_units(guard, &run->settings.units, &guarded, why))
+        !sg_guarded_units(guard, &run->settings->units, &guarded, why))
         return sg_blocked(wait, SG_DOUBT);
     SG_EACH (name, &guarded.direct)
         if (!append_if_stale(run, *name, why))

@@ -30,10 +30,10 @@ bool sg_recover_progress(struct sg_run *run, struct sg_wait *wait)
         .health_check_timeout = slurmd.site.health_check_timeout * SG_SEC,
         /* The site may have set these, but never an invalid registration. */
         .before = {.down = true, .drained = true, .reason = ""},
-        .fence = {.may_exist = run->settings.fence,
+        .fence = {.may_exist = run->settings->fence,
                   .length = 5 * SG_MINUTE,
-                  .slots = run->settings.max_concurrent.number != 0},
-        .gap = run->settings.fence ? SG_GAP_UNWANTED : SG_NO_GAP,
+                  .slots = run->settings->max_concurrent.number != 0},
+        .gap = run->settings->fence ? SG_GAP_UNWANTED : SG_NO_GAP,
     };
 
     struct sg_action action = {.kind = SG_RESTART,

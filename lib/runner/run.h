@@ -69,8 +69,7 @@ struct sg_run {
     struct sg_pool pool; /* as the driver left it; each step frees what the last one added */
 
     /* Read afresh for each step. */
-    struct sg_settings settings;
-    struct sg_wait config; /* an obstacle if the settings have a mistake */
+    const struct sg_settings *settings;
     struct sg_progress progress;
     struct sg_requests requests;
     struct sg_own_waits own_waits;

@@ -36,13 +36,13 @@ static uint64_t find_cluster_size(struct sg_run *run)
 
 bool sg_delay_is_over(struct sg_run *run, struct sg_delay *delay)
 {
-    bool is_auto = run->settings.stagger == SG_AUTO_STAGGER;
+    bool is_auto = run->settings->stagger == SG_AUTO_STAGGER;
     bool has_gap = run->progress.gap &&
                    (run->overdue.gap.leases || run->overdue.gap.start <= sg_wall_seconds());
 
     /* A small cluster waits no longer than this. In a large one it spreads the counting. */
     if (!delay->until) {
-        sg_usec longest = is_auto ? SG_ROUND_LENGTH : run->settings.stagger;
+        sg_usec longest = is_auto ? SG_ROUND_LENGTH : run->settings->stagger;
 
         if (has_gap)
             longest = sg_min(longest, LONGEST_WITH_GAP);
@@ -52,7 +52,7 @@ bool sg_delay_is_over(struct sg_run *run, struct sg_delay *delay)
         uint64_t size = find_cluster_size(run);
 
         *delay = (struct sg_delay){
-            .until = sg_now() + sg_time_to_round(size, &run->settings.window, sg_wall_clock())};
+            .until = sg_now() + sg_time_to_round(size, &run->settings->window, sg_wall_clock())};
     }
     return !delay->needs_round && sg_now() >= delay->until;
 }

@@ -16,11 +16,10 @@ static sg_phase_function *const phases[] = {
 
 static bool load(struct sg_run *run, struct sg_wait *wait)
 {
-    sg_pool_rewind(&run->guard->pool, run->pool);
+    sg_begin_view(run->guard, run->pool);
     run->requests = (struct sg_requests){0};
     run->own_waits = (struct sg_own_waits){0};
-    run->config.obstacle =
-        sg_settings_load(run->guard, &run->settings, &run->config.cause) ? SG_CLEAR : SG_BAD_CONFIG;
+    run->settings = sg_settings(run->guard);
     return sg_progress_load(run->guard, &run->progress, NULL) || sg_recover_progress(run, wait);
 }
 

@@ -54,7 +54,7 @@ static bool are_all_over(const struct sg_actions *plan)
 static void await_queue(struct sg_run *run, const struct sg_wait *blocked, struct sg_wait *wait)
 {
     const struct sg_names *owed = &run->progress.owed;
-    sg_usec limit = run->progress.acted_at + run->settings.maintenance.timeout;
+    sg_usec limit = run->progress.acted_at + run->settings->maintenance.timeout;
     const char *cause = blocked->cause.text;
 
     if (owed->count)

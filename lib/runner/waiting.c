@@ -72,7 +72,7 @@ static bool serve_requests(struct sg_run *run, struct sg_wait *wait)
         return true;
     }
     run->met_work |= sg_is_work(wait->obstacle);
-    if (sg_is_work(wait->obstacle) && run->settings.refuse_when_busy)
+    if (sg_is_work(wait->obstacle) && run->settings->refuse_when_busy)
         refuse_requests(run, wait);
     return sg_handle_overdue(run, &wanted, wait);
 }

@@ -43,21 +43,22 @@ static bool exclude_packages(struct slurmguard *guard, const struct sg_names *gl
 
 bool sg_apply_settings(struct slurmguard *guard, struct sg_error *error)
 {
-    struct sg_settings settings = {0};
+    const struct sg_settings *settings =
+        sg_is_enabled() ? sg_settings(guard) : &(struct sg_settings){0};
     /* A mistake in the file takes no protection away. */
-    bool may_end = !sg_is_enabled() || sg_settings_load(guard, &settings, NULL);
-    bool is_done = (!may_end && !settings.maintenance.packages.count) ||
-                   exclude_packages(guard, &settings.maintenance.packages, error);
+    bool may_end = !settings->mistake;
+    bool is_done = (!may_end && !settings->maintenance.packages.count) ||
+                   exclude_packages(guard, &settings->maintenance.packages, error);
 
-    if (settings.maintenance.intercept && sg_has_apt())
+    if (settings->maintenance.intercept && sg_has_apt())
         is_done &= sg_link_add(SG_APT_DROP_IN, SG_APT_DROP_IN_FILE, error);
     else if (may_end)
         is_done &= sg_link_remove(SG_APT_DROP_IN, SG_APT_DROP_IN_FILE, error);
-    if (may_end && !settings.intercept)
+    if (may_end && !settings->intercept)
         sg_intercepted_save(guard, NULL);
     if (sd_booted() <= 0)
         return is_done;
-    return (settings.intercept ? start_interceptors(guard, error)
-                               : !may_end || sg_interceptors_stop(guard, error)) &&
+    return (settings->intercept ? start_interceptors(guard, error)
+                                : !may_end || sg_interceptors_stop(guard, error)) &&
            is_done;
 }

@@ -13,16 +13,17 @@
 /* The units that need a hook; false if the list may lack some. */
 static bool list_wanted(struct slurmguard *guard, struct sg_names *units)
 {
-    struct sg_settings settings;
+    const struct sg_settings *settings = sg_settings(guard);
+    struct sg_names patterns = {0};
     struct sg_guarded guarded;
-    bool settings_are_sound = sg_settings_load(guard, &settings, NULL);
 
-    sg_names_add(guard, &settings.units, "slurmd.service");
+    sg_names_add_all(guard, &patterns, &settings->units);
+    sg_names_add(guard, &patterns, "slurmd.service");
 
-    bool are_all_known = sg_guarded_units(guard, &settings.units, &guarded, NULL);
+    bool are_all_known = sg_guarded_units(guard, &patterns, &guarded, NULL);
 
     *units = guarded.all;
-    return are_all_known && settings_are_sound;
+    return are_all_known && !settings->mistake;
 }
 
 /* A hook that is left behind would swallow its unit's restarts. */

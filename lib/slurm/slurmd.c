@@ -99,13 +99,14 @@ bool sg_slurmd_read_process(struct slurmguard *guard, struct sg_slurmd *slurmd,
 
 void sg_slurmd_clear(struct slurmguard *guard, struct sg_slurmd *slurmd)
 {
-    *slurmd = (struct sg_slurmd){.address = SG_NO_ADDRESS, .stepd = "", .dynamic_conf = ""};
+    *slurmd =
+        (struct sg_slurmd){.unit = "", .address = SG_NO_ADDRESS, .stepd = "", .dynamic_conf = ""};
     sg_decode(guard, &sg_site_schema, NULL, &slurmd->site);
     sg_decode(guard, &sg_node_schema, NULL, &slurmd->node);
 }
 
-bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_slurmd *slurmd,
-                        struct sg_error *error)
+static bool describe(struct slurmguard *guard, const char *unit, struct sg_slurmd *slurmd,
+                     struct sg_error *error)
 {
     struct sg_site *site = &slurmd->site;
     char host[HOST_NAME_MAX + 1] = "";
@@ -114,9 +115,12 @@ bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_sl
     sg_slurmd_clear(guard, slurmd);
     if (!sg_running_slurmds(guard, &running, error) && unit)
         return false;
-    SG_EACH (one, &running)
-        if (!unit || sg_equal(unit, one->unit))
+    SG_EACH (one, &running) {
+        if (!unit || sg_equal(unit, one->unit)) {
+            slurmd->unit = one->unit;
             slurmd->pid = one->pid;
+        }
+    }
     if (unit && !slurmd->pid)
         return sg_fail(error, "no slurmd process runs in the unit %s", unit);
     if ((slurmd->pid && !sg_slurmd_read_process(guard, slurmd, error)) ||
@@ -132,6 +136,33 @@ bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_sl
     if (!sg_starts_with(site->conf, "/proc/"))
         slurmd->address.conf = site->conf;
     return true;
+}
+
+struct sg_description {
+    struct sg_slurmd slurmd;
+    struct sg_error fault;
+    bool is_whole;
+};
+
+bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_slurmd *slurmd,
+                        struct sg_error *error)
+{
+    const struct sg_description *known = guard->view.slurmd;
+
+    if (!known || (unit && !sg_equal(unit, known->slurmd.unit))) {
+        struct sg_description *fresh = sg_allocate(guard, sizeof(*fresh));
+
+        if (!fresh) {
+            sg_slurmd_clear(guard, slurmd);
+            return sg_pool_is_whole(guard, error);
+        }
+        fresh->is_whole = describe(guard, unit, &fresh->slurmd, &fresh->fault);
+        known = fresh;
+        if (!unit || fresh->slurmd.pid)
+            guard->view.slurmd = fresh;
+    }
+    *slurmd = known->slurmd;
+    return known->is_whole || sg_fail(error, "%s", known->fault.text);
 }
 
 bool sg_slurmd_locate(struct slurmguard *guard, struct sg_slurmd *slurmd, struct sg_error *error)

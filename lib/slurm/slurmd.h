@@ -4,6 +4,7 @@
 #include "slurm/protocol.h"
 
 struct sg_slurmd {
+    const char *unit; /* "" if none runs */
     pid_t pid;
     struct sg_address address;
 
@@ -34,8 +35,9 @@ bool sg_slurmd_read_process(struct slurmguard *guard, struct sg_slurmd *slurmd,
                             struct sg_error *error);
 
 /*
- * Describes the slurmd that `unit` runs and the configuration that it would read now. With a NULL
- * `unit` any running slurmd will do, or none. After a failure `slurmd` has what was learnt.
+ * Describes the slurmd that `unit` runs and the configuration that it would read, once for each
+ * view. With a NULL `unit` any running slurmd will do, or none. After a failure `slurmd` has what
+ * was learnt.
  */
 bool sg_slurmd_describe(struct slurmguard *guard, const char *unit, struct sg_slurmd *slurmd,
                         struct sg_error *error);

@@ -12,15 +12,15 @@
 
 static bool may_upgrade_now(struct slurmguard *guard)
 {
-    struct sg_settings settings;
+    const struct sg_settings *settings = sg_settings(guard);
     struct sg_requests requests;
     int64_t now = sg_wall_seconds();
     enum sg_trial_verdict trial = sg_seen_trial_load(guard, SG_PACKAGES_NAME).verdict;
 
-    return sg_settings_load(guard, &settings, NULL) && settings.fence &&
-           (!settings.maintenance.has_trials || trial <= SG_NEEDS_TRIAL ||
+    return !settings->mistake && settings->fence &&
+           (!settings->maintenance.has_trials || trial <= SG_NEEDS_TRIAL ||
             trial == SG_HAS_PASSED) &&
-           settings.maintenance.packages.count && sg_window_next(&settings.window, now) == now &&
+           settings->maintenance.packages.count && sg_window_next(&settings->window, now) == now &&
            !sg_hold_load(guard, &(struct sg_hold){0}) && sg_requests_list(guard, &requests, NULL) &&
            sg_find_request(&requests, SG_PACKAGES_NAME);
 }

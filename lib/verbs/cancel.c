@@ -31,7 +31,7 @@ static void clean_up(struct slurmguard *guard, sg_usec timeout, struct sg_next *
     struct sg_run run = {.guard = guard, .driver = SG_CLEANUP, .pool = guard->pool};
 
     sg_drive_until_settled(&run, sg_now() + timeout, next);
-    sg_pool_rewind(&guard->pool, run.pool);
+    sg_begin_view(guard, run.pool);
 }
 
 /* systemd carries on whatever we say, and no job may arrive until it is done. */

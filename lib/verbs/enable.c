@@ -24,7 +24,6 @@ static bool part(struct slurmguard *guard, bool done, const struct sg_error *err
 enum slurmguard_result slurmguard_enable(struct slurmguard *guard, unsigned flags)
 {
     bool scan = !(flags & SLURMGUARD_NO_SCAN), done = true;
-    struct sg_settings settings;
     struct sg_error error;
 
     if (!sg_begin_call(guard))
@@ -49,10 +48,10 @@ enum slurmguard_result slurmguard_enable(struct slurmguard *guard, unsigned flag
         sg_wake_runner(guard);
     if (!done)
         return sg_end_call(guard, SLURMGUARD_FAILED, "only partly enabled");
-    if (!sg_settings_load(guard, &settings, &error))
+    if (sg_settings(guard)->mistake)
         return sg_end_call(guard, SLURMGUARD_INVALID,
                            "enabled, but no restart is made until this is corrected: %s",
-                           error.text);
+                           sg_settings(guard)->mistake);
     return sg_end_call(guard, SLURMGUARD_OK,
                        "enabled%s; slurmguard doctor checks the rest of the node",
                        scan ? "" : ", without the hourly scan");
@@ -101,6 +100,7 @@ enum slurmguard_result slurmguard_apply(struct slurmguard *guard)
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
     do {
+        sg_begin_view(guard, guard->pool);
         before = read_config(guard);
         done = sg_apply_settings(guard, &error);
         if (sg_recheck_comment(guard))

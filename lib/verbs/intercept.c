@@ -185,7 +185,6 @@ static enum slurmguard_result defer(struct interception *asked)
         asked->carried_from
             ? sg_text(guard, "an intercepted restart, carried over from %s", asked->carried_from)
             : "an intercepted restart";
-    struct sg_configuration config;
     struct sg_error error;
 
     if (!sg_cancel_job(guard, name, asked->job_type, &error))
@@ -197,9 +196,7 @@ static enum slurmguard_result defer(struct interception *asked)
                       "slurmguard restart --force, or stop and start it",
                       sg_label(guard, name), asked->wait.cause.text));
 
-    sg_configuration_load(guard, &config);
-
-    enum slurmguard_result filed = sg_request_restart(guard, &config, name, false, origin, &line);
+    enum slurmguard_result filed = sg_request_restart(guard, name, false, origin, &line);
 
     return sg_end_call(guard, filed == SLURMGUARD_FAILED ? filed : SLURMGUARD_REFUSED, "%s", line);
 }
@@ -231,7 +228,6 @@ static enum slurmguard_result decide(struct slurmguard *guard, const char *name)
 enum slurmguard_result slurmguard_intercept(struct slurmguard *guard, const char *unit)
 {
     enum slurmguard_result result = SLURMGUARD_OK;
-    struct sg_settings settings;
     struct sg_error error;
 
     if (!sg_begin_call(guard))
@@ -251,7 +247,7 @@ enum slurmguard_result slurmguard_intercept(struct slurmguard *guard, const char
             guard->config_file);
     sg_explain(&guard->message, "%s", "");
     /* A mistake in the file may hide the line that had this interceptor started. */
-    if ((!sg_settings_load(guard, &settings, NULL) || settings.intercept) && sg_is_enabled()) {
+    if ((sg_settings(guard)->mistake || sg_settings(guard)->intercept) && sg_is_enabled()) {
         if (!sg_interceptor_start(guard, name, &error))
             sg_record(guard, SG_EVENT_TROUBLE, name,
                       sg_text(guard, "the next restart may not be intercepted: %s", error.text));

@@ -74,28 +74,23 @@ static bool take_command(struct slurmguard *guard, const char *const *given,
     return true;
 }
 
-static bool may_close_node(struct slurmguard *guard, struct sg_configuration *config,
-                           struct sg_error *error)
+static bool may_close_node(struct slurmguard *guard, struct sg_error *error)
 {
-    sg_configuration_load(guard, config);
     guard->filed.at = sg_now();
     return sg_is_node(guard, error) &&
-           (config->settings.fence ||
+           (sg_settings(guard)->fence ||
             sg_fail(error, "this needs fence = reservation in %s", guard->config_file));
 }
 
-static enum slurmguard_result confirm(struct slurmguard *guard,
-                                      const struct sg_configuration *config, const char *name,
-                                      const char *what)
+static enum slurmguard_result confirm(struct slurmguard *guard, const char *name, const char *what)
 {
-    return sg_end_call(guard, config->is_sound ? SLURMGUARD_OK : SLURMGUARD_INVALID, "%s",
-                       sg_confirm_request(guard, config, name, what));
+    return sg_end_call(guard, sg_settings(guard)->mistake ? SLURMGUARD_INVALID : SLURMGUARD_OK,
+                       "%s", sg_confirm_request(guard, name, what));
 }
 
 enum slurmguard_result slurmguard_request_task(struct slurmguard *guard, const char *name,
                                                const char *const *command)
 {
-    struct sg_configuration config;
     struct sg_names words = {0};
     struct sg_error error;
 
@@ -108,26 +103,25 @@ enum slurmguard_result slurmguard_request_task(struct slurmguard *guard, const c
         return sg_end_call(guard, SLURMGUARD_INVALID,
                            "a task's name has " SG_TASK_NAME_HINT ", unlike \"%s\"",
                            name ? name : "");
-    if (!take_command(guard, command, &words, &error) || !may_close_node(guard, &config, &error))
+    if (!take_command(guard, command, &words, &error) || !may_close_node(guard, &error))
         return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
 
     enum slurmguard_result result = sg_task_file(guard, key, &words, &error);
 
     if (result != SLURMGUARD_OK)
         return sg_end_call(guard, result, "task %s not requested: %s", name, error.text);
-    return confirm(guard, &config, key, sg_text(guard, "task %s", name));
+    return confirm(guard, key, sg_text(guard, "task %s", name));
 }
 
 enum slurmguard_result slurmguard_request_reboot(struct slurmguard *guard)
 {
-    struct sg_configuration config;
     struct sg_error error;
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    if (!may_close_node(guard, &config, &error))
+    if (!may_close_node(guard, &error))
         return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
     if (!sg_request_file(guard, SG_REBOOT_NAME, false, "", &error))
         return sg_end_call(guard, SLURMGUARD_FAILED, "reboot not requested: %s", error.text);
-    return confirm(guard, &config, SG_REBOOT_NAME, "reboot");
+    return confirm(guard, SG_REBOOT_NAME, "reboot");
 }

@@ -10,11 +10,6 @@
 #include "verbs/wake.h"
 #include "witness/witness.h"
 
-void sg_configuration_load(struct slurmguard *guard, struct sg_configuration *config)
-{
-    config->is_sound = sg_settings_load(guard, &config->settings, &config->mistake);
-}
-
 static struct sg_restart_need find_need(struct slurmguard *guard, const char *name, bool if_stale)
 {
     struct sg_staleness staleness;
@@ -40,14 +35,14 @@ static struct sg_restart_need find_need(struct slurmguard *guard, const char *na
                                     sg_text(guard, "it is stale in %s", staleness.file)};
 }
 
-struct sg_restart_need sg_find_restart_need(struct slurmguard *guard,
-                                            const struct sg_configuration *config, const char *name,
+struct sg_restart_need sg_find_restart_need(struct slurmguard *guard, const char *name,
                                             bool if_stale)
 {
     struct sg_restart_need need = find_need(guard, name, if_stale);
     struct sg_report verdict;
 
-    if (need.answer == SG_NEEDLESS || !config->is_sound || !config->settings.refuse_when_busy)
+    if (need.answer == SG_NEEDLESS || sg_settings(guard)->mistake ||
+        !sg_settings(guard)->refuse_when_busy)
         return need;
     sg_look(guard, 0, &verdict, NULL);
     if (verdict.verdict != SLURMGUARD_BUSY)
@@ -56,15 +51,14 @@ struct sg_restart_need sg_find_restart_need(struct slurmguard *guard,
 }
 
 /* What the runner will find first. */
-static const char *forecast(struct slurmguard *guard, const struct sg_configuration *config,
-                            const struct sg_report *verdict)
+static const char *forecast(struct slurmguard *guard, const struct sg_report *verdict)
 {
-    int64_t now = sg_wall_seconds(), opens = sg_window_next(&config->settings.window, now);
+    int64_t now = sg_wall_seconds(), opens = sg_window_next(&sg_settings(guard)->window, now);
     char date[SG_DATE_MAX];
     struct sg_hold hold;
 
-    if (!config->is_sound)
-        return sg_text(guard, "deferred: %s", config->mistake.text);
+    if (sg_settings(guard)->mistake)
+        return sg_text(guard, "deferred: %s", sg_settings(guard)->mistake);
     if (verdict->verdict != SLURMGUARD_IDLE)
         return sg_text(guard, "deferred: %s", verdict->reason);
     if (sg_hold_load(guard, &hold))
@@ -74,8 +68,7 @@ static const char *forecast(struct slurmguard *guard, const struct sg_configurat
     return "requested: no step is running, so it begins once the checks pass";
 }
 
-const char *sg_confirm_request(struct slurmguard *guard, const struct sg_configuration *config,
-                               const char *name, const char *what)
+const char *sg_confirm_request(struct slurmguard *guard, const char *name, const char *what)
 {
     bool is_watched = sg_wake_runner(guard);
     struct sg_report verdict;
@@ -85,7 +78,7 @@ const char *sg_confirm_request(struct slurmguard *guard, const struct sg_configu
     sg_look(guard, 0, &verdict, NULL);
 
     const char *line =
-        sg_text(guard, "%s %s%s", what, forecast(guard, config, &verdict),
+        sg_text(guard, "%s %s%s", what, forecast(guard, &verdict),
                 is_watched ? ""
                            : "; but systemd does not show " SG_PATH_UNIT
                              " as active, which starts the runner (see slurmguard doctor)");
@@ -94,11 +87,10 @@ const char *sg_confirm_request(struct slurmguard *guard, const struct sg_configu
     return line;
 }
 
-enum slurmguard_result sg_request_restart(struct slurmguard *guard,
-                                          const struct sg_configuration *config, const char *name,
-                                          bool if_stale, const char *origin, const char **line)
+enum slurmguard_result sg_request_restart(struct slurmguard *guard, const char *name, bool if_stale,
+                                          const char *origin, const char **line)
 {
-    struct sg_restart_need need = sg_find_restart_need(guard, config, name, if_stale);
+    struct sg_restart_need need = sg_find_restart_need(guard, name, if_stale);
     const char *label = sg_label(guard, need.unit);
     struct sg_error error;
 
@@ -121,14 +113,13 @@ enum slurmguard_result sg_request_restart(struct slurmguard *guard,
         *line = sg_text(guard, "%s restart neither made nor requested: %s", label, error.text);
         return SLURMGUARD_FAILED;
     }
-    *line = sg_confirm_request(guard, config, name, sg_text(guard, "%s restart", label));
-    return config->is_sound ? SLURMGUARD_OK : SLURMGUARD_INVALID;
+    *line = sg_confirm_request(guard, name, sg_text(guard, "%s restart", label));
+    return sg_settings(guard)->mistake ? SLURMGUARD_INVALID : SLURMGUARD_OK;
 }
 
 enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *unit,
                                           unsigned flags)
 {
-    struct sg_configuration config;
     struct sg_error error;
     const char *name, *line;
 
@@ -136,19 +127,18 @@ enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *
         return SLURMGUARD_FAILED;
     if (!(flags & SLURMGUARD_IF_STALE) && !sg_is_node(guard, &error))
         return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
-    sg_configuration_load(guard, &config);
 
-    enum slurmguard_result result = sg_find_target(guard, &config.settings, unit, &name, &error);
+    enum slurmguard_result result = sg_find_target(guard, unit, &name, &error);
 
     /* The mistake may hide the line that guards this unit, whose hook has called us. */
-    if (result == SLURMGUARD_INVALID && !config.is_sound) {
+    if (result == SLURMGUARD_INVALID && sg_settings(guard)->mistake) {
         if (unit && flags & SLURMGUARD_IF_STALE && (name = sg_service_name(guard, unit)))
             result = SLURMGUARD_OK;
-        error = config.mistake;
+        sg_explain(&error, "%s", sg_settings(guard)->mistake);
     }
     /* Without systemd a unit that was named is taken on trust. */
     if (result == SLURMGUARD_INVALID || (result != SLURMGUARD_OK && !unit))
         return sg_end_call(guard, result, "%s", error.text);
-    result = sg_request_restart(guard, &config, name, flags & SLURMGUARD_IF_STALE, "", &line);
+    result = sg_request_restart(guard, name, flags & SLURMGUARD_IF_STALE, "", &line);
     return sg_end_call(guard, result, "%s", line);
 }

@@ -2,15 +2,6 @@
 
 #include "config/settings.h"
 
-/* A mistake in the configuration stops what is requested, and must not lose the request. */
-struct sg_configuration {
-    struct sg_settings settings;
-    struct sg_error mistake;
-    bool is_sound;
-};
-
-void sg_configuration_load(struct slurmguard *guard, struct sg_configuration *config);
-
 struct sg_restart_need {
     enum {
         SG_NEEDLESS,
@@ -22,15 +13,12 @@ struct sg_restart_need {
 };
 
 /* What a request for a restart would come to. In doubt it is filed. */
-struct sg_restart_need sg_find_restart_need(struct slurmguard *guard,
-                                            const struct sg_configuration *config, const char *name,
+struct sg_restart_need sg_find_restart_need(struct slurmguard *guard, const char *name,
                                             bool if_stale);
 
 /* Files a restart, unless none is needed. `line` says what became of it. */
-enum slurmguard_result sg_request_restart(struct slurmguard *guard,
-                                          const struct sg_configuration *config, const char *name,
-                                          bool if_stale, const char *origin, const char **line);
+enum slurmguard_result sg_request_restart(struct slurmguard *guard, const char *name, bool if_stale,
+                                          const char *origin, const char **line);
 
 /* For a new request: wakes the runner, and journals the line that it returns. */
-const char *sg_confirm_request(struct slurmguard *guard, const struct sg_configuration *config,
-                               const char *name, const char *what);
+const char *sg_confirm_request(struct slurmguard *guard, const char *name, const char *what);

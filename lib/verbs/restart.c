@@ -95,13 +95,12 @@ static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *n
                        sg_kind_words[order->kind], wait->cause.text);
 }
 
-static enum slurmguard_result carry_out(struct slurmguard *guard,
-                                        const struct sg_settings *settings, struct sg_order order)
+static enum slurmguard_result carry_out(struct slurmguard *guard, struct sg_order order)
 {
     struct sg_error error;
     struct sg_next next;
     struct sg_unit unit;
-    enum slurmguard_result found = sg_find_target(guard, settings, order.name, &order.name, &error);
+    enum slurmguard_result found = sg_find_target(guard, order.name, &order.name, &error);
 
     if (found != SLURMGUARD_OK)
         return sg_end_call(guard, found, "%s", error.text);
@@ -118,13 +117,13 @@ static enum slurmguard_result carry_out(struct slurmguard *guard,
 static enum slurmguard_result order_now(struct slurmguard *guard, enum sg_action_kind kind,
                                         const char *unit, unsigned flags)
 {
-    struct sg_settings settings;
     struct sg_error error;
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    if (!sg_settings_load(guard, &settings, &error) ||
-        (!(flags & SLURMGUARD_FORCE) && !sg_is_node(guard, &error)))
+    if (sg_settings(guard)->mistake)
+        return sg_end_call(guard, SLURMGUARD_INVALID, "%s", sg_settings(guard)->mistake);
+    if (!(flags & SLURMGUARD_FORCE) && !sg_is_node(guard, &error))
         return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
 
     int lock = sg_lock_progress(guard, SG_LOCK_TIMEOUT, &error);
@@ -134,7 +133,7 @@ static enum slurmguard_result order_now(struct slurmguard *guard, enum sg_action
                            "%s", error.text);
 
     enum slurmguard_result result =
-        carry_out(guard, &settings, (struct sg_order){.kind = kind, .name = unit, .flags = flags});
+        carry_out(guard, (struct sg_order){.kind = kind, .name = unit, .flags = flags});
 
     close(lock);
     if ((result == SLURMGUARD_FAILED || flags & SLURMGUARD_FORCE) && !(flags & SLURMGUARD_DRY_RUN))

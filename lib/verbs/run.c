@@ -105,7 +105,7 @@ static bool drive_with_lock(struct sg_run *run, struct sg_next *next)
     }
     sg_drive(run, next);
 
-    bool is_on_trial = sg_tend_trials(run->guard, run->config.obstacle ? NULL : &run->settings,
+    bool is_on_trial = sg_tend_trials(run->guard, run->settings->mistake ? NULL : run->settings,
                                       &run->progress, &next->wait);
 
     close(lock);
@@ -171,7 +171,7 @@ enum slurmguard_result slurmguard_run(struct slurmguard *guard)
     int inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 
     for (;; before = next.wait) {
-        sg_pool_rewind(&guard->pool, run.pool);
+        sg_begin_view(guard, run.pool);
         run.requests = (struct sg_requests){0};
         run.own_waits = (struct sg_own_waits){0};
         watch_files(guard, inotify);

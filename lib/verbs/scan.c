@@ -34,8 +34,7 @@ bool sg_units_to_scan(struct slurmguard *guard, const struct sg_settings *settin
     return are_all_known;
 }
 
-static bool scan_units(struct slurmguard *guard, const struct sg_configuration *config,
-                       const struct sg_names *units)
+static bool scan_units(struct slurmguard *guard, const struct sg_names *units)
 {
     bool are_all_filed = true;
 
@@ -43,17 +42,16 @@ static bool scan_units(struct slurmguard *guard, const struct sg_configuration *
         const char *line;
 
         are_all_filed &=
-            sg_request_restart(guard, config, *unit, true, "the scan", &line) != SLURMGUARD_FAILED;
+            sg_request_restart(guard, *unit, true, "the scan", &line) != SLURMGUARD_FAILED;
         sg_tell(guard, LOG_INFO, "%s", line);
     }
     return are_all_filed;
 }
 
-static bool scan_packages(struct slurmguard *guard, const struct sg_configuration *config,
-                          bool *has_upgrade)
+static bool scan_packages(struct slurmguard *guard, bool *has_upgrade)
 {
     struct sg_error error;
-    struct sg_packages_answer answer = sg_find_updates(guard, &config->settings);
+    struct sg_packages_answer answer = sg_find_updates(guard, sg_settings(guard));
     const char *line = answer.line;
     int status = answer.status;
 
@@ -75,7 +73,7 @@ static bool scan_packages(struct slurmguard *guard, const struct sg_configuratio
                     sg_text(guard, "the packages are not upgraded: %s", line));
     else
         sg_tell(guard, LOG_INFO, "%s",
-                sg_confirm_request(guard, config, SG_PACKAGES_NAME,
+                sg_confirm_request(guard, SG_PACKAGES_NAME,
                                    sg_text(guard, "upgrade of packages (%s)", line)));
     return true;
 }
@@ -91,14 +89,14 @@ static bool scan_reboot(struct slurmguard *guard, const struct sg_settings *sett
 
 enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
 {
-    struct sg_configuration config;
-    const struct sg_settings *settings = &config.settings;
+
     struct sg_names units;
     struct sg_error error;
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    sg_configuration_load(guard, &config);
+
+    const struct sg_settings *settings = sg_settings(guard);
 
     bool are_all_filed = true, has_upgrade = false;
 
@@ -106,13 +104,13 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
         sg_announce(guard, SG_EVENT_ENDED, "", SG_LEFTOVER_NEWS);
     /* First, since an idle node would otherwise be closed for the restarts alone. */
     if (settings->maintenance.packages.count)
-        are_all_filed &= scan_packages(guard, &config, &has_upgrade);
+        are_all_filed &= scan_packages(guard, &has_upgrade);
     if (settings->maintenance.reboots)
         are_all_filed &= scan_reboot(guard, settings);
 
     bool are_all_known = sg_units_to_scan(guard, settings, &units, &error);
 
-    are_all_filed &= scan_units(guard, &config, &units);
+    are_all_filed &= scan_units(guard, &units);
     sg_findings_renew(guard, settings, has_upgrade);
     *guard->filed.name = '\0';
     if (sg_recheck_comment(guard))
@@ -128,6 +126,6 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
         return sg_end_call(guard, SLURMGUARD_FAILED, "%s", error.text);
     if (!are_all_filed)
         return sg_end_call(guard, SLURMGUARD_FAILED, "a request could not be filed");
-    return sg_end_call(guard, config.is_sound ? SLURMGUARD_OK : SLURMGUARD_INVALID, "%s",
-                       config.is_sound ? "" : config.mistake.text);
+    return sg_end_call(guard, settings->mistake ? SLURMGUARD_INVALID : SLURMGUARD_OK, "%s",
+                       settings->mistake ? settings->mistake : "");
 }

@@ -66,8 +66,7 @@ static bool tell_reboot(struct slurmguard *guard, const struct sg_settings *sett
 
 enum slurmguard_result slurmguard_scan_dry_run(struct slurmguard *guard, const char *file)
 {
-    struct sg_configuration config = {.is_sound = true};
-    struct sg_settings *settings = &config.settings;
+    struct sg_settings *settings = &(struct sg_settings){0};
     struct sg_names units;
     struct sg_error error;
 
@@ -78,13 +77,15 @@ enum slurmguard_result slurmguard_scan_dry_run(struct slurmguard *guard, const c
         !sg_is_node(guard, &error))
         return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
 
+    guard->view.settings = settings;
+
     bool is_whole = tell_packages(guard, settings);
 
     is_whole &= tell_reboot(guard, settings);
     if (!sg_units_to_scan(guard, settings, &units, &error))
         return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "%s", error.text);
     SG_EACH (unit, &units) {
-        struct sg_restart_need need = sg_find_restart_need(guard, &config, *unit, true);
+        struct sg_restart_need need = sg_find_restart_need(guard, *unit, true);
 
         sg_tell(guard, LOG_INFO, "%s restart would %s: %s", sg_label(guard, need.unit),
                 need.answer == SG_TO_REQUEST  ? "be requested"

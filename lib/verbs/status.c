@@ -93,15 +93,16 @@ struct slurmguard_status *slurmguard_status(struct slurmguard *guard)
     sg_look_for_hold(guard);
 
     struct slurmguard_status *status = sg_gather_status(guard, &guard->message);
-    struct sg_settings settings;
 
     if (!status)
         return NULL;
-    sg_settings_load(guard, &settings, NULL);
-    gather_stale(guard, &settings, status);
+
+    const struct sg_settings *settings = sg_settings(guard);
+
+    gather_stale(guard, settings, status);
     add_unfinished_system(guard, status);
-    sg_set_expected(status, &settings.window, sg_find_jobs_end(guard, status), sg_wall_seconds());
-    gather_needed_reboot(guard, &settings, status);
+    sg_set_expected(status, &settings->window, sg_find_jobs_end(guard, status), sg_wall_seconds());
+    gather_needed_reboot(guard, settings, status);
     add_allocation(guard, status);
     sg_explain(&guard->message, "%s", status->reason);
     return sg_hand_over(guard, status, sizeof(*status));

@@ -24,9 +24,10 @@ static enum slurmguard_result find_slurmd(struct slurmguard *guard, const char *
     return SLURMGUARD_INVALID;
 }
 
-enum slurmguard_result sg_find_target(struct slurmguard *guard, const struct sg_settings *settings,
-                                      const char *given, const char **name, struct sg_error *error)
+enum slurmguard_result sg_find_target(struct slurmguard *guard, const char *given,
+                                      const char **name, struct sg_error *error)
 {
+    const struct sg_settings *settings = sg_settings(guard);
     struct sg_progress progress;
     struct sg_guarded guarded;
 

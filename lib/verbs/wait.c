@@ -78,7 +78,7 @@ static enum slurmguard_result follow(struct slurmguard *guard, const struct sg_f
     struct sg_error told = {""}, error;
 
     for (;;) {
-        sg_pool_rewind(&guard->pool, (struct sg_pool){0});
+        sg_begin_view(guard, (struct sg_pool){0});
         watch_folders(guard, inotify);
 
         bool has_looked = has_runner_looked(guard, filed->at);

@@ -31,10 +31,9 @@ bool sg_wake_runner(struct slurmguard *guard)
 
 void sg_refresh_runner(struct slurmguard *guard)
 {
-    struct sg_settings settings;
+    const struct sg_settings *settings = sg_settings(guard);
 
-    sg_settings_load(guard, &settings, NULL);
-    if (*settings.metrics_file || sg_has_comment(guard, &settings))
+    if (*settings->metrics_file || sg_has_comment(guard, settings))
         sg_wake_runner(guard);
     else
         sg_requests_poke(guard);

@@ -20,9 +20,9 @@ static const char *reason_to_end(struct sg_run *run, const struct sg_request *re
 {
     struct sg_download download;
 
-    if (run->config.obstacle)
-        sg_wait_for(wait, SG_BAD_CONFIG, "%s", run->config.cause.text);
-    else if (!run->settings.maintenance.packages.count)
+    if (run->settings->mistake)
+        sg_wait_for(wait, SG_BAD_CONFIG, "%s", run->settings->mistake);
+    else if (!run->settings->maintenance.packages.count)
         return "[maintenance] packages names none";
     else if (sg_download_read(run->guard, &download, NULL) && is_for(&download, request) &&
              download.unit.status == SG_PACKAGES_NOTHING)
@@ -37,8 +37,8 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
 
     if (!sg_download_read(run->guard, &download, &wait->cause) ||
         (unit->state == SG_TASK_ABSENT &&
-         !sg_download_start(run->guard, &run->settings,
-                            sg_keeps_download(run->guard, &run->settings), &wait->cause))) {
+         !sg_download_start(run->guard, run->settings, sg_keeps_download(run->guard, run->settings),
+                            &wait->cause))) {
         sg_blocked(wait, SG_DOUBT);
         return;
     }
@@ -72,8 +72,8 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, s
 static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
                                  union sg_target *target, struct sg_wait *wait)
 {
-    target->argv = run->settings.maintenance.packages.count
-                       ? sg_packages_command(run->guard, "install", NULL, &run->settings).argv
+    target->argv = run->settings->maintenance.packages.count
+                       ? sg_packages_command(run->guard, "install", NULL, run->settings).argv
                        : NULL;
     return sg_inspect_command(run, action, target, wait);
 }

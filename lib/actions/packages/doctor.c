@@ -49,8 +49,8 @@ static void check_guarded_packages(struct sg_checkup *checkup, const struct sg_n
 
 void sg_check_packages(struct sg_checkup *checkup)
 {
-    if (!checkup->settings.maintenance.has_external_updates)
+    if (!checkup->settings->maintenance.has_external_updates)
         check_automatic_updates(checkup);
-    if (checkup->settings.maintenance.packages.count)
-        check_guarded_packages(checkup, &checkup->settings.maintenance.packages);
+    if (checkup->settings->maintenance.packages.count)
+        check_guarded_packages(checkup, &checkup->settings->maintenance.packages);
 }

@@ -78,7 +78,7 @@ static void look_for_work(struct slurmguard *guard, struct sg_report *work)
     free(steps.at);
 }
 
-static void request_upgrade(struct slurmguard *guard, const struct sg_configuration *config)
+static void request_upgrade(struct slurmguard *guard)
 {
     struct sg_error error;
 
@@ -87,15 +87,14 @@ static void request_upgrade(struct slurmguard *guard, const struct sg_configurat
         sg_tell(guard, LOG_ERR, "upgrade of packages not requested: %s", error.text);
         return;
     }
-    sg_confirm_request(guard, config, SG_PACKAGES_NAME, "upgrade of packages");
+    sg_confirm_request(guard, SG_PACKAGES_NAME, "upgrade of packages");
     sg_tell(guard, LOG_WARNING,
             "upgrade of packages requested: the guarded packages get the versions that automatic "
             "updates allow, once the node is idle; see: slurmguard status");
 }
 
-static enum slurmguard_result stop_apt(struct slurmguard *guard,
-                                       const struct sg_configuration *config,
-                                       const struct sg_apt_plan *plan, const char *work)
+static enum slurmguard_result stop_apt(struct slurmguard *guard, const struct sg_apt_plan *plan,
+                                       const char *work)
 {
     const char *names = "";
 
@@ -111,7 +110,7 @@ static enum slurmguard_result stop_apt(struct slurmguard *guard,
         return sg_end_call(guard, SLURMGUARD_OK, "%s", "");
     }
     if (plan->has_upgrade)
-        request_upgrade(guard, config);
+        request_upgrade(guard);
     sg_record(guard, SG_EVENT_INTERCEPTED, SG_PACKAGES_NAME,
               sg_text(guard, "apt is stopped: %s; it would change%s", work, names));
     sg_tell(guard, LOG_WARNING, "apt is stopped before dpkg starts, because the node has work: %s",
@@ -122,25 +121,23 @@ static enum slurmguard_result stop_apt(struct slurmguard *guard,
 
 enum slurmguard_result slurmguard_intercept_apt(struct slurmguard *guard, const char *input)
 {
-    struct sg_configuration config;
     struct sg_apt_plan plan;
     struct sg_report work;
     struct sg_error error;
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    sg_configuration_load(guard, &config);
-    if (!config.is_sound)
-        return sg_end_call(guard, SLURMGUARD_INVALID, UNCHECKED, config.mistake.text);
-    if (!sg_apt_plan_read(guard, input, &config.settings.maintenance.packages, &plan, &error))
+    if (sg_settings(guard)->mistake)
+        return sg_end_call(guard, SLURMGUARD_INVALID, UNCHECKED, sg_settings(guard)->mistake);
+    if (!sg_apt_plan_read(guard, input, &sg_settings(guard)->maintenance.packages, &plan, &error))
         return sg_end_call(guard, SLURMGUARD_INVALID, UNCHECKED, error.text);
     /* Without systemd this is an image in a chroot, whose packages no job uses. */
-    if (!config.settings.maintenance.intercept || !plan.changes.count || sd_booted() <= 0 ||
+    if (!sg_settings(guard)->maintenance.intercept || !plan.changes.count || sd_booted() <= 0 ||
         is_in_our_task())
         return sg_end_call(guard, SLURMGUARD_OK, "%s", "");
     look_for_work(guard, &work);
     if (work.verdict == SLURMGUARD_UNKNOWN)
         return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, UNCHECKED, work.reason);
-    return work.verdict == SLURMGUARD_BUSY ? stop_apt(guard, &config, &plan, work.reason)
+    return work.verdict == SLURMGUARD_BUSY ? stop_apt(guard, &plan, work.reason)
                                            : sg_end_call(guard, SLURMGUARD_OK, "%s", "");
 }

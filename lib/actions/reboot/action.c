@@ -21,9 +21,9 @@ static const char *reason_to_end(struct sg_run *run, const struct sg_request *re
     struct sg_reboot_note note;
 
     (void)wait;
-    if (!request->if_stale || run->config.obstacle)
+    if (!request->if_stale || run->settings->mistake)
         return NULL;
-    if (!run->settings.maintenance.reboots)
+    if (!run->settings->maintenance.reboots)
         return "reboot = never is set now";
     sg_reboot_note_load(run->guard, &note);
     if (!*note.reason)
@@ -48,14 +48,14 @@ static bool is_finished(struct sg_run *run, struct sg_wait *wait)
         return sg_blocked(wait, SG_DOUBT);
     if (*unfinished)
         return sg_wait_for(wait, SG_UNFINISHED, "%s", unfinished);
-    if (!run->settings.maintenance.packages.count || run->progress.phase == SG_FAILED)
+    if (!run->settings->maintenance.packages.count || run->progress.phase == SG_FAILED)
         return true;
 
-    struct sg_packages_answer updates = sg_find_updates(run->guard, &run->settings);
+    struct sg_packages_answer updates = sg_find_updates(run->guard, run->settings);
 
     /* A newer version needs its own trial, and the one that is installed needs its reboot. */
     return updates.status == SG_PACKAGES_NOTHING ||
-           (updates.status == 0 && run->settings.maintenance.has_trials &&
+           (updates.status == 0 && run->settings->maintenance.has_trials &&
             sg_find_unfinished(&run->progress.plan, SG_PACKAGES_NAME)) ||
            sg_wait_for(wait, SG_UNFINISHED, "the upgrade of packages goes first: %s", updates.line);
 }
@@ -158,8 +158,8 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
     SG_EACH (other, &run->progress.plan)
         if (sg_is_unfinished(other) && other->finding != SG_OVER)
             action->detail = "the node has rebooted";
-    if (run->settings.maintenance.reboots &&
-        sg_find_reboot_need(run->guard, &run->settings, cause) == SG_REBOOT_WAS_IN_VAIN) {
+    if (run->settings->maintenance.reboots &&
+        sg_find_reboot_need(run->guard, run->settings, cause) == SG_REBOOT_WAS_IN_VAIN) {
         action->state = SG_GIVEN_UP;
         action->detail = sg_text(
             run->guard,

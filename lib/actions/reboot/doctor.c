@@ -139,7 +139,7 @@ static void note_need(struct sg_checkup *checkup, const char *reason)
     const char *server = sg_find_slurm_server(guard), *remedy = "Run: slurmguard request --reboot",
                *why;
 
-    if (!checkup->settings.maintenance.reboots) {
+    if (!checkup->settings->maintenance.reboots) {
         why = "with reboot = never slurmguard makes none";
         remedy = "Set reboot = needed in the section [maintenance], or reboot the node yourself "
                  "when it is idle.";
@@ -156,7 +156,7 @@ static void note_need(struct sg_checkup *checkup, const char *reason)
 
 static void check_need(struct sg_checkup *checkup)
 {
-    const struct sg_settings *settings = &checkup->settings;
+    const struct sg_settings *settings = checkup->settings;
     const char *file = checkup->guard->config_file, *program = settings->maintenance.reboot_if;
     struct sg_error why;
 
@@ -192,9 +192,10 @@ static void check_driver(struct sg_checkup *checkup)
 {
     bool is_guarded = false;
 
-    SG_EACH (glob, &checkup->settings.maintenance.packages)
+    SG_EACH (glob, &checkup->settings->maintenance.packages)
         is_guarded |= may_match_driver(*glob);
-    if (is_guarded && !checkup->settings.maintenance.reboots && sg_nvidia_is_loaded(checkup->guard))
+    if (is_guarded && !checkup->settings->maintenance.reboots &&
+        sg_nvidia_is_loaded(checkup->guard))
         sg_note(checkup, "driver-needs-reboot", checkup->guard->config_file,
                 "Set reboot = needed in the section [maintenance], or after each such upgrade "
                 "run: slurmguard request --reboot",
@@ -211,7 +212,7 @@ void sg_check_reboots(struct sg_checkup *checkup)
                         sg_find_request(&requests, SG_REBOOT_NAME);
 
     check_driver(checkup);
-    if ((is_requested || checkup->settings.maintenance.reboots) &&
+    if ((is_requested || checkup->settings->maintenance.reboots) &&
         describe_slurmd(checkup, &slurmd))
         check_faults(checkup, &slurmd);
     if (!is_requested && !updates_reboot)

@@ -36,7 +36,7 @@ static bool find_propagated(struct sg_run *run, const char *slurmd, const char *
 {
     struct sg_names others = {0};
 
-    if (!sg_units_matching(run->guard, &run->settings.units, &others, error))
+    if (!sg_units_matching(run->guard, &run->settings->units, &others, error))
         return false;
     if (*slurmd)
         sg_names_add(run->guard, &others, slurmd);

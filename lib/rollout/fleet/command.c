@@ -69,7 +69,7 @@ enum slurmguard_result slurmguard_fleet_select(struct slurmguard *guard, const c
     int64_t since_time = 0, by_time = 0;
 
     *fleet = NULL;
-    sg_pool_rewind(&guard->pool, (struct sg_pool){0});
+    sg_begin_view(guard, (struct sg_pool){0});
     if (since && !sg_moment_parse(since, sg_wall_seconds(), &since_time))
         return sg_end_call(guard, SLURMGUARD_INVALID, "expected " SG_MOMENT_HINT ", not \"%s\"",
                            since);

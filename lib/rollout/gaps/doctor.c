@@ -19,7 +19,7 @@ static sg_usec longest_closed(const struct sg_window *window)
 
 void sg_check_deadline(struct sg_checkup *checkup)
 {
-    const struct sg_settings *settings = &checkup->settings;
+    const struct sg_settings *settings = checkup->settings;
     const char *file = checkup->guard->config_file;
 
     if (settings->deadline >= SG_DURATION_ENDLESS)

@@ -37,7 +37,7 @@ struct gap {
 static struct gap describe_gap(const struct sg_run *run, const struct sg_names *wanted,
                                const struct sg_site *site)
 {
-    const struct sg_settings *settings = &run->settings;
+    const struct sg_settings *settings = run->settings;
     sg_usec room = SHORTEST_GAP, age = 0;
     bool has_restart = false;
 
@@ -71,7 +71,7 @@ static struct gap describe_gap(const struct sg_run *run, const struct sg_names *
 static enum sg_answer reserve_from(struct sg_run *run, int64_t from, int64_t until, struct gap *gap,
                                    struct sg_error *error)
 {
-    const struct sg_window *window = &run->settings.window;
+    const struct sg_window *window = &run->settings->window;
     struct sg_gap_plan *plan = &gap->plan;
     int64_t now = sg_wall_seconds();
     bool stays = run->progress.gap && run->overdue.gap.start <= now && from <= now &&
@@ -137,7 +137,7 @@ static enum sg_answer place_gap(struct sg_run *run, const struct sg_jobs *jobs, 
     if (answer != SG_ANSWER_DONE)
         return answer;
     /* Work that the controller knows nothing of has no end, and must not keep the node closed. */
-    if (!running.end && sg_window_next(&run->settings.window, now) == now)
+    if (!running.end && sg_window_next(&run->settings->window, now) == now)
         return sg_reserve_gap(run->guard, &run->progress.address, &gap->plan, error);
     return reserve_from(run, running.end, 0, gap, error);
 }
@@ -146,17 +146,17 @@ static enum sg_answer reserve(struct sg_run *run, bool is_allocated, struct gap 
                               struct sg_error *error)
 {
     const struct sg_address *address = &run->progress.address;
-    struct sg_limit limit = run->settings.max_concurrent;
+    struct sg_limit limit = run->settings->max_concurrent;
     struct sg_gap_plan *plan = &gap->plan;
 
     if (!sg_resolve_limit(run, address, limit.number ? limit : (struct sg_limit){10, true},
                           &gap->leases, error) ||
         !sg_resolve_limit(run, address,
-                          plan->maintenance_seconds ? run->settings.maintenance.max_concurrent
+                          plan->maintenance_seconds ? run->settings->maintenance.max_concurrent
                                                     : limit,
                           &plan->slots, error))
         return SG_ANSWER_FAILED;
-    plan->partitions = run->settings.maintenance.partitions;
+    plan->partitions = run->settings->maintenance.partitions;
     plan->leases = gap->deadline ? 0 : gap->leases;
 
     /* The cheapest question first: most of a fleet may get no further. */
@@ -245,7 +245,7 @@ void sg_plan_gap(struct sg_run *run, const struct sg_names *wanted, const struct
     struct gap gap = describe_gap(run, wanted, &draft.slurmd.site);
 
     if (wait->obstacle == SG_TRIAL)
-        gap.trial_ends = sg_expected_pass(run->guard, &run->settings, wanted->at[0]);
+        gap.trial_ends = sg_expected_pass(run->guard, run->settings, wanted->at[0]);
 
     enum sg_answer answer = reserve(run, draft.slurmd.node.allocated, &gap, &overdue->cause);
 
@@ -272,7 +272,7 @@ void sg_shorten_gap(struct sg_run *run)
 {
     struct sg_gap_plan *plan = &run->overdue.gap;
 
-    if (!run->progress.gap || !sg_has_deadline(&run->settings))
+    if (!run->progress.gap || !sg_has_deadline(run->settings))
         return;
     *plan = (struct sg_gap_plan){sg_wall_seconds(), (int64_t)(run->progress.fence.length / SG_SEC),
                                  plan->leases, .over_jobs = true};

@@ -38,7 +38,7 @@ static void warn(struct sg_run *run, const struct sg_request *request, const str
                                *done ? "; " : "", done);
 
     sg_announce(guard, SG_EVENT_OVERDUE, request->name, text);
-    sg_notify(guard, &run->settings,
+    sg_notify(guard, run->settings,
               &(struct sg_notice){.event = SG_EVENT_OVERDUE, .unit = request->name, .text = text});
 }
 
@@ -50,8 +50,8 @@ static void warn_all(struct sg_run *run, struct sg_wait *wait)
                       (run->overdue.state == SG_POSTPONED && sg_is_work(wait->obstacle));
 
     SG_EACH (request, &run->requests) {
-        if (!sg_is_overdue(request, run->settings.overdue_after))
-            sg_wake_at(wait, request->first_at + run->settings.overdue_after);
+        if (!sg_is_overdue(request, run->settings->overdue_after))
+            sg_wake_at(wait, request->first_at + run->settings->overdue_after);
         else if (!is_passing || sg_now() - request->first_at > SG_HOUR)
             warn(run, request, wait);
     }
@@ -105,7 +105,7 @@ static struct sg_names find_reloadable(struct sg_run *run, const struct sg_names
         struct sg_staleness staleness;
         struct sg_unit unit;
 
-        if (sg_is_overdue(request, run->settings.overdue_after) &&
+        if (sg_is_overdue(request, run->settings->overdue_after) &&
             sg_names_has(wanted, request->name) && sg_find_daemon(&running, request->name) &&
             sg_unit_read(run->guard, request->name, &unit, NULL) &&
             sg_stale_read(run->guard, &unit, &staleness, NULL) && staleness.fingerprint &&
@@ -138,7 +138,7 @@ static bool plan_reload(struct sg_run *run, const struct sg_names *wanted, struc
 
 static void keep_gap(struct sg_run *run, struct sg_names wanted, struct sg_wait *wait)
 {
-    bool has_deadline = sg_has_deadline(&run->settings);
+    bool has_deadline = sg_has_deadline(run->settings);
     bool needs_gap = sg_is_work(wait->obstacle) || wait->obstacle == SG_WINDOW ||
                      (has_deadline && (wait->obstacle == SG_NO_SLOT || wait->obstacle == SG_TRIAL));
 
@@ -161,17 +161,17 @@ static void keep_gap(struct sg_run *run, struct sg_names wanted, struct sg_wait 
 
 bool sg_handle_overdue(struct sg_run *run, const struct sg_names *wanted, struct sg_wait *wait)
 {
-    enum sg_overdue_action action = run->settings.overdue_action;
+    enum sg_overdue_action action = run->settings->overdue_action;
     struct sg_own_waits own_waits = run->own_waits;
     bool may_act = false;
 
     SG_EACH (request, &run->requests)
         may_act |=
-            sg_has_deadline(&run->settings) || sg_is_overdue(request, run->settings.overdue_after);
+            sg_has_deadline(run->settings) || sg_is_overdue(request, run->settings->overdue_after);
     may_act &= wait->obstacle != SG_HOLD && wait->obstacle != SG_BAD_CONFIG &&
                !(action == SG_OVERDUE_RELOAD && wait->obstacle == SG_WINDOW);
     may_act &= wanted->count || !sg_is_trial(wait->obstacle) ||
-               (wait->obstacle == SG_TRIAL && sg_has_deadline(&run->settings) &&
+               (wait->obstacle == SG_TRIAL && sg_has_deadline(run->settings) &&
                 sg_is_not_held(run, &(struct sg_wait){0}));
     if (!may_act || action != SG_OVERDUE_RESERVE)
         sg_give_up_gap(run);

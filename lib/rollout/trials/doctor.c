@@ -3,7 +3,7 @@
 
 void sg_check_trials(struct sg_checkup *checkup)
 {
-    const struct sg_settings *settings = &checkup->settings;
+    const struct sg_settings *settings = checkup->settings;
     const char *file = checkup->guard->config_file;
     bool has_check = *settings->maintenance.soak_check;
 

@@ -85,14 +85,14 @@ enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_err
 bool sg_note_baseline(struct sg_run *run, struct sg_wait *wait)
 {
     return sg_take_baseline(run->guard, run->progress.since, &run->progress.before,
-                            &run->settings.units, &wait->cause) ||
+                            &run->settings->units, &wait->cause) ||
            sg_blocked(wait, SG_DOUBT);
 }
 
 enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause)
 {
     const struct sg_progress *progress = &run->progress;
-    const char *program = run->settings.verify;
+    const char *program = run->settings->verify;
     struct sg_command command = {(const char *[]){program, NULL},
                                  (const char *[]){SG_SAFE_PATH, NULL}, VERIFY_TIMEOUT};
     struct sg_error complaint;
@@ -105,9 +105,9 @@ enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause
     if (finding != SG_OVER)
         return finding;
     /* The mistake may hide the program. Only a forced or intercepted restart begins despite one. */
-    if (!*program && run->config.obstacle &&
+    if (!*program && run->settings->mistake &&
         (progress->has_failed || !(progress->is_forced || progress->plan.at->is_propagated))) {
-        sg_explain(cause, "the node cannot be verified: %s", run->config.cause.text);
+        sg_explain(cause, "the node cannot be verified: %s", run->settings->mistake);
         return SG_BROKEN;
     }
     if (!*program)
