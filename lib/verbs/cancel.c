@@ -81,9 +81,17 @@ static void give_up(struct slurmguard *guard, const struct choice *choice, struc
             guard, &(struct sg_notice){SG_EVENT_UPGRADED, action->name,
                                        "the packages are upgraded, and the node was not verified",
                                        sg_kind_words[action->kind], action->changes, NULL});
-    /* A command that has failed may have replaced a driver all the same. */
-    action->state = action->state == SG_RUN_FAILED && !choice->is_all ? SG_ENDED : SG_CANCELLED;
     action->failures = 0;
+    if (choice->is_all || !sg_is_maintenance(action->kind) || sg_has_ended(action)) {
+        action->state = SG_CANCELLED;
+    } else if (action->state == SG_RUN_FAILED) {
+        /* A command that has failed may have replaced a driver all the same. */
+        action->state = SG_ENDED;
+    } else {
+        /* A reboot that was not made calls for nothing more, least of all for another. */
+        action->state = SG_UNVERIFIED;
+        action->failure = "the node has not rebooted";
+    }
 }
 
 static enum slurmguard_result give_up_actions(struct slurmguard *guard, const struct choice *choice,

@@ -15,6 +15,8 @@
 /* Nothing renews the fence while the node is away, and many boots outlast ResumeTimeout. */
 #define BOOT_MARGIN (30 * SG_MINUTE)
 
+#define CANCEL "slurmguard cancel --reboot"
+
 static const char *reason_to_end(struct sg_run *run, const struct sg_request *request,
                                  struct sg_wait *wait)
 {
@@ -118,11 +120,11 @@ static void explain_failure(const struct sg_node *node, struct sg_error *cause)
     else if (node->down)
         sg_explain(cause,
                    "the node has not rebooted, and is down (%s); see RebootProgram in slurmd's "
-                   "log; to open the node, resume it and run: slurmguard cancel --reboot",
+                   "log; to do without the reboot, resume the node and run: " CANCEL,
                    node->reason);
     else
-        sg_explain(cause, "the node has not rebooted, and Slurm no longer has the order; to open "
-                          "the node, run: slurmguard cancel --reboot");
+        sg_explain(cause, "the node has not rebooted, and Slurm no longer has the order; to do "
+                          "without the reboot, run: " CANCEL);
 }
 
 static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
@@ -132,7 +134,7 @@ static enum sg_finding verify(struct sg_run *run, struct sg_action *action, stru
 
     if (!sg_restore_drain(run->guard, &run->progress.address, &run->progress.before, cause))
         return SG_UNKNOWN;
-    /* Loading the progress of an earlier boot has set this. */
+    /* Loading the progress of an earlier boot has set this, or `cancel` has. */
     if (sg_has_ended(action))
         return SG_OVER;
     if (!sg_ask_node(run->guard, &run->progress.address, &node, cause))

@@ -53,10 +53,19 @@ scenario_what_stands_in_the_way_of_a_reboot_is_named() {
     expect grep 'the node has not rebooted.*slurmguard cancel --reboot' /run/waited
     job=$(submit_job)
     expect_job_is_kept_waiting "$job"
+
+    # Giving up the reboot does not give up the check of the node.
+    script_with /usr/local/sbin/verify-node 'test -e /run/well'
+    write_config 'verify = /usr/local/sbin/verify-node'
     slurmguard cancel --reboot
+    expect node_is_fenced
+    wait_until reboot_waits_for failure 'the node is not well.*verify-node does not pass'
+    expect job_is "$job" PENDING
+    touch /run/well
+    wake_runner
     expect_job_survives "$(await_payload "$job")"
     await_clean_end
-    expect_equal "$(reboots_ordered) $(events_logged failed) $(events_logged rebooted)" '1 1 0'
+    expect_equal "$(reboots_ordered) $(events_logged failed) $(events_logged rebooted)" '1 2 0'
 }
 
 scenario_the_need_for_a_reboot_is_followed_and_doctor_reports_it() {
