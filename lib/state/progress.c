@@ -49,6 +49,7 @@ const struct sg_schema sg_progress_schema = SG_SCHEMA(3, sg_progress,
     SG_MEMBER(sg_progress, SG_STRING, address.library_path),
     SG_MEMBER(sg_progress, SG_NUMBER, address.port),
     SG_MEMBER(sg_progress, SG_NUMBER, health_check_timeout),
+    SG_MEMBER(sg_progress, SG_NUMBER, answered_at),
     SG_MEMBER(sg_progress, SG_BOOL, before.down),
     SG_MEMBER(sg_progress, SG_BOOL, before.drained),
     SG_MEMBER(sg_progress, SG_BOOL, before.invalid),
@@ -102,7 +103,7 @@ static void end_by_boot(struct sg_action *action)
 /* The boot has started every unit anew, which leaves only the verifying. */
 static void adapt_to_new_boot(struct sg_progress *progress)
 {
-    progress->planned_at = 0;
+    progress->planned_at = progress->answered_at = 0;
     progress->acted_at = sg_now();
     if (progress->phase == SG_ACTING || progress->phase == SG_FAILED)
         progress->phase = SG_VERIFYING;

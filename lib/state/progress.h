@@ -109,6 +109,7 @@ struct sg_progress {
 
     struct sg_address address;
     sg_usec health_check_timeout;
+    sg_usec answered_at;   /* when slurmd first answered after its latest start, or 0 */
     struct sg_node before; /* how the controller saw the node behind the fence */
 
     struct sg_fence fence;

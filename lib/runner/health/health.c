@@ -4,6 +4,7 @@
 #include "runner/fence.h"
 #include "runner/health/baseline.h"
 #include "runner/health/node_state.h"
+#include "runner/health/site_reboot.h"
 #include "slurm/controller.h"
 #include "systemd/transient.h"
 #include "systemd/unit.h"
@@ -76,6 +77,11 @@ enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_err
         run->doubted_at = sg_now();
         return SG_UNKNOWN;
     }
+
+    enum sg_finding finding = sg_follow_site_reboot(run, &unit, &node, cause);
+
+    if (finding != SG_OVER)
+        return finding;
     if (has_registered(progress, &unit, &node))
         return sg_compare_views(&progress->before, &node, cause);
     sg_explain(cause, "the new slurmd has not registered with the controller");

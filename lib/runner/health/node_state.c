@@ -34,14 +34,9 @@ enum sg_finding sg_compare_views(const struct sg_node *before, const struct sg_n
                    before->reason);
         return SG_WORTH_A_RETRY;
     }
-    if (node->down && !before->down && node->pending == SG_PENDING_REBOOT)
-        sg_explain(cause, "the controller ordered a reboot meanwhile, which slurmd may have "
-                          "missed; if the node does not reboot, reboot it yourself");
-    else if ((node->down && !before->down) || (node->drained && !before->drained))
-        sg_explain(cause,
-                   "the controller now has the node %s: %s; correct that, then resume the node",
-                   node->down && !before->down ? "down" : "drained", node->reason);
-    else
+    if ((!node->down || before->down) && (!node->drained || before->drained))
         return SG_OVER;
+    sg_explain(cause, "the controller now has the node %s: %s; correct that, then resume the node",
+               node->down && !before->down ? "down" : "drained", node->reason);
     return SG_BROKEN;
 }

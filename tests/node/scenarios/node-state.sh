@@ -105,3 +105,44 @@ scenario_a_reboot_or_a_power_down_still_happens() {
     wait_until not node_has POWERED_DOWN
     await_clean_end
 }
+
+# order_reboot_during_restart [OPTION...]: the controller sends it while slurmd is away.
+order_reboot_during_restart() {
+    local made
+    made=$(reboots_made)
+    rm -f "$OUTAGES/open"
+    slurmguard request
+    wait_until slurmd_is_at_the_gate
+    scontrol reboot "$@" n1
+    wait_until node_has REBOOT_ISSUED
+    open_start_gate
+    wait_until prints $((made + 1)) reboots_made
+    wait_until nothing_is_pending
+    wait_until runner_is_gone
+    expect has_no_reservation
+    expect node_has REBOOT_ISSUED
+    expect_equal "$(reboots_made) $(events_logged failed)" "$((made + 1)) 0"
+}
+
+# The RebootProgram has given slurmd the option -b, with which it claims a boot.
+come_back_from_reboot() {
+    systemctl restart slurmd
+    wait_until not node_has REBOOT_ISSUED
+}
+
+scenario_a_reboot_that_the_site_orders_during_a_restart_is_made() {
+    needs suites=all
+    allow_endless_starts
+    allow_reboots :
+    close_start_gate
+    order_reboot_during_restart ASAP reason=firmware
+    expect_match "$(node_state) $(node_reason)" 'DRAIN.* firmware : reboot issued$'
+    come_back_from_reboot
+    expect_node_takes_jobs
+
+    rm /etc/default/slurmd
+    systemctl restart slurmd
+    order_reboot_during_restart nextstate=DOWN reason='new disk'
+    come_back_from_reboot
+    expect_match "$(node_state) $(node_reason)" '^DOWN.* new disk.*reboot complete$'
+}

@@ -131,6 +131,7 @@ bool sg_ask_site(struct slurmguard *guard, const struct sg_address *address, str
     *site = (struct sg_site){.node = "n1",
                              .conf = "slurm.conf",
                              .auth = "auth/munge",
+                             .reboots_from_controller = true,
                              .return_to_service = node.returns_to_service ? 2 : 0,
                              .health_check_timeout = node.has_health_check ? 60 : 0};
     return moment(true);
