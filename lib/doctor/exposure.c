@@ -1,6 +1,9 @@
 /* Notes on what a restart that slurmguard does not make would cost here. */
 #include "doctor/doctor.h"
 
+#include <string.h>
+
+#include "base/file.h"
 #include "slurm/slurmd.h"
 #include "systemd/origin.h"
 #include "systemd/units.h"
@@ -72,12 +75,23 @@ static void note_dependencies(struct sg_checkup *checkup, const struct sg_unit *
     }
 }
 
+/* That plugin moves each slurmstepd into a scope of its own, where no KillMode reaches it. */
+static bool uses_cgroup_v2(struct slurmguard *guard, pid_t slurmd)
+{
+    const char *maps = sg_file_load(guard, sg_text(guard, "/proc/%d/maps", slurmd), NULL);
+
+    return maps && strstr(maps, "/cgroup_v2.so");
+}
+
 static void note_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit,
                         struct exposed *exposed)
 {
     const char *limit = checkup->settings->intercept ? " " INTERCEPT_LIMIT : "";
-    bool kills = sg_unit_would_kill(unit, 0);
     struct sg_slurmd slurmd;
+
+    sg_slurmd_describe(checkup->guard, unit->name, &slurmd, NULL);
+
+    bool kills = sg_unit_would_kill(unit, 0) && !uses_cgroup_v2(checkup->guard, slurmd.pid);
 
     if (kills) {
         sg_note(checkup, "kill-mode", sg_find_origin(checkup->guard, unit, KEY("KillMode")),
@@ -85,7 +99,6 @@ static void note_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit,
                 "With KillMode=%s, a restart of %s kills the steps that are in its cgroup.%s",
                 unit->kill_mode, unit->name, limit);
     }
-    sg_slurmd_describe(checkup->guard, unit->name, &slurmd, NULL);
     if (slurmd.cleans) {
         sg_note(checkup, "clean-start", sg_find_origin(checkup->guard, unit, CLEAN_START_LINE),
                 "Remove -c from slurmd's options.",

@@ -152,10 +152,10 @@ static void check_rules(struct sg_checkup *checkup, const struct probe *probe)
 }
 
 /* `obstacle` says why an unattended upgrade reaches no hook, or is NULL if it reaches one. */
-static bool check_scan(struct sg_checkup *checkup, const char *file, const char *obstacle)
+static void check_scan(struct sg_checkup *checkup, const char *file, const char *obstacle)
 {
     if (sg_unit_is_active(checkup->guard, SG_TIMER_UNIT))
-        return true;
+        return;
     if (obstacle)
         sg_problem(checkup, "never-patched", file, SG_RUN_ENABLE,
                    "%s. The hourly scan is off, so nothing restarts a stale slurmd after an "
@@ -165,29 +165,15 @@ static bool check_scan(struct sg_checkup *checkup, const char *file, const char 
         sg_note(checkup, "needrestart-mode", file, SG_RUN_ENABLE,
                 "needrestart restarts services automatically, but the hourly scan is off. Nothing "
                 "notices a library that is replaced without apt.");
-    return false;
 }
 
-static void check_mode(struct sg_checkup *checkup, const struct probe *probe)
+static const char *why_no_hook_is_reached(const struct probe *probe)
 {
-    if (sg_equal(probe->mode, "a")) {
-        check_scan(checkup, probe->mode_file, *probe->hidden ? "needrestart skips slurmd" : NULL);
-        return;
-    }
-
-    const char *obstacle =
-        sg_equal(probe->mode, "l")
-            ? "needrestart is in list mode, in which it restarts nothing"
-            : "needrestart is in interactive mode, in which it restarts nothing without a terminal";
-
-    if (check_scan(checkup, probe->mode_file, obstacle))
-        sg_note(checkup, "needrestart-mode", probe->mode_file,
-                "If every stale service should be restarted after an upgrade, put this line in the "
-                "last file in " SG_NEEDRESTART_DIR
-                "/conf.d: $nrconf{restart} = 'a'; $nrconf{ui_mode} = 'a';",
-                "%s. The hourly scan finds a stale slurmd, but services that slurmguard does not "
-                "guard stay stale.",
-                obstacle);
+    if (sg_equal(probe->mode, "a"))
+        return *probe->hidden ? "needrestart skips slurmd" : NULL;
+    if (sg_equal(probe->mode, "l"))
+        return "needrestart is in list mode, in which it restarts nothing";
+    return "needrestart is in interactive mode, in which it restarts nothing without a terminal";
 }
 
 void sg_check_needrestart(struct sg_checkup *checkup)
@@ -210,5 +196,5 @@ void sg_check_needrestart(struct sg_checkup *checkup)
     }
     check_rules(checkup, &probe);
     if (!*probe.error)
-        check_mode(checkup, &probe);
+        check_scan(checkup, probe.mode_file, why_no_hook_is_reached(&probe));
 }

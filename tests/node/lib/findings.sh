@@ -33,7 +33,7 @@ expect_problem() {
 
 expect_notes() {
     expect_problems
-    expect_equal "$(findings .id | sort | xargs)" "$(printf '%s\n' needrestart-mode "$@" | sort | xargs)"
+    expect_equal "$(findings .id | sort | xargs)" "$(printf '%s\n' "$@" | sort | xargs)"
 }
 
 # Runs the command in the remedy of the last expect_finding, as it was printed.

@@ -89,3 +89,17 @@ scenario_a_reload_patches_slurmd_under_the_job_whatever_the_kill_mode() {
     expect_passes systemctl restart slurmd
     expect_job_survives "$job"
 }
+
+scenario_doctor_does_not_warn_of_a_kill_mode_that_reaches_no_step() {
+    needs suites=all
+    allow_endless_starts
+    set_kill_mode control-group
+    for proctrack in cgroup linuxproc; do
+        reconfigure_slurm ProctrackType=proctrack/$proctrack
+        job=$(start_job_with_step)
+        systemctl restart slurmd
+        wait_until slurmd_answers
+        expect_job_survives "$job"
+        expect_notes
+    done
+}

@@ -79,29 +79,24 @@ scenario_needrestart_and_its_hooks() {
     slurmguard hold
     make_stale
 
+    # The scan makes up for any mode, so a stock node has nothing to report.
     expect not hook_is_reached
     expect_problems
-    expect_finding needrestart-mode $NEEDRESTART/needrestart.conf 'interactive mode.*hourly scan finds' 'this line'
-    echo "${remedy#*conf.d: }" >$SITE_RULES
-    expect hook_is_reached
-    expect_problems
-    expect_no_output needrestart-mode
-    rm $SITE_RULES
+    expect_no_output needrestart
+
+    slurmguard enable --no-scan
+    expect_problem never-patched $NEEDRESTART/needrestart.conf 'interactive mode.*scan is off' enable
 
     # Ubuntu's apt asks for a mode that restarts by itself, unless the site has chosen another.
     sed -i.packaged~ 's/apt-pinvoke ||/apt-pinvoke -m u ||/' /etc/apt/apt.conf.d/99needrestart
     expect_problems
-    expect_no_output needrestart-mode
     for rule in '$nrconf{restart} = "i";' '$nrconf{ui} = "NeedRestart::UI::stdio";'; do
         echo "$rule" >$SITE_RULES
-        expect_problems
-        expect_finding needrestart-mode $SITE_RULES 'interactive mode' 'this line'
+        expect_problem never-patched $SITE_RULES 'interactive mode' enable
     done
     rm $SITE_RULES
     mv /etc/apt/apt.conf.d/99needrestart{.packaged~,}
 
-    slurmguard enable --no-scan
-    expect_problem never-patched $NEEDRESTART/needrestart.conf 'scan is off' enable
     echo '$nrconf{restart} = "a" if $is_systemd;' >$NEEDRESTART/conf.d/50-mode.conf
     expect hook_is_reached
     expect_problems
@@ -113,7 +108,7 @@ scenario_needrestart_and_its_hooks() {
     done
     apply_remedy
     expect_problems
-    expect_finding needrestart-mode $SITE_RULES 'list mode.*hourly scan finds' 'this line'
+    expect_no_output needrestart
 
     for rule in '$nrconf{override_rc}{qr(^slurmd)} = 0;' 'push @{$nrconf{blacklist_rc}}, qr(^slurm);' \
         'push @{$nrconf{blacklist}}, qr(^/usr/sbin/slurmd);' '$nrconf{defno} = 1;'; do
