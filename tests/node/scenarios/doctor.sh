@@ -82,7 +82,7 @@ scenario_needrestart_and_its_hooks() {
     # The scan makes up for any mode, so a stock node has nothing to report.
     expect not hook_is_reached
     expect_problems
-    expect_no_output needrestart
+    expect_no_output needrestart-mode
 
     slurmguard enable --no-scan
     expect_problem never-patched $NEEDRESTART/needrestart.conf 'interactive mode.*scan is off' enable
@@ -108,7 +108,7 @@ scenario_needrestart_and_its_hooks() {
     done
     apply_remedy
     expect_problems
-    expect_no_output needrestart
+    expect_no_output needrestart-mode
 
     for rule in '$nrconf{override_rc}{qr(^slurmd)} = 0;' 'push @{$nrconf{blacklist_rc}}, qr(^slurm);' \
         'push @{$nrconf{blacklist}}, qr(^/usr/sbin/slurmd);' '$nrconf{defno} = 1;'; do
