@@ -16,6 +16,7 @@ struct sg_filed {
  */
 struct sg_view {
     const struct sg_settings *settings;  /* sg_settings() */
+    const struct sg_report *work;        /* sg_work() */
     const struct sg_description *slurmd; /* sg_slurmd_describe() */
 };
 

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -123,4 +124,14 @@ int sg_spawn(struct slurmguard *guard, const struct sg_command *command, const c
     if (err >= 0)
         close(err);
     return status;
+}
+
+bool sg_is_program(const char *path, struct sg_error *error)
+{
+    struct stat file;
+
+    if (stat(path, &file) < 0)
+        return sg_fail(error, "cannot find %s: %s", path, strerror(errno));
+    return (S_ISREG(file.st_mode) && file.st_mode & 0111) ||
+           sg_fail(error, "%s is not executable", path);
 }

@@ -30,3 +30,6 @@ int sg_spawn(struct slurmguard *guard, const struct sg_command *command, const c
 /* Explains a `status` other than 0, with what the program wrote to the file `complaints`. */
 void sg_explain_status(struct slurmguard *guard, const struct sg_command *command, int status,
                        int complaints, struct sg_error *error);
+
+/* Whether it is a file that can be executed. */
+bool sg_is_program(const char *path, struct sg_error *error);

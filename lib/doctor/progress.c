@@ -1,7 +1,7 @@
 /* What is stale or pending, and what holds it up. */
 #include "doctor/doctor.h"
 
-#include "actions/restart/stale.h"
+#include "actions/restart/need.h"
 #include "report/status.h"
 #include "rollout/holds/holds.h"
 #include "runner/obstacle.h"
@@ -82,19 +82,18 @@ static void add_if_stale(struct sg_checkup *checkup, const struct sg_unit *unit,
                          const struct slurmguard_pending *pending,
                          struct stale_units by_cause[CAUSE_COUNT])
 {
-    struct sg_staleness staleness;
+    struct sg_restart_need need = sg_find_restart_need(checkup->guard, unit->name);
 
-    if ((pending && !pending->overdue) || !sg_stale_read(checkup->guard, unit, &staleness, NULL) ||
-        !staleness.fingerprint)
+    if ((pending && !pending->overdue) || (need.state != SG_STALE && need.state != SG_STAYS_STALE))
         return;
 
     enum cause cause = pending                                              ? OVERDUE
-                       : sg_stays_stale(checkup->guard, unit, &staleness)   ? STALE_AGAIN
+                       : need.state == SG_STAYS_STALE                       ? STALE_AGAIN
                        : sg_names_has(&checkup->guarded.direct, unit->name) ? NOT_SCANNED_YET
                                                                             : NEVER_SCANNED;
 
     if (by_cause[cause].names.count == 0)
-        by_cause[cause].file = sg_copy(checkup->guard, staleness.file);
+        by_cause[cause].file = need.staleness.file;
     sg_names_add(checkup->guard, &by_cause[cause].names, unit->name);
 }
 

@@ -12,6 +12,7 @@
 #include "report/staleness.h"
 #include "report/status.h"
 #include "runner/announce.h"
+#include "runner/feature.h"
 #include "state/notes.h"
 
 static void family(FILE *out, const char *name, const char *help)
@@ -101,6 +102,9 @@ static void write_all(FILE *out, struct slurmguard *guard, const struct sg_setti
 /* For free(). */
 static char *make_text(struct slurmguard *guard, bool may_ask_controller, struct sg_error *error)
 {
+    if (may_ask_controller)
+        sg_refresh_features(guard);
+
     struct slurmguard_status *status = sg_gather_status(guard, error);
     char *text = NULL;
     size_t size;

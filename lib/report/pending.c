@@ -1,6 +1,7 @@
 /* The requests and the unfinished actions, each with what it waits for. */
 #include "report/pending.h"
 
+#include "runner/answer.h"
 #include "runner/obstacle.h"
 #include "state/notes.h"
 #include "state/progress.h"
@@ -34,13 +35,6 @@ static void take_note(const struct view *view, struct slurmguard_pending *pendin
 {
     pending->waits_for = view->has_runner ? view->note.obstacle : "";
     pending->detail = view->note.detail;
-    SG_EACH (own, &view->note.own) {
-        if (view->has_runner && sg_equal(own->name, pending->unit) &&
-            !waits_for(pending, SG_WINDOW)) {
-            pending->waits_for = own->obstacle;
-            pending->detail = own->detail;
-        }
-    }
 }
 
 static void explain_action(const struct view *view, const struct sg_action *action,
@@ -73,43 +67,33 @@ static void explain_action(const struct view *view, const struct sg_action *acti
                                                   : "under way"));
 }
 
-static bool outlasts_jobs(const struct slurmguard_pending *pending)
+/* What keeps the runner from every request. It cannot say these of itself. */
+static bool explain_runner(const struct view *view, struct slurmguard_pending *pending)
 {
-    return waits_for(pending, SG_WINDOW) || sg_is_trial(sg_obstacle_named(pending->waits_for)) ||
-           (waits_for(pending, SG_PREFLIGHT) && sg_kind_of(pending->unit) == SG_PACKAGES);
-}
-
-/* The runner's note is as old as its last step, so what we can see for ourselves comes first. */
-static void explain_request(const struct view *view, struct slurmguard_pending *pending)
-{
-    const struct slurmguard_status *status = view->status;
-    struct sg_hold hold;
-
-    if (*view->damage.text) {
+    if (*view->damage.text)
         set_wait(pending, SG_NO_STORAGE, sg_copy(view->guard, view->damage.text));
-    } else if (!view->has_runner && !sg_unit_is_active(view->guard, SG_PATH_UNIT)) {
+    else if (!view->has_runner && !sg_unit_is_active(view->guard, SG_PATH_UNIT))
         set_wait(pending, SG_CLEAR,
                  "the runner, which cannot start as " SG_PATH_UNIT
                  " is off; run: slurmguard enable");
-    } else if (waits_for(pending, SG_FENCE_STAYS) && view->progress.phase == SG_OPENING) {
-        /* The note stands: the runner attends to nothing else until the fence is gone. */
-    } else if (status->config_error) {
-        set_wait(pending, SG_BAD_CONFIG, status->config_error);
-    } else if (sg_hold_load(view->guard, &hold) &&
-               !sg_names_has(&view->progress.owed, pending->unit)) {
-        set_wait(pending, SG_HOLD, sg_hold_describe(view->guard, &hold));
-    } else if (status->verdict != SLURMGUARD_IDLE && !outlasts_jobs(pending)) {
-        set_wait(pending, status->verdict == SLURMGUARD_BUSY ? SG_WORK : SG_DOUBT, status->reason);
-    } else if (status->storage_error) {
-        set_wait(pending, SG_NO_STORAGE, status->storage_error);
-    } else if (waits_for(pending, SG_ACTION_FAILED)) {
+    else
+        return waits_for(pending, SG_FENCE_STAYS) && view->progress.phase == SG_OPENING;
+    return true;
+}
+
+static void explain_request(const struct view *view, const struct sg_request *request,
+                            struct slurmguard_pending *pending)
+{
+    struct sg_wait wait = sg_wait_of(view->guard, request, &view->progress);
+
+    if (wait.obstacle == SG_ACTION_FAILED)
         set_wait(pending, SG_CLEAR,
                  sg_text(view->guard, "the runner attends to another failure first: %s",
-                         pending->detail));
-    } else if (!*pending->waits_for || waits_for(pending, SG_WORK) || waits_for(pending, SG_HOLD) ||
-               waits_for(pending, SG_BAD_CONFIG) || waits_for(pending, SG_FENCE_STAYS)) {
+                         wait.cause.text));
+    else if (!wait.obstacle || wait.obstacle == SG_FENCE_STAYS)
         set_wait(pending, SG_CLEAR, "slurmguard is about to check the node again");
-    }
+    else
+        set_wait(pending, wait.obstacle, sg_copy(view->guard, wait.cause.text));
     /* What stops the request may stop its gap too, and is said once. */
     if (view->has_runner && *view->note.overdue &&
         !sg_ends_with(view->note.overdue, pending->detail))
@@ -132,7 +116,8 @@ static bool was_closing_refused(const struct view *view, const struct sg_action 
             waits_for(pending, SG_CONTROLLER_JOB) || waits_for(pending, SG_DOUBT));
 }
 
-static void add(struct view *view, struct slurmguard_pending given, uint64_t id)
+static void add(struct view *view, const struct sg_request *request,
+                struct slurmguard_pending given)
 {
     const struct sg_action *action = sg_find_unfinished(&view->progress.plan, given.unit);
     enum sg_action_kind kind = sg_kind_of(given.unit);
@@ -147,10 +132,11 @@ static void add(struct view *view, struct slurmguard_pending given, uint64_t id)
     pending->action = sg_kind_words[kind];
     pending->task = kind == SG_TASK ? sg_task_label(view->guard, given.unit) : NULL;
     take_note(view, pending);
-    if (action && !is_another_run(action, id) && !was_closing_refused(view, action, pending))
+    if (action && !is_another_run(action, request->last_at) &&
+        !was_closing_refused(view, action, pending))
         explain_action(view, action, pending);
-    else
-        explain_request(view, pending);
+    else if (!explain_runner(view, pending))
+        explain_request(view, request, pending);
     pending->detail = sg_line(view->guard, pending->detail);
     SG_ADD(view->guard, &view->list, &pending);
 }
@@ -162,11 +148,10 @@ static void add_unrequested(struct view *view, const char *unit, sg_usec overdue
 
     if (since == 0 || since > now)
         since = now;
-    add(view,
+    add(view, &(struct sg_request){.name = unit},
         (struct slurmguard_pending){.unit = unit,
                                     .since = since,
-                                    .overdue = (sg_usec)(now - since) * SG_SEC >= overdue_after},
-        0);
+                                    .overdue = (sg_usec)(now - since) * SG_SEC >= overdue_after});
 }
 
 bool sg_gather_pending(struct slurmguard *guard, const struct sg_settings *settings,
@@ -181,15 +166,14 @@ bool sg_gather_pending(struct slurmguard *guard, const struct sg_settings *setti
     sg_progress_load(guard, &view.progress, &view.damage);
     view.has_runner = sg_waiting_load(guard, &view.note) && !view.note.is_exiting;
     SG_EACH (request, &requests)
-        add(&view,
+        add(&view, request,
             (struct slurmguard_pending){
                 .unit = request->name,
                 .if_stale = request->if_stale,
                 .origin = *request->origin ? sg_line(guard, request->origin) : NULL,
                 .since = sg_wall_time_of(request->first_at),
                 .overdue = sg_is_overdue(request, settings->overdue_after),
-            },
-            request->last_at);
+            });
     SG_EACH (action, &view.progress.plan)
         if (sg_is_unfinished(action))
             add_unrequested(&view, action->name, settings->overdue_after);

@@ -1,26 +1,21 @@
 #include "report/staleness.h"
 
-#include "actions/restart/stale.h"
+#include "actions/restart/need.h"
 #include "systemd/guarded.h"
 
-static bool add_unit(struct slurmguard *guard, const char *name, struct sg_stale_report *report,
-                     struct sg_error *error)
+static void add_unit(struct slurmguard *guard, const char *name, struct sg_stale_report *report)
 {
-    struct sg_staleness staleness;
-    struct sg_unit unit;
+    struct sg_restart_need need = sg_find_restart_need(guard, name);
+    struct sg_names files = need.staleness.files;
 
-    if (!sg_unit_read(guard, name, &unit, error))
-        return false;
-    if (unit.state != SG_UNIT_RUNNING)
-        return true;
-    if (!sg_stale_read(guard, &unit, &staleness, error))
-        return false;
-    SG_EACH (file, &staleness.files)
+    if (need.state == SG_CANNOT_TELL)
+        report->error = need.why;
+    if (need.state == SG_CANNOT_TELL || need.unit.state != SG_UNIT_RUNNING)
+        return;
+    SG_EACH (file, &files)
         *file = sg_line(guard, *file);
     SG_ADD(guard, &report->units,
-           &((struct slurmguard_stale){name, staleness.since, staleness.files.count,
-                                       staleness.files.at}));
-    return true;
+           &((struct slurmguard_stale){name, need.staleness.since, files.count, files.at}));
 }
 
 struct sg_stale_report sg_gather_staleness(struct slurmguard *guard,
@@ -33,7 +28,6 @@ struct sg_stale_report sg_gather_staleness(struct slurmguard *guard,
     if (!sg_guarded_units(guard, &settings->units, &guarded, &error))
         return (struct sg_stale_report){.error = sg_copy(guard, error.text)};
     SG_EACH (name, &guarded.all)
-        if (!add_unit(guard, *name, &report, &error))
-            report.error = sg_copy(guard, error.text);
+        add_unit(guard, *name, &report);
     return report;
 }

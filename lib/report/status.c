@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "report/pending.h"
-#include "rollout/trials/texts.h"
+#include "runner/feature.h"
 #include "state/notes.h"
 #include "state/store.h"
 #include "witness/witness.h"
@@ -37,10 +37,14 @@ static const char *job_name(const struct sg_steps *seen, size_t index)
 
 static void gather_steps(struct slurmguard *guard, struct slurmguard_status *status)
 {
-    struct sg_report verdict;
+    struct sg_report *verdict = sg_allocate(guard, sizeof(*verdict));
     struct sg_steps seen;
 
-    sg_look(guard, 0, &verdict, &seen);
+    if (!verdict)
+        return;
+    /* The requests wait for the work that is shown. */
+    sg_look(guard, 0, verdict, &seen);
+    guard->view.work = verdict;
 
     struct slurmguard_step *steps = sg_allocate(guard, seen.count * sizeof(*steps));
     struct SG_LIST_OF(const struct slurmguard_step *) list = {0};
@@ -61,8 +65,8 @@ static void gather_steps(struct slurmguard *guard, struct slurmguard_status *sta
         SG_ADD(guard, &list, &(const struct slurmguard_step *){&steps[i]});
     }
     free(seen.at);
-    status->verdict = verdict.verdict;
-    status->reason = sg_copy(guard, verdict.reason);
+    status->verdict = verdict->verdict;
+    status->reason = verdict->reason;
     status->steps = list.at;
     status->step_count = list.count;
 }
@@ -70,15 +74,9 @@ static void gather_steps(struct slurmguard *guard, struct slurmguard_status *sta
 static void gather_past(struct slurmguard *guard, struct slurmguard_status *status)
 {
     struct slurmguard_last_restart *last = sg_allocate(guard, sizeof(*last));
-    struct slurmguard_hold *shown = sg_allocate(guard, sizeof(*shown));
-    struct sg_history history;
-    struct sg_hold hold;
 
-    if (shown && sg_hold_load(guard, &hold)) {
-        *shown = (struct slurmguard_hold){sg_line(guard, hold.who), sg_line(guard, hold.reason),
-                                          hold.since, hold.until, hold.look_at != 0};
-        status->hold = shown;
-    }
+    struct sg_history history;
+
     sg_history_load(guard, &history);
     if (last && history.time) {
         *last = (struct slurmguard_last_restart){history.unit, history.result,
@@ -103,6 +101,7 @@ struct slurmguard_status *sg_gather_status(struct slurmguard *guard, struct sg_e
         return NULL;
     /* Last, so that a request that is gone has left its trace. */
     gather_past(guard, status);
-    sg_gather_trials(guard, status);
+    SG_EACH_FEATURE (feature, add_to_status)
+        (*feature)->add_to_status(guard, status);
     return status;
 }

@@ -1,5 +1,5 @@
 /* Acting: the one executor. It takes the next action of the plan through the gate to its effect. */
-#include "rollout/trials/admission.h"
+#include "runner/feature.h"
 #include "runner/gate.h"
 #include "runner/plan.h"
 
@@ -43,9 +43,9 @@ static enum sg_readiness try_effect(struct sg_run *run, struct sg_action *action
     const struct sg_action_type *type = sg_type_of(action->kind);
     enum sg_readiness readiness = type->inspect(run, action, target, wait);
 
-    if (readiness == SG_READY && !sg_trials_allow(run->guard, run->settings, &run->progress,
-                                                  action->name, SG_BEFORE_EFFECT, wait))
-        return SG_PUT_OFF;
+    SG_EACH_FEATURE (feature, claim)
+        if (readiness == SG_READY && !(*feature)->claim(run, action, wait))
+            return SG_PUT_OFF;
     if (readiness == SG_READY)
         readiness = sg_pass_gate(run, action, wait);
     if (readiness != SG_READY && readiness != SG_HARMLESS)

@@ -1,4 +1,4 @@
-/* What can be done behind the fence. Each kind of action is a file here, and a row in table.c. */
+/* What can be done behind the fence. Each folder of actions/ fills in a struct sg_action_type. */
 #pragma once
 
 #include "runner/announce.h"
@@ -11,6 +11,7 @@
 struct sg_draft {
     bool is_for_later; /* so the jobs that run now do not matter */
     struct sg_actions actions;
+    const struct sg_entry *maintenance; /* if that is what the actions are for */
     sg_usec length; /* how long its actions may take, such as the units' stop timeouts */
 
     const char *slurmd_unit; /* "" if no slurmd runs */
@@ -48,7 +49,7 @@ struct sg_action_type {
     /* ? Removes what that has left. */
     void (*clean_up)(struct slurmguard *guard);
     /* Makes the preflight, and adds the action and whatever follows from it to the draft. */
-    bool (*plan)(struct sg_run *run, struct sg_draft *draft, const char *name,
+    bool (*plan)(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
                  struct sg_wait *wait);
     /* Looks whether the effect is still to be made. An earlier process may have been killed. */
     enum sg_readiness (*inspect)(struct sg_run *run, struct sg_action *action,
@@ -66,8 +67,7 @@ struct sg_action_type {
     bool (*plan_retry)(struct sg_run *run, struct sg_action *action, struct sg_wait *wait);
 };
 
-extern const struct sg_action_type sg_restart_type, sg_reload_type, sg_task_type, sg_packages_type,
-    sg_reboot_type;
+/* verbs/features.c */
 const struct sg_action_type *sg_type_of(enum sg_action_kind kind);
 
 /* acting.c: notes that the effect has been made. Returns "made". */

@@ -1,5 +1,5 @@
 /* Closing: make the fence, note how the controller sees the node, and look again. */
-#include "rollout/gaps/gap.h"
+#include "runner/feature.h"
 #include "runner/gate.h"
 #include "runner/health/health.h"
 #include "runner/plan.h"
@@ -16,10 +16,10 @@ enum sg_phase sg_closing(struct sg_run *run, struct sg_wait *wait)
         sg_put_off(run, kind, &refusal, 0);
         return SG_OPENING;
     }
-    if (progress->fence.is_for_maintenance)
-        sg_shorten_gap(run);
+    SG_EACH_FEATURE (feature, after_closing)
+        (*feature)->after_closing(run);
     /* Whoever has asked systemd may drain the node next, before it is verified. */
-    progress->before.drained |= run->order.is_intercepted;
+    progress->before.drained |= run->typed.is_intercepted;
     /* Preflight has seen to this, unless slurmd has registered only since. */
     sg_await_next_second(progress->before.slurmd_started);
     /* A slurmd that has started since the plan was made may show in `before` already. */

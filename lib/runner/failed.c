@@ -1,5 +1,4 @@
 /* Failed: keep the fence and its slot, keep checking, and try again where that can help. */
-#include "runner/checks.h"
 #include "runner/plan.h"
 
 static bool plan_retries(struct sg_run *run, struct sg_wait *wait)
@@ -14,27 +13,27 @@ static bool plan_retries(struct sg_run *run, struct sg_wait *wait)
         if (type->plan_retry && sg_is_unfinished(&plan->at[i]))
             has_plan |= type->plan_retry(run, &plan->at[i], wait);
     }
+    SG_EACH (action, plan)
+        if (action->state == SG_PLANNED && run->typed.name &&
+            sg_equal(action->name, run->typed.name))
+            run->typed.is_planned = true;
     return has_plan;
 }
 
 /* The node is closed anyway, and one unit's failure must not keep the others stale. */
 static bool plan_others(struct sg_run *run)
 {
-    struct sg_names wanted = {1, &run->order.name};
     struct sg_wait refusal = {0};
 
-    if (run->driver == SG_RUNNER)
-        return sg_find_wanted(run, NULL, &wanted, &refusal) && sg_is_allowed(run, &refusal) &&
-               sg_extend_plan(run, &wanted, &refusal);
-
-    const struct sg_action *own = sg_find_unfinished(&run->progress.plan, run->order.name);
-
-    run->order.is_planned |= own && own->state == SG_PLANNED;
-    if (own || run->order.is_planned)
+    if (!sg_review_queue(run, &refusal))
         return false;
-    if (sg_is_allowed(run, &refusal) && sg_extend_plan(run, &wanted, &refusal))
+
+    struct sg_choice all = sg_choose_all(run, &run->queue);
+
+    if (sg_make_plan(run, &all, &refusal))
         return true;
-    sg_put_off(run, run->order.kind, &refusal, 0);
+    if (refusal.obstacle)
+        run->typed.refusal = refusal;
     return false;
 }
 

@@ -1,6 +1,6 @@
 #include "runner/fence.h"
 
-#include "rollout/trials/admission.h"
+#include "runner/feature.h"
 #include "slurm/controller.h"
 #include "witness/witness.h"
 
@@ -40,11 +40,10 @@ bool sg_plan_fence(struct sg_run *run, const struct sg_draft *draft, struct sg_w
                                                : run->settings->max_concurrent;
     uint64_t slots = 0;
 
-    /* The nodes of one job can run nothing until all are back, and the update has passed. */
-    if (is_for_maintenance && run->overdue.has_multi_node_job &&
-        sg_has_passed_trial(run->guard, run->settings, draft->actions.at[0].name))
-        limit = (struct sg_limit){0};
-    if (!sg_is_forced(run) && !run->order.is_intercepted &&
+    SG_EACH_FEATURE (feature, needs_no_slot)
+        if (draft->maintenance && (*feature)->needs_no_slot(run, draft->maintenance))
+            limit = (struct sg_limit){0};
+    if (!sg_skips(run, SG_NO_SLOT) &&
         !sg_resolve_limit(run, &draft->slurmd.address, limit, &slots, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     *fence = (struct sg_fence){.may_exist = true,
@@ -69,7 +68,7 @@ void sg_extend_fence(struct sg_run *run, const struct sg_draft *draft)
 static enum sg_answer ask_for_fence(struct sg_run *run, bool over_jobs, struct sg_error *error)
 {
     return sg_renew_fence(run->guard, &run->progress, &run->fence, over_jobs,
-                          run->driver == SG_RUNNER, error);
+                          !sg_skips(run, SG_HOLD), error);
 }
 
 bool sg_make_fence(struct sg_run *run, bool over_jobs, bool is_first_try, struct sg_wait *wait)

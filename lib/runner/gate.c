@@ -1,8 +1,9 @@
 #include "runner/gate.h"
 
-#include "rollout/holds/holds.h"
-#include "runner/checks.h"
+#include "runner/feature.h"
 #include "runner/fence.h"
+#include "runner/health/node_state.h"
+#include "runner/queue.h"
 #include "slurm/controller.h"
 #include "systemd/daemons.h"
 
@@ -34,6 +35,7 @@ static bool look_again(struct sg_run *run, bool needs_idle_node, struct sg_node 
                        struct sg_wait *wait)
 {
     const struct sg_progress *progress = &run->progress;
+    struct sg_report work;
 
     if (*progress->slurmd) {
         if (!sg_ask_node(run->guard, &progress->address, node, &wait->cause))
@@ -42,12 +44,13 @@ static bool look_again(struct sg_run *run, bool needs_idle_node, struct sg_node 
             return false;
         if ((progress->fence.is_for_maintenance ||
              sg_find_unfinished(&progress->plan, progress->slurmd)) &&
-            !run->order.is_intercepted && !sg_start_would_undo_nothing(node, wait))
+            !sg_skips(run, SG_PREFLIGHT) && !sg_start_would_undo_nothing(node, wait))
             return false;
     } else if (!has_no_slurmd(run, wait)) {
         return false;
     }
-    return sg_is_quiet(run, needs_idle_node, wait);
+    sg_look(run->guard, needs_idle_node ? 0 : SG_LOOK_FOR_SCRIPTS, &work, NULL);
+    return sg_shows_no_work(&work, wait) && (sg_skips(run, SG_UPGRADE) || sg_has_no_upgrade(wait));
 }
 
 bool sg_close_node(struct sg_run *run, bool needs_idle_node, struct sg_node *node,
@@ -57,9 +60,9 @@ bool sg_close_node(struct sg_run *run, bool needs_idle_node, struct sg_node *nod
 
     run->closed_at = 0;
     if (sg_is_forced(run))
-        return !has_fence || sg_unless_forced(run, sg_make_fence(run, true, false, wait), wait);
-    if (!has_fence && run->driver == SG_RUNNER)
-        sg_look_for_hold(run->guard);
+        return !has_fence || sg_make_fence(run, true, false, wait) || sg_takes_risk(run, wait);
+    if (!has_fence && !sg_skips(run, SG_HOLD))
+        sg_refresh_features(run->guard);
     for (int round = 0; round < 2; round++) {
         bool is_first_try = round == 0 && run->progress.phase == SG_CLOSING;
         sg_usec began = sg_now();
@@ -83,7 +86,7 @@ static bool is_closed_and_quiet(struct sg_run *run, const struct sg_action *acti
 
     if (run->driver == SG_CLEANUP || sg_is_forced(run))
         return sg_wait_for(wait, SG_CLEAR, "it is left to the runner");
-    /* A forced order may have left its plan to one who does not force. */
+    /* A forced restart may have been killed, and have left its plan behind running maintenance. */
     if (running)
         return sg_wait_for(wait, SG_MAINTENANCE, "%s has not ended",
                            sg_subject(run->guard, running->kind, running->name));
@@ -91,7 +94,8 @@ static bool is_closed_and_quiet(struct sg_run *run, const struct sg_action *acti
     return ((run->closed_at && sg_now() - run->closed_at < PROMPT) ||
             sg_close_node(run, sg_type_of(action->kind)->needs_idle_node, &(struct sg_node){0},
                           wait)) &&
-           (sg_names_has(&run->progress.owed, action->name) || sg_is_not_held(run, wait)) &&
+           (sg_names_has(&run->progress.owed, action->name) ||
+            sg_features_allow(run->guard, run->typed.skips, wait)) &&
            (!sg_is_maintenance(action->kind) || sg_fence_is_saved(run, wait));
 }
 

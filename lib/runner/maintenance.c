@@ -2,10 +2,9 @@
 
 #include <inttypes.h>
 
-#include "rollout/trials/admission.h"
-#include "runner/checks.h"
 #include "runner/fence.h"
 #include "runner/health/baseline.h"
+#include "runner/health/node_state.h"
 
 #define SYSTEMD_CANNOT_EXECUTE 203
 
@@ -35,9 +34,7 @@ bool sg_draft_maintenance(struct sg_run *run, struct sg_draft *draft, const char
                            "an earlier action has failed; correct that, or cancel it");
     if (!sg_boot_is_over(run->guard, &wait->cause))
         return sg_blocked(wait, SG_UNIT_BUSY);
-    if (!draft->is_for_later &&
-        !sg_trials_allow(run->guard, run->settings, progress, name, SG_BEFORE_CLOSING, wait))
-        return false;
+
     /* Any of them may start slurmd. */
     if (!sg_start_would_undo_nothing(&draft->slurmd.node, wait) ||
         !sg_fence_would_hold(run, draft, wait))

@@ -51,9 +51,8 @@ static void note_staleness(struct slurmguard *guard, const struct sg_action *act
 
 static void tell_driver(struct sg_run *run, const struct sg_action *action)
 {
-    if (run->driver == SG_COMMAND && run->order.is_planned &&
-        sg_equal(action->name, run->order.name))
-        run->order.state = action->state;
+    if (run->typed.name && run->typed.is_planned && sg_equal(action->name, run->typed.name))
+        run->typed.state = action->state;
     if (action->state == SG_DONE) {
         /* What is left has waited for nothing yet. */
         run->put_off[action->kind] = (struct sg_put_off){0};

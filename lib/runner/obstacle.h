@@ -32,6 +32,9 @@ enum sg_obstacle {
     SG_OBSTACLE_COUNT,
 };
 
+typedef uint32_t sg_obstacle_set;
+#define SG_ONLY(obstacle) (UINT32_C(1) << (obstacle))
+
 struct sg_obstacle_kind {
     const char *name;                /* in `status` and `metrics` */
     enum slurmguard_result result;   /* the exit status of a `restart` that it stops */
@@ -72,6 +75,12 @@ static inline void sg_wake_at(struct sg_wait *wait, sg_usec time)
 static inline bool sg_is_trial(enum sg_obstacle obstacle)
 {
     return obstacle == SG_TRIAL || obstacle == SG_TRIAL_FAULT;
+}
+
+/* The end of the running jobs will not remove it, so it says more than "work" does. */
+static inline bool sg_outlasts_jobs(enum sg_obstacle obstacle)
+{
+    return sg_is_trial(obstacle) || obstacle == SG_PREFLIGHT || obstacle == SG_UNFINISHED;
 }
 
 static inline bool sg_is_work(enum sg_obstacle obstacle)

@@ -50,9 +50,9 @@ enum sg_phase sg_opening(struct sg_run *run, struct sg_wait *wait)
     }
     if (open_node(run, wait))
         return SG_WAITING;
-    if (!sg_is_forced(run) || run->order.is_planned)
+    if (!sg_is_forced(run) || run->typed.is_planned)
         return SG_OPENING;
-    /* A forced order takes the fence over. */
+    /* A forced restart takes the fence over. */
     *wait = (struct sg_wait){0};
     return SG_WAITING;
 }

@@ -1,153 +1,219 @@
 #include "runner/queue.h"
 
-#include "actions/reboot/need.h"
-#include "actions/restart/stale.h"
-#include "runner/checks.h"
+#include <syslog.h>
+
+#include "runner/feature.h"
 #include "runner/plan.h"
-#include "systemd/guarded.h"
 
-static bool append_if_stale(struct sg_run *run, const char *name, struct sg_error *error)
+bool sg_takes_risk(struct sg_run *run, struct sg_wait *wait)
 {
-    struct sg_staleness staleness = {0};
-    struct sg_unit unit;
-
-    if (!sg_unit_read(run->guard, name, &unit, error) ||
-        (unit.state == SG_UNIT_RUNNING && !sg_stale_read(run->guard, &unit, &staleness, error)))
+    if (!sg_is_forced(run))
         return false;
-    if (!staleness.fingerprint || sg_stays_stale(run->guard, &unit, &staleness))
-        return true;
-    sg_names_add(run->guard, &run->progress.owed, unit.name);
-    return sg_request_file(run->guard, unit.name, true, "maintenance, which left it stale", error);
-}
 
-/* If one is requested. */
-static bool append_reboot(struct sg_run *run, bool automatic_too, struct sg_error *error)
-{
-    struct sg_requests requests;
+    bool risks_start = wait->obstacle == SG_PREFLIGHT || wait->obstacle == SG_UPGRADE ||
+                       wait->obstacle == SG_START_LIMIT || wait->obstacle == SG_UNIT_BUSY;
+    const char *text = sg_text(
+        run->guard, "--force ignores a risk: %s, because %s",
+        risks_start ? "the node may not come back as it is" : "jobs may be lost", wait->cause.text);
 
-    if (!sg_requests_list(run->guard, &requests, error))
-        return false;
-    SG_EACH (request, &requests)
-        if (sg_kinds[sg_kind_of(request->name)].boot == SG_BOOT_FULFILS_IT &&
-            (automatic_too || !request->if_stale))
-            sg_names_add(run->guard, &run->progress.owed, request->name);
+    if (run->typed.is_dry_run)
+        sg_tell(run->guard, LOG_WARNING, "%s", text);
+    else
+        sg_announce(run->guard, SG_EVENT_FORCED, "", text);
+    *wait = (struct sg_wait){0};
     return true;
 }
 
-static bool append_consequences(struct sg_run *run, struct sg_wait *wait)
+bool sg_may_begin(struct sg_run *run, struct sg_entry *entry)
+{
+    const sg_obstacle_set risks = SG_ONLY(SG_WORK) | SG_ONLY(SG_DOUBT) | SG_ONLY(SG_UPGRADE);
+
+    for (;;) {
+        sg_find_wait(run->guard, entry);
+
+        sg_obstacle_set met = SG_ONLY(entry->wait.obstacle);
+
+        if (!(met & risks) || entry->own.obstacle || !sg_takes_risk(run, &entry->wait))
+            return !entry->wait.obstacle;
+        entry->skips |= met;
+    }
+}
+
+/* One that is repeated meanwhile stays. */
+bool sg_end_request(struct sg_run *run, const struct sg_request *request,
+                    enum slurmguard_result result, const char *why, struct sg_wait *wait)
 {
     struct slurmguard *guard = run->guard;
-    struct sg_error *why = &wait->cause;
-    struct sg_guarded guarded;
+    enum sg_action_kind kind = sg_kind_of(request->name);
 
-    /* The mistake may hide the line that asks for the reboot. */
-    if (run->settings->mistake)
-        return sg_wait_for(wait, SG_BAD_CONFIG, "the node cannot be verified: %s",
-                           run->settings->mistake);
+    if (!sg_request_end(guard, request->name, request->last_at, false, &wait->cause))
+        return sg_blocked(wait, SG_NO_STORAGE);
 
-    /* Only the scan forgets an earlier need, as one may show again some minutes after each boot. */
-    enum sg_reboot_need need = run->settings->maintenance.reboots
-                                   ? sg_find_reboot_need(guard, run->settings, why)
-                                   : SG_NO_REBOOT;
+    const char *text = sg_text(guard, "the request for %s has ended: %s",
+                               sg_subject(guard, kind, request->name), why);
 
-    if (need == SG_REBOOT_UNKNOWN ||
-        (need == SG_REBOOT_NEEDED &&
-         !sg_request_reboot_for(guard, sg_copy(guard, why->text), why)) ||
-        !append_reboot(run, true, why) ||
-        !sg_guarded_units(guard, &run->settings->units, &guarded, why))
-        return sg_blocked(wait, SG_DOUBT);
-    SG_EACH (name, &guarded.direct)
-        if (!append_if_stale(run, *name, why))
-            return sg_blocked(wait, SG_DOUBT);
+    if (sg_type_of(kind)->clean_up)
+        sg_type_of(kind)->clean_up(guard);
+    sg_ending_save(guard, request->name, result, text);
+    sg_announce(guard, SG_EVENT_ENDED, request->name, text);
     return true;
 }
 
-/* Tasks and upgrades that are due share the fence, but the node does not wait for them. */
-static bool plan_new_work(struct sg_run *run)
+/* One that is met is ended when that is reported. A reboot that has not helped can be repeated. */
+static bool is_in_plan(const struct sg_actions *plan, const struct sg_request *request)
 {
-    struct sg_names wanted, admitted = {0};
-    struct sg_wait wait = {0};
+    const struct sg_action *latest = sg_find_unfinished(plan, request->name);
 
-    SG_EACH (action, &run->progress.plan)
-        if (sg_is_unfinished(action) && (action->failures || sg_kinds[action->kind].completes))
-            return false;
-    if (!sg_is_allowed(run, &wait) || !sg_find_wanted(run, NULL, &wanted, &wait))
-        return false;
-    SG_EACH (name, &wanted)
-        if (!run->progress.owed.count || !sg_kinds[sg_kind_of(*name)].completes)
-            SG_ADD(run->guard, &admitted, name);
-    return admitted.count && sg_extend_plan(run, &admitted, &wait);
+    SG_EACH (action, plan)
+        if (!sg_is_unfinished(action) && sg_equal(action->name, request->name) &&
+            action->meets_until && action->meets_until >= request->last_at)
+            return true;
+    return latest && !(sg_has_ended(latest) && sg_kinds[latest->kind].completes);
 }
 
-/* Keeps, by rank, the requests that still stand and are not in the plan. False after a fault. */
-static bool refresh(struct sg_run *run, struct sg_names *wanted, struct sg_wait *wait)
+/* Within one rank they keep their order. */
+static void sort_by_rank(struct sg_requests *requests)
 {
-    struct sg_names *owed = &run->progress.owed;
+    for (size_t sorted = 1; sorted < requests->count; sorted++) {
+        struct sg_request next = requests->at[sorted];
+        unsigned rank = sg_kinds[sg_kind_of(next.name)].rank;
+        size_t place = sorted;
 
-    if (!owed->count)
-        return true;
-    if (!sg_find_wanted(run, owed, wanted, wait) && !run->requests.count && wait->obstacle)
-        return false;
-    *owed = (struct sg_names){0};
-    SG_EACH (request, &run->requests)
-        SG_ADD(run->guard, owed, &request->name);
+        for (; place && sg_kinds[sg_kind_of(requests->at[place - 1].name)].rank > rank; place--)
+            requests->at[place] = requests->at[place - 1];
+        requests->at[place] = next;
+    }
+}
+
+/* False if the request needs no action any more, and has been ended. */
+static bool prepare_or_end(struct sg_run *run, struct sg_entry *entry)
+{
+    const struct sg_action_type *type = sg_type_of(entry->kind);
+    const struct sg_request *request = &entry->request;
+    const char *why = type->reason_to_end ? type->reason_to_end(run, request, &entry->own) : NULL;
+
+    if (why)
+        return !sg_end_request(run, request, SLURMGUARD_OK, why, &entry->own);
+    if (type->prepare && !entry->own.obstacle)
+        type->prepare(run, request, &entry->own);
     return true;
 }
 
-/* These may last for days. A need that is older than the maintenance is not its consequence. */
-static bool waits_with_node_open(struct sg_run *run, const char *name, enum sg_obstacle obstacle)
-{
-    const struct sg_request *request = sg_find_request(&run->requests, name);
-    const struct sg_progress *progress = &run->progress;
+/* What the requests before one in the queue mean for it. */
+struct earlier {
+    enum sg_obstacle of_kind[SG_KIND_COUNT];
+    bool is_downloading;
+};
 
-    return obstacle == SG_UNFINISHED || sg_is_trial(obstacle) ||
-           (obstacle == SG_PREFLIGHT && request && request->if_stale &&
-            request->first_at < progress->plan.at->planned_at &&
-            sg_now() > progress->acted_at + SG_SETTLE_TIME + progress->health_check_timeout);
+static void find_own_obstacle(struct sg_run *run, struct sg_entry *entry, struct earlier *earlier)
+{
+    const struct sg_kind *kind = &sg_kinds[entry->kind];
+    struct sg_wait *own = &entry->own;
+
+    if (earlier->of_kind[entry->kind] && !kind->completes)
+        sg_wait_for(own, earlier->of_kind[entry->kind], "a task that was filed earlier goes first");
+    if (earlier->is_downloading && !own->obstacle && !entry->is_owed &&
+        sg_now() - entry->request.first_at < kind->awaits_download)
+        sg_wait_for(own, SG_DOWNLOAD, "the upgrade of packages goes first");
+    SG_EACH_FEATURE (feature, admits)
+        if (!own->obstacle && !(*feature)->admits(run, entry))
+            earlier->of_kind[entry->kind] = own->obstacle;
+    earlier->is_downloading |= own->obstacle == SG_DOWNLOAD;
 }
 
-static bool plan_owed(struct sg_run *run, struct sg_names wanted, struct sg_wait *wait)
-{
-    struct sg_names *owed = &run->progress.owed;
-    enum sg_action_kind kind = sg_kind_of(owed->at[0]);
-
-    if (run->driver != SG_RUNNER)
-        return sg_wait_for(wait, SG_MAINTENANCE, "%s goes first",
-                           sg_subject(run->guard, kind, owed->at[0]));
-    /* The restarts may fail without the reboot. */
-    if (sg_is_maintenance(kind))
-        wanted.count = sg_names_has(&wanted, owed->at[0]);
-    if (wanted.count && sg_extend_plan(run, &wanted, wait))
-        return true;
-    if (!waits_with_node_open(run, owed->at[0], wait->obstacle))
-        return false;
-    *owed = (struct sg_names){owed->count - 1, owed->at + 1};
-    *wait = (struct sg_wait){0};
-    return refresh(run, &wanted, wait) && owed->count && plan_owed(run, wanted, wait);
-}
-
-bool sg_advance_queue(struct sg_run *run, struct sg_wait *wait)
+/* A command leaves the filed requests to the runner, but must know whether one is still owed. */
+static bool add_filed(struct sg_run *run, struct sg_error *error)
 {
     struct sg_progress *progress = &run->progress;
-    bool may_go_on = progress->fence.is_for_maintenance;
-    struct sg_names wanted = {0};
+    struct earlier earlier = {0};
+    struct sg_requests requests = {0};
+    struct sg_names owed = {0};
 
-    SG_EACH (action, &progress->plan) {
-        if (action->state == SG_ENDED && !append_consequences(run, wait))
-            return false;
-        if (action->state == SG_ENDED)
-            action->state = SG_UNVERIFIED;
-        if (sg_is_unfinished(action) && action->finding != SG_OVER)
-            may_go_on &= action->state == SG_UNWELL && action->finding >= SG_WORTH_A_RETRY &&
-                         !sg_is_maintenance(action->kind);
+    if ((run->driver == SG_RUNNER || progress->owed.count) &&
+        !sg_requests_list(run->guard, &requests, error))
+        return false;
+    sort_by_rank(&requests);
+    SG_EACH (request, &requests) {
+        struct sg_entry entry = sg_entry_of(request, progress);
+
+        if (is_in_plan(&progress->plan, request)) {
+            earlier.of_kind[entry.kind] = SG_UNIT_BUSY;
+            continue;
+        }
+        if ((run->driver != SG_RUNNER && !entry.is_owed) || !prepare_or_end(run, &entry))
+            continue;
+        find_own_obstacle(run, &entry, &earlier);
+        if (run->driver != SG_RUNNER)
+            sg_wait_for(&entry.own, SG_MAINTENANCE, "%s goes first",
+                        sg_subject(run->guard, entry.kind, request->name));
+        if (entry.is_owed)
+            SG_ADD(run->guard, &owed, &request->name);
+        SG_ADD(run->guard, &run->queue, &entry);
     }
-    if (may_go_on && run->driver == SG_RUNNER) {
-        /* A reboot may cure the node. Under a hold that takes an administrator's request. */
-        if (progress->phase == SG_FAILED)
-            append_reboot(run, sg_is_allowed(run, &(struct sg_wait){0}), NULL);
-        else if (plan_new_work(run))
-            return true;
+    progress->owed = owed;
+    return true;
+}
+
+/* It is in the queue until it is planned, and again if it was then not made. */
+static void add_typed(struct sg_run *run)
+{
+    struct sg_typed *typed = &run->typed;
+    struct sg_entry entry = {
+        .request = {.name = typed->name}, .kind = typed->kind, .skips = typed->skips};
+
+    if (typed->is_planned && typed->state == SG_NOT_MADE && run->progress.phase == SG_WAITING) {
+        if (!typed->refusal.obstacle)
+            sg_wait_for(&typed->refusal, SG_DOUBT, "systemd has not made it");
+        sg_put_off(run, typed->kind, &typed->refusal, 0);
+        typed->is_planned = false;
     }
-    return refresh(run, &wanted, wait) && may_go_on && progress->owed.count &&
-           plan_owed(run, wanted, wait);
+    if (!typed->is_planned && !sg_find_unfinished(&run->progress.plan, typed->name))
+        SG_ADD(run->guard, &run->queue, &entry);
+}
+
+bool sg_review_queue(struct sg_run *run, struct sg_wait *wait)
+{
+    run->queue = (struct sg_queue){0};
+    if (!add_filed(run, &wait->cause))
+        return sg_blocked(wait, SG_NO_STORAGE);
+    if (run->typed.name)
+        add_typed(run);
+    SG_EACH (entry, &run->queue)
+        sg_may_begin(run, entry);
+    return true;
+}
+
+struct sg_choice sg_choose_all(struct sg_run *run, const struct sg_queue *queue)
+{
+    struct sg_choice all = {0};
+
+    SG_EACH (entry, queue)
+        SG_ADD(run->guard, &all, &entry);
+    return all;
+}
+
+static int weight_of(const struct sg_entry *entry)
+{
+    return (entry->own.obstacle ? 0 : 2) + sg_obstacles[entry->wait.obstacle].is_fault;
+}
+
+const struct sg_entry *sg_find_leading(const struct sg_choice *choice)
+{
+    const struct sg_entry *leading = NULL;
+
+    SG_EACH (entry, choice)
+        if ((*entry)->wait.obstacle && (!leading || weight_of(*entry) > weight_of(leading)))
+            leading = *entry;
+    return leading;
+}
+
+void sg_sum_up(const struct sg_choice *choice, struct sg_wait *wait)
+{
+    const struct sg_entry *leading = sg_find_leading(choice);
+
+    *wait = leading ? leading->wait : (struct sg_wait){0};
+    SG_EACH (entry, choice) {
+        sg_wake_at(wait, (*entry)->wait.until);
+        sg_wake_at(wait, (*entry)->own.until);
+    }
 }

@@ -1,34 +1,37 @@
 /*
  * The runner is one state machine, with a file for each phase. docs/architecture.md draws it.
  *
- * step.c makes one step of it, and actions/ has what can be done behind the fence. No file here
- * makes a system call: they reach the node through host/, state/, report/ and witness/, which the
- * property tests replace with a simulated node.
+ * step.c makes one step of it. No phase names a feature: they go through actions.h and feature.h.
  */
 #pragma once
 
 #include "config/settings.h"
+#include "runner/answer.h"
 #include "runner/fence_watch.h"
-#include "runner/obstacle.h"
 #include "state/notes.h"
 #include "state/progress.h"
 #include "state/requests.h"
 
-/* Who makes the steps. */
+/* Who makes the steps, which decides what is in the queue. */
 enum sg_driver {
-    SG_RUNNER,  /* serves the requests */
-    SG_COMMAND, /* carries out its order, and ignores the hold and the window */
-    SG_CLEANUP, /* disturbs nothing more, and opens the node if it can */
+    SG_RUNNER,  /* every request */
+    SG_COMMAND, /* the one that was typed */
+    SG_CLEANUP, /* none: it disturbs nothing more, and opens the node if it can */
 };
 
-/* What a command such as `restart` is to do now. */
-struct sg_order {
+#define SG_TYPED_SKIPS (SG_ONLY(SG_HOLD) | SG_ONLY(SG_WINDOW) | SG_ONLY(SG_STAGGER))
+
+/* The request of a command such as `restart`. It is in no file, and skips some rules. */
+struct sg_typed {
     enum sg_action_kind kind;
     const char *name;
-    unsigned flags;      /* SLURMGUARD_FORCE, SLURMGUARD_DRY_RUN */
+    sg_obstacle_set skips;
+    bool is_forced, is_dry_run;
     bool is_intercepted; /* someone else has asked systemd for it, and is waiting */
+
     bool is_planned;
     enum sg_action_state state; /* once that is final */
+    struct sg_wait refusal;     /* why it was last not made */
 };
 
 /* A random wait; see stagger.h. All zero is one that has not begun. */
@@ -65,14 +68,13 @@ struct sg_put_off {
 struct sg_run {
     struct slurmguard *guard;
     enum sg_driver driver;
-    struct sg_order order;
+    struct sg_typed typed;
     struct sg_pool pool; /* as the driver left it; each step frees what the last one added */
 
     /* Read afresh for each step. */
     const struct sg_settings *settings;
     struct sg_progress progress;
-    struct sg_requests requests;
-    struct sg_own_waits own_waits;
+    struct sg_queue queue; /* the requests that are not in the plan */
 
     /* Kept between steps. It does no harm to lose these when the process is killed. */
     bool has_kept_lock; /* since the last step */
@@ -111,5 +113,10 @@ sg_phase_function sg_waiting, sg_closing, sg_acting, sg_verifying, sg_failed, sg
 
 static inline bool sg_is_forced(const struct sg_run *run)
 {
-    return run->order.flags & SLURMGUARD_FORCE;
+    return run->typed.is_forced;
+}
+
+static inline bool sg_skips(const struct sg_run *run, enum sg_obstacle obstacle)
+{
+    return run->typed.skips & SG_ONLY(obstacle);
 }

@@ -1,7 +1,7 @@
 /* One step of the state machine: read the state, do the phase's work, store the state, report. */
 #include "runner/run.h"
 
-#include "rollout/trials/own.h"
+#include "runner/feature.h"
 #include "runner/fence.h"
 #include "runner/news.h"
 #include "runner/recovery.h"
@@ -17,8 +17,7 @@ static sg_phase_function *const phases[] = {
 static bool load(struct sg_run *run, struct sg_wait *wait)
 {
     sg_begin_view(run->guard, run->pool);
-    run->requests = (struct sg_requests){0};
-    run->own_waits = (struct sg_own_waits){0};
+    run->queue = (struct sg_queue){0};
     run->settings = sg_settings(run->guard);
     return sg_progress_load(run->guard, &run->progress, NULL) || sg_recover_progress(run, wait);
 }
@@ -30,8 +29,8 @@ static enum sg_phase choose_phase(const struct sg_run *run)
     /* Whoever was closing the node is gone, and what its preflight found is out of date. */
     if (stored == SG_CLOSING && !run->has_kept_lock)
         return SG_OPENING;
-    /* A forced order does not wait for an earlier one to be verified. */
-    if (stored == SG_VERIFYING && sg_is_forced(run) && !run->order.is_planned)
+    /* A forced restart does not wait for an earlier one to be verified. */
+    if (stored == SG_VERIFYING && sg_is_forced(run) && !run->typed.is_planned)
         return SG_FAILED;
     return stored;
 }
@@ -45,7 +44,11 @@ static enum sg_phase change_phase(struct sg_run *run, struct sg_wait *wait)
     progress->is_forced = (progress->is_forced || sg_is_forced(run)) &&
                           progress->phase >= SG_CLOSING && progress->phase <= SG_VERIFYING;
 
-    bool is_noted = sg_follow_trials(run->guard, progress, &wait->cause);
+    bool is_noted = true;
+
+    SG_EACH_FEATURE (feature, after_phase)
+        is_noted = is_noted && (*feature)->after_phase(run, &wait->cause);
+
     struct sg_actions news = sg_take_news(run, current, wait);
 
     /* The next phase's effects, and what is said of this one's, depend on this. */
@@ -93,7 +96,7 @@ void sg_step(struct sg_run *run, struct sg_next *next)
     *next = (struct sg_next){0};
     if (!load(run, wait)) {
         next->phase = SG_VERIFYING;
-    } else if (run->order.flags & SLURMGUARD_DRY_RUN) {
+    } else if (run->typed.is_dry_run) {
         try_without_effect(run, next);
     } else {
         bool was_waiting = run->progress.phase == SG_WAITING;
@@ -109,7 +112,7 @@ void sg_step(struct sg_run *run, struct sg_next *next)
     run->closed_at = 0;
     sg_schedule(run, wait);
     /* This wait is the one that they were put off for. */
-    for (size_t kind = 0; kind < SG_KIND_COUNT && run->driver == SG_RUNNER; kind++)
+    for (size_t kind = 0; kind < SG_KIND_COUNT; kind++)
         if (!run->put_off[kind].wait.until)
             run->put_off[kind].wait.obstacle = SG_CLEAR;
 }

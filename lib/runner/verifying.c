@@ -4,7 +4,7 @@
  */
 #include "actions/restart/service.h"
 #include "runner/health/health.h"
-#include "runner/queue.h"
+#include "runner/owed.h"
 
 static void record_failure(struct sg_run *run, struct sg_action *action, const char *cause)
 {
@@ -166,7 +166,7 @@ enum sg_phase sg_verifying(struct sg_run *run, struct sg_wait *wait)
     }
     /* `cancel` may have left none. */
     if (sg_find_unfinished(&progress->plan, NULL)) {
-        if (sg_advance_queue(run, &blocked))
+        if (sg_plan_what_follows(run, &blocked))
             return SG_ACTING;
         await_queue(run, &blocked, wait);
 

@@ -19,6 +19,11 @@
 /* Whoever holds the lock has seen slurmd's job by then, and keeps the node closed for it. */
 #define NOTICED SG_SEC
 
+/* Someone has decided on this restart, and only work may stop it. */
+#define INTERCEPTED_SKIPS                                                                          \
+    (SG_TYPED_SKIPS | SG_ONLY(SG_BAD_CONFIG) | SG_ONLY(SG_UPGRADE) | SG_ONLY(SG_PREFLIGHT) |       \
+     SG_ONLY(SG_NO_SLOT))
+
 struct interception {
     struct slurmguard *guard;
     struct sg_unit unit;
@@ -75,17 +80,19 @@ static bool helper_is_broken(struct interception *asked)
 /* The steps of any restart, as far as its effect. The runner verifies it and opens the node. */
 static bool close_node(struct interception *asked)
 {
-    struct sg_run run = {
-        .guard = asked->guard,
-        .driver = SG_COMMAND,
-        .order = {.kind = SG_RESTART, .name = asked->unit.name, .is_intercepted = true},
-        .pool = asked->guard->pool};
+    struct sg_run run = {.guard = asked->guard,
+                         .driver = SG_COMMAND,
+                         .typed = {.kind = SG_RESTART,
+                                   .name = asked->unit.name,
+                                   .skips = INTERCEPTED_SKIPS,
+                                   .is_intercepted = true},
+                         .pool = asked->guard->pool};
     sg_usec deadline = sg_now() + SG_SEC;
     struct sg_next next;
 
     for (;;) {
         sg_step(&run, &next);
-        if (run.order.is_planned && next.phase == SG_ACTING)
+        if (run.typed.is_planned && next.phase == SG_ACTING)
             return true;
         /* The controller holds a job for a moment after its last step. */
         if (next.wait.obstacle == SG_CONTROLLER_JOB && sg_now() < deadline)

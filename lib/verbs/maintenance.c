@@ -1,23 +1,16 @@
 /* request --task and request --reboot. */
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/spawn.h"
+#include "runner/feature.h"
 #include "slurm/role.h"
 #include "state/requests.h"
 #include "verbs/request.h"
 
 #define WORDS_MAX 1024
 #define BYTES_MAX 65536
-
-static bool is_program(const char *path)
-{
-    struct stat file;
-
-    return stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_mode & 0111;
-}
 
 /* Now, since a slip of the hand should not close a node later. NULL if there is none. */
 static const char *find_program(struct slurmguard *guard, const char *given)
@@ -26,15 +19,15 @@ static const char *find_program(struct slurmguard *guard, const char *given)
     char current[PATH_MAX];
 
     if (*given == '/')
-        return is_program(given) ? given : NULL;
+        return sg_is_program(given, NULL) ? given : NULL;
     if (strchr(given, '/'))
-        return is_program(given) && getcwd(current, sizeof(current))
+        return sg_is_program(given, NULL) && getcwd(current, sizeof(current))
                    ? sg_text(guard, "%s/%s", current, given)
                    : NULL;
     SG_EACH (folder, &folders) {
         const char *path = sg_text(guard, "%s/%s", *folder, given);
 
-        if (is_program(path))
+        if (sg_is_program(path, NULL))
             return path;
     }
     return NULL;
@@ -84,6 +77,7 @@ static bool may_close_node(struct slurmguard *guard, struct sg_error *error)
 
 static enum slurmguard_result confirm(struct slurmguard *guard, const char *name, const char *what)
 {
+    sg_refresh_features(guard);
     return sg_end_call(guard, sg_settings(guard)->mistake ? SLURMGUARD_INVALID : SLURMGUARD_OK,
                        "%s", sg_confirm_request(guard, name, what));
 }

@@ -1,8 +1,10 @@
-/* request, for a restart. apt waits for it, so it talks to nothing but systemd. */
+/* request, for a restart.  */
 #include "verbs/request.h"
 
-#include "actions/restart/stale.h"
+#include "actions/restart/need.h"
 #include "runner/announce.h"
+#include "runner/answer.h"
+#include "runner/feature.h"
 #include "slurm/role.h"
 #include "state/notes.h"
 #include "state/requests.h"
@@ -10,75 +12,47 @@
 #include "verbs/wake.h"
 #include "witness/witness.h"
 
-static struct sg_restart_need find_need(struct slurmguard *guard, const char *name, bool if_stale)
+struct sg_restart_answer sg_answer_restart(struct slurmguard *guard, const char *name,
+                                           bool if_stale)
 {
-    struct sg_staleness staleness;
-    struct sg_error error;
-    struct sg_unit unit;
+    const struct sg_settings *settings = sg_settings(guard);
+    struct sg_restart_need need = sg_find_restart_need(guard, name);
 
-    if (!sg_unit_read(guard, name, &unit, &error))
-        return (struct sg_restart_need){SG_TO_REQUEST, name, sg_copy(guard, error.text)};
-    if (unit.state == SG_UNIT_STOPPED || unit.state == SG_UNIT_FAILED)
-        return (struct sg_restart_need){SG_NEEDLESS, unit.name, "it is not running"};
-    if (!if_stale || unit.state == SG_UNIT_CHANGING)
-        return (struct sg_restart_need){SG_TO_REQUEST, unit.name, "it may be stale"};
-    if (!sg_stale_read(guard, &unit, &staleness, &error))
-        return (struct sg_restart_need){SG_TO_REQUEST, unit.name, sg_copy(guard, error.text)};
-    if (!staleness.fingerprint)
-        return (struct sg_restart_need){SG_NEEDLESS, unit.name, "it is not stale"};
-    if (sg_stays_stale(guard, &unit, &staleness))
-        return (struct sg_restart_need){
-            SG_NEEDLESS, unit.name,
-            sg_text(guard, "its last restart left it stale in %s, and another would too",
-                    staleness.file)};
-    return (struct sg_restart_need){SG_TO_REQUEST, unit.name,
-                                    sg_text(guard, "it is stale in %s", staleness.file)};
+    if (need.state == SG_NOT_RUNNING ||
+        (if_stale && (need.state == SG_NOT_STALE || need.state == SG_STAYS_STALE)))
+        return (struct sg_restart_answer){SG_NEEDLESS, need.unit.name, need.why};
+    if (!settings->mistake && settings->refuse_when_busy &&
+        sg_work(guard)->verdict == SLURMGUARD_BUSY)
+        return (struct sg_restart_answer){SG_TO_REFUSE, need.unit.name, sg_work(guard)->reason};
+    return (struct sg_restart_answer){SG_TO_REQUEST, need.unit.name, need.why};
 }
 
-struct sg_restart_need sg_find_restart_need(struct slurmguard *guard, const char *name,
-                                            bool if_stale)
+/* These pass in moments. The hook itself is called by an upgrade. */
+#define BRIEF_WAITS                                                                                \
+    (SG_ONLY(SG_CLEAR) | SG_ONLY(SG_UPGRADE) | SG_ONLY(SG_STAGGER) | SG_ONLY(SG_UNIT_BUSY) |       \
+     SG_ONLY(SG_DOWNLOAD))
+
+static const char *forecast(struct slurmguard *guard, const char *name)
 {
-    struct sg_restart_need need = find_need(guard, name, if_stale);
-    struct sg_report verdict;
+    struct sg_progress progress;
 
-    if (need.answer == SG_NEEDLESS || sg_settings(guard)->mistake ||
-        !sg_settings(guard)->refuse_when_busy)
-        return need;
-    sg_look(guard, 0, &verdict, NULL);
-    if (verdict.verdict != SLURMGUARD_BUSY)
-        return need;
-    return (struct sg_restart_need){SG_TO_REFUSE, need.unit, sg_copy(guard, verdict.reason)};
-}
+    sg_progress_load(guard, &progress, NULL);
 
-/* What the runner will find first. */
-static const char *forecast(struct slurmguard *guard, const struct sg_report *verdict)
-{
-    int64_t now = sg_wall_seconds(), opens = sg_window_next(&sg_settings(guard)->window, now);
-    char date[SG_DATE_MAX];
-    struct sg_hold hold;
+    struct sg_wait wait = sg_wait_of(guard, &(struct sg_request){.name = name}, &progress);
 
-    if (sg_settings(guard)->mistake)
-        return sg_text(guard, "deferred: %s", sg_settings(guard)->mistake);
-    if (verdict->verdict != SLURMGUARD_IDLE)
-        return sg_text(guard, "deferred: %s", verdict->reason);
-    if (sg_hold_load(guard, &hold))
-        return sg_text(guard, "deferred: %s", sg_hold_describe(guard, &hold));
-    if (opens > now)
-        return sg_text(guard, "deferred: the window opens at %s", sg_date(opens, date));
-    return "requested: no step is running, so it begins once the checks pass";
+    return SG_ONLY(wait.obstacle) & BRIEF_WAITS
+               ? "requested: no step is running, so it begins once the checks pass"
+               : sg_text(guard, "deferred: %s", wait.cause.text);
 }
 
 const char *sg_confirm_request(struct slurmguard *guard, const char *name, const char *what)
 {
     bool is_watched = sg_wake_runner(guard);
-    struct sg_report verdict;
 
     SG_COPY(guard->filed.name, name);
-    /* Only now, so that a witness that hangs cannot cost the request. */
-    sg_look(guard, 0, &verdict, NULL);
 
     const char *line =
-        sg_text(guard, "%s %s%s", what, forecast(guard, &verdict),
+        sg_text(guard, "%s %s%s", what, forecast(guard, name),
                 is_watched ? ""
                            : "; but systemd does not show " SG_PATH_UNIT
                              " as active, which starts the runner (see slurmguard doctor)");
@@ -90,7 +64,7 @@ const char *sg_confirm_request(struct slurmguard *guard, const char *name, const
 enum slurmguard_result sg_request_restart(struct slurmguard *guard, const char *name, bool if_stale,
                                           const char *origin, const char **line)
 {
-    struct sg_restart_need need = sg_find_restart_need(guard, name, if_stale);
+    struct sg_restart_answer need = sg_answer_restart(guard, name, if_stale);
     const char *label = sg_label(guard, need.unit);
     struct sg_error error;
 
@@ -139,6 +113,9 @@ enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *
     /* Without systemd a unit that was named is taken on trust. */
     if (result == SLURMGUARD_INVALID || (result != SLURMGUARD_OK && !unit))
         return sg_end_call(guard, result, "%s", error.text);
+    /* apt waits for the hook, which therefore does not ask the controller. */
+    if (!(flags & SLURMGUARD_IF_STALE))
+        sg_refresh_features(guard);
     result = sg_request_restart(guard, name, flags & SLURMGUARD_IF_STALE, "", &line);
     return sg_end_call(guard, result, "%s", line);
 }

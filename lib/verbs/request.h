@@ -2,7 +2,7 @@
 
 #include "config/settings.h"
 
-struct sg_restart_need {
+struct sg_restart_answer {
     enum {
         SG_NEEDLESS,
         SG_TO_REFUSE,
@@ -13,8 +13,8 @@ struct sg_restart_need {
 };
 
 /* What a request for a restart would come to. In doubt it is filed. */
-struct sg_restart_need sg_find_restart_need(struct slurmguard *guard, const char *name,
-                                            bool if_stale);
+struct sg_restart_answer sg_answer_restart(struct slurmguard *guard, const char *name,
+                                           bool if_stale);
 
 /* Files a restart, unless none is needed. `line` says what became of it. */
 enum slurmguard_result sg_request_restart(struct slurmguard *guard, const char *name, bool if_stale,

@@ -37,7 +37,7 @@ static void drive_to_the_end(struct sg_run *run, struct sg_next *next)
             since = sg_now();
         before = next->wait.obstacle;
         if (next->wait.until - sg_min(since, next->wait.until) >= grace_for(next) ||
-            (run->order.flags & SLURMGUARD_DRY_RUN && before == SG_UNIT_BUSY) ||
+            (run->typed.is_dry_run && before == SG_UNIT_BUSY) ||
             (sg_is_forced(run) && run->doubted_at))
             return;
         sg_sleep(sg_until(next->wait.until));
@@ -48,24 +48,24 @@ static void drive_to_the_end(struct sg_run *run, struct sg_next *next)
 static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *next)
 {
     struct slurmguard *guard = run->guard;
-    const struct sg_order *order = &run->order;
-    const struct sg_action_type *type = sg_type_of(order->kind);
-    const struct sg_wait *put_off = &run->put_off[order->kind].wait;
+    const struct sg_typed *typed = &run->typed;
+    const struct sg_action_type *type = sg_type_of(typed->kind);
+    const struct sg_wait *refusal = &typed->refusal;
     const struct sg_action *unfinished = sg_find_unfinished(&run->progress.plan, NULL);
-    const char *label = sg_label(guard, order->name),
+    const char *label = sg_label(guard, typed->name),
                *cause = next->wait.obstacle ? next->wait.cause.text : "";
 
-    if (order->flags & SLURMGUARD_DRY_RUN && next->is_finished)
+    if (typed->is_dry_run && next->is_finished)
         return sg_end_call(guard, SLURMGUARD_OK, "%s would be %s; nothing was changed", label,
                            type->done);
-    if (!order->is_planned && run->progress.fence.is_for_maintenance && unfinished)
+    if (!typed->is_planned && run->progress.fence.is_for_maintenance && unfinished)
         return sg_end_call(guard, SLURMGUARD_REFUSED, "%s %s refused: %s", label,
-                           sg_kind_words[order->kind],
-                           put_off->obstacle ? put_off->cause.text : cause);
-    if (order->state == SG_DONE && unfinished && sg_is_maintenance(unfinished->kind))
+                           sg_kind_words[typed->kind],
+                           refusal->obstacle ? refusal->cause.text : cause);
+    if (typed->state == SG_DONE && unfinished && sg_is_maintenance(unfinished->kind))
         return sg_end_call(guard, SLURMGUARD_OK, "the node stays reserved: %s", cause);
     /* Forcing must work without the controller. */
-    if (sg_is_forced(run) && order->is_planned && next->phase == SG_VERIFYING && run->doubted_at &&
+    if (sg_is_forced(run) && typed->is_planned && next->phase == SG_VERIFYING && run->doubted_at &&
         next->wait.obstacle != SG_NO_STORAGE)
         return sg_end_call(guard, SLURMGUARD_OK,
                            "a new slurmd answers, and slurmguard verifies it later: %s", cause);
@@ -75,47 +75,48 @@ static enum slurmguard_result sum_up(struct sg_run *run, const struct sg_next *n
             unfinished ? sg_label(guard, unfinished->name) : label,
             run->progress.fence.may_exist ? " and keeps the node closed if it can" : "", cause);
     /* An outcome is told only once it is stored. */
-    if (order->is_planned && order->state == SG_PLANNED &&
+    if (typed->is_planned && typed->state == SG_PLANNED &&
         run->progress.acted_at >= run->progress.planned_at)
         return sg_end_call(
             guard, SLURMGUARD_FAILED,
             "the outcome of the %s of %s is not stored, so slurmguard checks it again: %s",
-            sg_kind_words[order->kind], label, cause);
-    if (order->state == SG_DONE || order->state == SG_GIVEN_UP || order->state == SG_STOPPED)
+            sg_kind_words[typed->kind], label, cause);
+    if (typed->state == SG_DONE || typed->state == SG_GIVEN_UP || typed->state == SG_STOPPED)
         return sg_end_call(guard,
-                           order->state == SG_DONE      ? SLURMGUARD_OK
-                           : order->state == SG_STOPPED ? SLURMGUARD_REFUSED
+                           typed->state == SG_DONE      ? SLURMGUARD_OK
+                           : typed->state == SG_STOPPED ? SLURMGUARD_REFUSED
                                                         : SLURMGUARD_FAILED,
                            "%s", cause);
 
     /* If the node could not be opened again, the first obstacle is still the reason. */
-    const struct sg_wait *wait = put_off->obstacle ? put_off : &next->wait;
+    const struct sg_wait *wait =
+        refusal->obstacle && next->phase != SG_WAITING ? refusal : &next->wait;
 
     return sg_end_call(guard, sg_obstacles[wait->obstacle].result, "%s %s refused: %s", label,
-                       sg_kind_words[order->kind], wait->cause.text);
+                       sg_kind_words[typed->kind], wait->cause.text);
 }
 
-static enum slurmguard_result carry_out(struct slurmguard *guard, struct sg_order order)
+static enum slurmguard_result carry_out(struct slurmguard *guard, struct sg_typed typed)
 {
     struct sg_error error;
     struct sg_next next;
     struct sg_unit unit;
-    enum slurmguard_result found = sg_find_target(guard, order.name, &order.name, &error);
+    enum slurmguard_result found = sg_find_target(guard, typed.name, &typed.name, &error);
 
     if (found != SLURMGUARD_OK)
         return sg_end_call(guard, found, "%s", error.text);
     /* It may be an alias. */
-    if (sg_unit_read(guard, order.name, &unit, NULL))
-        order.name = unit.name;
+    if (sg_unit_read(guard, typed.name, &unit, NULL))
+        typed.name = unit.name;
 
-    struct sg_run run = {.guard = guard, .driver = SG_COMMAND, .order = order, .pool = guard->pool};
+    struct sg_run run = {.guard = guard, .driver = SG_COMMAND, .typed = typed, .pool = guard->pool};
 
     drive_to_the_end(&run, &next);
     return sum_up(&run, &next);
 }
 
-static enum slurmguard_result order_now(struct slurmguard *guard, enum sg_action_kind kind,
-                                        const char *unit, unsigned flags)
+static enum slurmguard_result make_now(struct slurmguard *guard, enum sg_action_kind kind,
+                                       const char *unit, unsigned flags)
 {
     struct sg_error error;
 
@@ -132,8 +133,13 @@ static enum slurmguard_result order_now(struct slurmguard *guard, enum sg_action
         return sg_end_call(guard, lock == SG_LOCK_IS_HELD ? SLURMGUARD_REFUSED : SLURMGUARD_FAILED,
                            "%s", error.text);
 
-    enum slurmguard_result result =
-        carry_out(guard, (struct sg_order){.kind = kind, .name = unit, .flags = flags});
+    enum slurmguard_result result = carry_out(
+        guard, (struct sg_typed){.kind = kind,
+                                 .name = unit,
+                                 .skips = SG_TYPED_SKIPS |
+                                          (flags & SLURMGUARD_FORCE ? SG_ONLY(SG_NO_SLOT) : 0),
+                                 .is_forced = flags & SLURMGUARD_FORCE,
+                                 .is_dry_run = flags & SLURMGUARD_DRY_RUN});
 
     close(lock);
     if ((result == SLURMGUARD_FAILED || flags & SLURMGUARD_FORCE) && !(flags & SLURMGUARD_DRY_RUN))
@@ -146,10 +152,10 @@ static enum slurmguard_result order_now(struct slurmguard *guard, enum sg_action
 enum slurmguard_result slurmguard_restart(struct slurmguard *guard, const char *unit,
                                           unsigned flags)
 {
-    return order_now(guard, SG_RESTART, unit, flags & (SLURMGUARD_DRY_RUN | SLURMGUARD_FORCE));
+    return make_now(guard, SG_RESTART, unit, flags & (SLURMGUARD_DRY_RUN | SLURMGUARD_FORCE));
 }
 
 enum slurmguard_result slurmguard_reload(struct slurmguard *guard, const char *unit, unsigned flags)
 {
-    return order_now(guard, SG_RELOAD, unit, flags & SLURMGUARD_DRY_RUN);
+    return make_now(guard, SG_RELOAD, unit, flags & SLURMGUARD_DRY_RUN);
 }

@@ -7,11 +7,10 @@
 #include "base/file.h"
 #include "base/proc.h"
 #include "report/publish.h"
-#include "rollout/gaps/overdue.h"
-#include "rollout/holds/holds.h"
-#include "rollout/trials/own.h"
 #include "runner/announce.h"
+#include "runner/feature.h"
 #include "runner/leftovers.h"
+#include "runner/overdue.h"
 #include "state/store.h"
 #include "systemd/bus.h"
 #include "systemd/unit.h"
@@ -50,12 +49,15 @@ static void sleep_until_change(struct sg_run *run, int inotify, struct sg_wait *
     SG_ADD(guard, &watches, &((struct pollfd){.fd = inotify, .events = POLLIN}));
     if (wait->pid || wait->obstacle == SG_WORK)
         watch_process(guard, &watches, wait->pid, wait);
-    SG_EACH (request, &run->requests) {
+    SG_EACH (entry, &run->queue) {
         struct sg_unit unit;
 
+        if (entry->own.pid && entry->own.pid != wait->pid)
+            watch_process(guard, &watches, entry->own.pid, wait);
+
         /* Someone else may stop or restart the unit. */
-        if (sg_kind_of(request->name) == SG_RESTART &&
-            sg_unit_read(guard, request->name, &unit, NULL) && unit.pid)
+        if (entry->kind == SG_RESTART && sg_unit_read(guard, entry->request.name, &unit, NULL) &&
+            unit.pid)
             watch_process(guard, &watches, unit.pid, wait);
     }
     sg_bus_close(guard);
@@ -80,18 +82,24 @@ static void publish(struct sg_run *run, sg_usec looked_at, const struct sg_wait 
 {
     const struct sg_obstacle_kind *kind = &sg_obstacles[wait->obstacle];
     struct slurmguard *guard = run->guard;
+    struct sg_own_waits own = {0};
 
+    SG_EACH (entry, &run->queue)
+        if (entry->wait.obstacle)
+            SG_ADD(
+                guard, &own,
+                (&(struct sg_own_wait){entry->request.name, sg_obstacles[entry->wait.obstacle].name,
+                                       entry->wait.cause.text}));
     sg_waiting_save(guard, &(struct sg_waiting){(uint64_t)getpid(), kind->name, wait->cause.text,
-                                                sg_describe_overdue(run), run->own_waits, false,
-                                                looked_at});
+                                                sg_describe_overdue(run), own, false, looked_at});
     if (is_news(wait, before))
         sg_announce(guard, kind->is_fault ? SG_EVENT_BLOCKED : SG_EVENT_WAITING,
-                    run->requests.count ? run->requests.at[0].name : "",
+                    run->queue.count ? run->queue.at[0].request.name : "",
                     sg_text(guard, "waiting: %s", wait->cause.text));
     sg_publish(guard, false);
 }
 
-/* True while a trial keeps the runner, also if no request does. */
+/* True while a feature needs the runner, also if no request does. */
 static bool drive_with_lock(struct sg_run *run, struct sg_next *next)
 {
     *next = (struct sg_next){0};
@@ -105,11 +113,12 @@ static bool drive_with_lock(struct sg_run *run, struct sg_next *next)
     }
     sg_drive(run, next);
 
-    bool is_on_trial = sg_tend_trials(run->guard, run->settings->mistake ? NULL : run->settings,
-                                      &run->progress, &next->wait);
+    bool is_needed = false;
 
+    SG_EACH_FEATURE (feature, before_sleep)
+        is_needed |= (*feature)->before_sleep(run, &next->wait);
     close(lock);
-    return is_on_trial;
+    return is_needed;
 }
 
 /* Lifts what a crash of the controller has brought back, until a look finds nothing. */
@@ -172,17 +181,14 @@ enum slurmguard_result slurmguard_run(struct slurmguard *guard)
 
     for (;; before = next.wait) {
         sg_begin_view(guard, run.pool);
-        run.requests = (struct sg_requests){0};
-        run.own_waits = (struct sg_own_waits){0};
+        run.queue = (struct sg_queue){0};
         watch_files(guard, inotify);
 
         sg_usec looked_at = sg_now();
 
-        sg_refresh_hold(guard);
+        bool is_needed = drive_with_lock(&run, &next);
 
-        bool is_on_trial = drive_with_lock(&run, &next);
-
-        if ((!is_opening_saved(&run, &next.wait) || is_on_trial) && next.is_finished) {
+        if ((!is_opening_saved(&run, &next.wait) || is_needed) && next.is_finished) {
             sg_waiting_save(guard, NULL);
             /* Each last time writes the Comment, and a trial may last for days. */
             sg_publish(guard, before.obstacle || !before.until);

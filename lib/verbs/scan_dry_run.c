@@ -85,7 +85,7 @@ enum slurmguard_result slurmguard_scan_dry_run(struct slurmguard *guard, const c
     if (!sg_units_to_scan(guard, settings, &units, &error))
         return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "%s", error.text);
     SG_EACH (unit, &units) {
-        struct sg_restart_need need = sg_find_restart_need(guard, *unit, true);
+        struct sg_restart_answer need = sg_answer_restart(guard, *unit, true);
 
         sg_tell(guard, LOG_INFO, "%s restart would %s: %s", sg_label(guard, need.unit),
                 need.answer == SG_TO_REQUEST  ? "be requested"

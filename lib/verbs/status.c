@@ -5,7 +5,7 @@
 #include "report/expected.h"
 #include "report/findings.h"
 #include "report/staleness.h"
-#include "rollout/holds/holds.h"
+#include "runner/feature.h"
 #include "runner/obstacle.h"
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
@@ -90,7 +90,7 @@ struct slurmguard_status *slurmguard_status(struct slurmguard *guard)
 {
     if (!sg_begin_call(guard))
         return NULL;
-    sg_look_for_hold(guard);
+    sg_refresh_features(guard);
 
     struct slurmguard_status *status = sg_gather_status(guard, &guard->message);
 

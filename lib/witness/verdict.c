@@ -60,3 +60,16 @@ const char *slurmguard_verdict_name(enum slurmguard_verdict verdict)
 {
     return verdict == SLURMGUARD_IDLE ? "idle" : verdict == SLURMGUARD_BUSY ? "busy" : "unknown";
 }
+
+const struct sg_report *sg_work(struct slurmguard *guard)
+{
+    static const struct sg_report unseen = {.verdict = SLURMGUARD_UNKNOWN,
+                                            .reason = "out of memory"};
+    struct sg_report *report = guard->view.work ? NULL : sg_allocate(guard, sizeof(*report));
+
+    if (report) {
+        sg_look(guard, 0, report, NULL);
+        guard->view.work = report;
+    }
+    return guard->view.work ? guard->view.work : &unseen;
+}

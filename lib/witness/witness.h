@@ -59,3 +59,6 @@ bool sg_record_is_sound(const struct sg_record *record);
 const char *sg_listening_path(const char *line);
 /* A path that ends in NODE_JOB.STEP[.HET]. */
 bool sg_socket_name_parse(const char *path, uint32_t *job_id, uint32_t *step_id);
+
+/* The verdict, as this view has it. */
+const struct sg_report *sg_work(struct slurmguard *guard);

@@ -7,6 +7,7 @@
 #include "state/notes.h"
 #include "state/progress.h"
 #include "state/requests.h"
+#include "witness/witness.h"
 
 #define SLURMD "slurmd.service"
 #define UNDER_WAY "the restart of slurmd is under way"
@@ -31,6 +32,7 @@ static void assert_shown(enum sg_phase phase, const char *noted, const char *wai
                                                 .obstacle = noted,
                                                 .detail = "the cause",
                                                 .overdue = ""});
+    guard->view.work = &(struct sg_report){.verdict = SLURMGUARD_IDLE};
     ck_assert(sg_gather_pending(guard, &settings, &status, NULL));
     ck_assert_uint_eq(status.pending_count, 1);
     ck_assert_str_eq(status.pending[0]->waits_for, waits_for);

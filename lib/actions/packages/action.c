@@ -62,11 +62,12 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
 }
 
 /* A request may be installed more than once, and each run needs a unit of its own. */
-static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
+                 struct sg_wait *wait)
 {
     if (*draft->slurmd_unit && !sg_preflight_update(run->guard, &draft->slurmd, &wait->cause))
         return sg_blocked(wait, SG_PREFLIGHT);
-    return sg_draft_maintenance(run, draft, name, sg_now(), wait);
+    return sg_draft_maintenance(run, draft, entry->request.name, sg_now(), wait);
 }
 
 static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,

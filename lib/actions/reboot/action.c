@@ -62,12 +62,13 @@ static bool is_finished(struct sg_run *run, struct sg_wait *wait)
            sg_wait_for(wait, SG_UNFINISHED, "the upgrade of packages goes first: %s", updates.line);
 }
 
-static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
+                 struct sg_wait *wait)
 {
-    const struct sg_request *request = sg_find_request(&run->requests, name);
+    const char *name = entry->request.name;
 
     if (!is_not_down(&draft->slurmd.node, wait) ||
-        (request && request->if_stale && !is_finished(run, wait)))
+        (entry->request.if_stale && !is_finished(run, wait)))
         return false;
     if (*draft->slurmd_unit && !sg_preflight_reboot(run->guard, &draft->slurmd, &wait->cause))
         return sg_blocked(wait, SG_PREFLIGHT);

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/proc.h"
+#include "base/spawn.h"
 #include "slurm/plugstack.h"
 #include "systemd/daemons.h"
 #include "systemd/transient.h"
@@ -20,16 +21,6 @@
 /* slurmd waits 20 s for a device that is missing. */
 #define GRES_TIMEOUT (40 * SG_SEC)
 
-static bool is_program(const char *path, struct sg_error *error)
-{
-    struct stat file;
-
-    if (stat(path, &file) < 0)
-        return sg_fail(error, "cannot find %s: %s", path, strerror(errno));
-    return (S_ISREG(file.st_mode) && file.st_mode & 0111) ||
-           sg_fail(error, "%s is not executable", path);
-}
-
 bool sg_preflight_unit(const struct sg_unit *unit, struct sg_error *error)
 {
     if (!sg_equal(unit->load_state, "loaded"))
@@ -38,15 +29,7 @@ bool sg_preflight_unit(const struct sg_unit *unit, struct sg_error *error)
         return sg_fail(error, "%s has RefuseManualStart or RefuseManualStop set", unit->name);
     if (*unit->missing_file)
         return sg_fail(error, "%s needs %s, which is missing", unit->name, unit->missing_file);
-    return *unit->program != '/' || is_program(unit->program, error);
-}
-
-bool sg_preflight_verify(const char *program, struct sg_error *error)
-{
-    struct sg_error cause;
-
-    return !*program || is_program(program, &cause) ||
-           sg_fail(error, "verify must name a program, without arguments: %s", cause.text);
+    return *unit->program != '/' || sg_is_program(unit->program, error);
 }
 
 static const char *library_path(struct slurmguard *guard, const struct sg_slurmd *slurmd)
@@ -184,11 +167,11 @@ static bool has_stepd(struct slurmguard *guard, const struct sg_slurmd *slurmd, 
     char real[PATH_MAX];
 
     if (*slurmd->stepd)
-        return is_program(slurmd->stepd, error);
+        return sg_is_program(slurmd->stepd, error);
     if (!realpath(program, real))
         return sg_fail(error, "cannot find %s: %s", program, strerror(errno));
-    return is_program(sg_text(guard, "%.*sslurmstepd", (int)(sg_basename(real) - real), real),
-                      error);
+    return sg_is_program(sg_text(guard, "%.*sslurmstepd", (int)(sg_basename(real) - real), real),
+                         error);
 }
 
 /* A new slurmd writes its state, and a configless one its configuration, before it serves. */

@@ -7,9 +7,6 @@
 /* For any service: systemd would accept the restart, and finds its files. */
 bool sg_preflight_unit(const struct sg_unit *unit, struct sg_error *error);
 
-/* The site's verify program, or "". One that cannot be run would keep a sound node closed. */
-bool sg_preflight_verify(const char *program, struct sg_error *error);
-
 /* For the one that runs slurmd, after sg_slurmd_reach(). */
 bool sg_preflight_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
                          const struct sg_slurmd *slurmd, struct sg_error *error);

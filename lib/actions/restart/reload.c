@@ -1,7 +1,10 @@
 /* A reload: slurmd executes itself again, under its jobs. If the new one fails, the old one carries
  * on. */
+#include "actions/restart/need.h"
 #include "actions/restart/service.h"
+#include "runner/overdue.h"
 #include "runner/plan.h"
+#include "systemd/daemons.h"
 #include "witness/witness.h"
 
 static bool is_safe(struct sg_run *run, const struct sg_slurmd *slurmd, const struct sg_unit *unit,
@@ -23,8 +26,10 @@ static bool is_safe(struct sg_run *run, const struct sg_slurmd *slurmd, const st
     return true;
 }
 
-static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
+                 struct sg_wait *wait)
 {
+    const char *name = entry->request.name;
     struct sg_action action = {
         .kind = SG_RELOAD, .name = name, .detail = "", .planned_at = sg_now()};
     struct sg_unit unit;
@@ -97,8 +102,7 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
         struct sg_wait why = {0};
 
         sg_wait_for(&why, SG_ACTION_FAILED, "%s", action->detail);
-        if (run->driver == SG_RUNNER)
-            sg_put_off(run, SG_RELOAD, &why, SG_HOUR);
+        sg_put_off(run, SG_RELOAD, &why, SG_HOUR);
     }
     return true;
 }
@@ -114,3 +118,65 @@ const struct sg_action_type sg_reload_type = {
     .conclude = conclude,
     .plan_retry = sg_plan_another_restart, /* if there is no old slurmd to carry on */
 };
+
+static void postpone_reload(struct sg_run *run, const struct sg_wait *wait)
+{
+    const struct sg_obstacle_kind *kind = &sg_obstacles[wait->obstacle];
+    struct sg_overdue *overdue = &run->overdue;
+
+    overdue->state = kind->is_fault ? SG_DECLINED : SG_POSTPONED;
+    overdue->cause = wait->cause;
+    if (wait->obstacle == SG_ACTION_FAILED)
+        overdue->next_at = sg_now() + SG_HOUR;
+    else if (wait->obstacle == SG_WORK)
+        sg_try_later(overdue, 100 * SG_MSEC, 5 * SG_SEC);
+    else
+        sg_try_later(overdue, kind->first_retry, kind->last_retry);
+    /* A fleet's upgrades also end together. */
+    if (wait->obstacle == SG_UPGRADE)
+        overdue->delay = (struct sg_delay){0};
+}
+
+/* A reload renews the code and nothing else, so it is of use only to a slurmd that is stale. */
+static struct sg_queue list_reloads(struct sg_run *run)
+{
+    struct sg_daemons running = {0};
+    struct sg_queue reloads = {0};
+
+    sg_running_slurmds(run->guard, &running, NULL);
+    SG_EACH (entry, &run->queue) {
+        const struct sg_request *request = &entry->request;
+
+        if (sg_is_overdue(request, run->settings->overdue_after) && !entry->own.obstacle &&
+            sg_find_daemon(&running, request->name) &&
+            sg_find_restart_need(run->guard, request->name).state == SG_STALE)
+            SG_ADD(run->guard, &reloads,
+                   (&(struct sg_entry){.request = *request, .kind = SG_RELOAD}));
+    }
+    return reloads;
+}
+
+bool sg_plan_overdue_reload(struct sg_run *run, struct sg_wait *wait)
+{
+    struct sg_wait refusal = {0};
+
+    if (!sg_is_work(wait->obstacle) || !sg_overdue_calls_for(run, SG_OVERDUE_RELOAD))
+        return false;
+
+    struct sg_queue reloads = list_reloads(run);
+    struct sg_choice all = sg_choose_all(run, &reloads);
+
+    if (reloads.count == 0)
+        return false;
+    if (sg_is_time_to_try(run)) {
+        SG_EACH (entry, &reloads)
+            sg_may_begin(run, entry);
+        if (sg_make_plan(run, &all, &refusal)) {
+            run->overdue.state = SG_UNTRIED;
+            return true;
+        }
+        postpone_reload(run, &refusal);
+    }
+    sg_wake_at(wait, run->overdue.next_at);
+    return false;
+}

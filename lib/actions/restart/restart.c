@@ -2,9 +2,10 @@
 #include "actions/restart/preflight.h"
 #include "actions/restart/service.h"
 #include "actions/restart/start_limit.h"
-#include "runner/checks.h"
 #include "runner/gate.h"
+#include "runner/health/node_state.h"
 #include "runner/plan.h"
+#include "runner/queue.h"
 #include "slurm/controller.h"
 
 static struct sg_action new_restart(const char *name)
@@ -20,14 +21,12 @@ static bool has_start_to_spare(struct sg_run *run, const struct sg_unit *unit, s
 {
     sg_usec time = sg_next_start_at(run->guard, unit);
 
+    if (!time)
+        return true;
     sg_wake_at(wait, time);
-    return !time ||
-           sg_unless_forced(
-               run,
-               sg_wait_for(wait, SG_START_LIMIT,
-                           "%s has used up the starts that its StartLimitBurst= allows for now",
-                           unit->name),
-               wait);
+    sg_wait_for(wait, SG_START_LIMIT,
+                "%s has used up the starts that its StartLimitBurst= allows for now", unit->name);
+    return sg_takes_risk(run, wait);
 }
 
 /* Adds what systemd would do to slurmd and to `units =` along with a restart of `name`. */
@@ -93,22 +92,23 @@ static bool passes_preflight(struct sg_run *run, struct sg_draft *draft,
     if (!sg_unit_read(run->guard, action->name, &unit, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     draft->length += sg_min(unit.stop_timeout, SG_HOUR);
-    if (!has_start_to_spare(run, &unit, wait) ||
-        !sg_unless_forced(run,
-                          sg_unit_could_start_now(run->guard, unit.name, &wait->cause) ||
-                              sg_blocked(wait, SG_UNIT_BUSY),
-                          wait))
+    if (!has_start_to_spare(run, &unit, wait))
+        return false;
+    if (!sg_unit_could_start_now(run->guard, unit.name, &wait->cause))
+        sg_blocked(wait, SG_UNIT_BUSY);
+    if (wait->obstacle && !sg_takes_risk(run, wait))
         return false;
     if (sg_equal(unit.name, draft->slurmd_unit))
         return sg_slurmd_passes_preflight(run, draft, wait);
     /* Such a one comes along if it can, and must not keep slurmd stale. */
-    return action->is_propagated ||
-           sg_unless_forced(
-               run, sg_preflight_unit(&unit, &wait->cause) || sg_blocked(wait, SG_PREFLIGHT), wait);
+    return action->is_propagated || sg_preflight_unit(&unit, &wait->cause) ||
+           sg_blocked(wait, SG_PREFLIGHT) || sg_takes_risk(run, wait);
 }
 
-static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
+                 struct sg_wait *wait)
 {
+    const char *name = entry->request.name;
     struct sg_action asked = new_restart(name);
     struct sg_actions affected = {0};
     struct sg_unit unit;
@@ -116,7 +116,7 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, s
     if (!sg_unit_read(run->guard, name, &unit, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     /* It is its caller's to make, who needs only the fence from us. */
-    if (run->order.is_intercepted) {
+    if (run->typed.is_intercepted) {
         asked.is_propagated = true;
         draft->length += sg_min(unit.stop_timeout, SG_HOUR);
         return SG_ADD(run->guard, &draft->actions, &asked);
@@ -154,10 +154,10 @@ static bool may_start(struct sg_run *run, const struct sg_action *action, struct
     if (!sg_equal(action->name, run->progress.slurmd))
         return true;
     if (sg_ask_node(run->guard, address, &node, &wait->cause))
-        return sg_unless_forced(run, sg_start_would_undo_nothing(&node, wait), wait);
+        return sg_start_would_undo_nothing(&node, wait) || sg_takes_risk(run, wait);
     /* With auth/slurm, or with files that slurmd fetches, nobody can ask until slurmd is back. */
     return !sg_ask_site(run->guard, address, &site, NULL) || sg_equal(site.auth, "auth/slurm") ||
-           sg_unless_forced(run, sg_blocked(wait, SG_DOUBT), wait);
+           sg_blocked(wait, SG_DOUBT) || sg_takes_risk(run, wait);
 }
 
 static bool could_all_start(struct sg_run *run, const struct sg_action *action,
@@ -342,26 +342,37 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
 /* A command does not wait for the back-off, and tries its own unit whatever is wrong with it. */
 static bool is_due(const struct sg_run *run, const struct sg_action *action, struct sg_wait *wait)
 {
-    bool has_order = run->driver == SG_COMMAND && !run->order.is_planned;
+    bool is_typed = run->typed.name && !run->typed.is_planned;
 
-    if (has_order && sg_equal(action->name, run->order.name))
+    if (is_typed && sg_equal(action->name, run->typed.name))
         return action->state == SG_UNWELL || (action->state == SG_BEGUN && sg_is_forced(run));
     if (action->state != SG_UNWELL || action->finding != SG_WORTH_A_RETRY || action->is_news)
         return false;
-    if (has_order || sg_now() >= action->retry_at)
+    if (is_typed || sg_now() >= action->retry_at)
         return true;
     sg_wake_at(wait, action->retry_at);
     return false;
 }
 
+/* A retry completes what has begun, so only a hold and work stop it. A unit that is down has no
+ * jobs. */
 static bool may_retry(struct sg_run *run, const struct sg_action *action,
                       const struct sg_unit *unit, struct sg_actions *propagated,
                       struct sg_wait *wait)
 {
-    return unit->state != SG_UNIT_CHANGING && has_start_to_spare(run, unit, wait) &&
-           (unit->state != SG_UNIT_RUNNING ||
-            (sg_is_not_held(run, wait) && sg_is_quiet(run, true, wait) &&
-             find_propagated(run, run->progress.slurmd, unit->name, propagated, NULL))) &&
+    struct sg_entry retry = {.kind = SG_RESTART,
+                             .skips =
+                                 run->typed.skips | SG_ONLY(SG_BAD_CONFIG) | SG_ONLY(SG_WINDOW)};
+
+    if (unit->state == SG_UNIT_CHANGING || !has_start_to_spare(run, unit, wait))
+        return false;
+    if (unit->state != SG_UNIT_RUNNING)
+        return may_start(run, action, wait);
+    if (!sg_may_begin(run, &retry)) {
+        *wait = retry.wait;
+        return false;
+    }
+    return find_propagated(run, run->progress.slurmd, unit->name, propagated, NULL) &&
            may_start(run, action, wait);
 }
 
@@ -375,8 +386,7 @@ bool sg_plan_another_restart(struct sg_run *run, struct sg_action *action, struc
     if (!is_due(run, action, wait) || !sg_unit_read(run->guard, action->name, &unit, NULL))
         return false;
     if (!may_retry(run, action, &unit, &propagated, &refusal)) {
-        if (run->driver == SG_COMMAND)
-            sg_put_off(run, run->order.kind, &refusal, 0);
+        run->typed.refusal = refusal;
         return false;
     }
     if (sg_equal(action->name, progress->slurmd) ||
@@ -384,6 +394,7 @@ bool sg_plan_another_restart(struct sg_run *run, struct sg_action *action, struc
         sg_await_next_second(sg_wall_time_of(unit.process_started_at));
         progress->before.slurmd_started = 0;
     }
+
     action->kind = SG_RESTART;
     action->state = SG_PLANNED;
     action->is_propagated = false;

@@ -1,9 +1,10 @@
 #include "actions/restart/service.h"
 
+#include "actions/restart/need.h"
 #include "actions/restart/preflight.h"
-#include "actions/restart/stale.h"
-#include "runner/checks.h"
 #include "runner/gate.h"
+#include "runner/health/node_state.h"
+#include "runner/queue.h"
 #include "systemd/daemons.h"
 #include "witness/upgrade.h"
 
@@ -26,30 +27,29 @@ static bool answers(struct slurmguard *guard, const struct sg_unit *unit)
 const char *sg_reason_to_end_restart(struct sg_run *run, const struct sg_request *request,
                                      struct sg_wait *wait)
 {
-    struct slurmguard *guard = run->guard;
-    struct sg_staleness staleness;
-    struct sg_unit unit;
-
-    if (!sg_unit_read(guard, request->name, &unit, &wait->cause))
-        sg_blocked(wait, SG_DOUBT);
-    else if (unit.state == SG_UNIT_CHANGING)
-        sg_wait_for(wait, SG_UNIT_BUSY, "systemd is starting or stopping %s", unit.name);
-    else if (unit.state != SG_UNIT_RUNNING)
-        return "it is not running";
-    if (wait->obstacle ||
-        !(sg_stale_read(guard, &unit, &staleness, &wait->cause) || sg_blocked(wait, SG_DOUBT)))
-        return NULL;
-
+    struct sg_restart_need need = sg_find_restart_need(run->guard, request->name);
     /* A reload is no start: it applies no change of the unit or of its options. */
-    bool has_started = unit.started_at > request->last_at;
+    bool has_started = need.unit.started_at > request->last_at;
 
-    if (sg_stays_stale(guard, &unit, &staleness) && (request->if_stale || has_started))
-        return "a restart has already left it stale in the same way";
-    if (!staleness.fingerprint && request->if_stale)
-        return "it is not stale";
-    return !staleness.fingerprint && has_started && answers(guard, &unit)
-               ? "the unit has been started after the request"
-               : NULL;
+    switch (need.state) {
+    case SG_NOT_RUNNING:
+        return need.why;
+    case SG_NOT_STALE:
+        if (request->if_stale)
+            return need.why;
+        return has_started && answers(run->guard, &need.unit)
+                   ? "the unit has been started after the request"
+                   : NULL;
+    case SG_STAYS_STALE:
+        return request->if_stale || has_started
+                   ? "a restart has already left it stale in the same way"
+                   : NULL;
+    case SG_STALE:
+        return NULL;
+    default:
+        sg_wait_for(wait, need.state == SG_CHANGING ? SG_UNIT_BUSY : SG_DOUBT, "%s", need.why);
+        return NULL;
+    }
 }
 
 static bool check_slurmd(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
@@ -58,16 +58,14 @@ static bool check_slurmd(struct sg_run *run, const struct sg_draft *draft, struc
 
     if (!sg_unit_read(run->guard, draft->slurmd_unit, &unit, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
-    if (!sg_unless_forced(run, sg_start_would_undo_nothing(&draft->slurmd.node, wait), wait))
+    if (!sg_start_would_undo_nothing(&draft->slurmd.node, wait) && !sg_takes_risk(run, wait))
         return false;
     /* Without a release, slurmd was not reached, and forcing has already passed over that. */
-    if (!sg_unless_forced(
-            run,
-            (sg_preflight_unit(&unit, &wait->cause) &&
-             (!draft->slurmd.release ||
-              sg_preflight_slurmd(run->guard, &unit, &draft->slurmd, &wait->cause))) ||
-                sg_blocked(wait, SG_PREFLIGHT),
-            wait))
+    if (!sg_preflight_unit(&unit, &wait->cause) ||
+        (draft->slurmd.release &&
+         !sg_preflight_slurmd(run->guard, &unit, &draft->slurmd, &wait->cause)))
+        sg_blocked(wait, SG_PREFLIGHT);
+    if (wait->obstacle && !sg_takes_risk(run, wait))
         return false;
     sg_await_next_second(sg_wall_time_of(unit.process_started_at));
     sg_await_next_second(draft->slurmd.node.slurmd_started);

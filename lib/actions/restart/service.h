@@ -26,3 +26,6 @@ enum sg_finding sg_verify_unit(struct sg_run *run, struct sg_action *action,
 /* Concludes an action whose unit is stopped, or `is_new`. Otherwise it leaves the outcome. */
 bool sg_conclude_unit(struct sg_run *run, struct sg_action *action, const struct sg_unit *unit,
                       bool is_new, struct sg_error *cause);
+
+/* overdue_action = reload */
+bool sg_plan_overdue_reload(struct sg_run *run, struct sg_wait *wait);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/names.h"
-#include "state/notes.h"
 #include "systemd/unit.h"
 
 struct sg_staleness {
@@ -15,19 +14,6 @@ struct sg_staleness {
 /* Looks at the processes that a restart would renew. No process is not stale. */
 bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
                    struct sg_staleness *staleness, struct sg_error *error);
-
-/* Whether our last restart left the unit stale in the same files, so another would not help. */
-static inline bool sg_stays_stale(struct slurmguard *guard, const struct sg_unit *unit,
-                                  const struct sg_staleness *staleness)
-{
-    struct sg_unit_notes notes;
-
-    if (!staleness->fingerprint)
-        return false;
-    sg_unit_notes_load(guard, unit->name, &notes);
-    return notes.stale_files == staleness->fingerprint &&
-           notes.stale_process_started_at == unit->process_started_at;
-}
 
 struct sg_mapping {
     const char *path;

@@ -1,12 +1,14 @@
 /* A task: an administrator's command. Its request ends when it starts, so it cannot run twice. */
-#include "runner/checks.h"
 #include "runner/maintenance.h"
+#include "runner/queue.h"
 
-static bool plan(struct sg_run *run, struct sg_draft *draft, const char *name, struct sg_wait *wait)
+static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
+                 struct sg_wait *wait)
 {
-    const struct sg_request *request = sg_find_request(&run->requests, name);
+    const char *name = entry->request.name;
+    const struct sg_request *request = &entry->request;
 
-    if (!request || !request->command.count)
+    if (!request->command.count)
         return sg_wait_for(wait, SG_PREFLIGHT,
                            "the file of the task cannot be read; request it again, or run: "
                            "slurmguard cancel --task %s",
@@ -55,7 +57,6 @@ static bool plan_retry(struct sg_run *run, struct sg_action *action, struct sg_w
     const struct sg_request *request = find_request(run->guard, action->name);
     struct sg_action next = {
         .kind = SG_TASK, .name = action->name, .detail = "", .planned_at = sg_now()};
-    struct sg_wait refusal = {0};
 
     (void)wait;
     SG_EACH (other, &run->progress.plan)
@@ -65,8 +66,8 @@ static bool plan_retry(struct sg_run *run, struct sg_action *action, struct sg_w
             return false;
     if (run->driver != SG_RUNNER || !sg_is_failing(action) || action->is_news || !request ||
         request->last_at == action->id || !request->command.count ||
-        run->put_off[SG_TASK].wait.obstacle || !sg_is_allowed(run, &refusal) ||
-        !sg_is_quiet(run, true, &refusal))
+        run->put_off[SG_TASK].wait.obstacle ||
+        !sg_may_begin(run, &(struct sg_entry){.request = *request, .kind = SG_TASK}))
         return false;
     next.id = request->last_at;
     return SG_ADD(run->guard, &run->progress.plan, &next);

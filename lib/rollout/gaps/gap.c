@@ -1,11 +1,12 @@
-#include "rollout/gaps/gap.h"
+/* overdue_action = reserve: a gap in the schedule, when the running jobs or the deadline end. */
+#include "runner/feature.h"
 
 #include "report/expected.h"
-#include "rollout/holds/holds.h"
-#include "rollout/trials/admission.h"
 #include "runner/fence.h"
+#include "runner/overdue.h"
 #include "runner/plan.h"
 #include "slurm/controller.h"
+#include "state/store.h"
 
 #define REPLAN SG_MINUTE
 /* With a deadline every node may have a gap. */
@@ -34,24 +35,22 @@ struct gap {
 };
 
 /* What the wanted requests need of a gap. */
-static struct gap describe_gap(const struct sg_run *run, const struct sg_names *wanted,
+static struct gap describe_gap(const struct sg_run *run, const struct sg_queue *wanted,
                                const struct sg_site *site)
 {
     const struct sg_settings *settings = run->settings;
     sg_usec room = SHORTEST_GAP, age = 0;
     bool has_restart = false;
 
-    SG_EACH (request, &run->requests) {
-        enum sg_action_kind kind = sg_kind_of(request->name);
+    SG_EACH (entry, wanted) {
+        enum sg_action_kind kind = entry->kind;
 
-        if (!sg_names_has(wanted, request->name))
-            continue;
         if (sg_kinds[kind].boot == SG_BOOT_FULFILS_IT)
             room = sg_max(room, SHORTEST_GAP + site->resume_timeout * SG_SEC);
         else if (sg_is_maintenance(kind))
             room = sg_max(room, settings->maintenance.timeout);
         has_restart |= !sg_is_maintenance(kind);
-        age = sg_max(age, sg_now() - request->first_at);
+        age = sg_max(age, sg_now() - entry->request.first_at);
     }
 
     sg_usec filed = sg_wall_clock() - age;
@@ -214,22 +213,26 @@ static void meet_fault(struct sg_run *run, const struct sg_wait *fault)
     sg_try_later(&run->overdue, SG_SEC, REPLAN);
 }
 
-static bool passes_preflight(struct sg_run *run, const struct sg_names *wanted,
+static bool passes_preflight(struct sg_run *run, const struct sg_queue *wanted,
                              struct sg_draft *draft, struct sg_wait *fault)
 {
     struct sg_overdue *overdue = &run->overdue;
+    struct sg_choice all = sg_choose_all(run, wanted);
 
+    if (!sg_folders_are_writable(run->guard, &fault->cause))
+        return sg_blocked(fault, SG_NO_STORAGE);
     if (run->progress.gap && *run->progress.slurmd && overdue->preflight_at &&
         sg_now() < overdue->preflight_at + PREFLIGHT_LASTS)
         return sg_start_draft(run, run->progress.slurmd, draft, fault);
 
-    if (!sg_draft_plan(run, SG_RESTART, wanted, draft, fault) && fault->obstacle != SG_TRIAL)
+    if (!sg_draft_plan(run, &all, draft, fault) && fault->obstacle != SG_TRIAL)
         return false;
     overdue->preflight_at = sg_now();
     return *draft->slurmd_unit || sg_wait_for(fault, SG_PREFLIGHT, "no slurmd is running");
 }
 
-void sg_plan_gap(struct sg_run *run, const struct sg_names *wanted, const struct sg_wait *wait)
+/* Makes, moves or gives up the gap, and leaves the result in `run->overdue`. */
+static void plan_gap(struct sg_run *run, const struct sg_queue *wanted, const struct sg_wait *wait)
 {
     struct sg_overdue *overdue = &run->overdue;
     struct sg_wait fault = *wait;
@@ -245,7 +248,7 @@ void sg_plan_gap(struct sg_run *run, const struct sg_names *wanted, const struct
     struct gap gap = describe_gap(run, wanted, &draft.slurmd.site);
 
     if (wait->obstacle == SG_TRIAL)
-        gap.trial_ends = sg_expected_pass(run->guard, run->settings, wanted->at[0]);
+        gap.trial_ends = wanted->at[0].own_ends_at;
 
     enum sg_answer answer = reserve(run, draft.slurmd.node.allocated, &gap, &overdue->cause);
 
@@ -260,7 +263,7 @@ void sg_plan_gap(struct sg_run *run, const struct sg_names *wanted, const struct
         sg_try_later(overdue, 30 * SG_SEC, 10 * SG_MINUTE);
     } else {
         if (answer == SG_ANSWER_HELD)
-            sg_look_for_hold(run->guard);
+            sg_refresh_features(run->guard);
         if (answer == SG_ANSWER_DONE)
             sg_explain(&overdue->cause, "the controller has no running job here to plan around");
         overdue->state = SG_GAP_UNCHANGED;
@@ -268,14 +271,98 @@ void sg_plan_gap(struct sg_run *run, const struct sg_names *wanted, const struct
     }
 }
 
-void sg_shorten_gap(struct sg_run *run)
+/*
+ * On a closed node: the scheduler must not plan around more than the fence. With a deadline the gap
+ * outlasts the opening, until it is known that no request is left.
+ */
+static void shorten_gap(struct sg_run *run)
 {
     struct sg_gap_plan *plan = &run->overdue.gap;
 
-    if (!run->progress.gap || !sg_has_deadline(run->settings))
+    if (!run->progress.gap || !run->progress.fence.is_for_maintenance ||
+        !sg_has_deadline(run->settings))
         return;
     *plan = (struct sg_gap_plan){sg_wall_seconds(), (int64_t)(run->progress.fence.length / SG_SEC),
                                  plan->leases, .over_jobs = true};
     sg_reserve_gap(run->guard, &run->progress.address, plan, NULL);
     run->overdue.next_at = 0;
 }
+
+/* Copies of the requests that a gap would let begin. One on trial has one only for a deadline. */
+static struct sg_queue list_wanted(struct sg_run *run)
+{
+    struct sg_queue wanted = {0};
+
+    SG_EACH (entry, &run->queue) {
+        struct sg_entry copy = *entry;
+
+        copy.wait = (struct sg_wait){0};
+        if (!entry->own.obstacle ||
+            (entry->own.obstacle == SG_TRIAL && sg_has_deadline(run->settings)))
+            SG_ADD(run->guard, &wanted, &copy);
+    }
+    return wanted;
+}
+
+static bool has_use_for_gap(struct sg_run *run, const struct sg_queue *wanted)
+{
+    struct sg_requests requests;
+    bool waits_for_trial = false;
+
+    /* `hold` and `cancel` have no queue, and lift only a gap that nothing is left to use. */
+    if (run->driver == SG_CLEANUP)
+        return sg_features_allow(run->guard, 0, &(struct sg_wait){0}) &&
+               (!sg_requests_list(run->guard, &requests, NULL) || requests.count);
+    SG_EACH (entry, &run->queue)
+        waits_for_trial |= sg_is_trial(entry->own.obstacle);
+    return sg_overdue_calls_for(run, SG_OVERDUE_RESERVE) && (wanted->count || !waits_for_trial);
+}
+
+static void keep_gap(struct sg_run *run, const struct sg_queue *wanted, struct sg_wait *wait)
+{
+    bool needs_gap = sg_is_work(wait->obstacle) || wait->obstacle == SG_WINDOW ||
+                     (sg_has_deadline(run->settings) &&
+                      (wait->obstacle == SG_NO_SLOT || wait->obstacle == SG_TRIAL));
+
+    if (run->overdue.state == SG_GAP_ENDING && !run->progress.gap) {
+        run->overdue.state = SG_DECLINED;
+        sg_announce(run->guard, SG_EVENT_BLOCKED, "", sg_describe_overdue(run));
+    }
+    if (sg_obstacles[wait->obstacle].is_fault ? !run->progress.gap
+                                              : !wanted->count || !(needs_gap || run->progress.gap))
+        return;
+    if (wait->obstacle == SG_TRIAL && run->last_obstacle != SG_TRIAL)
+        run->overdue.next_at = 0;
+    if (sg_is_time_to_try(run))
+        plan_gap(run, wanted, wait);
+    sg_wake_at(wait, run->overdue.next_at);
+}
+
+static bool tend_gap(struct sg_run *run, struct sg_wait *wait)
+{
+    struct sg_queue wanted = list_wanted(run);
+    bool has_use = has_use_for_gap(run, &wanted);
+
+    if (!has_use && run->progress.gap)
+        run->progress.gap = SG_GAP_UNWANTED;
+    if (run->overdue.action != SG_OVERDUE_RESERVE)
+        return false;
+    /* `hold` and `cancel` lift a gap without the runner. */
+    if (!has_use || (run->overdue.state == SG_GAP_RESERVED && !run->progress.gap))
+        run->overdue = (struct sg_overdue){.action = SG_OVERDUE_RESERVE};
+    if (has_use && run->queue.count)
+        keep_gap(run, &wanted, wait);
+    return false;
+}
+
+/* The nodes of one job can run nothing until all are back. */
+static bool needs_no_slot(struct sg_run *run, const struct sg_entry *entry)
+{
+    return entry->is_proven && run->overdue.has_multi_node_job;
+}
+
+const struct sg_feature sg_gaps_feature = {
+    .needs_no_slot = needs_no_slot,
+    .while_waiting = tend_gap,
+    .after_closing = shorten_gap,
+};

@@ -124,3 +124,12 @@ enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause
     sg_explain(cause, "the verify program %s does not pass: %s", program, complaint.text);
     return SG_BROKEN;
 }
+
+bool sg_has_verify_program(struct sg_run *run, struct sg_wait *wait)
+{
+    struct sg_error cause;
+
+    return !*run->settings->verify || sg_is_program(run->settings->verify, &cause) ||
+           sg_wait_for(wait, SG_PREFLIGHT, "verify must name a program, without arguments: %s",
+                       cause.text);
+}

@@ -9,3 +9,6 @@ enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_err
 bool sg_note_baseline(struct sg_run *run, struct sg_wait *wait);
 /* Nothing is worse than in that note, and the site's verify program, if there is one, exits 0. */
 enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause);
+
+/* Preflight: a verify program that cannot be run would keep a sound node closed. */
+bool sg_has_verify_program(struct sg_run *run, struct sg_wait *wait);

@@ -1,6 +1,6 @@
 #include "runner/health/node_state.h"
 
-bool sg_may_register(const struct sg_node *node, struct sg_error *harm)
+bool sg_start_would_undo_nothing(const struct sg_node *node, struct sg_wait *wait)
 {
     static const char *const harms[] = {
         [SG_PENDING_REBOOT] = "the controller has a reboot pending for the node, and a restart of "
@@ -14,12 +14,12 @@ bool sg_may_register(const struct sg_node *node, struct sg_error *harm)
     };
 
     if (node->pending)
-        return sg_fail(harm, "%s", harms[node->pending]);
+        return sg_wait_for(wait, SG_PREFLIGHT, "%s", harms[node->pending]);
     return !node->would_be_resumed ||
-           sg_fail(harm,
-                   "the node was set down (%s), and with ReturnToService=2 a start of slurmd "
-                   "would resume it; slurmd is restarted once you resume the node",
-                   node->reason);
+           sg_wait_for(wait, SG_PREFLIGHT,
+                       "the node was set down (%s), and with ReturnToService=2 a start of slurmd "
+                       "would resume it; slurmd is restarted once you resume the node",
+                       node->reason);
 }
 
 enum sg_finding sg_compare_views(const struct sg_node *before, const struct sg_node *node,
@@ -39,4 +39,11 @@ enum sg_finding sg_compare_views(const struct sg_node *before, const struct sg_n
     sg_explain(cause, "the controller now has the node %s: %s; correct that, then resume the node",
                node->down && !before->down ? "down" : "drained", node->reason);
     return SG_BROKEN;
+}
+
+bool sg_has_no_allocation(const struct sg_node *node, struct sg_wait *wait)
+{
+    return (!node->allocated && !node->completing) ||
+           sg_wait_for(wait, SG_CONTROLLER_JOB, "the controller has a job %s on this node",
+                       node->allocated ? "allocated" : "completing");
 }

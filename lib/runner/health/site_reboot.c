@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runner/checks.h"
 #include "systemd/transient.h"
 
 #define MISSED "slurmd was away when the controller ordered a reboot"
@@ -40,6 +39,7 @@ static enum sg_finding make_missed_reboot(struct sg_run *run, struct sg_error *c
 {
     struct sg_progress *progress = &run->progress;
     struct sg_wait wait = {0};
+    struct sg_report work;
     struct sg_slurmd slurmd;
 
     if (!sg_slurmd_describe(run->guard, progress->slurmd, &slurmd, cause))
@@ -47,7 +47,8 @@ static enum sg_finding make_missed_reboot(struct sg_run *run, struct sg_error *c
     if (slurmd.site.reboots_from_controller)
         return SG_OVER;
     /* The order may have arrived after all, and the program is then a child of slurmd. */
-    if (!sg_is_quiet(run, true, &wait)) {
+    sg_look(run->guard, 0, &work, NULL);
+    if (!sg_shows_no_work(&work, &wait) || !sg_has_no_upgrade(&wait)) {
         sg_explain(cause, "the reboot that the controller has ordered waits: %s", wait.cause.text);
         return SG_RUNNING;
     }

@@ -229,11 +229,6 @@ bool sg_preflight_unit(const struct sg_unit *unit, struct sg_error *error)
            sg_fail(error, "%s would not start", unit->name);
 }
 
-bool sg_preflight_verify(const char *program, struct sg_error *error)
-{
-    return true;
-}
-
 bool sg_preflight_slurmd(struct slurmguard *guard, const struct sg_unit *unit,
                          const struct sg_slurmd *described, struct sg_error *error)
 {
@@ -268,4 +263,9 @@ int sg_run_in_unit(struct slurmguard *guard, const struct sg_command *command, c
     node.is_unverified &= !passes || node.let_through_at > began_at;
     after_effect("the verify program");
     return !passes;
+}
+
+bool sg_is_program(const char *path, struct sg_error *error)
+{
+    return true;
 }

@@ -1,0 +1,41 @@
+/* Holds: an administrator's pause of all automatic actions, on the node or on the controller. */
+#include "runner/feature.h"
+
+#include "rollout/holds/holds.h"
+
+static bool allows(struct slurmguard *guard, struct sg_wait *wait)
+{
+    struct sg_hold hold;
+
+    if (!sg_hold_load(guard, &hold))
+        return true;
+    if (hold.until)
+        sg_wake_at(wait, sg_now() + (sg_usec)(hold.until - sg_wall_seconds()) * SG_SEC);
+    return sg_wait_for(wait, SG_HOLD, "%s", sg_hold_describe(guard, &hold));
+}
+
+static bool before_sleep(struct sg_run *run, struct sg_wait *wait)
+{
+    (void)wait;
+    sg_refresh_hold(run->guard);
+    return false;
+}
+
+static void add_to_status(struct slurmguard *guard, struct slurmguard_status *status)
+{
+    struct slurmguard_hold *shown = sg_allocate(guard, sizeof(*shown));
+    struct sg_hold hold;
+
+    if (!shown || !sg_hold_load(guard, &hold))
+        return;
+    *shown = (struct slurmguard_hold){sg_line(guard, hold.who), sg_line(guard, hold.reason),
+                                      hold.since, hold.until, hold.look_at != 0};
+    status->hold = shown;
+}
+
+const struct sg_feature sg_holds_feature = {
+    .allows = allows,
+    .before_sleep = before_sleep,
+    .refresh = sg_look_for_hold,
+    .add_to_status = add_to_status,
+};

@@ -1,0 +1,60 @@
+/*
+ * What a feature gives to the runner, the reports and the commands. These go through the list in
+ * verbs/features.c, and name no feature. Each function can be NULL.
+ */
+#pragma once
+
+#include "runner/actions.h"
+
+struct sg_feature {
+    /* Rules, in the order in which a request meets them. Each returns true, or fills `wait`. */
+
+    /* For the whole node, by what is stored on it. */
+    bool (*allows)(struct slurmguard *guard, struct sg_wait *wait);
+
+    /* For one request, at each step of the runner. It fills `entry->own`. */
+    bool (*admits)(struct sg_run *run, struct sg_entry *entry);
+
+    /* Asks the controller afresh, as the last part of preflight. */
+    bool (*admits_closing)(struct sg_run *run, const struct sg_entry *entry, struct sg_wait *wait);
+
+    /* Behind the fence: takes what the action needs before its effect. */
+    bool (*claim)(struct sg_run *run, const struct sg_action *action, struct sg_wait *wait);
+
+    /* Whether max_concurrent does not apply to it. */
+    bool (*needs_no_slot)(struct sg_run *run, const struct sg_entry *entry);
+
+    /* What the runner does. */
+
+    /* Nothing can begin, because of `wait`. True if it has made a plan all the same. */
+    bool (*while_waiting)(struct sg_run *run, struct sg_wait *wait);
+    void (*after_closing)(struct sg_run *run);
+
+    /* Stores what a phase has meant to it, before the progress is stored. */
+    bool (*after_phase)(struct sg_run *run, struct sg_error *error);
+
+    /* Before the runner sleeps. True if it needs the runner again, at the time in `wait`. */
+    bool (*before_sleep)(struct sg_run *run, struct sg_wait *wait);
+
+    /* For the reports. */
+
+    /* Asks the controller, and renews what `allows` goes by. */
+    void (*refresh)(struct slurmguard *guard);
+    void (*add_to_status)(struct slurmguard *guard, struct slurmguard_status *status);
+};
+
+/* It ends with NULL. */
+extern const struct sg_feature *const sg_features[];
+
+/* Each feature that has this function. */
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the feature.
+#define SG_EACH_FEATURE(feature, function)                                                         \
+    for (const struct sg_feature *const *feature = sg_features; *feature; feature++)               \
+        if ((*feature)->function)
+// NOLINTEND(bugprone-macro-parentheses)
+
+static inline void sg_refresh_features(struct slurmguard *guard)
+{
+    SG_EACH_FEATURE (feature, refresh)
+        (*feature)->refresh(guard);
+}
