@@ -75,12 +75,17 @@ static void note_dependencies(struct sg_checkup *checkup, const struct sg_unit *
     }
 }
 
-/* That plugin moves each slurmstepd into a scope of its own, where no KillMode reaches it. */
-static bool uses_cgroup_v2(struct slurmguard *guard, pid_t slurmd)
+/*
+ * The plugin cgroup/v2 moves each slurmstepd into a scope, where no KillMode reaches it. In older
+ * releases slurmstepd loads it only if another plugin needs it.
+ */
+static bool moves_steps_away(struct slurmguard *guard, struct sg_slurmd *slurmd)
 {
-    const char *maps = sg_file_load(guard, sg_text(guard, "/proc/%d/maps", slurmd), NULL);
+    const char *maps = sg_file_load(guard, sg_text(guard, "/proc/%d/maps", slurmd->pid), NULL);
 
-    return maps && strstr(maps, "/cgroup_v2.so");
+    return maps && strstr(maps, "/cgroup_v2.so") &&
+           (strstr(maps, "/proctrack_cgroup.so") ||
+            (sg_slurmd_reach(guard, slurmd, NULL) && slurmd->release >= 2411));
 }
 
 static void note_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit,
@@ -91,7 +96,7 @@ static void note_slurmd(struct sg_checkup *checkup, const struct sg_unit *unit,
 
     sg_slurmd_describe(checkup->guard, unit->name, &slurmd, NULL);
 
-    bool kills = sg_unit_would_kill(unit, 0) && !uses_cgroup_v2(checkup->guard, slurmd.pid);
+    bool kills = sg_unit_would_kill(unit, 0) && !moves_steps_away(checkup->guard, &slurmd);
 
     if (kills) {
         sg_note(checkup, "kill-mode", sg_find_origin(checkup->guard, unit, KEY("KillMode")),

@@ -90,7 +90,7 @@ scenario_a_reload_patches_slurmd_under_the_job_whatever_the_kill_mode() {
     expect_job_survives "$job"
 }
 
-scenario_doctor_does_not_warn_of_a_kill_mode_that_reaches_no_step() {
+scenario_doctor_warns_of_a_kill_mode_only_if_it_reaches_a_step() {
     needs suites=all
     allow_endless_starts
     set_kill_mode control-group
@@ -99,7 +99,12 @@ scenario_doctor_does_not_warn_of_a_kill_mode_that_reaches_no_step() {
         job=$(start_job_with_step)
         systemctl restart slurmd
         wait_until slurmd_answers
-        expect_job_survives "$job"
-        expect_notes
+        if [[ $proctrack-$(slurm_release) == linuxproc-22.05 ]]; then
+            wait_until not payload_runs "$job"
+            expect_notes kill-mode package-restarts
+        else
+            expect_job_survives "$job"
+            expect_notes
+        fi
     done
 }
