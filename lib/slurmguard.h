@@ -269,6 +269,9 @@ struct slurmguard_marker {
     const char *detail;
     int64_t since;
     int64_t until; /* when a hold ends, or a trial is due; 0 if no time is set */
+    /* Since 1.3: what a trial is of, each in the form that slurmguard_accept() takes. */
+    size_t update_count;
+    const char *const *updates;
 };
 
 struct slurmguard_fleet {
@@ -378,6 +381,13 @@ enum slurmguard_result slurmguard_hold_nodes(struct slurmguard *guard, const cha
                                              const char *reason, const char *duration);
 enum slurmguard_result slurmguard_release_nodes(struct slurmguard *guard, const char *nodes,
                                                 const char *partition);
+
+/*
+ * Passes the trial of an update, whether it is under way or has failed. On any host, as root.
+ * `update` is a package's name, with "=VERSION" if several are on trial, a kernel's release or a
+ * task's name. REFUSED if there is no such trial. Since 1.3.
+ */
+enum slurmguard_result slurmguard_accept(struct slurmguard *guard, const char *update);
 
 /* Setting up. These calls can be repeated, and none touches slurmd. */
 

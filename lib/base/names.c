@@ -5,6 +5,7 @@
 #define SERVICE ".service"
 /* systemd's own limit. */
 #define UNIT_NAME_MAX 255
+#define SHORT_LINE_MAX 160
 
 bool sg_names_has(const struct sg_names *names, const char *name)
 {
@@ -26,6 +27,20 @@ void sg_names_add_all(struct slurmguard *guard, struct sg_names *names, const st
         sg_names_add(guard, names, *name);
 }
 
+const char *sg_join(struct slurmguard *guard, const struct sg_names *names, const char *separator)
+{
+    size_t size = 1;
+
+    SG_EACH (name, names)
+        size += strlen(*name) + strlen(separator);
+
+    char *text = sg_allocate(guard, size), *end = text;
+
+    for (size_t i = 0; text && i < names->count; i++)
+        end = stpcpy(stpcpy(end, i ? separator : ""), names->at[i]);
+    return text ? text : "";
+}
+
 struct sg_names sg_split(struct slurmguard *guard, const char *text, const char *separators)
 {
     struct sg_names parts = {0};
@@ -41,6 +56,18 @@ const char *sg_last_line(struct slurmguard *guard, const char *text)
     struct sg_names lines = sg_split(guard, text, "\n");
 
     return lines.count ? sg_line(guard, lines.at[lines.count - 1]) : "";
+}
+
+const char *sg_short_line(struct slurmguard *guard, const char *text)
+{
+    int length = SHORT_LINE_MAX - (int)strlen("...");
+
+    if (strlen(text) <= SHORT_LINE_MAX)
+        return sg_line(guard, text);
+    /* Not in the middle of a character. */
+    while (length > 0 && (text[length] & 0xc0) == 0x80)
+        length--;
+    return sg_line(guard, sg_text(guard, "%.*s...", length, text));
 }
 
 const char *const *sg_as_argv(struct slurmguard *guard, const struct sg_names *words)

@@ -14,11 +14,15 @@ void sg_names_add_all(struct slurmguard *guard, struct sg_names *names,
 /* For a sentence: "a", "a and b", "a, b and c". */
 const char *sg_enumerate(struct slurmguard *guard, const struct sg_names *names);
 
+const char *sg_join(struct slurmguard *guard, const struct sg_names *names, const char *separator);
+
 /* The parts of `text` between any of the `separators`, without the empty ones. */
 struct sg_names sg_split(struct slurmguard *guard, const char *text, const char *separators);
 
 /* The last one that is not empty, made harmless; "" if there is none. */
 const char *sg_last_line(struct slurmguard *guard, const char *text);
+/* Other people's text as one harmless line of at most 160 bytes. */
+const char *sg_short_line(struct slurmguard *guard, const char *text);
 /* A copy that ends with NULL. If memory ran out, it has one empty word. */
 const char *const *sg_as_argv(struct slurmguard *guard, const struct sg_names *words);
 

@@ -5,6 +5,7 @@
 #include "cli.h"
 
 #define MARKERS_SHOWN 3
+#define UPDATES_SHOWN 4
 
 static void add_text_or_null(json_object *object, const char *key, const char *text)
 {
@@ -40,6 +41,15 @@ static json_object *job_as_json(const struct slurmguard_job *job)
     return object;
 }
 
+static json_object *updates_as_json(const struct slurmguard_marker *trial)
+{
+    json_object *list = json_object_new_array();
+
+    for (size_t i = 0; i < trial->update_count; i++)
+        json_object_array_add(list, json_object_new_string(trial->updates[i]));
+    return list;
+}
+
 static json_object *markers_as_json(const struct slurmguard_marker *const *markers, size_t count)
 {
     json_object *list = json_object_new_array();
@@ -51,6 +61,8 @@ static json_object *markers_as_json(const struct slurmguard_marker *const *marke
         add_text(object, "detail", markers[i]->detail);
         add_number(object, "since", markers[i]->since, true);
         add_number(object, "until", markers[i]->until, markers[i]->until != 0);
+        if (markers[i]->update_count)
+            json_object_object_add(object, "updates", updates_as_json(markers[i]));
         json_object_array_add(list, object);
     }
     return list;
@@ -111,6 +123,14 @@ static void print_slots(const struct slurmguard_fleet *fleet)
         putchar('\n');
 }
 
+static void print_updates(const struct slurmguard_marker *trial)
+{
+    for (size_t i = 0; i < trial->update_count && i < UPDATES_SHOWN; i++)
+        printf("%s%s", i ? " " : " of ", trial->updates[i]);
+    if (trial->update_count > UPDATES_SHOWN)
+        printf(" and %zu more", trial->update_count - UPDATES_SHOWN);
+}
+
 static void print_markers(const char *label, const struct slurmguard_marker *const *markers,
                           size_t count)
 {
@@ -121,6 +141,7 @@ static void print_markers(const char *label, const struct slurmguard_marker *con
         if (markers[i]->until)
             printf(" until %s", date(markers[i]->until, when));
         printf(" (%s)", markers[i]->detail);
+        print_updates(markers[i]);
     }
     if (count > MARKERS_SHOWN)
         printf(" and %zu more; --json shows each", count - MARKERS_SHOWN);
@@ -198,6 +219,10 @@ int do_fleet(struct slurmguard *guard, const struct arguments *arguments)
         (fleet->by ? print_late : print_all)(fleet);
         print_markers("Holds: ", fleet->holds, fleet->hold_count);
         print_markers("Trial: ", fleet->trials, fleet->trial_count);
+        /* Failures come first. */
+        if (fleet->trial_count && strstr(fleet->trials[0]->detail, ": failed"))
+            printf("Note:  to accept a failed update, run: slurmguard accept %s\n",
+                   fleet->trials[0]->updates[0]);
         if (*fleet->hidden)
             printf("Note:  %s\n", fleet->hidden);
     }

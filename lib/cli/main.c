@@ -58,6 +58,8 @@ static const struct command {
      "pause automatic restarts and maintenance"},
     {"release", do_release, "NPA", 0, 0, "[--nodes LIST | --partition NAME | --all]",
      "resume them"},
+    {"accept", do_accept, "", 1, 0, "UPDATE",
+     "let all nodes take an update that is on trial or has failed"},
     {"enable", do_enable, "SH", 0, WRITES_ANYWHERE, "[--no-scan] [--hooks-only]",
      "protect this node"},
     {"disable", do_disable, "", 0, WRITES_ANYWHERE, "", "undo that"},

@@ -117,6 +117,11 @@ int do_release(struct slurmguard *guard, const struct arguments *arguments)
     return conclude(guard, (int)slurmguard_release(guard));
 }
 
+int do_accept(struct slurmguard *guard, const struct arguments *arguments)
+{
+    return conclude(guard, (int)slurmguard_accept(guard, arguments->words[0]));
+}
+
 int do_run(struct slurmguard *guard, const struct arguments *arguments)
 {
     (void)arguments;

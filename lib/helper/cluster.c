@@ -1,33 +1,36 @@
-#include "helper/cluster.h"
-
+/* What the controller knows of many nodes, and of their jobs. */
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "helper/markers.h"
+#include "helper/operations.h"
 
-#define REFUSES "the controller refuses to answer"
-
-/* Nodes are found by a hash table, since slurm_hostlist_find() walks through the whole list. */
 struct known_node {
-    struct sg_fleet_node node;
+    struct sg_cluster_node node;
     bool is_listed, is_in_partition;
 };
 
-static bool is_wanted(const struct known_node *known)
+/* Nodes are found by a hash table, since slurm_hostlist_find() walks through the whole list. */
+struct known_nodes {
+    struct known_node *at;
+    size_t count;
+    struct hsearch_data by_name;
+};
+
+static bool is_selected(const struct known_node *known)
 {
     return known->is_listed && known->is_in_partition;
 }
 
 /* Takes names off `hosts` up to that of a known node. At the end it frees the list. */
-static struct known_node *next_node(void *hosts, const char **unknown)
+static struct known_node *next_node(struct known_nodes *nodes, void *hosts, const char **unknown)
 {
     for (char *name; hosts && (name = slurm_hostlist_shift(hosts));) {
-        const ENTRY *found = hsearch((ENTRY){.key = name}, FIND);
+        ENTRY *found = NULL;
 
-        if (!found && unknown) {
+        if (!hsearch_r((ENTRY){.key = name}, FIND, &found, &nodes->by_name) && unknown) {
             *unknown = name;
             break;
         }
@@ -41,27 +44,22 @@ static struct known_node *next_node(void *hosts, const char **unknown)
 }
 
 /* Of "Linux 6.1.0-40-amd64 #1 SMP ...", as uname -r gives it. */
-static const char *kernel_release(char *system)
+static const char *kernel_release(struct call *call, const char *system)
 {
-    char *release = sg_column(system ? system : "", 1), *end = strchr(release, ' ');
+    const char *release = sg_column(system ? system : "", 1);
 
-    if (end)
-        *end = '\0';
-    sg_make_line(release);
-    return release;
+    return sg_text(call->memory, "%.*s", (int)strcspn(release, " "), release);
 }
 
-static struct sg_fleet_node describe(const node_info_t *info)
+static struct sg_cluster_node describe(struct call *call, const node_info_t *info)
 {
     uint32_t state = info->node_state, base = state & NODE_STATE_BASE;
 
-    sg_make_line(info->name);
-    return (struct sg_fleet_node){
+    return (struct sg_cluster_node){
         .name = info->name,
-        .kernel = kernel_release(info->os),
-        .comment = info->comment ? info->comment : "",
-        .reason = info->reason ? info->reason : "",
-        .reservation = "",
+        .kernel = kernel_release(call, info->os),
+        .comment = info->comment,
+        .reason = info->reason,
         .slurmd_started = info->slurmd_start_time,
         .booted = info->boot_time,
         .is_busy = base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED,
@@ -70,50 +68,71 @@ static struct sg_fleet_node describe(const node_info_t *info)
     };
 }
 
-static int load_partition(const char *name, void **hosts)
+static enum sg_answer load_nodes(struct call *call, struct known_nodes *nodes)
 {
-    const partition_info_t *partition = find_partition(list_partitions(), name);
-
-    if (!partition)
-        return complain(SG_ANSWER_INVALID, "the controller shows no partition \"%s\"", name);
-    *hosts = slurm_hostlist_create(partition->nodes);
-    return SG_ANSWER_DONE;
-}
-
-/* Either host list is NULL for all nodes. */
-static int load_nodes(void *listed, void *partition, struct cluster *cluster)
-{
+    const struct sg_selection *selection = call->question;
+    struct sg_cluster *cluster = call->answer;
     node_info_msg_t *all = NULL;
-    const char *unknown = NULL;
 
     if (slurm_load_node(0, &all, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS || !all)
         return errno == ESLURM_ACCESS_DENIED
-                   ? complain(SG_ANSWER_DENIED, "Slurm hides its nodes from this user "
-                                                "(PrivateData=nodes); ask as root or an operator")
-                   : controller_failed(REFUSES);
-
-    struct known_node *nodes = sg_allocate(memory, all->record_count * sizeof(*nodes));
-
-    if (!nodes || !hcreate(2 * (size_t)all->record_count + 1))
-        return complain(SG_ANSWER_FAILED, "out of memory");
+                   ? complain(call, SG_ANSWER_DENIED,
+                              "Slurm hides its nodes from this user (PrivateData=nodes); ask as "
+                              "root or an operator")
+                   : controller_failed(call, REFUSES_TO_ANSWER);
+    nodes->at = sg_allocate(call->memory, all->record_count * sizeof(*nodes->at));
+    if (!nodes->at || !hcreate_r(2 * (size_t)all->record_count + 1, &nodes->by_name))
+        return complain(call, SG_ANSWER_FAILED, "out of memory");
     for (uint32_t i = 0; i < all->record_count; i++) {
+        const node_info_t *info = &all->node_array[i];
+
         /* A node that is deleted, or only planned for the future, leaves a record with no name. */
-        if (!all->node_array[i].name)
+        if (!info->name)
             continue;
-        nodes[i] = (struct known_node){describe(&all->node_array[i]), !listed, !partition};
-        hsearch((ENTRY){all->node_array[i].name, &nodes[i]}, ENTER);
+
+        struct known_node *known = &nodes->at[nodes->count++];
+
+        *known =
+            (struct known_node){describe(call, info), !*selection->nodes, !*selection->partition};
+        hsearch_r((ENTRY){info->name, known}, ENTER, &(ENTRY *){NULL}, &nodes->by_name);
     }
-    for (struct known_node *known; (known = next_node(partition, NULL));)
-        known->is_in_partition = true;
-    for (struct known_node *known; (known = next_node(listed, &unknown));)
-        known->is_listed = true;
-    if (unknown)
-        return complain(SG_ANSWER_INVALID, "the controller shows no node \"%s\"", unknown);
-    for (uint32_t i = 0; i < all->record_count; i++)
-        if (is_wanted(&nodes[i]))
-            SG_ADD(memory, &cluster->nodes, &(struct sg_fleet_node *){&nodes[i].node});
     cluster->now = all->last_update;
     return SG_ANSWER_DONE;
+}
+
+static enum sg_answer select_listed(struct call *call, const char *list, struct known_nodes *nodes)
+{
+    void *hosts = slurm_hostlist_create(list);
+    const char *unknown = NULL;
+
+    if (!hosts || slurm_hostlist_count(hosts) == 0)
+        return complain(call, SG_ANSWER_INVALID, NO_HOST_LIST, list);
+    for (struct known_node *known; (known = next_node(nodes, hosts, &unknown));)
+        known->is_listed = true;
+    return unknown
+               ? complain(call, SG_ANSWER_INVALID, "the controller shows no node \"%s\"", unknown)
+               : SG_ANSWER_DONE;
+}
+
+static enum sg_answer select_partition(struct call *call, const char *name,
+                                       struct known_nodes *nodes)
+{
+    partition_info_msg_t *all = NULL;
+    enum sg_answer status = load_partitions(call, &all);
+
+    if (status)
+        return status;
+    for (uint32_t i = 0; i < all->record_count; i++) {
+        if (!sg_equal(all->partition_array[i].name, name))
+            continue;
+
+        void *hosts = slurm_hostlist_create(all->partition_array[i].nodes);
+
+        for (struct known_node *known; (known = next_node(nodes, hosts, NULL));)
+            known->is_in_partition = true;
+        return SG_ANSWER_DONE;
+    }
+    return complain(call, SG_ANSWER_INVALID, "the controller shows no partition \"%s\"", name);
 }
 
 /* The controller does not say that it has left something out. */
@@ -123,71 +142,10 @@ static bool is_private(uint16_t what)
            getuid() != configuration()->slurm_user_id;
 }
 
-static enum sg_reservation_kind kind_of(const reserve_info_t *reservation, time_t now)
+static void add_job(struct call *call, const slurm_job_info_t *job, struct known_nodes *nodes)
 {
-    struct sg_marker marker;
-
-    if (read_marker(reservation, &marker))
-        return marker.kind == SG_SLOT_MARKER && !has_expired(&marker, now) ? SG_MAINTENANCE_SLOT
-                                                                           : SG_UNRESERVED;
-    if (reservation->end_time < now)
-        return SG_UNRESERVED;
-    if (sg_starts_with(reservation->name, GAP))
-        return reservation->start_time > now ? SG_GAP_AHEAD : SG_GAP_BEGUN;
-    if (sg_starts_with(reservation->name, SLOT))
-        return SG_RESTART_SLOT;
-    if (sg_starts_with(reservation->name, MAINTENANCE))
-        return SG_MAINTENANCE_SLOT;
-    return sg_starts_with(reservation->name, FENCE) ? SG_PLAIN_FENCE : SG_UNRESERVED;
-}
-
-static void add_hold(const struct sg_marker *marker, struct cluster *cluster)
-{
-    bool is_of_all = sg_equal(marker->nodes, SG_ALL_NODES);
-    struct central_hold hold = {*marker, is_of_all ? cluster->nodes : (struct sg_fleet_nodes){0}};
-    void *hosts = is_of_all ? NULL : slurm_hostlist_create(marker->nodes);
-
-    for (struct known_node *known; (known = next_node(hosts, NULL));)
-        if (is_wanted(known))
-            SG_ADD(memory, &hold.nodes, &(struct sg_fleet_node *){&known->node});
-    if (hold.nodes.count)
-        SG_ADD(memory, &cluster->holds, &hold);
-}
-
-static int load_reservations(struct cluster *cluster)
-{
-    reserve_info_msg_t *all = NULL;
-
-    if (slurm_load_reservations(0, &all) != SLURM_SUCCESS || !all)
-        return controller_failed(REFUSES);
-    cluster->reservations_may_be_hidden = is_private(PRIVATE_DATA_RESERVATIONS);
-    for (uint32_t i = 0; i < all->record_count; i++) {
-        const reserve_info_t *one = &all->reservation_array[i];
-        enum sg_reservation_kind kind = kind_of(one, all->last_update);
-        void *hosts = kind && one->node_list ? slurm_hostlist_create(one->node_list) : NULL;
-
-        for (struct known_node *known; (known = next_node(hosts, NULL));) {
-            known->node.has_fence |= kind >= SG_PLAIN_FENCE && one->start_time <= all->last_update;
-            if (kind > known->node.reservation_kind) {
-                known->node.reservation_kind = kind;
-                known->node.reservation = sg_line(memory, one->name);
-            }
-        }
-    }
-
-    struct sg_markers markers = live_markers(all);
-
-    SG_EACH (marker, &markers) {
-        if (marker->kind == SG_HOLD_MARKER)
-            add_hold(marker, cluster);
-        else if (marker->kind == SG_TRIAL_MARKER)
-            SG_ADD(memory, &cluster->trials, marker);
-    }
-    return SG_ANSWER_DONE;
-}
-
-static void add_job(const slurm_job_info_t *job, int64_t by, struct cluster *cluster)
-{
+    int64_t by = ((const struct sg_selection *)call->question)->by;
+    struct sg_cluster *cluster = call->answer;
     uint32_t state = job->job_state & JOB_STATE_BASE;
 
     if ((state != JOB_RUNNING && state != JOB_SUSPENDED) || !job->nodes)
@@ -195,62 +153,56 @@ static void add_job(const slurm_job_info_t *job, int64_t by, struct cluster *clu
 
     void *hosts = slurm_hostlist_create(job->nodes);
     bool is_endless = state == JOB_SUSPENDED || job->time_limit == INFINITE;
-    struct running_job running = {JOB_ID(job), job->user_id, is_endless ? 0 : job->end_time, {0}};
+    struct sg_late_job late = {JOB_ID(job), job->user_id, is_endless ? 0 : job->end_time, {0}};
 
-    for (struct known_node *known; (known = next_node(hosts, NULL));) {
+    for (struct known_node *known; (known = next_node(nodes, hosts, NULL));) {
         known->node.is_busy = true;
         known->node.has_endless_job |= is_endless;
         if (job->end_time > known->node.jobs_end)
             known->node.jobs_end = job->end_time;
-        if (by && (is_endless || job->end_time > by) && is_wanted(known))
-            SG_ADD(memory, &running.nodes, &(struct sg_fleet_node *){&known->node});
+        if (by && (is_endless || job->end_time > by) && is_selected(known))
+            SG_ADD(call->memory, &late.nodes, &known->node.name);
     }
-    if (running.nodes.count)
-        SG_ADD(memory, &cluster->late_jobs, &running);
+    if (late.nodes.count)
+        SG_ADD(call->memory, &cluster->late_jobs, &late);
 }
 
-static int load_jobs(int64_t by, struct cluster *cluster)
+static enum sg_answer load_jobs(struct call *call, struct known_nodes *nodes)
 {
+    struct sg_cluster *cluster = call->answer;
     job_info_msg_t *all = NULL;
     bool is_any_busy = false;
 
-    SG_EACH (node, &cluster->nodes)
-        is_any_busy |= (*node)->is_busy;
+    SG_EACH (known, nodes)
+        is_any_busy |= is_selected(known) && known->node.is_busy;
     /* A user's own jobs alone would promise too early a time. */
     cluster->jobs_are_hidden = is_any_busy && is_private(PRIVATE_DATA_JOBS);
     if (!is_any_busy || cluster->jobs_are_hidden)
         return SG_ANSWER_DONE;
     if (slurm_load_jobs(0, &all, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS || !all)
-        return controller_failed(REFUSES);
+        return controller_failed(call, REFUSES_TO_ANSWER);
     for (uint32_t i = 0; i < all->record_count; i++)
-        add_job(&all->job_array[i], by, cluster);
+        add_job(call, &all->job_array[i], nodes);
     return SG_ANSWER_DONE;
 }
 
-static int complain_of_no_node(const struct selection *wanted)
+enum sg_answer describe_cluster(struct call *call)
 {
-    if (!*wanted->partition)
-        return complain(SG_ANSWER_INVALID,
-                        "expected a list of nodes such as n[1-8],n12, not \"%s\"", wanted->nodes);
-    return complain(SG_ANSWER_INVALID, "the partition %s has no node%s%s", wanted->partition,
-                    *wanted->nodes ? " of " : "", wanted->nodes);
-}
+    const struct sg_selection *selection = call->question;
+    struct sg_cluster *cluster = call->answer;
+    struct known_nodes nodes = {0};
+    enum sg_answer status = load_nodes(call, &nodes);
 
-int load_cluster(const struct selection *wanted, struct cluster *cluster)
-{
-    void *listed = *wanted->nodes ? slurm_hostlist_create(wanted->nodes) : NULL, *partition = NULL;
-
-    *cluster = (struct cluster){0};
-    if (*wanted->nodes && (!listed || slurm_hostlist_count(listed) == 0))
-        return complain_of_no_node(&(struct selection){wanted->nodes, "", 0});
-
-    int status = *wanted->partition ? load_partition(wanted->partition, &partition) : 0;
-
+    if (!status && *selection->partition)
+        status = select_partition(call, selection->partition, &nodes);
+    if (!status && *selection->nodes)
+        status = select_listed(call, selection->nodes, &nodes);
     if (!status)
-        status = load_nodes(listed, partition, cluster);
-    if (!status && cluster->nodes.count == 0 && (*wanted->nodes || *wanted->partition))
-        return complain_of_no_node(wanted);
-    if (!status)
-        status = load_reservations(cluster);
-    return status ? status : load_jobs(wanted->by, cluster);
+        status = load_jobs(call, &nodes);
+    SG_EACH (known, &nodes)
+        if (is_selected(known))
+            SG_ADD(call->memory, &cluster->nodes, &known->node);
+    cluster->reservations_may_be_hidden = is_private(PRIVATE_DATA_RESERVATIONS);
+    hdestroy_r(&nodes.by_name);
+    return status;
 }

@@ -4,14 +4,25 @@
 
 #include "helper/operations.h"
 
-static int authentication_failed(void)
+enum sg_answer complain(struct call *call, enum sg_answer status, const char *format, ...)
+{
+    va_list list;
+
+    va_start(list, format);
+    sg_explain_list(&call->cause, format, list);
+    va_end(list);
+    return status;
+}
+
+static enum sg_answer authentication_failed(struct call *call)
 {
     const char *type = configuration()->authtype;
 
     if (type && strstr(type, "munge"))
-        return complain(SG_ANSWER_FAILED, "authentication with munge fails; check that munge runs "
-                                          "here and on the controller, with one key and one time");
-    return complain(SG_ANSWER_FAILED,
+        return complain(call, SG_ANSWER_FAILED,
+                        "authentication with munge fails; check that munge runs "
+                        "here and on the controller, with one key and one time");
+    return complain(call, SG_ANSWER_FAILED,
                     "authentication fails; check that slurmd runs and has the controller's key");
 }
 
@@ -24,28 +35,29 @@ static bool is_silence(int cause)
            cause == ETIMEDOUT || cause == ECONNRESET;
 }
 
-int controller_failed(const char *what)
+enum sg_answer controller_failed(struct call *call, const char *what)
 {
     int cause = errno;
 
     if (cause == SLURM_PROTOCOL_AUTHENTICATION_ERROR || cause == ESLURM_AUTH_CRED_INVALID)
-        return authentication_failed();
+        return authentication_failed(call);
     if (cause == SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR)
-        return complain(SG_ANSWER_FAILED,
+        return complain(call, SG_ANSWER_FAILED,
                         "cannot ask the controller: %s; check that slurmctld runs",
                         slurm_strerror(cause));
     if (is_silence(cause))
-        return complain(SG_ANSWER_FAILED,
+        return complain(call, SG_ANSWER_FAILED,
                         "the controller does not answer; check slurmctld with scontrol ping");
-    return complain(SG_ANSWER_DENIED, "%s: %s", what, slurm_strerror(cause));
+    return complain(call, cause == ESLURM_INVALID_NODE_NAME ? SG_ANSWER_INVALID : SG_ANSWER_DENIED,
+                    "%s: %s", what, slurm_strerror(cause));
 }
 
-int slurmd_failed(const char *address)
+enum sg_answer slurmd_failed(struct call *call, const char *address)
 {
     int cause = errno;
 
     if (cause == SLURM_PROTOCOL_AUTHENTICATION_ERROR || cause == ESLURM_AUTH_CRED_INVALID)
-        return authentication_failed();
-    return complain(SG_ANSWER_FAILED, "slurmd does not answer at %s%s%s", address,
+        return authentication_failed(call);
+    return complain(call, SG_ANSWER_FAILED, "slurmd does not answer at %s%s%s", address,
                     is_silence(cause) ? "" : ": ", is_silence(cause) ? "" : slurm_strerror(cause));
 }

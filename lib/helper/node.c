@@ -1,9 +1,22 @@
-/* Questions about this node, to the controller and to slurmd, and one change of it. */
+/* Questions about one node, to the controller and to slurmd, and changes of it. */
 #include <errno.h>
 #include <netdb.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "helper/operations.h"
+
+static enum sg_answer load_node(struct call *call, const node_info_t **info)
+{
+    node_info_msg_t *nodes = NULL;
+
+    *info = NULL;
+    if (slurm_load_node_single(&nodes, call->node, SHOW_ALL) != SLURM_SUCCESS)
+        return controller_failed(call, REFUSES_TO_ANSWER);
+    if (nodes->record_count != 1 || !nodes->node_array[0].name)
+        return complain(call, SG_ANSWER_INVALID, "the controller knows no node %s", call->node);
+    *info = &nodes->node_array[0];
+    return SG_ANSWER_DONE;
+}
 
 static enum sg_pending pending_in(uint32_t state)
 {
@@ -17,19 +30,19 @@ static enum sg_pending pending_in(uint32_t state)
     return (state & NODE_STATE_BASE) == NODE_STATE_FUTURE ? SG_PENDING_FUTURE : SG_NOTHING_PENDING;
 }
 
-int describe_node(char *node, char **arguments)
+enum sg_answer describe_node(struct call *call)
 {
-    node_info_msg_t *nodes = NULL;
+    struct sg_node *view = call->answer;
+    const node_info_t *info;
+    enum sg_answer status = load_node(call, &info);
 
-    (void)arguments;
-    if (slurm_load_node_single(&nodes, node, SHOW_ALL) != SLURM_SUCCESS)
-        return controller_failed("the controller refuses to answer");
-    if (nodes->record_count != 1 || !nodes->node_array[0].name)
-        return complain(SG_ANSWER_DENIED, "the controller knows no node %s", node);
+    if (!info)
+        return status;
 
-    const node_info_t *info = &nodes->node_array[0];
     uint32_t state = info->node_state, base = state & NODE_STATE_BASE;
-    struct sg_node view = {
+    slurm_conf_t *in_force = NULL;
+
+    *view = (struct sg_node){
         .name = info->name,
         .host = info->node_addr,
         .reason = info->reason,
@@ -42,99 +55,147 @@ int describe_node(char *node, char **arguments)
         .pending = pending_in(state),
         .slurmd_started = info->slurmd_start_time,
     };
-    slurm_conf_t *in_force = NULL;
-
     /* The controller's own "down" for a silent node is meant to end when slurmd is back. */
-    if (view.down && !(info->reason && sg_equal(info->reason, "Not responding"))) {
+    if (view->down && !(info->reason && sg_equal(info->reason, "Not responding"))) {
         if (slurm_load_ctl_conf(0, &in_force) != SLURM_SUCCESS)
-            return controller_failed("the controller refuses to answer");
-        view.would_be_resumed = in_force->ret2service == 2;
+            return controller_failed(call, REFUSES_TO_ANSWER);
+        view->would_be_resumed = in_force->ret2service == 2;
     }
-    return answer(&sg_node_schema, &view);
+    return SG_ANSWER_DONE;
 }
 
-int set_reason(char *node, char **arguments)
+static enum sg_presence presence_in(uint32_t state)
+{
+    uint32_t base = state & NODE_STATE_BASE;
+
+    if (state & (NODE_STATE_REBOOT_ISSUED | NODE_STATE_POWERING_UP))
+        return SG_IS_UP;
+    /* Power saving also takes a node that has crashed, or does not resume. */
+    if (base == NODE_STATE_DOWN)
+        return SG_IS_DOWN;
+    if (base == NODE_STATE_FUTURE || state & (NODE_STATE_POWERING_DOWN | NODE_STATE_POWERED_DOWN))
+        return SG_IS_GONE;
+    return state & NODE_STATE_NO_RESPOND ? SG_IS_DOWN : SG_IS_UP;
+}
+
+enum sg_answer find_presence(struct call *call)
+{
+    const node_info_t *info;
+    enum sg_answer status = load_node(call, &info);
+
+    *(uint64_t *)call->answer = info ? presence_in(info->node_state) : SG_IS_GONE;
+    return status == SG_ANSWER_INVALID ? SG_ANSWER_DONE : status;
+}
+
+enum sg_answer read_comment(struct call *call)
+{
+    struct sg_node_comment *comment = call->answer;
+    const node_info_t *info;
+    enum sg_answer status = load_node(call, &info);
+
+    if (info)
+        *comment = (struct sg_node_comment){info->comment, info->boot_time};
+    return status;
+}
+
+/* It is the controller's release that counts, which may be later than the node's. */
+enum sg_answer describe_reboot_rules(struct call *call)
+{
+    struct sg_reboot_rules *rules = call->answer;
+    partition_info_msg_t *partitions = NULL;
+    slurm_conf_t *conf = NULL;
+
+    if (slurm_load_ctl_conf(0, &conf) != SLURM_SUCCESS)
+        return controller_failed(call, REFUSES_TO_ANSWER);
+    rules->undrains_late_node = strverscmp(conf->version, "23.11.6") < 0 && conf->ret2service == 2;
+    if (strverscmp(conf->version, "26") < 0)
+        return SG_ANSWER_DONE;
+
+    enum sg_answer status = load_partitions(call, &partitions);
+
+    /* The longest of those that set one, even if the cluster's is longer. */
+    for (uint32_t i = 0; !status && i < partitions->record_count; i++) {
+        const partition_info_t *partition = &partitions->partition_array[i];
+
+        if (partition->resume_timeout != NO_VAL16 &&
+            partition->resume_timeout >= rules->resume_timeout &&
+            has_host(partition->nodes, call->node)) {
+            rules->partition = partition->name;
+            rules->resume_timeout = partition->resume_timeout;
+        }
+    }
+    return status;
+}
+
+static enum sg_answer update_node(struct call *call, update_node_msg_t *change, const char *refusal)
+{
+    change->node_names = call->node;
+    return slurm_update_node(change) == SLURM_SUCCESS ? SG_ANSWER_DONE
+                                                      : controller_failed(call, refusal);
+}
+
+enum sg_answer set_comment(struct call *call)
 {
     update_node_msg_t change;
 
     slurm_init_update_node_msg(&change);
-    change.node_names = node;
-    change.reason = arguments[0];
-    return slurm_update_node(&change) == SLURM_SUCCESS
-               ? SG_ANSWER_DONE
-               : controller_failed("the controller did not change the reason");
+    change.comment = *(char *const *)call->question;
+    return update_node(call, &change, "the controller refuses the change");
 }
 
-int ping_slurmd(char *node, char **arguments)
+enum sg_answer set_reason(struct call *call)
 {
+    update_node_msg_t change;
+
+    slurm_init_update_node_msg(&change);
+    change.reason = *(char *const *)call->question;
+    return update_node(call, &change, "the controller did not change the reason");
+}
+
+enum sg_answer drain_node(struct call *call)
+{
+    update_node_msg_t change;
+
+    slurm_init_update_node_msg(&change);
+    change.node_state = NODE_STATE_DRAIN;
+    change.reason = *(char *const *)call->question;
+    return update_node(call, &change, "the controller did not drain the node");
+}
+
+enum sg_answer ping_slurmd(struct call *call)
+{
+    const struct sg_address *slurmd = call->question;
     struct addrinfo *found = NULL;
     /* A cloud node's address may be a name that only the controller can resolve. */
-    char *address = *arguments[1] && getaddrinfo(arguments[1], NULL, NULL, &found) == 0
-                        ? arguments[1]
+    char *address = *slurmd->host && getaddrinfo(slurmd->host, NULL, NULL, &found) == 0
+                        ? (char *)slurmd->host
                         : "localhost";
     slurmd_status_t *status = NULL;
 
-    aim_at_slurmd(node, address, number_argument(arguments[0]));
+    aim_at_slurmd(call->node, address, (uint32_t)slurmd->port);
     /* Give up before the caller does, who could only say that this program was slow. */
     configuration()->msg_timeout = 5;
     if (slurm_load_slurmd_status(&status) != SLURM_SUCCESS || !status)
-        return slurmd_failed(address);
-    return answer(&sg_slurmd_reply_schema, &(struct sg_slurmd_reply){status->pid, status->version});
+        return slurmd_failed(call, address);
+    *(struct sg_slurmd_reply *)call->answer =
+        (struct sg_slurmd_reply){status->pid, status->version};
+    return SG_ANSWER_DONE;
 }
 
-bool has_host(const char *hosts, const char *node)
+static enum sg_answer take_latest(struct call *call, const job_info_msg_t *jobs)
 {
-    void *list = hosts ? slurm_hostlist_create(hosts) : NULL;
-    bool found = list && slurm_hostlist_find(list, node) >= 0;
+    struct sg_running *running = call->answer;
 
-    if (list)
-        slurm_hostlist_destroy(list);
-    return found;
-}
-
-const partition_info_msg_t *list_partitions(void)
-{
-    partition_info_msg_t *all = NULL;
-
-    if (slurm_load_partitions(0, &all, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
-        exit(controller_failed("the controller refuses to answer"));
-    return all;
-}
-
-const partition_info_t *find_partition(const partition_info_msg_t *all, const char *name)
-{
-    for (uint32_t i = 0; i < all->record_count; i++)
-        if (sg_equal(all->partition_array[i].name, name))
-            return &all->partition_array[i];
-    return NULL;
-}
-
-/* By the partitions: the list of nodes is megabytes, and a whole fleet asks in the same minute. */
-int count_nodes(char *node, char **arguments)
-{
-    const partition_info_msg_t *partitions = list_partitions();
-    void *hosts = slurm_hostlist_create(node);
-
-    (void)arguments;
-    for (uint32_t i = 0; i < partitions->record_count; i++)
-        if (partitions->partition_array[i].nodes)
-            slurm_hostlist_push(hosts, partitions->partition_array[i].nodes);
-    slurm_hostlist_uniq(hosts);
-    return answer(&sg_number_schema, &(struct sg_number){(uint64_t)slurm_hostlist_count(hosts)});
-}
-
-static int take_latest(const job_info_msg_t *jobs, const char *node, struct sg_running *running)
-{
     for (uint32_t i = 0; i < jobs->record_count; i++) {
         const slurm_job_info_t *job = &jobs->job_array[i];
         uint32_t state = job->job_state & JOB_STATE_BASE;
 
-        if ((state != JOB_RUNNING && state != JOB_SUSPENDED) || !has_host(job->nodes, node))
+        if ((state != JOB_RUNNING && state != JOB_SUSPENDED) || !has_host(job->nodes, call->node))
             continue;
         if (state == JOB_SUSPENDED)
-            return complain(SG_ANSWER_ENDLESS, "job %u is suspended", JOB_ID(job));
+            return complain(call, SG_ANSWER_ENDLESS, "job %u is suspended", JOB_ID(job));
         if (job->time_limit == INFINITE)
-            return complain(SG_ANSWER_ENDLESS, "job %u has no time limit", JOB_ID(job));
+            return complain(call, SG_ANSWER_ENDLESS, "job %u has no time limit", JOB_ID(job));
         running->is_one_multi_node_job = !running->end && (job->num_nodes > 1 || job->het_job_id);
         if (job->end_time > running->end)
             running->end = job->end_time;
@@ -142,24 +203,23 @@ static int take_latest(const job_info_msg_t *jobs, const char *node, struct sg_r
     return SG_ANSWER_DONE;
 }
 
-/* Asks for the given jobs or, if there are none, for all. Answers 0 if none runs here. */
-int find_jobs_end(char *node, char **arguments)
+enum sg_answer find_jobs_end(struct call *call)
 {
-    struct sg_running running = {0};
+    const struct sg_jobs *ids = call->question;
     job_info_msg_t *jobs = NULL;
-    int status = SG_ANSWER_DONE;
+    enum sg_answer status = SG_ANSWER_DONE;
 
-    if (!*arguments)
-        status = slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS
-                     ? take_latest(jobs, node, &running)
-                     : controller_failed("the controller refuses to answer");
-    for (; !status && *arguments; arguments++) {
-        uint32_t id = number_argument(*arguments);
+    if (ids->count == 0)
+        return slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS
+                   ? take_latest(call, jobs)
+                   : controller_failed(call, REFUSES_TO_ANSWER);
+    for (size_t i = 0; !status && i < ids->count; i++) {
+        uint32_t id = (uint32_t)ids->at[i];
 
         if (slurm_load_job(&jobs, JOB_KEY(id), SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS)
-            status = take_latest(jobs, node, &running);
+            status = take_latest(call, jobs);
         else if (errno != ESLURM_INVALID_JOB_ID)
-            status = controller_failed("the controller refuses to answer");
+            status = controller_failed(call, REFUSES_TO_ANSWER);
     }
-    return status ? status : answer(&sg_running_schema, &running);
+    return status;
 }

@@ -1,12 +1,15 @@
+/* The helper does one operation and exits, so it frees nothing that libslurm returns. */
 #pragma once
 
-#include "slurm/slurm.h"
-#include "slurm/slurm_errno.h"
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
 
 #include "slurm/protocol.h"
 
+#define SINCE(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
+
 /* 26.05 moved the id into a structure. */
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+#if SINCE(26, 5)
 #define JOB_ID(job) ((job)->step_id.job_id)
 #define JOB_KEY(id) ((slurm_step_id_t){.job_id = (id), .step_het_comp = NO_VAL, .step_id = NO_VAL})
 #else
@@ -14,45 +17,48 @@
 #define JOB_KEY(id) (id)
 #endif
 
-/* Each takes the node's name and arguments that end with NULL, and returns the exit status. */
-typedef int operation(char *node, char **arguments);
+#define REFUSES_TO_ANSWER "the controller refuses to answer"
+#define NO_HOST_LIST "expected a list of nodes such as n[1-8],n12, not \"%s\""
 
-operation describe_site, describe_fleet, set_comment;
-operation describe_reboot_rules, drain_node;
-operation describe_node, ping_slurmd, count_nodes, find_jobs_end, set_reason;
-operation raise_fence, lift_reservations, count_reservations, tidy_reservations, check_right,
-    check_maintenance;
-operation reserve_gap;
-operation list_markers, write_marker, find_presence, hold_nodes, release_nodes;
+/* serve.c */
 
-/* main.c */
+/* SG_OPERATION_COUNT if there is none of that name. */
+enum sg_operation find_operation(const char *name);
+/* Follows slurm_init(). `output` receives the answer as JSON, or else the cause. Of `memory`, only
+ * the pool is used. */
+enum sg_answer serve(struct slurmguard *memory, enum sg_operation operation, const char *node,
+                     const char *question, const char **output);
 
-/* Only its pool is used. */
-extern struct slurmguard *const memory;
+/* slurm/protocol.h gives the types of the question and the answer. The latter begins as zeros. */
+struct call {
+    struct slurmguard *memory;
+    char *node;
+    const void *question;
+    void *answer;
+    struct sg_error cause;
+};
 
-/* These return the exit status. */
-int answer(const struct sg_schema *schema, const void *object);
-int complain(enum sg_answer status, const char *format, ...) SG_PRINTF(2, 3);
-/* For an operation that goes on after a part of it has complained. */
-void forget_complaint(void);
+typedef enum sg_answer operation_function(struct call *call);
 
-/* These exit if the argument is missing or of another kind. */
-uint32_t number_argument(const char *text);
-void object_argument(const char *json, const struct sg_schema *schema, void *object);
+operation_function describe_site, filter_hosts, describe_cluster;
+operation_function describe_node, find_presence, read_comment, describe_reboot_rules, set_comment,
+    set_reason, drain_node, ping_slurmd, find_jobs_end;
+operation_function describe_power_saving, set_kept_on;
+operation_function count_nodes, list_nodes, list_partitions;
+operation_function list_reservations, make_reservation, change_reservation, remove_reservation;
 
-/* node.c */
+/* hosts.c */
 
 /* `hosts` is a host list, or NULL. */
 bool has_host(const char *hosts, const char *node);
-/* Exits if there is no answer. */
-const partition_info_msg_t *list_partitions(void);
-/* NULL if there is none. */
-const partition_info_t *find_partition(const partition_info_msg_t *all, const char *name);
+enum sg_answer load_partitions(struct call *call, partition_info_msg_t **all);
 
-/* failures.c. These explain Slurm's error in errno, and return the exit status. */
+/* failures.c. The last two explain Slurm's error in errno. */
 
-int controller_failed(const char *what);
-int slurmd_failed(const char *address);
+enum sg_answer complain(struct call *call, enum sg_answer status, const char *format, ...)
+    SG_PRINTF(3, 4);
+enum sg_answer controller_failed(struct call *call, const char *what);
+enum sg_answer slurmd_failed(struct call *call, const char *address);
 
 /* undeclared.c */
 

@@ -1,143 +1,103 @@
-#include "helper/reservations.h"
-
-#include <ctype.h>
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "base/clock.h"
+#include "helper/operations.h"
 
-#define LEASE_TRIES 3
-
-char *safe_name(const char *text)
+enum sg_answer list_reservations(struct call *call)
 {
-    char *name = (char *)sg_copy(memory, text);
+    struct sg_reservation_list *list = call->answer;
+    reserve_info_msg_t *all = NULL;
 
-    if (!sg_pool_is_whole(memory, NULL))
-        exit(complain(SG_ANSWER_FAILED, "out of memory"));
-    for (char *at = name; *at; at++)
-        if (!isalnum((unsigned char)*at) && !strchr("_.-", *at))
-            *at = '_';
-    return name;
+    if (slurm_load_reservations(0, &all) != SLURM_SUCCESS || !all)
+        return controller_failed(call, REFUSES_TO_ANSWER);
+    list->now = all->last_update;
+    for (uint32_t i = 0; i < all->record_count; i++) {
+        const reserve_info_t *one = &all->reservation_array[i];
+        struct sg_reservation shown = {
+            .name = one->name,
+            .nodes = one->node_list,
+            .start = one->start_time,
+            .end = one->end_time,
+            .users = one->users,
+            .accounts = one->accounts,
+            .groups = one->groups,
+            .is_maint = one->flags & RESERVE_FLAG_MAINT,
+            .is_overlap = one->flags & RESERVE_FLAG_OVERLAP,
+            .has_all_nodes = one->flags & RESERVE_FLAG_ALL_NODES,
+            .covers_node = *call->node && has_host(one->node_list, call->node),
+            .burst_buffer = one->burst_buffer,
+#if SINCE(23, 2)
+            .comment = one->comment,
+#endif
+        };
+
+        SG_ADD(call->memory, &list->all, &shown);
+    }
+    return SG_ANSWER_DONE;
 }
 
-int refusal(void)
-{
-    if (errno == ESLURM_NODES_BUSY)
-        return complain(SG_ANSWER_BUSY, "the controller has a job on this node");
-    if (errno == ESLURM_RESERVATION_NAME_DUP)
-        return SG_ANSWER_TAKEN;
-    return controller_failed("the controller granted no reservation");
-}
-
-resv_desc_msg_t new_reservation(char *node, uint32_t minutes, bool over_jobs)
+static resv_desc_msg_t describe(const struct sg_reservation_change *change)
 {
     resv_desc_msg_t wanted;
 
     slurm_init_resv_desc_msg(&wanted);
-    wanted.node_list = node;
-    wanted.duration = minutes;
-    /* One must be named, and root has an association wherever there is accounting. */
-    wanted.users = "root";
-    wanted.flags = RESERVE_FLAG_OVERLAP | (over_jobs ? RESERVE_FLAG_IGN_JOBS : 0);
+    wanted.name = (char *)change->name;
+    if (*change->nodes)
+        wanted.node_list = (char *)change->nodes;
+    if (*change->burst_buffer)
+        wanted.burst_buffer = (char *)change->burst_buffer;
+    if (change->start)
+        wanted.start_time = change->start;
+    if (change->end)
+        wanted.end_time = change->end;
+    if (change->minutes)
+        wanted.duration = (uint32_t)change->minutes;
     return wanted;
 }
 
-int create(resv_desc_msg_t *wanted, char *name)
+static enum sg_answer refusal(struct call *call, const char *name)
 {
-    wanted->name = name;
-    return slurm_create_reservation(wanted) ? SG_ANSWER_DONE : refusal();
+    if (errno == ESLURM_NODES_BUSY)
+        return complain(call, SG_ANSWER_BUSY, "the controller has a job on this node");
+    if (errno == ESLURM_RESERVATION_NAME_DUP)
+        return complain(call, SG_ANSWER_TAKEN, "the reservation %s exists", name);
+    return controller_failed(call, "the controller granted no reservation");
 }
 
-int reschedule(const reserve_info_t *reservation, time_t start, time_t end, bool over_jobs)
+enum sg_answer make_reservation(struct call *call)
 {
-    resv_desc_msg_t change;
+    const struct sg_reservation_change *change = call->question;
+    resv_desc_msg_t wanted = describe(change);
 
-    slurm_init_resv_desc_msg(&change);
-    change.name = reservation->name;
-    change.end_time = end;
-    if (start)
-        change.start_time = start;
-    if (over_jobs)
-        change.flags = RESERVE_FLAG_IGN_JOBS;
-    return slurm_update_reservation(&change) == SLURM_SUCCESS ? SG_ANSWER_DONE : refusal();
+    /* One must be named, and root has an association wherever there is accounting. */
+    wanted.users = "root";
+    wanted.flags = RESERVE_FLAG_OVERLAP;
+    if (change->over_jobs)
+        wanted.flags |= RESERVE_FLAG_IGN_JOBS;
+    if (!*change->nodes)
+        wanted.flags |= RESERVE_FLAG_ANY_NODES;
+    return slurm_create_reservation(&wanted) ? SG_ANSWER_DONE : refusal(call, change->name);
 }
 
-int lift(const reserve_info_t *reservation)
+enum sg_answer change_reservation(struct call *call)
 {
-    reservation_name_msg_t name = {.name = reservation->name};
+    const struct sg_reservation_change *change = call->question;
+    resv_desc_msg_t wanted = describe(change);
+
+    if (change->over_jobs)
+        wanted.flags = RESERVE_FLAG_IGN_JOBS;
+    if (slurm_update_reservation(&wanted) == SLURM_SUCCESS)
+        return SG_ANSWER_DONE;
+    return errno == ESLURM_RESERVATION_INVALID
+               ? complain(call, SG_ANSWER_INVALID, "the reservation %s is gone", change->name)
+               : refusal(call, change->name);
+}
+
+/* One that is gone counts as removed. */
+enum sg_answer remove_reservation(struct call *call)
+{
+    reservation_name_msg_t name = {.name = *(char *const *)call->question};
 
     if (slurm_delete_reservation(&name) == SLURM_SUCCESS || errno == ESLURM_RESERVATION_INVALID)
         return SG_ANSWER_DONE;
-    return controller_failed("the controller did not remove the reservation");
-}
-
-reserve_info_msg_t *list_reservations(void)
-{
-    reserve_info_msg_t *all = NULL;
-
-    if (slurm_load_reservations(0, &all) != SLURM_SUCCESS)
-        exit(controller_failed("the controller refuses to answer"));
-    return all;
-}
-
-bool is_ours(const reserve_info_t *reservation, const char *kind, const char *node)
-{
-    return sg_starts_with(reservation->name, kind) && reservation->node_list &&
-           sg_equal(reservation->node_list, node);
-}
-
-const reserve_info_t *find_ours(const reserve_info_msg_t *all, const char *kind, const char *node)
-{
-    for (uint32_t i = 0; i < all->record_count; i++)
-        if (is_ours(&all->reservation_array[i], kind, node))
-            return &all->reservation_array[i];
-    return NULL;
-}
-
-bool is_taken(const reserve_info_msg_t *all, const char *name)
-{
-    for (uint32_t i = 0; i < all->record_count; i++)
-        if (sg_equal(all->reservation_array[i].name, name))
-            return true;
-    return false;
-}
-
-int all_taken(const char *kind, uint32_t leases)
-{
-    return leases == 1 ? complain(SG_ANSWER_TAKEN, "another node holds %s1", kind)
-                       : complain(SG_ANSWER_TAKEN, "other nodes hold %s1 to %u", kind, leases);
-}
-
-int take_lease(const reserve_info_msg_t *all, const char *kind, uint32_t leases,
-               resv_desc_msg_t *wanted)
-{
-    /* Nodes that look at the same moment should not all try the same name. */
-    uint64_t first = sg_random(leases);
-    int status;
-
-    for (uint32_t i = 0, tries = 0; i < leases && tries < LEASE_TRIES; i++) {
-        char *name = safe_name(sg_text(memory, "%s%u", kind, (unsigned)((first + i) % leases) + 1));
-
-        if (is_taken(all, name))
-            continue;
-        tries++;
-        if ((status = create(wanted, name)) != SG_ANSWER_TAKEN)
-            return status;
-    }
-    return SG_ANSWER_TAKEN;
-}
-
-/* Asks to change a reservation that cannot exist: the controller checks the caller first. */
-int check_right(char *node, char **arguments)
-{
-    resv_desc_msg_t change;
-
-    (void)node;
-    (void)arguments;
-    slurm_init_resv_desc_msg(&change);
-    change.name = PREFIX "none";
-    if (slurm_update_reservation(&change) == SLURM_SUCCESS || errno == ESLURM_RESERVATION_INVALID)
-        return SG_ANSWER_DONE;
-    return refusal();
+    return controller_failed(call, "the controller did not remove the reservation");
 }

@@ -6,8 +6,6 @@
 
 #include "helper/operations.h"
 
-#define SINCE(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
-
 /*
  * A configless slurmd's /run/slurm/conf is a link that goes when slurmd stops; its target stays.
  * Any other path is kept as given, because Slurm looks for further files beside it.
@@ -21,7 +19,8 @@ static const char *lasting_path(const char *path)
 }
 
 /* `setting` is a list such as "task/affinity,cgroup". */
-static void add_plugins(struct sg_names *files, const char *kind, const char *setting)
+static void add_plugins(struct slurmguard *memory, struct sg_names *files, const char *kind,
+                        const char *setting)
 {
     struct sg_names names = sg_split(memory, setting ? setting : "", ", ");
 
@@ -33,7 +32,8 @@ static void add_plugins(struct sg_names *files, const char *kind, const char *se
 }
 
 /* Those that slurmd -G does not load. It survives the loss of an MPI plugin; jobs do not. */
-static void list_plugins(const slurm_conf_t *conf, struct sg_names *files)
+static void list_plugins(struct slurmguard *memory, const slurm_conf_t *conf,
+                         struct sg_names *files)
 {
     const char *const settings[][2] = {
         {"acct_gather_energy", conf->acct_gather_energy_type},
@@ -62,7 +62,7 @@ static void list_plugins(const slurm_conf_t *conf, struct sg_names *files)
     };
 
     for (size_t i = 0; i < SG_COUNT(settings); i++)
-        add_plugins(files, settings[i][0], settings[i][1]);
+        add_plugins(memory, files, settings[i][0], settings[i][1]);
 }
 
 static uint64_t health_check_timeout(const slurm_conf_t *conf)
@@ -74,17 +74,18 @@ static uint64_t health_check_timeout(const slurm_conf_t *conf)
     return conf->health_check_program ? 60 : 0;
 }
 
-int describe_site(char *node, char **arguments)
+enum sg_answer describe_site(struct call *call)
 {
     const slurm_conf_t *conf = configuration();
     char host[HOST_NAME_MAX + 1] = "";
 
-    (void)arguments;
     gethostname(host, sizeof(host) - 1);
     host[strcspn(host, ".")] = '\0';
 
-    const char *name = *node ? node : node_of_host(host);
-    struct sg_site site = {
+    const char *name = *call->node ? call->node : node_of_host(host);
+    struct sg_site *site = call->answer;
+
+    *site = (struct sg_site){
         .node = name,
         .conf = lasting_path(conf->slurm_conf),
         .plugstack = plugstack_file(),
@@ -101,7 +102,6 @@ int describe_site(char *node, char **arguments)
         .slurmd_timeout = conf->slurmd_timeout,
         .health_check_timeout = health_check_timeout(conf),
     };
-
-    list_plugins(conf, &site.plugins);
-    return answer(&sg_site_schema, &site);
+    list_plugins(call->memory, conf, &site->plugins);
+    return SG_ANSWER_DONE;
 }

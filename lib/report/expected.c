@@ -47,7 +47,7 @@ int64_t sg_find_jobs_end(struct slurmguard *guard, const struct slurmguard_statu
 {
     struct sg_slurmd slurmd;
     struct sg_jobs jobs = {0};
-    int64_t end = 0;
+    struct sg_running running = {0};
 
     if (!waits_for_work(status))
         return 0;
@@ -62,7 +62,8 @@ int64_t sg_find_jobs_end(struct slurmguard *guard, const struct slurmguard_statu
     /* With no jobs named, the helper looks at all. */
     if (jobs.count > SG_FEW_JOBS)
         jobs.count = 0;
-    return sg_peek_jobs_end(guard, &slurmd.address, &jobs, &end) && end ? end : SG_NO_KNOWN_END;
+    sg_ask(guard, &slurmd.address, SG_PEEK_JOBS_END, &jobs, &running, NULL);
+    return running.end ? running.end : SG_NO_KNOWN_END;
 }
 
 static bool load_answer(struct slurmguard *guard, sg_usec max_age, struct answer *answer)

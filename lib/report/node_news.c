@@ -27,7 +27,7 @@ static const char *describe_wait(enum sg_obstacle obstacle)
     case SG_TRIAL:
         return "the update is waiting for a trial to end";
     case SG_TRIAL_FAULT:
-        return "the update has not passed its trial; see slurmguard status";
+        return "the update has not passed its trial; see slurmguard accept";
     case SG_BAD_CONFIG:
         return "slurmguard.conf has a mistake";
     case SG_UNFINISHED:

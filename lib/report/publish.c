@@ -15,7 +15,7 @@
 #include "state/progress.h"
 #include "state/store.h"
 
-/* The site may have cleared the Comment, or a new slurmd has made it old. */
+/* The site may have cleared the Comment, or a boot has made it old. */
 #define RECHECK (15 * SG_MINUTE)
 #define RETRY (30 * SG_SEC)
 /* Where jobs come and go the reason can swing for days. After so many, it waits for the recheck. */
@@ -50,6 +50,29 @@ static bool is_marked(struct slurmguard *guard)
     return access(mark_file(guard), F_OK) == 0;
 }
 
+/*
+ * Each write cuts a backfill cycle short, so a Comment that is right already stays. So does the
+ * site's. Empty news clear it.
+ */
+static bool write_comment(struct slurmguard *guard, const struct sg_address *address,
+                          const char *news, struct sg_error *error)
+{
+    int64_t now = sg_wall_seconds();
+    const char *line = *news ? sg_comment_format(guard, news, now) : "";
+    struct sg_node_comment present;
+    struct sg_comment ours, next;
+
+    if (sg_ask(guard, address, SG_PEEK_COMMENT, NULL, &present, error) != SG_ANSWER_DONE)
+        return false;
+    if (*present.text ? !sg_comment_parse(guard, present.text, &ours) : !*line)
+        return true;
+    if (*present.text && sg_comment_parse(guard, line, &next) && sg_comments_agree(&ours, &next) &&
+        !sg_comment_is_older(&ours, present.booted, now))
+        return true;
+    return sg_ask(guard, address, SG_SET_COMMENT, (const void *)&line, NULL, error) ==
+           SG_ANSWER_DONE;
+}
+
 static bool send_news(struct slurmguard *guard, const char *news, struct sg_error *error)
 {
     struct sg_progress progress;
@@ -65,10 +88,7 @@ static bool send_news(struct slurmguard *guard, const char *news, struct sg_erro
         return sg_fail(error, "Slurm's configuration defines no node for this host");
     if (*news && !is_marked(guard))
         sg_file_store(mark_file(guard), "", 0600);
-
-    enum sg_answer answer = sg_set_comment(guard, &slurmd.address, news, error);
-
-    if (answer != SG_ANSWER_DONE && answer != SG_ANSWER_TAKEN)
+    if (!write_comment(guard, &slurmd.address, news, error))
         return false;
     if (!*news)
         sg_file_remove(mark_file(guard));

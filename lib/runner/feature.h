@@ -5,6 +5,7 @@
 #pragma once
 
 #include "runner/actions.h"
+#include "slurm/reservations.h"
 
 struct sg_feature {
     /* Rules, in the order in which a request meets them. Each returns true, or fills `wait`. */
@@ -17,6 +18,10 @@ struct sg_feature {
 
     /* Asks the controller afresh, as the last part of preflight. */
     bool (*admits_closing)(struct sg_run *run, const struct sg_entry *entry, struct sg_wait *wait);
+
+    /* Sees the controller's list before the node gets a fence or a gap. "Done" allows that. */
+    enum sg_answer (*allows_reserving)(struct slurmguard *guard, const struct sg_reservations *list,
+                                       struct sg_error *error);
 
     /* Behind the fence: takes what the action needs before its effect. */
     bool (*claim)(struct sg_run *run, const struct sg_action *action, struct sg_wait *wait);
@@ -52,6 +57,16 @@ extern const struct sg_feature *const sg_features[];
     for (const struct sg_feature *const *feature = sg_features; *feature; feature++)               \
         if ((*feature)->function)
 // NOLINTEND(bugprone-macro-parentheses)
+
+static inline enum sg_answer
+sg_may_reserve(struct slurmguard *guard, const struct sg_reservations *list, struct sg_error *error)
+{
+    enum sg_answer answer = SG_ANSWER_DONE;
+
+    SG_EACH_FEATURE (feature, allows_reserving)
+        answer = answer ? answer : (*feature)->allows_reserving(guard, list, error);
+    return answer;
+}
 
 static inline void sg_refresh_features(struct slurmguard *guard)
 {

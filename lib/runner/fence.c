@@ -12,7 +12,8 @@ bool sg_resolve_limit(struct sg_run *run, const struct sg_address *address, stru
                       uint64_t *nodes, struct sg_error *error)
 {
     if (limit.is_percent && !run->cluster_size &&
-        !sg_count_nodes(run->guard, address, &run->cluster_size, error))
+        sg_ask(run->guard, address, SG_COUNT_NODES, NULL, &run->cluster_size, error) !=
+            SG_ANSWER_DONE)
         return false;
     *nodes = limit.is_percent ? sg_max(run->cluster_size * limit.number / 100, 1) : limit.number;
     return true;

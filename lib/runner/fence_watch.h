@@ -7,6 +7,9 @@
 /* slurmctld saves at most every 5 s, looks once a second, and gives times in whole seconds. */
 #define SG_SAVE_TIME (7 * SG_SEC)
 
+/* How long a slot of [restart] max_concurrent lasts, unless it is renewed or lifted. */
+#define SG_SLOT_SECONDS 3600
+
 /* What the controller last said of the fence. */
 struct sg_fence_watch {
     sg_usec seen_at, unsaved_for;
@@ -18,11 +21,36 @@ struct sg_fence_watch {
 
 /*
  * Makes or renews it. Only in the phase "closing" can a hold or the lack of a slot refuse that.
- * With `obeys_hold`, a hold on the controller is copied to the node.
+ * With `obeys_hold`, a hold on the controller is copied to the node. For maintenance it also keeps
+ * the node powered on.
  */
 enum sg_answer sg_renew_fence(struct slurmguard *guard, const struct sg_progress *progress,
                               struct sg_fence_watch *watch, bool over_jobs, bool obeys_hold,
                               struct sg_error *error);
+/* "Denied" if power saving could cut maintenance short, "invalid" if Slurm lacks a partition. */
+enum sg_answer sg_check_maintenance(struct slurmguard *guard, const struct sg_address *address,
+                                    const char *partitions, struct sg_error *error);
 /* Removes it, and the gap if that is unwanted. */
 bool sg_lift_fence(struct slurmguard *guard, const struct sg_progress *progress,
                    struct sg_fence_watch *watch, struct sg_error *error);
+
+/* Only for verbs/boot.c, until it calls sg_renew_fence(). */
+struct sg_fence_order {
+    uint64_t seconds;
+    bool obeys_hold;
+};
+
+struct sg_fence_report {
+    struct sg_fence_watch watch;
+};
+
+static inline enum sg_answer sg_raise_fence(struct slurmguard *caller,
+                                            const struct sg_address *address,
+                                            const struct sg_fence_order *order,
+                                            struct sg_fence_report *report, struct sg_error *error)
+{
+    struct sg_progress closing = {
+        .phase = SG_CLOSING, .address = *address, .fence.length = order->seconds * SG_SEC};
+
+    return sg_renew_fence(caller, &closing, &report->watch, false, order->obeys_hold, error);
+}

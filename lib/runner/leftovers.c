@@ -2,11 +2,94 @@
 
 #include <unistd.h>
 
-#include "slurm/controller.h"
+#include "runner/power_saving.h"
+#include "runner/slots.h"
 #include "slurm/slurmd.h"
+#include "state/progress.h"
 #include "state/requests.h"
 #include "state/store.h"
 #include "systemd/transient.h"
+
+static enum sg_answer remove_marker(struct slurmguard *guard, const struct sg_reservations *list,
+                                    const struct sg_marker *marker, struct sg_error *error)
+{
+    return marker->kind == SG_POWER_MARKER
+               ? sg_let_power_down(guard, list, marker, error)
+               : sg_remove_reservation(guard, list->address, marker->name, error);
+}
+
+void sg_remove_ended_markers(struct slurmguard *guard, struct sg_reservations *list,
+                             bool looks_for_deleted_nodes)
+{
+    struct sg_markers left = {0};
+
+    SG_EACH (marker, &list->expired)
+        remove_marker(guard, list, marker, NULL);
+    SG_EACH (marker, &list->markers)
+        if (!looks_for_deleted_nodes || !sg_is_slot_of_deleted_node(guard, list, marker) ||
+            remove_marker(guard, list, marker, NULL) != SG_ANSWER_DONE)
+            SG_ADD(guard, &left, marker);
+    list->markers = left;
+    list->expired = (struct sg_markers){0};
+}
+
+struct own {
+    struct sg_names reservations;
+    struct sg_markers markers;
+};
+
+static struct own find_own(struct slurmguard *guard, const struct sg_reservations *list,
+                           bool gap_too)
+{
+    struct own own = {0};
+
+    SG_EACH (fence, &list->fences)
+        if (sg_is_own(list, fence->nodes))
+            SG_ADD(guard, &own.reservations, &fence->name);
+    SG_EACH (gap, &list->gaps)
+        if (gap_too && sg_is_own(list, gap->nodes))
+            SG_ADD(guard, &own.reservations, &gap->name);
+    SG_EACH (marker, &list->markers)
+        if ((marker->kind == SG_SLOT_MARKER || marker->kind == SG_POWER_MARKER) &&
+            sg_is_own(list, marker->nodes))
+            SG_ADD(guard, &own.markers, marker);
+    return own;
+}
+
+static uint64_t count_own(struct own own)
+{
+    return own.reservations.count + own.markers.count;
+}
+
+bool sg_count_reservations(struct slurmguard *guard, const struct sg_address *address,
+                           uint64_t *count, struct sg_error *error)
+{
+    struct sg_reservations list;
+    enum sg_answer answer =
+        sg_list_reservations(guard, address, SG_LIST_RESERVATIONS, &list, error);
+
+    *count = count_own(find_own(guard, &list, true));
+    return answer == SG_ANSWER_DONE;
+}
+
+bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too,
+             uint64_t *count, struct sg_error *error)
+{
+    struct sg_reservations list;
+    enum sg_answer answer =
+        sg_list_reservations(guard, address, SG_LIST_RESERVATIONS, &list, error);
+    struct own own = find_own(guard, &list, gap_too);
+
+    *count = count_own(own);
+    /* The fence first: if the rest fails, the node must not be closed without its slot. */
+    SG_EACH (name, &own.reservations)
+        if (answer == SG_ANSWER_DONE)
+            answer = sg_remove_reservation(guard, address, *name, error);
+    SG_EACH (marker, &own.markers)
+        if (answer == SG_ANSWER_DONE)
+            answer = remove_marker(guard, &list, marker, error);
+    return answer == SG_ANSWER_DONE && sg_pool_is_whole(guard, error);
+}
 
 static enum sg_leftovers lift_with_lock(struct slurmguard *guard, const struct sg_address *address)
 {
@@ -31,13 +114,17 @@ static bool is_upgrade_requested(struct slurmguard *guard)
 
 enum sg_leftovers sg_lift_leftovers(struct slurmguard *guard)
 {
+    struct sg_reservations list;
     struct sg_slurmd slurmd;
-    uint64_t count;
 
     if (!sg_find_own_node(guard, &slurmd) || !slurmd.pid)
         return SG_NO_LEFTOVERS;
-    if (!sg_tidy_reservations(guard, &slurmd.address, &count))
+    if (sg_list_reservations(guard, &slurmd.address, SG_PEEK_RESERVATIONS, &list, NULL))
         return SG_LEFTOVERS_UNKNOWN;
+    sg_remove_ended_markers(guard, &list, true);
+
+    uint64_t count = count_own(find_own(guard, &list, true));
+
     if (count == 0 || (count == 1 && is_upgrade_requested(guard)) ||
         !sg_slurmd_reach(guard, &slurmd, NULL))
         return SG_NO_LEFTOVERS;

@@ -1,10 +1,20 @@
 /*
- * Reservations of this node that the progress file has no record of. A controller that crashes
- * brings back those that it had removed and not yet saved.
+ * Removing this node's reservations, also those that the progress file has no record of. A
+ * controller that crashes brings back those that it had removed and not yet saved.
  */
 #pragma once
 
-#include "base/context.h"
+#include "slurm/reservations.h"
+
+/* The node's fence, gap, slots and power marker. */
+bool sg_count_reservations(struct slurmguard *guard, const struct sg_address *address,
+                           uint64_t *count, struct sg_error *error);
+/* Removes them, and counts those that it has removed. */
+bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too,
+             uint64_t *count, struct sg_error *error);
+/* Those of any node whose time is up and, if asked, the slots of nodes that were deleted. */
+void sg_remove_ended_markers(struct slurmguard *guard, struct sg_reservations *list,
+                             bool looks_for_deleted_nodes);
 
 #define SG_LEFTOVER_NEWS "a reservation that slurmguard had no record of is lifted"
 

@@ -14,7 +14,8 @@ static bool must_keep_slot(struct sg_run *run)
     if (!fence->slot_until)
         fence->slot_until = sg_wall_seconds() + SG_SLOT_SECONDS;
     return sg_wall_seconds() < fence->slot_until &&
-           !sg_ping_slurmd(run->guard, &progress->address, &(struct sg_slurmd_reply){0}, NULL);
+           sg_ask(run->guard, &progress->address, SG_PING_SLURMD, &progress->address,
+                  &(struct sg_slurmd_reply){0}, NULL) != SG_ANSWER_DONE;
 }
 
 static bool open_node(struct sg_run *run, struct sg_wait *wait)

@@ -40,6 +40,19 @@ struct sg_delay {
     bool needs_round; /* when it is over, a wait for the node's round may follow */
 };
 
+/* A waiting node's reservation, as it should be. */
+struct sg_gap_plan {
+    int64_t start;   /* 0 only asks whether the node could have one */
+    int64_t length;  /* seconds */
+    uint64_t leases; /* so many nodes may have such a gap at once; 0: it needs no lease */
+    bool over_jobs;  /* it may begin before the running jobs end */
+
+    /* A gap is of no use while failed nodes hold these; see struct sg_slot_limits. */
+    uint64_t slots;
+    const char *partitions;
+    bool is_for_maintenance;
+};
+
 /* What has been done about overdue requests. */
 struct sg_overdue {
     enum sg_overdue_action action;

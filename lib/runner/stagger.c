@@ -30,7 +30,7 @@ static uint64_t find_cluster_size(struct sg_run *run)
     struct sg_slurmd slurmd;
 
     if (!run->cluster_size && sg_slurmd_describe(run->guard, NULL, &slurmd, NULL))
-        sg_count_nodes(run->guard, &slurmd.address, &run->cluster_size, NULL);
+        sg_ask(run->guard, &slurmd.address, SG_COUNT_NODES, NULL, &run->cluster_size, NULL);
     return run->cluster_size;
 }
 

@@ -3,9 +3,11 @@
 static const char *const pending[] = {"nothing",  "reboot", "power-down",
                                       "power-up", "future", NULL};
 
-const char *const sg_marker_kinds[] = {"hold", "trial", "slot", "power", NULL};
-
+/* The schema of a question or answer that is one number, string, flag or list. */
 // clang-format off
+#define BARE(c_type, type, items) \
+    {1, sizeof(c_type), (const struct sg_member[]){{"value", type, 0, NULL, items}, {0}}}
+
 const struct sg_schema sg_site_schema = SG_SCHEMA(1, sg_site,
     SG_MEMBER(sg_site, SG_STRING, node),
     SG_MEMBER(sg_site, SG_STRING, conf),
@@ -23,7 +25,7 @@ const struct sg_schema sg_site_schema = SG_SCHEMA(1, sg_site,
     SG_MEMBER(sg_site, SG_NUMBER, slurmd_timeout),
     SG_MEMBER(sg_site, SG_NUMBER, health_check_timeout));
 
-const struct sg_schema sg_reboot_rules_schema = SG_SCHEMA(1, sg_reboot_rules,
+static const struct sg_schema reboot_rules = SG_SCHEMA(1, sg_reboot_rules,
     SG_MEMBER(sg_reboot_rules, SG_STRING, partition),
     SG_MEMBER(sg_reboot_rules, SG_NUMBER, resume_timeout),
     SG_MEMBER(sg_reboot_rules, SG_BOOL, undrains_late_node));
@@ -42,62 +44,140 @@ const struct sg_schema sg_node_schema = SG_SCHEMA(1, sg_node,
     SG_WORD_MEMBER(sg_node, pending, pending),
     SG_MEMBER(sg_node, SG_NUMBER, slurmd_started));
 
-const struct sg_schema sg_slurmd_reply_schema = SG_SCHEMA(1, sg_slurmd_reply,
+static const struct sg_schema slurmd_reply = SG_SCHEMA(1, sg_slurmd_reply,
     SG_MEMBER(sg_slurmd_reply, SG_NUMBER, pid),
     SG_MEMBER(sg_slurmd_reply, SG_STRING, version));
 
-const struct sg_schema sg_fence_order_schema = SG_SCHEMA(1, sg_fence_order,
-    SG_MEMBER(sg_fence_order, SG_NUMBER, seconds),
-    SG_MEMBER(sg_fence_order, SG_NUMBER, slots),
-    SG_MEMBER(sg_fence_order, SG_STRING, partitions),
-    SG_MEMBER(sg_fence_order, SG_BOOL, is_for_maintenance),
-    SG_MEMBER(sg_fence_order, SG_BOOL, over_jobs),
-    SG_MEMBER(sg_fence_order, SG_BOOL, needs_slot),
-    SG_MEMBER(sg_fence_order, SG_BOOL, obeys_hold),
-    SG_MEMBER(sg_fence_order, SG_BOOL, has_failed));
+static const struct sg_schema slurmd_address = SG_SCHEMA(1, sg_address,
+    SG_MEMBER(sg_address, SG_STRING, host),
+    SG_MEMBER(sg_address, SG_NUMBER, port));
 
-const struct sg_schema sg_fence_report_schema = SG_SCHEMA(1, sg_fence_report,
-    SG_MEMBER(sg_fence_report, SG_BOOL, was_up),
-    SG_MEMBER(sg_fence_report, SG_NUMBER, age),
-    SG_MEMBER(sg_fence_report, SG_BOOL, is_held),
-    SG_MEMBER(sg_fence_report, SG_BOOL, saves_power),
-    SG_MEMBER(sg_fence_report, SG_STRING, power_fault),
-    SG_MEMBER(sg_fence_report, SG_NUMBER, reservations));
+static const struct sg_schema comment = SG_SCHEMA(1, sg_node_comment,
+    SG_MEMBER(sg_node_comment, SG_STRING, text),
+    SG_MEMBER(sg_node_comment, SG_NUMBER, booted));
 
-const struct sg_schema sg_marker_schema = SG_SCHEMA(1, sg_marker,
-    SG_WORD_MEMBER(sg_marker, kind, sg_marker_kinds),
-    SG_MEMBER(sg_marker, SG_STRING, key),
-    SG_MEMBER(sg_marker, SG_STRING, nodes),
-    SG_MEMBER(sg_marker, SG_NUMBER, since),
-    SG_MEMBER(sg_marker, SG_NUMBER, until),
-    SG_MEMBER(sg_marker, SG_NUMBER, state),
-    SG_MEMBER(sg_marker, SG_STRING, comment),
-    SG_MEMBER(sg_marker, SG_BOOL, covers_node));
-
-const struct sg_schema sg_marker_list_schema = SG_SCHEMA(1, sg_marker_list,
-    SG_MEMBER(sg_marker_list, SG_NUMBER, now),
-    SG_LIST_MEMBER(sg_marker_list, markers, &sg_marker_schema));
-
-const struct sg_schema sg_hold_order_schema = SG_SCHEMA(1, sg_hold_order,
-    SG_MEMBER(sg_hold_order, SG_STRING, nodes),
-    SG_MEMBER(sg_hold_order, SG_STRING, partition),
-    SG_MEMBER(sg_hold_order, SG_STRING, who),
-    SG_MEMBER(sg_hold_order, SG_STRING, reason),
-    SG_MEMBER(sg_hold_order, SG_NUMBER, seconds));
-
-const struct sg_schema sg_running_schema = SG_SCHEMA(1, sg_running,
+static const struct sg_schema running = SG_SCHEMA(1, sg_running,
     SG_MEMBER(sg_running, SG_NUMBER, end),
     SG_MEMBER(sg_running, SG_BOOL, is_one_multi_node_job));
 
-const struct sg_schema sg_gap_plan_schema = SG_SCHEMA(1, sg_gap_plan,
-    SG_MEMBER(sg_gap_plan, SG_NUMBER, start),
-    SG_MEMBER(sg_gap_plan, SG_NUMBER, length),
-    SG_MEMBER(sg_gap_plan, SG_NUMBER, leases),
-    SG_MEMBER(sg_gap_plan, SG_BOOL, over_jobs),
-    SG_MEMBER(sg_gap_plan, SG_NUMBER, slots),
-    SG_MEMBER(sg_gap_plan, SG_STRING, partitions),
-    SG_MEMBER(sg_gap_plan, SG_NUMBER, maintenance_seconds));
+static const struct sg_schema power_saving = SG_SCHEMA(1, sg_power_saving,
+    SG_MEMBER(sg_power_saving, SG_BOOL, is_in_use),
+    SG_MEMBER(sg_power_saving, SG_BOOL, may_power_down),
+    SG_MEMBER(sg_power_saving, SG_BOOL, is_listed),
+    SG_MEMBER(sg_power_saving, SG_BOOL, is_listed_on_disk),
+    SG_MEMBER(sg_power_saving, SG_BOOL, list_has_counts),
+    SG_MEMBER(sg_power_saving, SG_BOOL, slurm_can_change_list));
 
-const struct sg_schema sg_number_schema = SG_SCHEMA(1, sg_number,
-    SG_MEMBER(sg_number, SG_NUMBER, value));
+static const struct sg_schema filter = SG_SCHEMA(1, sg_host_filter,
+    SG_MEMBER(sg_host_filter, SG_STRING, nodes),
+    SG_MEMBER(sg_host_filter, SG_STRING, within),
+    SG_MEMBER(sg_host_filter, SG_STRING, without),
+    SG_MEMBER(sg_host_filter, SG_BOOL, names_each));
+
+static const struct sg_schema partition = SG_SCHEMA(1, sg_partition,
+    SG_MEMBER(sg_partition, SG_STRING, name),
+    SG_MEMBER(sg_partition, SG_STRING, nodes),
+    SG_MEMBER(sg_partition, SG_NUMBER, node_count),
+    SG_MEMBER(sg_partition, SG_BOOL, has_node));
+
+static const struct sg_schema selection = SG_SCHEMA(1, sg_selection,
+    SG_MEMBER(sg_selection, SG_STRING, nodes),
+    SG_MEMBER(sg_selection, SG_STRING, partition),
+    SG_MEMBER(sg_selection, SG_NUMBER, by));
+
+static const struct sg_schema cluster_node = SG_SCHEMA(1, sg_cluster_node,
+    SG_MEMBER(sg_cluster_node, SG_STRING, name),
+    SG_MEMBER(sg_cluster_node, SG_STRING, kernel),
+    SG_MEMBER(sg_cluster_node, SG_STRING, comment),
+    SG_MEMBER(sg_cluster_node, SG_STRING, reason),
+    SG_MEMBER(sg_cluster_node, SG_NUMBER, slurmd_started),
+    SG_MEMBER(sg_cluster_node, SG_NUMBER, booted),
+    SG_MEMBER(sg_cluster_node, SG_NUMBER, jobs_end),
+    SG_MEMBER(sg_cluster_node, SG_BOOL, is_busy),
+    SG_MEMBER(sg_cluster_node, SG_BOOL, has_endless_job),
+    SG_MEMBER(sg_cluster_node, SG_BOOL, is_silent),
+    SG_MEMBER(sg_cluster_node, SG_BOOL, is_powered_down));
+
+static const struct sg_schema late_job = SG_SCHEMA(1, sg_late_job,
+    SG_MEMBER(sg_late_job, SG_NUMBER, id),
+    SG_MEMBER(sg_late_job, SG_NUMBER, uid),
+    SG_MEMBER(sg_late_job, SG_NUMBER, end),
+    SG_MEMBER(sg_late_job, SG_NAMES, nodes));
+
+static const struct sg_schema cluster = SG_SCHEMA(1, sg_cluster,
+    SG_MEMBER(sg_cluster, SG_NUMBER, now),
+    SG_LIST_MEMBER(sg_cluster, nodes, &cluster_node),
+    SG_LIST_MEMBER(sg_cluster, late_jobs, &late_job),
+    SG_MEMBER(sg_cluster, SG_BOOL, jobs_are_hidden),
+    SG_MEMBER(sg_cluster, SG_BOOL, reservations_may_be_hidden));
+
+static const struct sg_schema reservation = SG_SCHEMA(1, sg_reservation,
+    SG_MEMBER(sg_reservation, SG_STRING, name),
+    SG_MEMBER(sg_reservation, SG_STRING, nodes),
+    SG_MEMBER(sg_reservation, SG_NUMBER, start),
+    SG_MEMBER(sg_reservation, SG_NUMBER, end),
+    SG_MEMBER(sg_reservation, SG_STRING, users),
+    SG_MEMBER(sg_reservation, SG_STRING, accounts),
+    SG_MEMBER(sg_reservation, SG_STRING, groups),
+    SG_MEMBER(sg_reservation, SG_BOOL, is_maint),
+    SG_MEMBER(sg_reservation, SG_BOOL, is_overlap),
+    SG_MEMBER(sg_reservation, SG_BOOL, has_all_nodes),
+    SG_MEMBER(sg_reservation, SG_BOOL, covers_node),
+    SG_MEMBER(sg_reservation, SG_STRING, burst_buffer),
+    SG_MEMBER(sg_reservation, SG_STRING, comment));
+
+static const struct sg_schema reservations = SG_SCHEMA(1, sg_reservation_list,
+    SG_MEMBER(sg_reservation_list, SG_NUMBER, now),
+    SG_LIST_MEMBER(sg_reservation_list, all, &reservation));
+
+static const struct sg_schema change = SG_SCHEMA(1, sg_reservation_change,
+    SG_MEMBER(sg_reservation_change, SG_STRING, name),
+    SG_MEMBER(sg_reservation_change, SG_STRING, nodes),
+    SG_MEMBER(sg_reservation_change, SG_STRING, burst_buffer),
+    SG_MEMBER(sg_reservation_change, SG_NUMBER, start),
+    SG_MEMBER(sg_reservation_change, SG_NUMBER, end),
+    SG_MEMBER(sg_reservation_change, SG_NUMBER, minutes),
+    SG_MEMBER(sg_reservation_change, SG_BOOL, over_jobs));
+
+static const struct sg_schema number = BARE(uint64_t, SG_NUMBER, NULL);
+static const struct sg_schema string = BARE(const char *, SG_STRING, NULL);
+static const struct sg_schema flag = BARE(bool, SG_BOOL, NULL);
+static const struct sg_schema names = BARE(struct sg_names, SG_NAMES, NULL);
+static const struct sg_schema jobs = BARE(struct sg_jobs, SG_LIST, &number);
+static const struct sg_schema filters = BARE(struct sg_host_filters, SG_LIST, &filter);
+static const struct sg_schema partitions = BARE(struct sg_partitions, SG_LIST, &partition);
+
+/* Time enough for libslurm to give up on one controller and reach its backup. */
+#define CONTROLLER 30, "the controller does not answer; check slurmctld with scontrol ping"
+/* Reports are not worth holding up the runner or a person for long. */
+#define AT_ONCE(seconds) seconds, "the controller does not answer within " #seconds " s"
+#define FILES 10, "reading Slurm's configuration hangs; check its file system or, without a " \
+                  "slurm.conf, the controller"
+
+const struct sg_operation_type sg_operations[] = {
+    [SG_READ_SITE] = {"site", NULL, &sg_site_schema, FILES},
+    [SG_PING_SLURMD] = {"ping", &slurmd_address, &slurmd_reply, 15, "slurmd does not answer"},
+    [SG_FILTER_HOSTS] = {"filter-hosts", &filters, &names, FILES},
+    [SG_ASK_NODE] = {"node", NULL, &sg_node_schema, CONTROLLER},
+    [SG_PEEK_NODE] = {"peek-node", NULL, &sg_node_schema, AT_ONCE(2)},
+    [SG_PEEK_PRESENCE] = {"presence", NULL, &number, AT_ONCE(5)},
+    [SG_PEEK_COMMENT] = {"comment", NULL, &comment, AT_ONCE(5)},
+    [SG_PEEK_REBOOT_RULES] = {"reboot-rules", NULL, &reboot_rules, AT_ONCE(5)},
+    [SG_SET_COMMENT] = {"set-comment", &string, NULL, AT_ONCE(5)},
+    [SG_SET_REASON] = {"set-reason", &string, NULL, CONTROLLER},
+    [SG_DRAIN_NODE] = {"drain", &string, NULL, CONTROLLER},
+    [SG_ASK_JOBS_END] = {"jobs-end", &jobs, &running, CONTROLLER},
+    [SG_PEEK_JOBS_END] = {"peek-jobs-end", &jobs, &running, AT_ONCE(5)},
+    [SG_ASK_POWER_SAVING] = {"power-saving", NULL, &power_saving, CONTROLLER},
+    [SG_SET_KEPT_ON] = {"set-kept-on", &flag, NULL, CONTROLLER},
+    [SG_COUNT_NODES] = {"count-nodes", NULL, &number, CONTROLLER},
+    [SG_LIST_NODES] = {"nodes", NULL, &string, CONTROLLER},
+    [SG_LIST_PARTITIONS] = {"partitions", NULL, &partitions, CONTROLLER},
+    [SG_ASK_CLUSTER] = {"cluster", &selection, &cluster, CONTROLLER},
+    [SG_LIST_RESERVATIONS] = {"reservations", NULL, &reservations, CONTROLLER},
+    [SG_PEEK_RESERVATIONS] = {"peek-reservations", NULL, &reservations, AT_ONCE(5)},
+    [SG_MAKE_RESERVATION] = {"make-reservation", &change, NULL, CONTROLLER},
+    [SG_CHANGE_RESERVATION] = {"change-reservation", &change, NULL, CONTROLLER},
+    [SG_REMOVE_RESERVATION] = {"remove-reservation", &string, NULL, CONTROLLER},
+};
 // clang-format on

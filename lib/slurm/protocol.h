@@ -3,27 +3,68 @@
  * That library exits, stalls and changes with each Slurm release, so it is kept in a process that
  * can be killed. Both sides come from one build: this is no public interface.
  *
- *     SLURM_CONF=FILE slurmguard-controller OPERATION NODE [ARGUMENT...]
+ *     SLURM_CONF=FILE slurmguard-controller OPERATION NODE [QUESTION...]
  *
- * The answer is a line of JSON on standard output. With any status below but "done", the cause is
+ * The question is a line of JSON, in pieces if it is too long for one argument. The answer is a
+ * line of JSON on standard output. With any status below but "done", the cause is
  * a line there instead. With another status libslurm has exited, and said why on standard error.
  */
 #pragma once
 
 #include "base/schema.h"
 
-/* How long one of the max_concurrent slots lasts, unless it is renewed or lifted. */
-#define SG_SLOT_SECONDS 3600
+/* Each with its question and its answer. One that "peeks" gives up soon. */
+enum sg_operation {
+    /* These do not go to the controller. */
+    SG_READ_SITE,    /* -, sg_site */
+    SG_PING_SLURMD,  /* sg_address, sg_slurmd_reply */
+    SG_FILTER_HOSTS, /* sg_host_filters, sg_names: a host list for each filter */
 
-/* The exit status. */
+    SG_ASK_NODE,          /* -, sg_node */
+    SG_PEEK_NODE,         /* -, sg_node */
+    SG_PEEK_PRESENCE,     /* -, uint64_t: an sg_presence */
+    SG_PEEK_COMMENT,      /* -, sg_node_comment */
+    SG_PEEK_REBOOT_RULES, /* -, sg_reboot_rules */
+    SG_SET_COMMENT,       /* string, - */
+    SG_SET_REASON,        /* string, - */
+    SG_DRAIN_NODE,        /* string: the reason, - */
+    SG_ASK_JOBS_END,      /* sg_jobs, sg_running */
+    SG_PEEK_JOBS_END,     /* sg_jobs, sg_running */
+    SG_ASK_POWER_SAVING,  /* -, sg_power_saving */
+    SG_SET_KEPT_ON,       /* bool: whether the node is to be in SuspendExcNodes, - */
+
+    SG_COUNT_NODES,     /* -, uint64_t */
+    SG_LIST_NODES,      /* -, string: a host list of all */
+    SG_LIST_PARTITIONS, /* -, sg_partitions */
+    SG_ASK_CLUSTER,     /* sg_selection, sg_cluster */
+
+    /* Use these through slurm/reservations.h. */
+    SG_LIST_RESERVATIONS,  /* -, sg_reservation_list */
+    SG_PEEK_RESERVATIONS,  /* -, sg_reservation_list */
+    SG_MAKE_RESERVATION,   /* sg_reservation_change, - */
+    SG_CHANGE_RESERVATION, /* sg_reservation_change, - */
+    SG_REMOVE_RESERVATION, /* string: its name, - */
+    SG_OPERATION_COUNT,
+};
+
+struct sg_operation_type {
+    const char *name;
+    const struct sg_schema *question, *answer; /* either may be NULL */
+    unsigned seconds;
+    const char *silence; /* who is to blame after that time */
+};
+
+extern const struct sg_operation_type sg_operations[SG_OPERATION_COUNT];
+
+/* The exit status. The library also uses these for its own refusals. */
 enum sg_answer {
     SG_ANSWER_DONE = 0,
     SG_ANSWER_BUSY = 10,    /* a job is in the way */
-    SG_ANSWER_TAKEN = 11,   /* other nodes hold every lease */
+    SG_ANSWER_TAKEN = 11,   /* a reservation of that name exists, or every slot does */
     SG_ANSWER_ENDLESS = 12, /* a job has no end that could be planned for */
     SG_ANSWER_DENIED = 13,  /* the controller said no for another reason */
     SG_ANSWER_FAILED = 14,  /* this leaves open whether the controller acted */
-    SG_ANSWER_INVALID = 15, /* the user's list of nodes, or a partition's name */
+    SG_ANSWER_INVALID = 15, /* no such node, partition or reservation */
     SG_ANSWER_HELD = 16,    /* the node is held on the controller */
     SG_ANSWER_STUCK = 17,   /* nodes that have failed hold every slot */
 };
@@ -62,8 +103,6 @@ struct sg_reboot_rules {
     bool undrains_late_node; /* and returns it to service, with no sign of that */
 };
 
-extern const struct sg_schema sg_reboot_rules_schema;
-
 /* What the controller is about to do with the node, or waits for. */
 enum sg_pending {
     SG_NOTHING_PENDING,
@@ -91,99 +130,115 @@ struct sg_slurmd_reply {
     const char *version;
 };
 
-/* The fence, as it should be. */
-struct sg_fence_order {
-    uint64_t seconds;       /* from now, at least */
-    uint64_t slots;         /* the value of max_concurrent in nodes; 0: the node takes none */
-    const char *partitions; /* those with slots of their own, as "big:1,gpu:10%"; or "" */
-    bool is_for_maintenance;
-    bool over_jobs;
-    bool needs_slot; /* otherwise the node is closed also if none is free */
-    bool obeys_hold;
-    bool has_failed; /* other nodes see this in its slot */
+/* How the controller sees another node. */
+enum sg_presence {
+    SG_IS_UP,
+    SG_IS_DOWN,
+    SG_IS_GONE, /* deleted or powered down */
 };
 
-/* What raising the fence has found. */
-struct sg_fence_report {
-    bool was_up;
-    int64_t age; /* seconds */
-    bool is_held;
-    bool saves_power;        /* the site does, and the fence is for maintenance */
-    const char *power_fault; /* why the node cannot be kept on; or "" */
-    uint64_t reservations;   /* how many the controller had to list */
+struct sg_node_comment {
+    const char *text;
+    int64_t booted;
 };
 
-enum sg_marker_kind {
-    SG_HOLD_MARKER,
-    SG_TRIAL_MARKER,
-    SG_SLOT_MARKER,
-    SG_POWER_MARKER,
-};
+/* Each costs a request. With none, every job of the cluster is loaded. */
+struct sg_jobs SG_LIST_OF(uint64_t);
+/* For more, one list of all jobs is cheaper than a request for each. */
+#define SG_FEW_JOBS 16
 
-/* Ends with NULL. */
-extern const char *const sg_marker_kinds[];
-
-#define SG_MARKER_STATES 8
-#define SG_ALL_NODES "ALL"
-
-/* A note that nodes leave for each other on the controller. Times are by the controller's clock. */
-struct sg_marker {
-    enum sg_marker_kind kind;
-    const char *key;     /* unique in its kind; of [A-Za-z0-9_.-] */
-    const char *nodes;   /* a host list, or SG_ALL_NODES; it goes when the last one is deleted */
-    int64_t since;       /* now, or in the last years */
-    int64_t until;       /* from then on it does not count; 0 or over five years: never */
-    uint64_t state;      /* below SG_MARKER_STATES */
-    const char *comment; /* set once; Slurm before 23.02 drops it */
-    bool covers_node;    /* the one that has asked */
-};
-
-struct sg_markers SG_LIST_OF(struct sg_marker);
-
-struct sg_marker_list {
-    int64_t now;
-    struct sg_markers markers;
-};
-
-enum sg_marker_verb {
-    SG_MAKE_MARKER,
-    SG_CHANGE_MARKER,
-    SG_REMOVE_MARKER,
-};
-
-/* Which nodes to hold or release. */
-struct sg_hold_order {
-    const char *nodes, *partition; /* one is ""; `nodes` may be SG_ALL_NODES */
-    const char *who, *reason;
-    uint64_t seconds; /* 0: until released */
-};
-
-/* The jobs that run on a node. */
+/* Those of them that run on the node. */
 struct sg_running {
     int64_t end;                /* when all must have ended; 0 if there is none */
     bool is_one_multi_node_job; /* there is one job, and it has other nodes too */
 };
 
-/* A waiting node's reservation, as it should be. */
-struct sg_gap_plan {
-    int64_t start;   /* 0 only asks whether the node could have one */
-    int64_t length;  /* seconds */
-    uint64_t leases; /* so many nodes may have such a gap at once; 0: it needs no lease */
-    bool over_jobs;  /* it may begin before the running jobs end */
-
-    /* A gap is of no use while failed nodes hold these; see struct sg_fence_order. */
-    uint64_t slots;
-    const char *partitions;
-    int64_t maintenance_seconds; /* the longest that it may take; 0 for the slots of restarts */
+/* All is false, and costs no request, unless slurm.conf has a SuspendProgram. */
+struct sg_power_saving {
+    bool is_in_use;
+    bool may_power_down;               /* this node, even while it is reserved */
+    bool is_listed, is_listed_on_disk; /* in SuspendExcNodes */
+    bool list_has_counts;              /* then it cannot be changed */
+    bool slurm_can_change_list;
 };
 
-struct sg_number {
-    uint64_t value;
+#define SG_ALL_NODES "ALL"
+
+/* Each is a host list. The result has those of `nodes` that are `within` and not `without`. */
+struct sg_host_filter {
+    const char *nodes;
+    const char *within; /* may be SG_ALL_NODES */
+    const char *without;
+    bool names_each; /* the result is "n1,n2", and not "n[1-2]" */
 };
 
-extern const struct sg_schema sg_site_schema, sg_node_schema, sg_slurmd_reply_schema,
-    sg_running_schema, sg_gap_plan_schema, sg_number_schema, sg_fence_order_schema,
-    sg_fence_report_schema, sg_marker_schema, sg_marker_list_schema, sg_hold_order_schema;
+struct sg_host_filters SG_LIST_OF(struct sg_host_filter);
+
+struct sg_partition {
+    const char *name, *nodes;
+    uint64_t node_count;
+    bool has_node; /* the one that has asked */
+};
+
+struct sg_partitions SG_LIST_OF(struct sg_partition);
+
+/* A text may be "", and a time 0. */
+struct sg_selection {
+    const char *nodes; /* a host list */
+    const char *partition;
+    int64_t by; /* a job that may run beyond it is late */
+};
+
+struct sg_cluster_node {
+    const char *name, *kernel, *comment, *reason;
+    int64_t slurmd_started, booted;
+    int64_t jobs_end;
+    bool is_busy, has_endless_job, is_silent, is_powered_down;
+};
+
+struct sg_late_job {
+    uint64_t id, uid;
+    int64_t end; /* 0: it has no time limit, or is suspended */
+    struct sg_names nodes;
+};
+
+/* The selected nodes, in at most three requests however many there are. */
+struct sg_cluster {
+    int64_t now;
+    struct SG_LIST_OF(struct sg_cluster_node) nodes; /* in the controller's order */
+    struct SG_LIST_OF(struct sg_late_job) late_jobs;
+    bool jobs_are_hidden, reservations_may_be_hidden; /* by PrivateData */
+};
+
+/* As the controller shows it. It does not show whether jobs run in it. */
+struct sg_reservation {
+    const char *name;
+    const char *nodes; /* a host list, or "" */
+    int64_t start, end;
+    const char *users, *accounts, *groups;    /* each a list with commas, or "" */
+    bool is_maint, is_overlap, has_all_nodes; /* its flags */
+    bool covers_node;                         /* the one that has asked */
+    const char *burst_buffer, *comment;
+
+    uint64_t number; /* from slurm/reservations.h: of a fence or gap that has one, or 0 */
+};
+
+struct sg_reservation_list {
+    int64_t now; /* by the controller's clock, as all its times are */
+    struct SG_LIST_OF(struct sg_reservation) all;
+};
+
+/* It is for root, and has the flag OVERLAP. What is 0 or "" is left as it is, or to Slurm. */
+struct sg_reservation_change {
+    const char *name;
+    const char *nodes; /* a new one without these has none */
+    const char *burst_buffer;
+    int64_t start, end;
+    uint64_t minutes; /* in place of `end` */
+    bool over_jobs;
+};
+
+extern const struct sg_schema sg_site_schema, sg_node_schema;
 
 /* The helper's exit status when it is given no operation. */
 #define SG_HELPER_USAGE 2

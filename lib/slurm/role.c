@@ -69,7 +69,8 @@ static bool may_be_node(struct slurmguard *guard, bool is_server)
         return units.count || !is_server;
     if (*slurmd.address.node)
         return true;
-    return sg_count_nodes(guard, &slurmd.address, &(uint64_t){0}, NULL)
+    return sg_ask(guard, &slurmd.address, SG_COUNT_NODES, NULL, &(uint64_t){0}, NULL) ==
+                   SG_ANSWER_DONE
                ? is_known_to_controller(guard, slurmd.address)
                : units.count > 0;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -124,7 +125,7 @@ static bool describe(struct slurmguard *guard, const char *unit, struct sg_slurm
     if (unit && !slurmd->pid)
         return sg_fail(error, "no slurmd process runs in the unit %s", unit);
     if ((slurmd->pid && !sg_slurmd_read_process(guard, slurmd, error)) ||
-        !sg_ask_site(guard, &slurmd->address, site, error))
+        sg_ask(guard, &slurmd->address, SG_READ_SITE, NULL, site, error) != SG_ANSWER_DONE)
         return false;
 
     /* A dynamic node that no line names goes by its whole host name. */
@@ -183,6 +184,20 @@ bool sg_find_own_node(struct slurmguard *guard, struct sg_slurmd *slurmd)
            (!slurmd->is_assigned || sg_slurmd_locate(guard, slurmd, NULL));
 }
 
+const struct sg_address *sg_address_for_commands(struct slurmguard *guard)
+{
+    struct sg_slurmd *slurmd = sg_allocate(guard, sizeof(*slurmd));
+    struct sg_daemons running;
+
+    if (!slurmd || secure_getenv("SLURM_CONF") || secure_getenv("SLURM_CONF_SERVER") ||
+        geteuid() != 0 || !sg_running_slurmds(guard, &running, NULL) || running.count == 0)
+        return NULL;
+    sg_slurmd_clear(guard, slurmd);
+    slurmd->pid = running.at[0].pid;
+    return sg_slurmd_read_process(guard, slurmd, NULL) && *slurmd->address.conf ? &slurmd->address
+                                                                                : NULL;
+}
+
 /* If we cannot hear this slurmd we could not verify the next, and the fence would stay. */
 bool sg_slurmd_reach(struct slurmguard *guard, struct sg_slurmd *slurmd, struct sg_error *error)
 {
@@ -191,7 +206,8 @@ bool sg_slurmd_reach(struct slurmguard *guard, struct sg_slurmd *slurmd, struct 
 
     if (!sg_slurmd_locate(guard, slurmd, error))
         return false;
-    if (!sg_ping_slurmd(guard, &slurmd->address, &reply, &cause))
+    if (sg_ask(guard, &slurmd->address, SG_PING_SLURMD, &slurmd->address, &reply, &cause) !=
+        SG_ANSWER_DONE)
         return sg_fail(error, "%s; check PID %d, and if it hangs, run: slurmguard restart --force",
                        cause.text, slurmd->pid);
     if (reply.pid != (uint64_t)slurmd->pid)

@@ -52,5 +52,11 @@ bool sg_slurmd_reach(struct slurmguard *guard, struct sg_slurmd *slurmd, struct 
 /* Describes any slurmd, and asks the controller only if nothing else knows the node's name. */
 bool sg_find_own_node(struct slurmguard *guard, struct sg_slurmd *slurmd);
 
+/*
+ * For commands about the whole cluster: the slurm.conf that this host's slurmd was given, unless
+ * the user names one. Otherwise NULL, with which sg_ask() finds Slurm as sinfo would.
+ */
+const struct sg_address *sg_address_for_commands(struct slurmguard *guard);
+
 /* The release in "slurm-wlm 24.11.5" as 2411; 0 if there is none. */
 unsigned sg_slurm_release(const char *version);

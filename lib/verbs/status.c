@@ -77,7 +77,8 @@ static void add_allocation(struct slurmguard *guard, struct slurmguard_status *s
     if (status->verdict != SLURMGUARD_IDLE || is_being_worked_on(status))
         return;
     if (!sg_slurmd_describe(guard, NULL, &slurmd, NULL) ||
-        (*slurmd.address.node && !sg_peek_node(guard, &slurmd.address, &node))) {
+        (*slurmd.address.node &&
+         sg_ask(guard, &slurmd.address, SG_PEEK_NODE, NULL, &node, NULL) != SG_ANSWER_DONE)) {
         status->reason = sg_text(
             guard, "%s; the controller does not say whether a job has the node", status->reason);
     } else if (*slurmd.address.node && node.allocated) {

@@ -239,23 +239,3 @@ TEST(a_group_says_what_waits_and_for_how_long)
     ck_assert_str_eq(groups.at[1].detail, "upgrade and reboot, for 3 days: jobs are running");
     ck_assert_str_eq(groups.at[2].detail, "task, for a moment: jobs are running");
 }
-
-TEST(only_a_whole_answer_is_read)
-{
-    struct sg_fleet_node *node = new_node((struct sg_fleet_node){
-        .state = SG_NODE_WAITING, .detail = "jobs", .booted = 1, .jobs_end = NOON});
-    struct sg_fleet_nodes nodes = {2, (struct sg_fleet_node *[]){node, node}};
-    struct slurmguard_fleet fleet;
-    char *answer;
-    size_t size;
-    FILE *out = open_memstream(&answer, &size);
-
-    ck_assert(sg_fleet_write(guard, out, &(struct sg_fleet_summary){.node_count = 2}, &nodes));
-    fclose(out);
-    for (int cut = 0; cut < (int)size; cut++)
-        ck_assert(!sg_fleet_read(guard, (char *)sg_text(guard, "%.*s", cut, answer), &fleet));
-    ck_assert(sg_fleet_read(guard, answer, &fleet) && fleet.node_count == 2);
-    ck_assert(fleet.nodes[1]->booted == 1 && fleet.nodes[1]->free_by == NOON);
-    ck_assert_str_eq(fleet.nodes[1]->state, "waiting");
-    free(answer);
-}

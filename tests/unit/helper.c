@@ -30,16 +30,16 @@ TEST(the_helper_gets_the_node_s_address_and_none_of_our_environment)
     write_text("s.conf", "");
     play_helper(
         "echo \"$1|$2|$SLURM_CONF|$LD_LIBRARY_PATH|$SLURM_JWT\" >seen; echo '{\"format\":1}'");
-    ck_assert(sg_lift(guard, &address, false, &(uint64_t){0}, &guard->message) &&
+    ck_assert(sg_ask_node(guard, &address, &(struct sg_node){0}, &guard->message) &&
               sg_file_read("seen", seen, sizeof(seen)) > 0);
-    ck_assert_str_eq(seen, "lift|n 1;x|s.conf|/opt/lib|\n");
+    ck_assert_str_eq(seen, "node|n 1;x|s.conf|/opt/lib|\n");
 }
 
 TEST(a_missing_slurm_conf_is_not_waited_for)
 {
     play_helper("exit 0");
-    ck_assert(!sg_lift(guard, &(struct sg_address){"n1", "", "s.conf", "", 0}, false,
-                       &(uint64_t){0}, &guard->message));
+    ck_assert(!sg_ask_node(guard, &(struct sg_address){"n1", "", "s.conf", "", 0},
+                           &(struct sg_node){0}, &guard->message));
     assert_contains(guard->message.text, "cannot read s.conf");
 }
 
@@ -54,7 +54,7 @@ TEST(only_the_agreed_statuses_are_answers)
         {"echo a job; exit 10", SG_ANSWER_BUSY, "a job"},
         {"exit 11", SG_ANSWER_TAKEN, ""},
         {"exit 12", SG_ANSWER_ENDLESS, ""},
-        {"exit 16", SG_ANSWER_HELD, ""},
+        {"exit 15", SG_ANSWER_INVALID, ""},
         {"exit 9", SG_ANSWER_FAILED, "ended with status 9"},
         {"printf 'cause\\nnoise\\neffect\\n' >&2; exit 1", SG_ANSWER_FAILED, "cause; effect"},
         {"kill -KILL $$", SG_ANSWER_FAILED, "was killed"},
@@ -62,7 +62,8 @@ TEST(only_the_agreed_statuses_are_answers)
 
     EACH (outcome, outcomes) {
         play_helper(outcome->commands);
-        ck_assert_int_eq(sg_check_maintenance(guard, &n1, "", &guard->message), outcome->answer);
+        ck_assert_int_eq(sg_ask(guard, &n1, SG_SET_KEPT_ON, &(bool){true}, NULL, &guard->message),
+                         outcome->answer);
         assert_contains(guard->message.text, outcome->message);
     }
 }

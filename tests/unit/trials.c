@@ -9,44 +9,42 @@
 #define SINCE 1772442000
 
 /* Its own node soaks for 10 hours. */
-static struct sg_marker marker_in(uint64_t state)
+static struct sg_marker marker_in(enum sg_marker_state state)
 {
-    return (struct sg_marker){.kind = SG_TRIAL_MARKER,
-                              .since = SINCE,
-                              .until = SINCE + 10 * HOUR + SG_TRIAL_LIFE,
-                              .state = state};
+    return (struct sg_marker){
+        .kind = SG_TRIAL_MARKER, .since = SINCE, .due = SINCE + 10 * HOUR, .state = state};
 }
 
 TEST(each_state_of_a_trial_has_its_verdict)
 {
     static const struct {
-        uint64_t state;
+        enum sg_marker_state state;
         int64_t soak, after; /* hours */
         bool has_check;
         enum sg_presence presence;
         enum sg_trial_verdict verdict;
     } cases[] = {
-        {SG_TRIAL_BEGUN, 0, 2, false, SG_IS_UP, SG_UNDER_TRIAL},
-        {SG_TRIAL_BEGUN, 0, 3, false, SG_IS_UP, SG_NODE_IS_LOST},
-        {SG_TRIAL_BEGUN, 0, 999, false, SG_IS_GONE, SG_NODE_IS_LOST},
-        {SG_TRIAL_FAILED, 0, 999, false, SG_IS_GONE, SG_HAS_FAILED},
-        {SG_TRIAL_ACCEPTED, 10, 0, true, SG_IS_DOWN, SG_HAS_PASSED},
-        {SG_TRIAL_PASSED, 10, 10, true, SG_IS_DOWN, SG_HAS_PASSED},
+        {SG_MARKED_BEGUN, 0, 2, false, SG_IS_UP, SG_UNDER_TRIAL},
+        {SG_MARKED_BEGUN, 0, 3, false, SG_IS_UP, SG_NODE_IS_LOST},
+        {SG_MARKED_BEGUN, 0, 999, false, SG_IS_GONE, SG_NODE_IS_LOST},
+        {SG_MARKED_FAILED, 0, 999, false, SG_IS_GONE, SG_HAS_FAILED},
+        {SG_MARKED_ACCEPTED, 10, 0, true, SG_IS_DOWN, SG_HAS_PASSED},
+        {SG_MARKED_PASSED, 10, 10, true, SG_IS_DOWN, SG_HAS_PASSED},
         /* Its node has the last word, if it can speak. */
-        {SG_TRIAL_SOAKING, 10, 9, false, SG_IS_GONE, SG_UNDER_TRIAL},
-        {SG_TRIAL_SOAKING, 10, 12, false, SG_IS_UP, SG_UNDER_TRIAL},
-        {SG_TRIAL_SOAKING, 10, 10, false, SG_IS_DOWN, SG_NODE_IS_LOST},
-        {SG_TRIAL_SOAKING, 10, 999, true, SG_IS_DOWN, SG_NODE_IS_LOST},
-        {SG_TRIAL_SOAKING, 10, 10, false, SG_IS_GONE, SG_HAS_PASSED},
-        {SG_TRIAL_SOAKING, 10, 10, true, SG_IS_GONE, SG_NEEDS_TRIAL},
-        {SG_TRIAL_SOAKING, 10, 13, false, SG_IS_UP, SG_HAS_PASSED},
-        {SG_TRIAL_SOAKING, 10, 13, true, SG_IS_UP, SG_NEEDS_TRIAL},
+        {SG_MARKED_SOAKING, 10, 9, false, SG_IS_GONE, SG_UNDER_TRIAL},
+        {SG_MARKED_SOAKING, 10, 12, false, SG_IS_UP, SG_UNDER_TRIAL},
+        {SG_MARKED_SOAKING, 10, 10, false, SG_IS_DOWN, SG_NODE_IS_LOST},
+        {SG_MARKED_SOAKING, 10, 999, true, SG_IS_DOWN, SG_NODE_IS_LOST},
+        {SG_MARKED_SOAKING, 10, 10, false, SG_IS_GONE, SG_HAS_PASSED},
+        {SG_MARKED_SOAKING, 10, 10, true, SG_IS_GONE, SG_NEEDS_TRIAL},
+        {SG_MARKED_SOAKING, 10, 13, false, SG_IS_UP, SG_HAS_PASSED},
+        {SG_MARKED_SOAKING, 10, 13, true, SG_IS_UP, SG_NEEDS_TRIAL},
         /* soak was changed on the node that waits. */
-        {SG_TRIAL_SOAKING, 0, 0, false, SG_IS_UP, SG_HAS_PASSED},
-        {SG_TRIAL_SOAKING, 0, 9, true, SG_IS_UP, SG_UNDER_TRIAL},
-        {SG_TRIAL_PASSED, 20, 19, false, SG_IS_UP, SG_UNDER_TRIAL},
+        {SG_MARKED_SOAKING, 0, 0, false, SG_IS_UP, SG_HAS_PASSED},
+        {SG_MARKED_SOAKING, 0, 9, true, SG_IS_UP, SG_UNDER_TRIAL},
+        {SG_MARKED_PASSED, 20, 19, false, SG_IS_UP, SG_UNDER_TRIAL},
         /* That of a later release. */
-        {SG_MARKER_STATES - 1, 0, 999, false, SG_IS_GONE, SG_UNDER_TRIAL},
+        {SG_MARKED_UNKNOWN, 0, 999, false, SG_IS_GONE, SG_UNDER_TRIAL},
     };
 
     EACH (one, cases) {
@@ -80,8 +78,8 @@ TEST(the_key_of_an_update_is_fixed_and_tells_updates_apart)
 TEST(a_second_trial_of_an_update_hides_the_first)
 {
     const char *key = key_of("a.task", "true");
-    struct sg_marker all[] = {marker_in(SG_TRIAL_SOAKING), marker_in(SG_TRIAL_BEGUN),
-                              marker_in(SG_TRIAL_FAILED)};
+    struct sg_marker all[] = {marker_in(SG_MARKED_SOAKING), marker_in(SG_MARKED_BEGUN),
+                              marker_in(SG_MARKED_FAILED)};
 
     all[0].key = sg_next_trial_key(guard, key, NULL);
     all[1].key = sg_next_trial_key(guard, key, &all[0]);

@@ -50,12 +50,14 @@ bool sg_restore_drain(struct slurmguard *guard, const struct sg_address *address
     if (node.pending == SG_PENDING_REBOOT)
         return true;
     if (node.drained && sg_equal(node.reason, sg_text(guard, "%s : reboot issued", reason)) &&
-        !sg_set_reason(guard, address, reason, error))
+        sg_ask(guard, address, SG_SET_REASON, (const void *)&reason, NULL, error) != SG_ANSWER_DONE)
         return false;
     if (!is_kept)
         return true;
     /* The reason of a node that is down has the site's in it, and says why it is down. */
     return (node.drained || !has_timed_out(&drain, &node) ||
-            sg_drain_node(guard, address, node.down ? node.reason : reason, error)) &&
+            sg_ask(guard, address, SG_DRAIN_NODE,
+                   (const void *)(node.down ? &node.reason : &reason), NULL,
+                   error) == SG_ANSWER_DONE) &&
            sg_save(guard, path, &schema, NULL, error);
 }

@@ -156,8 +156,9 @@ static bool may_start(struct sg_run *run, const struct sg_action *action, struct
     if (sg_ask_node(run->guard, address, &node, &wait->cause))
         return sg_start_would_undo_nothing(&node, wait) || sg_takes_risk(run, wait);
     /* With auth/slurm, or with files that slurmd fetches, nobody can ask until slurmd is back. */
-    return !sg_ask_site(run->guard, address, &site, NULL) || sg_equal(site.auth, "auth/slurm") ||
-           sg_blocked(wait, SG_DOUBT) || sg_takes_risk(run, wait);
+    return sg_ask(run->guard, address, SG_READ_SITE, NULL, &site, NULL) != SG_ANSWER_DONE ||
+           sg_equal(site.auth, "auth/slurm") || sg_blocked(wait, SG_DOUBT) ||
+           sg_takes_risk(run, wait);
 }
 
 static bool could_all_start(struct sg_run *run, const struct sg_action *action,

@@ -10,25 +10,12 @@
 #define TIME "%Y-%m-%dT%H:%M:%SZ"
 #define STAMP " (" TIME ")"
 #define STAMP_LENGTH (sizeof(" (2026-03-01T14:00:00Z)") - 1)
-#define DETAIL_MAX 160
 /* Far more than clocks may differ in a cluster that can authenticate. */
 #define CLOCK_SLACK 3600
 /* A request's time is kept on the monotonic clock, and so wavers on the other. */
 #define SINCE_SLACK 60
 
 const char *const sg_node_states[] = {"failed", "closed", "waiting", "unknown", "current"};
-
-const char *sg_short_line(struct slurmguard *guard, const char *text)
-{
-    int length = DETAIL_MAX - (int)strlen("...");
-
-    if (strlen(text) <= DETAIL_MAX)
-        return sg_line(guard, text);
-    /* Not in the middle of a character. */
-    while (length > 0 && (text[length] & 0xc0) == 0x80)
-        length--;
-    return sg_line(guard, sg_text(guard, "%.*s...", length, text));
-}
 
 static const char *format_time(struct slurmguard *guard, int64_t time)
 {

@@ -4,15 +4,15 @@
  *
  *     slurmguard: STATE[: DETAIL] (2026-03-01T14:00:00Z)
  *
- * The time is when the line was written, by the node's clock. Release 1.1 knows only that much,
- * and no DETAIL after "current". So what came later is inside the DETAIL of "waiting":
+ * The time is when the line was written, by the node's clock. "current" has no DETAIL, and that of
+ * "waiting" may have these forms:
  *
  *     waiting: PENDING, since 2026-02-26T09:00:00Z: DETAIL
  *     waiting: nothing is pending, but DETAIL             the node is current
  */
 #pragma once
 
-#include "base/context.h"
+#include "base/names.h"
 
 /* In the order in which `fleet` shows them. A node itself tells only failed, waiting or current. */
 enum sg_node_state {
@@ -33,9 +33,6 @@ struct sg_comment {
     int64_t since;       /* of the oldest request, or 0 */
     int64_t written;
 };
-
-/* Other people's text as one harmless line that is short enough for a Comment. */
-const char *sg_short_line(struct slurmguard *guard, const char *text);
 
 /* What a node has to tell, as "STATE[: DETAIL]", and the whole Comment for that. */
 const char *sg_comment_news(struct slurmguard *guard, const struct sg_comment *comment);

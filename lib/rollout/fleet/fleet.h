@@ -1,13 +1,8 @@
-/*
- * The fleet. slurmguard-controller gathers what the controller knows of the nodes, finds their
- * states and groups them with the pure functions here, and hands the result to the library.
- */
+/* The state of each node of the cluster, and the groups in which `fleet` shows them. */
 #pragma once
 
-#include <stdio.h>
-
-#include "base/names.h"
 #include "rollout/fleet/comment_line.h"
+#include "slurm/reservations.h"
 
 /* If a node has several, the one that comes last here is shown. */
 enum sg_reservation_kind {
@@ -47,12 +42,12 @@ static inline bool sg_is_busy_after(const struct sg_fleet_node *node, int64_t ti
     return node->has_endless_job || node->jobs_end > time;
 }
 
-/* fleet_state.c. `since` may be 0. */
+/* state.c. `since` may be 0. */
 
 void sg_find_node_state(struct slurmguard *guard, struct sg_fleet_node *node, int64_t since,
                         int64_t now);
 
-/* fleet_groups.c */
+/* groups.c */
 
 struct sg_node_group {
     struct sg_fleet_nodes nodes; /* all in one state */
@@ -65,18 +60,10 @@ struct sg_node_groups SG_LIST_OF(struct sg_node_group);
 struct sg_node_groups sg_group_nodes(struct slurmguard *guard, const struct sg_fleet_nodes *nodes,
                                      size_t most, int64_t now);
 
-/* fleet_answer.c: the helper's answer. */
+/* overview.c */
 
-struct sg_fleet_summary {
-    uint64_t node_count;
-    struct SG_LIST_OF(struct slurmguard_node_group) groups;
-    const char *restart_slots, *maintenance_slots, *gaps, *hidden;
-    struct SG_LIST_OF(struct slurmguard_job) jobs;
-    const char *maybe_late;
-    struct SG_LIST_OF(struct slurmguard_marker) holds, trials;
-};
-
-bool sg_fleet_write(struct slurmguard *guard, FILE *out, const struct sg_fleet_summary *summary,
-                    const struct sg_fleet_nodes *nodes);
-/* Cuts up `answer`, which `fleet` then points into. False unless it is whole. */
-bool sg_fleet_read(struct slurmguard *guard, char *answer, struct slurmguard_fleet *fleet);
+/* Fills in all but the holds and trials, by `since` and `by`. `all` receives the nodes' host list.
+ */
+enum sg_answer sg_show_nodes(struct slurmguard *guard, const struct sg_cluster *cluster,
+                             const struct sg_reservations *list, struct slurmguard_fleet *fleet,
+                             const char **all, struct sg_error *error);

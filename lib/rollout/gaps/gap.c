@@ -2,6 +2,7 @@
 #include "runner/feature.h"
 
 #include "report/expected.h"
+#include "rollout/gaps/reservation.h"
 #include "runner/fence.h"
 #include "runner/overdue.h"
 #include "runner/plan.h"
@@ -59,7 +60,7 @@ static struct gap describe_gap(const struct sg_run *run, const struct sg_queue *
                       .overdue_at = (int64_t)((filed + settings->overdue_after) / SG_SEC)};
 
     /* A restart can go ahead while maintenance gets no slot. */
-    gap.plan.maintenance_seconds = has_restart ? 0 : 2 * gap.room;
+    gap.plan.is_for_maintenance = !has_restart;
     if (sg_has_deadline(settings))
         gap.deadline = sg_window_last_fit(
             &settings->window, (int64_t)((filed + settings->deadline) / SG_SEC), gap.room);
@@ -125,9 +126,11 @@ static enum sg_answer place_gap(struct sg_run *run, const struct sg_jobs *jobs, 
 {
     struct sg_running running = {0};
     int64_t now = sg_wall_seconds();
-    enum sg_answer answer =
-        sg_ask_jobs_end(run->guard, &run->progress.address, jobs, &running, error);
+    enum sg_answer answer = SG_ANSWER_DONE;
 
+    if (!jobs || jobs->count)
+        answer = sg_ask(run->guard, &run->progress.address, SG_ASK_JOBS_END,
+                        jobs ? jobs : &(struct sg_jobs){0}, &running, error);
     gap->plan.start = 0;
     gap->was_costly = !jobs || jobs->count > SG_FEW_JOBS;
     if (gap->deadline && (answer == SG_ANSWER_DONE || answer == SG_ANSWER_ENDLESS))
@@ -151,8 +154,8 @@ static enum sg_answer reserve(struct sg_run *run, bool is_allocated, struct gap 
     if (!sg_resolve_limit(run, address, limit.number ? limit : (struct sg_limit){10, true},
                           &gap->leases, error) ||
         !sg_resolve_limit(run, address,
-                          plan->maintenance_seconds ? run->settings->maintenance.max_concurrent
-                                                    : limit,
+                          plan->is_for_maintenance ? run->settings->maintenance.max_concurrent
+                                                   : limit,
                           &plan->slots, error))
         return SG_ANSWER_FAILED;
     plan->partitions = run->settings->maintenance.partitions;
@@ -262,8 +265,6 @@ static void plan_gap(struct sg_run *run, const struct sg_queue *wanted, const st
         give_up(run);
         sg_try_later(overdue, 30 * SG_SEC, 10 * SG_MINUTE);
     } else {
-        if (answer == SG_ANSWER_HELD)
-            sg_refresh_features(run->guard);
         if (answer == SG_ANSWER_DONE)
             sg_explain(&overdue->cause, "the controller has no running job here to plan around");
         overdue->state = SG_GAP_UNCHANGED;

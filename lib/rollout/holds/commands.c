@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "config/duration.h"
+#include "rollout/holds/central.h"
 #include "rollout/holds/holds.h"
 #include "runner/announce.h"
 #include "runner/run.h"
@@ -128,58 +129,45 @@ enum slurmguard_result slurmguard_release(struct slurmguard *guard)
     return sg_end_call(guard, SLURMGUARD_OK, "%s", text);
 }
 
-static enum slurmguard_result change_hold(struct slurmguard *guard, bool holds,
-                                          struct sg_hold_order order, struct sg_marker *result)
+static bool select_nodes(const char *nodes, const char *partition, struct sg_selection *selection,
+                         struct sg_error *error)
 {
-    struct sg_error error;
-
-    *result = (struct sg_marker){.key = "", .nodes = "", .comment = ""};
-    if (!order.nodes == !order.partition)
-        return sg_end_call(guard, SLURMGUARD_INVALID, "give either nodes or a partition");
-    if (!*(order.nodes ? order.nodes : order.partition))
-        return sg_end_call(guard, SLURMGUARD_INVALID, "the %s is empty",
-                           order.nodes ? "list of nodes" : "name of the partition");
-
-    enum sg_answer answer = sg_change_hold(guard, holds, &order, result, &error);
-
-    if (answer != SG_ANSWER_DONE)
-        return sg_end_call(guard,
-                           answer == SG_ANSWER_INVALID  ? SLURMGUARD_INVALID
-                           : answer == SG_ANSWER_FAILED ? SLURMGUARD_CANNOT_TELL
-                                                        : SLURMGUARD_FAILED,
-                           "%s", error.text);
-    /* This host may be one of them. */
-    sg_look_for_hold(guard);
-    return SLURMGUARD_OK;
+    *selection = (struct sg_selection){nodes ? nodes : "", partition ? partition : "", 0};
+    if (!nodes == !partition)
+        return sg_fail(error, "give either nodes or a partition");
+    return *selection->nodes || *selection->partition ||
+           sg_fail(error, "the %s is empty", nodes ? "list of nodes" : "name of the partition");
 }
 
 enum slurmguard_result slurmguard_hold_nodes(struct slurmguard *guard, const char *nodes,
                                              const char *partition, const char *who,
                                              const char *reason, const char *duration)
 {
-    struct sg_marker marker;
+    struct sg_selection selection;
     struct sg_error error;
-    struct sg_hold asked;
+    struct sg_hold hold;
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    if (!make_hold(guard, who, reason, duration, &asked, &error))
+    if (!make_hold(guard, who, reason, duration, &hold, &error) ||
+        !select_nodes(nodes, partition, &selection, &error))
         return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
 
-    struct sg_hold_order order = {nodes, partition, asked.who, asked.reason,
-                                  asked.until ? (uint64_t)(asked.until - asked.since) : 0};
-    enum slurmguard_result result = change_hold(guard, true, order, &marker);
+    struct sg_marker marker = {
+        .who = hold.who, .reason = hold.reason, .since = hold.since, .until = hold.until};
+    enum sg_answer answer = sg_make_hold(guard, selection, &marker, &error);
 
-    if (result != SLURMGUARD_OK)
-        return result;
+    if (answer != SG_ANSWER_DONE)
+        return sg_end_call(guard, sg_result_of(answer), "%s", error.text);
+    /* This host may be one of them. */
+    sg_look_for_hold(guard);
+    hold.until = marker.until;
+    hold.look_at = sg_now();
 
-    struct sg_hold hold = sg_hold_of(guard, &marker);
     const char *text = sg_text(guard, "for %s, %s",
                                sg_equal(marker.nodes, SG_ALL_NODES) ? "all nodes" : marker.nodes,
                                sg_hold_describe(guard, &hold));
 
-    if (*asked.reason && !*hold.reason)
-        sg_tell(guard, LOG_WARNING, "Slurm before 23.02 cannot keep the reason");
     sg_record(guard, SG_EVENT_HELD, "", text);
     return sg_end_call(guard, SLURMGUARD_OK, "%s", text);
 }
@@ -187,23 +175,27 @@ enum slurmguard_result slurmguard_hold_nodes(struct slurmguard *guard, const cha
 enum slurmguard_result slurmguard_release_nodes(struct slurmguard *guard, const char *nodes,
                                                 const char *partition)
 {
-    struct sg_marker released;
+    struct sg_selection selection;
+    struct sg_error error;
+    const char *released;
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
+    if (!select_nodes(nodes, partition, &selection, &error))
+        return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
 
-    enum slurmguard_result result = change_hold(
-        guard, false, (struct sg_hold_order){.nodes = nodes, .partition = partition}, &released);
+    enum sg_answer answer = sg_release_holds(guard, selection, &released, &error);
 
-    if (result != SLURMGUARD_OK)
-        return result;
-    if (!*released.nodes)
+    if (answer != SG_ANSWER_DONE)
+        return sg_end_call(guard, sg_result_of(answer), "%s", error.text);
+    sg_look_for_hold(guard);
+    if (!*released)
         return sg_end_call(guard, SLURMGUARD_OK, "none of these nodes is held on the controller");
 
     const char *text = sg_text(
         guard,
         "the hold on the controller is released for %s; a node sees that within five minutes",
-        released.nodes);
+        released);
 
     sg_record(guard, SG_EVENT_RELEASED, "", text);
     return sg_end_call(guard, SLURMGUARD_OK, "%s", text);

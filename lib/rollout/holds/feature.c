@@ -35,6 +35,7 @@ static void add_to_status(struct slurmguard *guard, struct slurmguard_status *st
 
 const struct sg_feature sg_holds_feature = {
     .allows = allows,
+    .allows_reserving = sg_note_hold,
     .before_sleep = before_sleep,
     .refresh = sg_look_for_hold,
     .add_to_status = add_to_status,

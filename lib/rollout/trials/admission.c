@@ -5,8 +5,8 @@
 #include "actions/packages/download.h"
 #include "rollout/trials/own.h"
 #include "rollout/trials/texts.h"
+#include "rollout/trials/verdicts.h"
 #include "runner/health/modules.h"
-#include "slurm/controller.h"
 #include "slurm/slurmd.h"
 #include "state/requests.h"
 
@@ -15,21 +15,38 @@
 
 struct update {
     const char *name, *key;
-    const char *subject; /* for messages */
+    const char *subject;   /* for messages */
+    struct sg_names parts; /* for its marker */
 };
 
 /* The controller's answer about an update. */
 struct look {
     struct sg_slurmd slurmd;
-    struct sg_marker_list list;
+    struct sg_reservations list;
     const struct sg_marker *marker;
 };
 
+static struct update describe(struct slurmguard *guard, const char *name,
+                              const struct sg_names *words, const char *subject, const char *parts)
+{
+    struct update update = {name, sg_trial_key(guard, name, words), subject,
+                            sg_split(guard, parts, " ")};
+
+    /* A marker has no '='. */
+    SG_EACH (part, &update.parts) {
+        struct sg_names name_and_version = sg_split(guard, *part, "=");
+
+        *part = sg_join(guard, &name_and_version, " ");
+    }
+    return update;
+}
+
 static struct update upgrade_to(struct slurmguard *guard, const char *versions)
 {
-    return (struct update){
-        SG_PACKAGES_NAME, sg_trial_key(guard, SG_PACKAGES_NAME, &(struct sg_names){1, &versions}),
-        sg_text(guard, "the upgrade to %.200s%s", versions, strlen(versions) > 200 ? "..." : "")};
+    return describe(
+        guard, SG_PACKAGES_NAME, &(struct sg_names){1, &versions},
+        sg_text(guard, "the upgrade to %.200s%s", versions, strlen(versions) > 200 ? "..." : ""),
+        versions);
 }
 
 static bool describe_update(struct slurmguard *guard, const struct sg_settings *settings,
@@ -41,11 +58,11 @@ static bool describe_update(struct slurmguard *guard, const struct sg_settings *
     if (sg_kind_of(name) == SG_PACKAGES)
         *update = upgrade_to(guard, sg_downloaded_update(guard, settings));
     else if (sg_kind_of(name) == SG_TASK)
-        *update = (struct update){name, sg_trial_key(guard, name, &request->command),
-                                  sg_subject(guard, SG_TASK, name)};
+        *update = describe(guard, name, &request->command, sg_subject(guard, SG_TASK, name),
+                           sg_task_label(guard, name));
     else if (sg_next_kernel(guard, &kernel, error))
-        *update = (struct update){name, sg_trial_key(guard, name, &(struct sg_names){1, &kernel}),
-                                  sg_text(guard, "the reboot into %s", kernel)};
+        *update = describe(guard, name, &(struct sg_names){1, &kernel},
+                           sg_text(guard, "the reboot into %s", kernel), kernel);
     else
         return false;
     return true;
@@ -54,7 +71,8 @@ static bool describe_update(struct slurmguard *guard, const struct sg_settings *
 static bool ask(struct slurmguard *guard, struct look *look)
 {
     return sg_find_own_node(guard, &look->slurmd) &&
-           sg_peek_markers(guard, &look->slurmd.address, &look->list);
+           sg_list_reservations(guard, &look->slurmd.address, SG_PEEK_RESERVATIONS, &look->list,
+                                NULL) == SG_ANSWER_DONE;
 }
 
 static struct sg_trial_rules rules_of(const struct sg_settings *settings)
@@ -68,32 +86,29 @@ static enum sg_trial_verdict judge(struct slurmguard *guard, const struct sg_set
                                    const char *key, struct look *look)
 {
     struct sg_trial_rules rules = rules_of(settings);
-    enum sg_presence presence = SG_IS_UP;
+    uint64_t presence = SG_IS_UP;
 
     look->marker = sg_find_trial(&look->list.markers, key);
-    if (sg_trial_is_due(look->marker, &rules, look->list.now) &&
-        !sg_peek_presence(guard, &look->slurmd.address, look->marker->nodes, &presence))
-        return SG_TRIAL_UNKNOWN;
-    return sg_judge_trial(look->marker, &rules, presence, look->list.now);
+    if (sg_trial_is_due(look->marker, &rules, look->list.now)) {
+        struct sg_address node = sg_address_of(&look->slurmd.address, look->marker->nodes);
+
+        if (sg_ask(guard, &node, SG_PEEK_PRESENCE, NULL, &presence, NULL) != SG_ANSWER_DONE)
+            return SG_TRIAL_UNKNOWN;
+    }
+    return sg_judge_trial(look->marker, &rules, (enum sg_presence)presence, look->list.now);
 }
 
 /* A marker stays for as long as it stops a node, and one that was accepted not for good. */
 static void keep_marker(struct slurmguard *guard, const struct look *look,
                         enum sg_trial_verdict verdict)
 {
-    struct sg_marker marker = *look->marker;
-    int64_t now = look->list.now;
+    const struct sg_marker *marker = look->marker;
 
-    if (marker.state == SG_TRIAL_ACCEPTED && !marker.until) {
-        marker.until = now + SG_PASSED_LIFE;
-    } else if ((verdict == SG_HAS_FAILED || verdict == SG_NODE_IS_LOST) &&
-               marker.until < now + SG_TRIAL_LIFE / 2) {
-        marker.state = SG_TRIAL_FAILED;
-        marker.until = now + SG_TRIAL_LIFE;
-    } else {
-        return;
-    }
-    sg_write_marker(guard, &look->slurmd.address, SG_CHANGE_MARKER, &marker, NULL);
+    if (marker->state == SG_MARKED_ACCEPTED && !marker->until)
+        sg_succeed_trial(guard, &look->list, marker, SG_MARKED_ACCEPTED, NULL);
+    else if ((verdict == SG_HAS_FAILED || verdict == SG_NODE_IS_LOST) &&
+             marker->until < look->list.now + SG_TRIAL_LIFE / 2)
+        sg_succeed_trial(guard, &look->list, marker, SG_MARKED_FAILED, NULL);
 }
 
 /* A soak shows nothing on a node that runs no job. */
@@ -122,16 +137,16 @@ static void look_again(struct slurmguard *guard, const struct sg_settings *setti
     const struct sg_marker *marker = look->marker;
 
     if (seen->verdict && !seen->cluster_size && seen->verdict != SG_HAS_PASSED)
-        sg_count_nodes(guard, &look->slurmd.address, &seen->cluster_size, NULL);
+        sg_ask(guard, &look->slurmd.address, SG_COUNT_NODES, NULL, &seen->cluster_size, NULL);
     if (marker)
         keep_marker(guard, look, seen->verdict);
     /* A newer version may have come meanwhile. */
     if (seen->verdict == SG_HAS_FAILED && before.verdict != SG_HAS_FAILED &&
         sg_kind_of(update->name) == SG_PACKAGES)
         sg_download_forget(guard);
-    seen->is_own = marker && marker->covers_node;
+    seen->is_own = marker && sg_is_own(&look->list, marker->nodes);
     seen->since = marker ? marker->since : 0;
-    seen->due = marker && marker->state != SG_TRIAL_BEGUN ? marker->since + soak : 0;
+    seen->due = marker && marker->state != SG_MARKED_BEGUN ? marker->since + soak : 0;
     seen->detail = sg_describe_trial(guard, update->subject, marker, seen);
     if (!sg_equal(seen->detail, before.detail) || soak != before.soak || now < before.changed_at)
         seen->changed_at = now;
@@ -186,12 +201,13 @@ static bool claim(struct slurmguard *guard, const struct update *update, const s
                                  .key = update->key,
                                  .marker_key = sg_next_trial_key(guard, update->key, look->marker),
                                  .subject = update->subject,
+                                 .updates = update->parts,
                                  .address = look->slurmd.address};
 
     if (!sg_begin_trial(guard, &trial, wait))
         return false;
     if (look->marker)
-        sg_write_marker(guard, &trial.address, SG_REMOVE_MARKER, look->marker, NULL);
+        sg_remove_reservation(guard, &trial.address, look->marker->name, NULL);
     return true;
 }
 

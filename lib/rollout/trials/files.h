@@ -34,10 +34,11 @@ enum sg_trial_stage {
 struct sg_own_trial {
     const char *name, *key;
     const char *marker_key;
-    const char *subject; /* for messages */
+    const char *subject;     /* for messages */
+    struct sg_names updates; /* as in its marker */
     enum sg_trial_stage stage, told;
     const char *failure;
-    int64_t since, until; /* for its marker */
+    int64_t since, until; /* for its marker; a soak is due SG_TRIAL_LIFE before `until` */
     int64_t plan;         /* of the baseline */
     bool was_drained;
     int64_t written_at, look_at, unwell_since;

@@ -3,13 +3,12 @@
 #include "rollout/trials/check.h"
 #include "rollout/trials/texts.h"
 #include "runner/announce.h"
-#include "slurm/controller.h"
+#include "slurm/reservations.h"
 
 /* Seconds. A controller that crashes forgets what it has not saved, which takes it up to six. */
 #define SAVED_AFTER 8
 #define RETRY_AFTER 10
 #define LOOK_EVERY 300
-/* A marker's length cannot say more. */
 #define LONGEST_SOAK (1000 * SG_DAY)
 
 static void enter(struct sg_own_trial *trial, enum sg_trial_stage stage)
@@ -32,14 +31,19 @@ static void fail(struct sg_own_trial *trial, const char *cause)
     trial->failure = cause;
 }
 
+/* `listed` is its marker, or NULL if the controller has none. */
 static enum sg_answer write_marker(struct slurmguard *guard, struct sg_own_trial *trial,
-                                   enum sg_marker_verb verb, struct sg_error *error)
+                                   const struct sg_marker *listed, struct sg_error *error)
 {
-    struct sg_marker marker = sg_marker_of_trial(trial);
+    struct sg_marker wanted = sg_marker_of_trial(trial);
 
     trial->written_at = sg_wall_seconds();
     trial->look_at = trial->written_at + SAVED_AFTER;
-    return sg_write_marker(guard, &trial->address, verb, &marker, error);
+    if (!listed)
+        return sg_make_marker(guard, &trial->address, &wanted, error);
+    return trial->stage == SG_STAGE_WITHDRAWN
+               ? sg_remove_reservation(guard, &trial->address, listed->name, error)
+               : sg_change_marker(guard, &trial->address, listed, &wanted, error);
 }
 
 bool sg_begin_trial(struct slurmguard *guard, struct sg_own_trial *trial, struct sg_wait *wait)
@@ -56,7 +60,7 @@ bool sg_begin_trial(struct slurmguard *guard, struct sg_own_trial *trial, struct
         return sg_blocked(wait, SG_NO_STORAGE);
     trial = &trials.at[trials.count - 1];
 
-    enum sg_answer answer = write_marker(guard, trial, SG_MAKE_MARKER, &wait->cause);
+    enum sg_answer answer = write_marker(guard, trial, NULL, &wait->cause);
 
     if (answer == SG_ANSWER_TAKEN)
         return sg_wait_for(wait, SG_TRIAL, "another node has begun to try %s", trial->subject);
@@ -146,26 +150,26 @@ static void remove_earlier(struct slurmguard *guard, const struct sg_own_trial *
     const struct sg_marker *earlier =
         *key && !sg_equal(key, trial->key) ? sg_find_trial(markers, key) : NULL;
 
-    if (earlier && (earlier->state == SG_TRIAL_PASSED || earlier->state == SG_TRIAL_ACCEPTED))
-        sg_write_marker(guard, &trial->address, SG_REMOVE_MARKER, earlier, NULL);
+    if (earlier && (earlier->state == SG_MARKED_PASSED || earlier->state == SG_MARKED_ACCEPTED))
+        sg_remove_reservation(guard, &trial->address, earlier->name, NULL);
 }
 
 /* Makes the marker say what the note says. False when there is nothing more to do for the trial. */
 static bool publish(struct slurmguard *guard, struct sg_own_trial *trial)
 {
     struct sg_marker wanted = sg_marker_of_trial(trial);
-    struct sg_marker_list list;
+    struct sg_reservations list;
     int64_t now = sg_wall_seconds();
 
     trial->look_at = now + RETRY_AFTER;
-    if (!sg_peek_markers(guard, &trial->address, &list))
+    if (sg_list_reservations(guard, &trial->address, SG_PEEK_RESERVATIONS, &list, NULL))
         return true;
 
     const struct sg_marker *marker = sg_find_trial(&list.markers, trial->key);
     bool is_withdrawn = trial->stage == SG_STAGE_WITHDRAWN;
 
     /* Someone has accepted the update, or another node has taken the trial over. */
-    if (marker && (marker->state == SG_TRIAL_ACCEPTED || !marker->covers_node ||
+    if (marker && (marker->state == SG_MARKED_ACCEPTED || !sg_is_own(&list, marker->nodes) ||
                    !sg_equal(marker->key, wanted.key)))
         return false;
     if (is_withdrawn ? !marker
@@ -173,11 +177,7 @@ static bool publish(struct slurmguard *guard, struct sg_own_trial *trial)
         trial->look_at = trial->stage <= SG_STAGE_SOAKING ? now + LOOK_EVERY : now + SAVED_AFTER;
         return trial->stage <= SG_STAGE_SOAKING || now < trial->written_at + SAVED_AFTER;
     }
-    write_marker(guard, trial,
-                 is_withdrawn ? SG_REMOVE_MARKER
-                 : marker     ? SG_CHANGE_MARKER
-                              : SG_MAKE_MARKER,
-                 NULL);
+    write_marker(guard, trial, marker, NULL);
     if (trial->stage == SG_STAGE_PASSED)
         remove_earlier(guard, trial, &list.markers);
     return true;

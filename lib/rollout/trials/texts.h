@@ -3,6 +3,9 @@
 
 #include "rollout/trials/files.h"
 
+/* What a trial is of, in the words that `accept` takes; at least one. */
+struct sg_names sg_updates_of(struct slurmguard *guard, const struct sg_marker *trial);
+
 /* For a node that waits. `marker` is what `seen` was judged by, and may be NULL. */
 const char *sg_describe_trial(struct slurmguard *guard, const char *subject,
                               const struct sg_marker *marker, const struct sg_seen_trial *seen);

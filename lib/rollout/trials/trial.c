@@ -8,9 +8,6 @@
 /* Requests in a second, from a whole cluster that has just begun to wait. */
 #define HIGHEST_RATE 10
 
-const char *const sg_trial_states[] = {"accepted", "begun",   "soaking", "passed",
-                                       "failed",   "unknown", "unknown", "unknown"};
-
 /* FNV-1a. The NUL of each word counts, so that "a b" is not "ab". */
 const char *sg_trial_key(struct slurmguard *guard, const char *name, const struct sg_names *words)
 {
@@ -20,6 +17,13 @@ const char *sg_trial_key(struct slurmguard *guard, const char *name, const struc
         for (size_t i = 0, length = strlen(*word); i <= length; i++)
             hash = (hash ^ (unsigned char)(*word)[i]) * UINT64_C(0x100000001b3);
     return sg_text(guard, "%s.%010" PRIx64, name, (hash ^ hash << 40) >> 24);
+}
+
+const char *sg_update_key(struct slurmguard *guard, const char *marker_key)
+{
+    const char *hash = strrchr(marker_key, '.'), *dash = hash ? strchr(hash, '-') : NULL;
+
+    return dash ? sg_text(guard, "%.*s", (int)(dash - marker_key), marker_key) : marker_key;
 }
 
 const char *sg_name_in_key(struct slurmguard *guard, const char *key)
@@ -39,31 +43,31 @@ const struct sg_marker *sg_find_trial(const struct sg_markers *markers, const ch
 {
     const struct sg_marker *found = NULL;
 
-    /* The key of a later trial sorts after that of an earlier one. */
-    SG_EACH (marker, markers)
-        if (marker->kind == SG_TRIAL_MARKER && sg_starts_with(marker->key, key) &&
-            (!found || strcmp(marker->key, found->key) > 0))
+    SG_EACH (marker, markers) {
+        if (marker->kind != SG_TRIAL_MARKER || !sg_starts_with(marker->key, key))
+            continue;
+        if (marker->state == SG_MARKED_ACCEPTED)
+            return marker;
+        /* The key of a later trial sorts after that of an earlier one. */
+        if (!found || strcmp(marker->key, found->key) > 0)
             found = marker;
+    }
     return found;
-}
-
-int64_t sg_trial_end(const struct sg_marker *marker)
-{
-    return marker->until - SG_TRIAL_LIFE;
 }
 
 bool sg_trial_is_due(const struct sg_marker *marker, const struct sg_trial_rules *rules,
                      int64_t now)
 {
-    return marker && marker->state == SG_TRIAL_SOAKING && now >= marker->since + rules->soak;
+    return marker && marker->state == SG_MARKED_SOAKING && now >= marker->since + rules->soak;
 }
 
 static enum sg_trial_verdict judge_due(const struct sg_marker *marker,
                                        const struct sg_trial_rules *rules,
                                        enum sg_presence presence, int64_t now)
 {
-    int64_t due = marker->since + rules->soak, end = sg_trial_end(marker);
+    int64_t due = marker->since + rules->soak, end = marker->due;
 
+    /* The update may be the cause. */
     if (presence == SG_IS_DOWN)
         return SG_NODE_IS_LOST;
     /* Its node will not report. Only another trial can make up for soak_check. */
@@ -82,13 +86,13 @@ enum sg_trial_verdict sg_judge_trial(const struct sg_marker *marker,
     if (sg_trial_is_due(marker, rules, now))
         return judge_due(marker, rules, presence, now);
     switch (marker->state) {
-    case SG_TRIAL_ACCEPTED:
+    case SG_MARKED_ACCEPTED:
         return SG_HAS_PASSED;
-    case SG_TRIAL_PASSED:
+    case SG_MARKED_PASSED:
         return now >= marker->since + rules->soak ? SG_HAS_PASSED : SG_UNDER_TRIAL;
-    case SG_TRIAL_BEGUN:
+    case SG_MARKED_BEGUN:
         return now > marker->since + rules->patience ? SG_NODE_IS_LOST : SG_UNDER_TRIAL;
-    case SG_TRIAL_FAILED:
+    case SG_MARKED_FAILED:
         return SG_HAS_FAILED;
     default:
         return SG_UNDER_TRIAL;

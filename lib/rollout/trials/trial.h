@@ -1,18 +1,7 @@
 /* What the marker of a trial says, and what other nodes make of it. All of this is pure. */
 #pragma once
 
-#include "slurm/protocol.h"
-
-/* A marker's state. Nodes of different releases read it, so the numbers are fixed. */
-enum sg_trial_state {
-    SG_TRIAL_ACCEPTED, /* what scontrol's Duration=1 makes of any marker */
-    SG_TRIAL_BEGUN,
-    SG_TRIAL_SOAKING, /* the node has been well from `since` on */
-    SG_TRIAL_PASSED,
-    SG_TRIAL_FAILED,
-};
-
-extern const char *const sg_trial_states[SG_MARKER_STATES];
+#include "slurm/marker.h"
 
 /* Seconds for which a marker stays. Nodes that it stops renew it, and those that it has let go on
  * remember that. */
@@ -21,23 +10,16 @@ extern const char *const sg_trial_states[SG_MARKER_STATES];
 
 /* "NAME.HASH", for the request of that name and the words that make up its update. */
 const char *sg_trial_key(struct slurmguard *guard, const char *name, const struct sg_names *words);
-/* The NAME in it, or in the key of a hold. */
+/* That key, from the key of any marker of the update. */
+const char *sg_update_key(struct slurmguard *guard, const char *marker_key);
+/* The NAME in it. */
 const char *sg_name_in_key(struct slurmguard *guard, const char *key);
-/* The key for a trial that takes the place of `abandoned`, which may be NULL. All nodes get the
+/* The key for a marker that takes the place of `abandoned`, which may be NULL. All nodes get the
  * same, so only one can make it. */
 const char *sg_next_trial_key(struct slurmguard *guard, const char *key,
                               const struct sg_marker *abandoned);
-/* The latest trial of the update with that key, or NULL. */
+/* The marker that accepts the update with that key, or else its latest; or NULL. */
 const struct sg_marker *sg_find_trial(const struct sg_markers *markers, const char *key);
-/* When a soaking one is due, by the settings of its own node. */
-int64_t sg_trial_end(const struct sg_marker *marker);
-
-/* How the controller sees the node of a trial. */
-enum sg_presence {
-    SG_IS_UP,
-    SG_IS_DOWN, /* the update may be the cause */
-    SG_IS_GONE, /* deleted or powered down */
-};
 
 struct sg_trial_rules {
     int64_t soak, patience; /* seconds; the latter is how late a node's word may be */

@@ -71,7 +71,8 @@ enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_err
                    unit.name);
         return unit.state == SG_UNIT_CHANGING ? SG_UNDER_WAY : SG_BROKEN;
     }
-    if (!sg_ping_slurmd(run->guard, &progress->address, &(struct sg_slurmd_reply){0}, cause))
+    if (sg_ask(run->guard, &progress->address, SG_PING_SLURMD, &progress->address,
+               &(struct sg_slurmd_reply){0}, cause) != SG_ANSWER_DONE)
         return unless_early(run, &unit);
     if (!sg_ask_node(run->guard, &progress->address, &node, cause)) {
         run->doubted_at = sg_now();

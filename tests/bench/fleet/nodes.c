@@ -135,24 +135,24 @@ bool __wrap_sg_unit_restart(struct slurmguard *guard, const struct sg_unit *unit
     return true;
 }
 
-STAND_IN(sg_ping_slurmd);
-bool __wrap_sg_ping_slurmd(struct slurmguard *guard, const struct sg_address *address,
-                           struct sg_slurmd_reply *reply, struct sg_error *error)
-{
-    *reply = (struct sg_slurmd_reply){PID, "24.11"};
-    return true;
-}
-
 /* The controller is asked, for the load. To it the node is powered down and never registers. */
-STAND_IN(sg_ask_node);
-bool __wrap_sg_ask_node(struct slurmguard *guard, const struct sg_address *address,
-                        struct sg_node *node, struct sg_error *error)
+STAND_IN(sg_ask);
+enum sg_answer __wrap_sg_ask(struct slurmguard *guard, const struct sg_address *address,
+                             enum sg_operation operation, const void *question, void *answer,
+                             struct sg_error *error)
 {
-    if (!__real_sg_ask_node(guard, address, node, error))
-        return false;
-    node->pending = SG_NOTHING_PENDING;
-    node->slurmd_started = registered_start;
-    return true;
+    if (operation == SG_PING_SLURMD) {
+        *(struct sg_slurmd_reply *)answer = (struct sg_slurmd_reply){PID, "24.11"};
+        return SG_ANSWER_DONE;
+    }
+
+    enum sg_answer result = __real_sg_ask(guard, address, operation, question, answer, error);
+
+    if (operation == SG_ASK_NODE && result == SG_ANSWER_DONE) {
+        ((struct sg_node *)answer)->pending = SG_NOTHING_PENDING;
+        ((struct sg_node *)answer)->slurmd_started = registered_start;
+    }
+    return result;
 }
 
 STAND_IN(sg_announce);

@@ -3,7 +3,6 @@
 #include "runner/health/baseline.h"
 
 #include "node.h"
-#include "slurm/controller.h"
 
 bool sg_boot_is_over(struct slurmguard *guard, struct sg_error *error)
 {
@@ -23,11 +22,4 @@ enum sg_finding sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
                                          struct sg_error *cause)
 {
     return survives(SYSTEMD_AWAY, cause) ? SG_OVER : SG_UNKNOWN;
-}
-
-bool sg_drain_node(struct slurmguard *guard, const struct sg_address *address, const char *reason,
-                   struct sg_error *error)
-{
-    promise(false, "drained the node, though this controller drops no drain");
-    return false;
 }

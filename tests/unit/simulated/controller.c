@@ -1,5 +1,7 @@
 #include "slurm/controller.h"
 
+#include <string.h>
+
 #include "node.h"
 
 static struct controller *const controller = &node.controller;
@@ -125,8 +127,7 @@ static bool holds_the_node(void)
     return has_job(PHASE(ALLOCATED) | PHASE(STEPPING));
 }
 
-bool sg_ask_site(struct slurmguard *guard, const struct sg_address *address, struct sg_site *site,
-                 struct sg_error *error)
+static bool read_site(struct sg_site *site)
 {
     *site = (struct sg_site){.node = "n1",
                              .conf = "slurm.conf",
@@ -137,8 +138,7 @@ bool sg_ask_site(struct slurmguard *guard, const struct sg_address *address, str
     return moment(true);
 }
 
-bool sg_ping_slurmd(struct slurmguard *guard, const struct sg_address *address,
-                    struct sg_slurmd_reply *answer, struct sg_error *error)
+static bool ping_slurmd(struct sg_slurmd_reply *answer, struct sg_error *error)
 {
     let_pass(node.is_slurmd_mute || node.slurmd_serves_at > node.now + SG_SEC ? 5 * SG_SEC
                                                                               : 5 * SG_MSEC);
@@ -146,8 +146,8 @@ bool sg_ping_slurmd(struct slurmguard *guard, const struct sg_address *address,
     return slurmd_answers() || sg_fail(error, "slurmd does not answer");
 }
 
-bool sg_ask_node(struct slurmguard *guard, const struct sg_address *address, struct sg_node *view,
-                 struct sg_error *error)
+static bool show_node(const struct sg_address *address, struct sg_node *view,
+                      struct sg_error *error)
 {
     if (!reaches_controller(address, error))
         return false;
@@ -183,165 +183,173 @@ bool sg_ask_node(struct slurmguard *guard, const struct sg_address *address, str
     return true;
 }
 
-bool sg_count_nodes(struct slurmguard *guard, const struct sg_address *address, uint64_t *count,
-                    struct sg_error *error)
-{
-    if (!reaches_controller(address, error))
-        return false;
-    *count = 100;
-    return true;
-}
-
-bool sg_count_reservations(struct slurmguard *guard, const struct sg_address *address,
-                           uint64_t *count, struct sg_error *error)
-{
-    if (!reaches_controller(address, error))
-        return false;
-    *count = (uint64_t)is_fenced() + has_gap();
-    return true;
-}
-
-enum sg_answer sg_ask_jobs_end(struct slurmguard *guard, const struct sg_address *address,
-                               const struct sg_jobs *jobs, struct sg_running *running,
-                               struct sg_error *error)
+static enum sg_answer find_jobs_end(struct sg_running *running, struct sg_error *error)
 {
     *running = (struct sg_running){0};
-    if (!reaches_controller(address, error))
-        return SG_ANSWER_FAILED;
     if (holds_the_node())
         *running = (struct sg_running){sg_wall_seconds() + dice(300), dice(4) == 0};
     return reply(has_job(PHASE(SUSPENDED)) ? SG_ANSWER_ENDLESS : SG_ANSWER_DONE, error);
 }
 
-bool sg_peek_jobs_end(struct slurmguard *guard, const struct sg_address *address,
-                      const struct sg_jobs *jobs, int64_t *end)
+static enum sg_answer set_reason(const char *reason, struct sg_error *error)
 {
-    struct sg_running running;
-    bool is_known = sg_ask_jobs_end(guard, address, jobs, &running, NULL) == SG_ANSWER_DONE;
-
-    *end = running.end;
-    return is_known;
-}
-
-enum sg_answer sg_set_comment(struct slurmguard *guard, const struct sg_address *address,
-                              const char *news, struct sg_error *error)
-{
-    promise(false, "set the node's Comment unasked");
-    return SG_ANSWER_FAILED;
-}
-
-bool sg_set_reason(struct slurmguard *guard, const struct sg_address *address, const char *reason,
-                   struct sg_error *error)
-{
-    before_effect("the node's reason");
-    if (!reaches_controller(address, error))
-        return false;
     promise(sg_equal(reason, "bad memory"), "changed the reason that the site gave");
     count_if(controller->has_changed_reason, "effect", "the site's reason is put back");
     controller->has_changed_reason = false;
-    return reply(SG_ANSWER_DONE, error) == SG_ANSWER_DONE;
+    return reply(SG_ANSWER_DONE, error);
 }
 
-enum sg_answer sg_raise_fence(struct slurmguard *guard, const struct sg_address *address,
-                              const struct sg_fence_order *order, struct sg_fence_report *report,
-                              struct sg_error *error)
+static void show(struct slurmguard *guard, struct sg_reservation_list *list, const char *name,
+                 sg_usec start, sg_usec end)
 {
-    before_effect("the fence");
-    if (!reaches_controller(address, error))
-        return SG_ANSWER_FAILED;
+    struct sg_reservation one = {sg_copy(guard, name), "n1",
+                                 wall_seconds(start),  wall_seconds(end),
+                                 .burst_buffer = "",   .comment = ""};
 
-    sg_usec length = order->seconds * SG_SEC;
-    bool had_slot = is_fenced() && controller->has_slot;
-    bool has_slot = had_slot || (order->slots && !strikes(LEASES_TAKEN, EVERYTHING));
+    SG_ADD(guard, &list->all, &one);
+}
 
-    if (order->slots && !has_slot && order->needs_slot)
-        return reply(SG_ANSWER_TAKEN, error);
-    if (!is_fenced() && !order->over_jobs && holds_the_node())
-        return reply(SG_ANSWER_BUSY, error);
-    trace("the fence is up for %u s%s", (unsigned)order->seconds, has_slot ? ", with a slot" : "");
+static enum sg_answer list_reservations(struct slurmguard *guard, struct sg_reservation_list *list,
+                                        struct sg_error *error)
+{
+    struct sg_reservation slot = {"slurmguard-maintenance-1", "", .comment = "",
+                                  .burst_buffer = sg_copy(guard, controller->slot_record)};
+
+    *list = (struct sg_reservation_list){.now = sg_wall_seconds()};
+    if (is_fenced())
+        show(guard, list, controller->fence_name, controller->fence_made_at,
+             controller->fenced_until);
+    /* A fence that lasts long enough is only looked at. */
+    if (is_fenced())
+        controller->fenced_at = node.now;
+    if (has_gap())
+        show(guard, list, controller->gap_name, controller->gap_from, controller->gap_until);
+    if (controller->is_maintenance_slot)
+        SG_ADD(guard, &list->all, &slot);
+    return reply(SG_ANSWER_DONE, error);
+}
+
+static void set_gap(const struct sg_reservation_change *change)
+{
+    trace("a gap is reserved");
+    SG_COPY(controller->gap_name, change->name);
+    if (change->start)
+        controller->gap_from = time_of_wall_seconds(change->start);
+    controller->gap_until = time_of_wall_seconds(change->end);
+}
+
+static void set_fence(const struct sg_reservation_change *change)
+{
+    trace("the fence %s is up", change->name);
     count_if(is_fenced(), "effect", "the fence is renewed");
     if (!controller->fenced_until)
         node.closed_at = node.now;
     if (!is_fenced())
         controller->fence_made_at = node.now;
-    *report = (struct sg_fence_report){
-        .was_up = is_fenced(),
-        .age = (int64_t)((node.now - controller->fence_made_at) / SG_SEC),
-        .power_fault = "",
-        /* As in a large cluster, where the looks during maintenance are a minute apart. */
-        .reservations = 10000,
-    };
     node.may_lack_slot |= controller->fenced_until && !is_fenced();
-    if (!had_slot)
-        controller->is_maintenance_slot = has_slot && order->is_for_maintenance;
-    controller->has_slot = has_slot;
+    SG_COPY(controller->fence_name, change->name);
+    controller->has_slot = controller->is_maintenance_slot || strstr(change->name, "-slot-");
     controller->fenced_at = node.now;
-    if (has_slot && !controller->is_maintenance_slot)
-        length = sg_max(length, SG_SLOT_SECONDS * SG_SEC);
-    controller->fenced_until = sg_max(had_slot ? controller->fenced_until : 0, node.now + length);
-    after_effect("the fence");
-    return reply(SG_ANSWER_DONE, error);
+    controller->fenced_until =
+        change->end ? time_of_wall_seconds(change->end) : node.now + change->minutes * SG_MINUTE;
 }
 
-enum sg_answer sg_check_maintenance(struct slurmguard *guard, const struct sg_address *address,
-                                    const char *partitions, struct sg_error *error)
+static enum sg_answer write_reservation(const struct sg_reservation_change *change, bool is_new,
+                                        struct sg_error *error)
 {
-    return SG_ANSWER_DONE;
-}
+    bool is_gap = strstr(change->name, "-gap-"), is_slot = change->burst_buffer;
 
-bool sg_tidy_reservations(struct slurmguard *guard, const struct sg_address *address,
-                          uint64_t *count)
-{
-    return sg_count_reservations(guard, address, count, NULL);
-}
-
-bool sg_peek_markers(struct slurmguard *guard, const struct sg_address *address,
-                     struct sg_marker_list *list)
-{
-    *list = (struct sg_marker_list){.now = sg_wall_seconds()};
-    return reaches_controller(address, NULL);
-}
-
-enum sg_answer sg_change_hold(struct slurmguard *guard, bool holds,
-                              const struct sg_hold_order *order, struct sg_marker *result,
-                              struct sg_error *error)
-{
-    promise(false, "changed a hold on the controller unasked");
-    return SG_ANSWER_FAILED;
-}
-
-enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
-                              const struct sg_gap_plan *gap, struct sg_error *error)
-{
-    before_effect("a gap");
-    if (!reaches_controller(address, error))
-        return SG_ANSWER_FAILED;
-    if (gap->leases && !has_gap() && strikes(LEASES_TAKEN, EVERYTHING))
+    if (is_new && !strstr(change->name, "-node-") && strikes(LEASES_TAKEN, EVERYTHING))
         return reply(SG_ANSWER_TAKEN, error);
-    if (gap->slots && strikes(LEASES_TAKEN, EVERYTHING))
-        return reply(SG_ANSWER_STUCK, error);
-    if (!gap->start)
-        return reply(SG_ANSWER_DONE, error);
-    trace("a gap is reserved");
-    controller->gap_from = time_of_wall_seconds(gap->start);
-    controller->gap_until = controller->gap_from + (sg_usec)gap->length * SG_SEC;
-    after_effect("a gap");
+    if (!is_new && !(is_gap ? has_gap() : is_slot ? controller->is_maintenance_slot : is_fenced()))
+        return reply(SG_ANSWER_INVALID, error);
+    if (is_gap) {
+        set_gap(change);
+    } else if (is_slot) {
+        controller->has_slot = controller->is_maintenance_slot = true;
+        SG_COPY(controller->slot_record, change->burst_buffer);
+    } else if (is_new && !change->over_jobs && holds_the_node()) {
+        return reply(SG_ANSWER_BUSY, error);
+    } else {
+        set_fence(change);
+    }
+    after_effect(is_gap ? "a gap" : "the fence");
     return reply(SG_ANSWER_DONE, error);
 }
 
-bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool gap_too,
-             uint64_t *count, struct sg_error *error)
+static enum sg_answer remove_reservation(const char *name, struct sg_error *error)
 {
-    before_effect("the opening");
-    if (!reaches_controller(address, error))
-        return false;
-    trace("the fence is lifted%s", gap_too ? ", and the gap" : "");
-    *count = (uint64_t)is_fenced() + (gap_too && has_gap());
-    if (is_fenced())
-        check_opening();
-    controller->fenced_until = 0;
-    if (gap_too)
+    trace("%s is lifted", name);
+    if (strstr(name, "-maintenance-")) {
+        controller->is_maintenance_slot = false;
+    } else if (sg_equal(name, controller->gap_name)) {
         controller->gap_until = 0;
+    } else if (sg_equal(name, controller->fence_name)) {
+        if (is_fenced())
+            check_opening();
+        controller->fenced_until = 0;
+    }
     after_effect("the opening");
-    return reply(SG_ANSWER_DONE, error) == SG_ANSWER_DONE;
+    return reply(SG_ANSWER_DONE, error);
+}
+
+static enum sg_answer ask_controller(struct slurmguard *guard, enum sg_operation operation,
+                                     const void *question, void *answer, struct sg_error *error)
+{
+    switch (operation) {
+    case SG_COUNT_NODES:
+        *(uint64_t *)answer = 100;
+        return SG_ANSWER_DONE;
+    case SG_ASK_JOBS_END:
+    case SG_PEEK_JOBS_END:
+        return find_jobs_end(answer, error);
+    case SG_SET_REASON:
+        return set_reason(*(const char *const *)question, error);
+    case SG_LIST_RESERVATIONS:
+    case SG_PEEK_RESERVATIONS:
+        return list_reservations(guard, answer, error);
+    case SG_MAKE_RESERVATION:
+    case SG_CHANGE_RESERVATION:
+        return write_reservation(question, operation == SG_MAKE_RESERVATION, error);
+    case SG_REMOVE_RESERVATION:
+        return remove_reservation(*(const char *const *)question, error);
+    default:
+        promise(false, "asked the controller for something that no setting calls for");
+        return SG_ANSWER_FAILED;
+    }
+}
+
+enum sg_answer sg_ask(struct slurmguard *guard, const struct sg_address *address,
+                      enum sg_operation operation, const void *question, void *answer,
+                      struct sg_error *error)
+{
+    switch (operation) {
+    case SG_READ_SITE:
+        return read_site(answer) ? SG_ANSWER_DONE : SG_ANSWER_FAILED;
+    case SG_PING_SLURMD:
+        return ping_slurmd(answer, error) ? SG_ANSWER_DONE : SG_ANSWER_FAILED;
+    case SG_ASK_NODE:
+    case SG_PEEK_NODE:
+        return show_node(address, answer, error) ? SG_ANSWER_DONE : SG_ANSWER_FAILED;
+    case SG_ASK_POWER_SAVING:
+        *(struct sg_power_saving *)answer = (struct sg_power_saving){0};
+        return SG_ANSWER_DONE;
+    case SG_SET_REASON:
+        before_effect("the node's reason");
+        break;
+    case SG_MAKE_RESERVATION:
+    case SG_CHANGE_RESERVATION:
+        before_effect(strstr(((const struct sg_reservation_change *)question)->name, "-gap-")
+                          ? "a gap"
+                          : "the fence");
+        break;
+    case SG_REMOVE_RESERVATION:
+        before_effect("the opening");
+        break;
+    default:
+        break;
+    }
+    return reaches_controller(address, error)
+               ? ask_controller(guard, operation, question, answer, error)
+               : SG_ANSWER_FAILED;
 }

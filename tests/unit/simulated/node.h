@@ -154,6 +154,7 @@ struct controller {
 
     sg_usec fence_made_at, fenced_at, fenced_until, fence_lost_at;
     bool has_slot, is_maintenance_slot;
+    char fence_name[32], gap_name[32], slot_record[160];
     sg_usec gap_from, gap_until;
 
     /* The reboot that we have ordered. */

@@ -1,5 +1,5 @@
 #include "node.h"
-#include "slurm/protocol.h"
+#include "runner/fence_watch.h"
 
 /* What the runner allows a start, beyond the stop timeout. */
 #define START_TIME (5 * SG_MINUTE)

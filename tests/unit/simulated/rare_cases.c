@@ -152,8 +152,8 @@ TEST(the_runner_does_not_make_a_forced_restart_under_a_task)
     while (!task->is_requested)
         task++;
     /* The controller has to save the fence first. */
-    drive_runner();
-    drive_runner();
+    for (int looks = 0; looks < 5 && !task->is_under_way; looks++)
+        drive_runner();
     ck_assert(task->is_under_way);
     /* The command gives up, but its plan is in the file. */
     node.is_flaky = false;

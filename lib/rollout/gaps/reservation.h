@@ -1,0 +1,8 @@
+/* A waiting node's gap on the controller. */
+#pragma once
+
+#include "runner/run.h"
+
+/* Makes or moves it. */
+enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
+                              const struct sg_gap_plan *plan, struct sg_error *error);

@@ -1,0 +1,28 @@
+/*
+ * The slots of [maintenance] max_concurrent. Each is a marker beside the node's fence, so it
+ * outlasts the fence of a node that is gone.
+ */
+#pragma once
+
+#include "slurm/reservations.h"
+
+struct sg_slot_limits {
+    uint64_t common;        /* in nodes; 0: none */
+    const char *partitions; /* those with slots of their own, as "big:1,gpu:10%"; or "" */
+};
+
+/* Takes the slots that the node lacks: one for each named partition, or else a common one. */
+enum sg_answer sg_take_slots(struct slurmguard *guard, const struct sg_reservations *list,
+                             struct sg_slot_limits limits, struct sg_error *error);
+/* Renews its slots, in which other nodes see that it has failed, or tries to get lost ones back. */
+void sg_keep_slots(struct slurmguard *guard, const struct sg_reservations *list,
+                   struct sg_slot_limits limits, bool has_failed);
+/* "Stuck" if every slot that the node could take is held by one that has failed or is gone. */
+enum sg_answer sg_check_slots(struct slurmguard *guard, const struct sg_reservations *list,
+                              struct sg_slot_limits limits, struct sg_error *error);
+/* "Invalid" if Slurm lacks one of them. */
+enum sg_answer sg_check_partitions(struct slurmguard *guard, const struct sg_address *address,
+                                   const char *partitions, struct sg_error *error);
+/* Whether the marker is the slot of a node that Slurm no longer has. */
+bool sg_is_slot_of_deleted_node(struct slurmguard *guard, const struct sg_reservations *list,
+                                const struct sg_marker *marker);

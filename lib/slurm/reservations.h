@@ -1,0 +1,76 @@
+/*
+ * The controller's reservations, sorted into ours and the site's. No other file knows their names.
+ *
+ *     slurmguard-node-NODE                    a fence
+ *     slurmguard-slot-N                       a fence that counts towards [restart] max_concurrent
+ *     slurmguard-gap-node-NODE                a gap
+ *     slurmguard-gap-N                        a gap that counts towards a limit
+ *     slurmguard-maintenance-[PARTITION.]N    a marker: a slot of [maintenance] max_concurrent
+ *     slurmguard.KIND.KEY                     any other marker
+ *
+ * The controller refuses a name twice, so only one node can have a number.
+ */
+#pragma once
+
+#include "slurm/controller.h"
+#include "slurm/marker.h"
+
+struct sg_some_reservations SG_LIST_OF(struct sg_reservation);
+
+/* It stays as it was listed, whatever is changed afterwards. Times are the controller's. */
+struct sg_reservations {
+    const struct sg_address *address; /* as it was given, for the changes */
+    int64_t now;
+    size_t count; /* of all */
+    struct sg_some_reservations of_site, fences, gaps;
+    struct sg_markers markers, expired; /* the controller does not end a marker */
+};
+
+/* One request. `operation` is SG_LIST_RESERVATIONS or SG_PEEK_RESERVATIONS. */
+enum sg_answer sg_list_reservations(struct slurmguard *guard, const struct sg_address *address,
+                                    enum sg_operation operation, struct sg_reservations *list,
+                                    struct sg_error *error);
+struct sg_reservations sg_sort_reservations(struct slurmguard *guard,
+                                            const struct sg_reservation_list *listed);
+
+/* Whether `nodes`, of a fence, gap or marker, is just the node that has asked. */
+bool sg_is_own(const struct sg_reservations *list, const char *nodes);
+/* A copy with '_' for each unusual character: a name reaches the accounting database unquoted. */
+const char *sg_safe_key(struct slurmguard *guard, const char *text);
+
+enum sg_purpose {
+    SG_AS_FENCE,
+    SG_AS_GAP,
+};
+
+/*
+ * Makes a fence or gap on the node. Unless `limit` is 0, it gets a number, and the answer is
+ * "taken" if that many have one. sg_check_limit() only tells the latter.
+ */
+enum sg_answer sg_reserve_node(struct slurmguard *guard, const struct sg_reservations *list,
+                               enum sg_purpose purpose, uint64_t limit,
+                               struct sg_reservation_change wanted, struct sg_error *error);
+enum sg_answer sg_check_limit(struct slurmguard *guard, const struct sg_reservations *list,
+                              enum sg_purpose purpose, uint64_t limit, struct sg_error *error);
+/* Likewise for a slot, among those with its key. */
+enum sg_answer sg_make_slot(struct slurmguard *guard, const struct sg_reservations *list,
+                            const struct sg_marker *slot, uint64_t limit, struct sg_error *error);
+
+/* "Taken" if one of that kind and key exists, even if its time is up. */
+enum sg_answer sg_make_marker(struct slurmguard *guard, const struct sg_address *address,
+                              const struct sg_marker *marker, struct sg_error *error);
+/* Gives `listed` the record of `wanted`. */
+enum sg_answer sg_change_marker(struct slurmguard *guard, const struct sg_address *address,
+                                const struct sg_marker *listed, const struct sg_marker *wanted,
+                                struct sg_error *error);
+/* Sets its state, and makes it last for SG_GONE_SECONDS. Most calls need no request. */
+enum sg_answer sg_renew_marker(struct slurmguard *guard, const struct sg_reservations *list,
+                               const struct sg_marker *listed, enum sg_marker_state state,
+                               struct sg_error *error);
+/* One that is gone counts as removed. */
+enum sg_answer sg_remove_reservation(struct slurmguard *guard, const struct sg_address *address,
+                                     const char *name, struct sg_error *error);
+
+/* Whether the controller lets this user make reservations. It makes none. */
+bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
+                    struct sg_error *error);
