@@ -1,7 +1,6 @@
 /* The Comment, a node's state in the fleet, the groups, and the helper's answer. */
 #include "rollout/fleet/fleet.h"
 
-#include <regex.h>
 #include <stdlib.h>
 
 #include "harness.h"
@@ -47,13 +46,12 @@ TEST(a_comment_is_read_as_it_was_written_and_stays_one_short_line)
     ck_assert_str_eq(sg_comment_news(guard, &comment), news);
 }
 
-TEST(release_1_1_and_this_one_read_each_other_s_comments)
+TEST(the_form_of_a_comment_is_fixed)
 {
     static const struct {
         const char *line;
         struct sg_comment comment;
     } rows[] = {
-        /* As release 1.1 writes them. */
         {CURRENT, {SG_NODE_CURRENT, "", "", 0, NOON}},
         {WAITING, {SG_NODE_WAITING, "jobs are running", "", 0, NOON}},
         {FAILED, {SG_NODE_FAILED, "no GPU", "", 0, NOON}},
@@ -61,26 +59,19 @@ TEST(release_1_1_and_this_one_read_each_other_s_comments)
          {SG_NODE_WAITING, "slurmd is stale, and no restart is requested", "", 0, NOON}},
         {"slurmguard: failed: nothing is pending, but x, since 2026-03-01T11:00:00Z: y" AT_NOON,
          {SG_NODE_FAILED, "nothing is pending, but x, since 2026-03-01T11:00:00Z: y", "", 0, NOON}},
-        /* New ones. */
         {"slurmguard: waiting: task, upgrade and reboot, since 2026-03-01T11:00:00Z: a: b" AT_NOON,
          {SG_NODE_WAITING, "a: b", "task, upgrade and reboot", NOON - 3600, NOON}},
         {HELD, {SG_NODE_CURRENT, "it is held", "", 0, NOON}},
     };
     struct sg_comment read;
-    regex_t form_of_1_1;
 
-    ck_assert(!regcomp(&form_of_1_1,
-                       "^slurmguard: (current|(waiting|failed): .{1,160}) \\([-0-9T:]{19}Z\\)$",
-                       REG_EXTENDED | REG_NOSUB));
     EACH (row, rows) {
         const char *line = sg_comment_format(guard, sg_comment_news(guard, &row->comment), NOON);
 
         ck_assert_str_eq(line, row->line);
-        ck_assert_msg(!regexec(&form_of_1_1, line, 0, NULL, 0), "%s", line);
         ck_assert(sg_comment_parse(guard, line, &read) && read.since == row->comment.since);
         ck_assert_msg(sg_comments_agree(&read, &row->comment), "%s", line);
     }
-    regfree(&form_of_1_1);
 }
 
 TEST(a_comment_is_not_written_again_for_a_second_s_difference)

@@ -87,6 +87,10 @@ TEST(a_second_trial_of_an_update_hides_the_first)
     ck_assert_ptr_eq(sg_find_trial(&(struct sg_markers){3, all}, key), &all[1]);
     ck_assert_ptr_null(sg_find_trial(&(struct sg_markers){1, &all[2]}, key));
     ck_assert_str_eq(sg_name_in_key(guard, all[1].key), "a.task");
+    ck_assert_str_eq(sg_update_key(guard, all[1].key), key);
+    /* Unless someone has accepted it meanwhile. */
+    all[0].state = SG_MARKED_ACCEPTED;
+    ck_assert_ptr_eq(sg_find_trial(&(struct sg_markers){3, all}, key), &all[0]);
 }
 
 TEST(a_cluster_asks_at_most_ten_times_a_second_and_a_small_one_soon)

@@ -97,15 +97,26 @@ static enum sg_answer accept_once(struct slurmguard *guard, const struct sg_addr
     SG_EACH (trial, &trials)
         if (find_update(guard, *trial, given))
             sg_names_add(guard, &versions, find_update(guard, *trial, given));
-    if (versions.count > 1) {
+    /* A task may have the name of a package. */
+    if (versions.count > 1 && !sg_names_has(&versions, given)) {
         sg_explain(error, "nothing is accepted: give one of %s", sg_enumerate(guard, &versions));
         return SG_ANSWER_INVALID;
     }
+
+    const char *meant = versions.count == 1 ? versions.at[0] : given;
+    bool has_failed = false;
+
     SG_EACH (trial, &trials) {
         struct sg_names updates = sg_updates_of(guard, *trial);
+        const char *found = find_update(guard, *trial, given);
 
-        if (answer != SG_ANSWER_DONE || !find_update(guard, *trial, given))
+        if (answer != SG_ANSWER_DONE || !found || !sg_equal(found, meant))
             continue;
+        /* Whoever accepts a failure does not mean a newer set of packages that is still on trial.
+         */
+        if (has_failed && (*trial)->state != SG_MARKED_FAILED)
+            break;
+        has_failed = (*trial)->state == SG_MARKED_FAILED;
         answer = sg_succeed_trial(guard, &list, *trial, SG_MARKED_ACCEPTED, error);
         if (answer == SG_ANSWER_DONE)
             sg_names_add_all(guard, accepted, &updates);

@@ -1,8 +1,9 @@
 /*
  * Makes a reservation on each of the nodes fFIRST to fLAST, which scontrol would take too long for.
- * They begin at random within SPREAD seconds from AHEAD seconds on.
+ * They begin at random within SPREAD seconds from AHEAD seconds on. With a RECORD they are markers,
+ * and have no nodes.
  *
- *     reserve PREFIX FIRST LAST AHEAD SPREAD MINUTES
+ *     reserve PREFIX FIRST LAST AHEAD SPREAD MINUTES [RECORD]
  */
 #include <slurm/slurm.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@ int main(int argc, char **argv)
     long first, last, ahead, spread, minutes;
     long *numbers[] = {&first, &last, &ahead, &spread, &minutes};
 
-    if (argc != 7)
+    if (argc != 7 && argc != 8)
         return 2;
     for (int i = 0; i < 5; i++)
         *numbers[i] = strtol(argv[i + 2], NULL, 10);
@@ -29,6 +30,11 @@ int main(int argc, char **argv)
         wanted.node_list = node;
         wanted.users = "root";
         wanted.flags = RESERVE_FLAG_OVERLAP | RESERVE_FLAG_IGN_JOBS;
+        if (argc == 8) {
+            wanted.node_list = NULL;
+            wanted.flags = RESERVE_FLAG_OVERLAP | RESERVE_FLAG_ANY_NODES;
+            wanted.burst_buffer = argv[7];
+        }
         wanted.start_time = time(NULL) + ahead + lrand48() % spread;
         wanted.duration = (uint32_t)minutes;
         if (!slurm_create_reservation(&wanted)) {

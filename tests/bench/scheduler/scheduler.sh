@@ -67,8 +67,8 @@ measure_fleet() {
     define_fleet "$1"
     fill_fleet "$1"
     compare 'no reservation'
-    /root/reserve slurmguard-maintenance- 1 $tenth $((3650 * DAY)) 3600 1
-    compare "markers on $tenth nodes"
+    /root/reserve slurmguard-maintenance- 1 $tenth $((3650 * DAY)) 3600 1 'slurmguard:v1; state: begun; nodes: f1'
+    compare "$tenth markers"
     /root/reserve slurmguard-gap- 1 $tenth 3600 $((14 * DAY)) 60
     compare "and gaps on $tenth nodes"
     /root/reserve slurmguard-gap-node-f $((tenth + 1)) $most 3600 $((14 * DAY)) 60

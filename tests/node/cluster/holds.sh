@@ -34,11 +34,8 @@ scenario_held_nodes_begin_nothing_and_finish_what_has_begun() {
     wait_until runner_is_held n2
     expect_equal "$(on n1 task_runs) $(on n1 events_logged task-done)" 'begun 1'
     expect on n2 is_stale
-    # Release 1.1 takes every slurmguard-* on its node for its own.
-    expect not grep ^slurmguard- <<<"$(on ctl reservations)"
     on n1 expect_node_takes_jobs --nodes=2
-    reason='the vendor?s fix'
-    [[ $(on n1 slurm_release) != 22.05 ]] || reason=
+    reason="the vendor's fix"
     expect_equal "$(hold_of n1)" "true j.doe $reason"
     expect on n1 status_says '^Hold: +on the controller, by j.doe'
     expect_status 1 on n1 slurmguard release

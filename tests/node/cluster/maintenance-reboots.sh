@@ -8,7 +8,7 @@ reboots_after() {
     node_await_ready "$cluster/$1"
 }
 
-slot_holder() { on ctl scontrol --oneliner show reservation slurmguard-maintenance-1 | grep -Po ' Nodes=\K\S+'; }
+slot_holder() { on ctl marker_field slurmguard-maintenance-1 nodes; }
 
 scenario_a_needed_reboot_waits_for_the_job_and_is_made_once() {
     needs nodes=1

@@ -45,7 +45,7 @@ scenario_a_driver_that_breaks_jobs_reaches_all_nodes_without_soak_and_one_with_i
     fleet=$(on n1 slurmguard fleet || true)
     expect_match "$fleet" "current +1 +$first"
     expect_match "$fleet" 'waiting for a trial to end'
-    expect_match "$fleet" "^Trial: $first until .* \(packages: soaking\)$"
+    expect_match "$fleet" "^Trial: $first until .* \(packages: soaking\) of driver=3$"
 
     on_each set_soak 1s
     others_wait_for failed-trial

@@ -11,7 +11,7 @@ trial_markers() { reservations | sed -n 's/^slurmguard\.trial\.\(.*\)\.[^.]*$/\1
 accept_trial() {
     local words
     read -ra words <<<"$(slurmguard status | sed -n 's/.*to accept it, run: \([^;]*\).*/\1/p' | head -1)"
-    expect_equal "${words[0]}" scontrol
+    expect_equal "${words[*]:0:2}" 'slurmguard accept'
     "${words[@]}"
 }
 

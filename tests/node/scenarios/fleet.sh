@@ -119,7 +119,7 @@ scenario_a_node_that_lacks_a_reboot_or_updates_is_not_current() {
     write_config "${PUBLISH[@]}" '[maintenance]' 'reboot = needed'
     wait_until n1_says 'a reboot is needed, but slurmctld runs on this host'
 
-    # This gives slurmd a new start time, which release 1.1 took for a patch.
+    # This gives slurmd a new start time, which is no patch.
     wait_until runner_is_at_rest
     notice=$(date +%s)
     wait_until is_past "$notice"
@@ -171,13 +171,14 @@ scenario_a_thousand_nodes_fit_a_screen_and_refusals_are_explained() {
     tell 'f[1-2]' $'failed: bad\e[2J\n\xe2\x80\xae\xff "text"'
     reserve slot-1 f1
     reserve slot-2 f3
-    reserve maintenance-1 f4
+    reserve node-f4 f4
+    make_marker slurmguard-maintenance-1 'nodes: f4'
     reserve node-f5 f5
     reserve gap-1 f6 now+1day
     scontrol update NodeName=f3 State=DRAIN Reason=$'worse\e[2J'
     # Of these markers only the first closes a node. The second one's time was up a day ago.
-    reserve maintenance-2 f7 now+3650days 1
-    reserve maintenance-3 f8 now+3649days
+    make_marker slurmguard-maintenance-2 'nodes: f7'
+    make_marker slurmguard-maintenance-3 "nodes: f8; until: $(days_ago 1)"
     slurmguard hold --nodes 'f[7-500]' --for 1d
     job=$(start_job --nodelist=n1 --time=90)
 

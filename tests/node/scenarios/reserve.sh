@@ -165,10 +165,10 @@ scenario_no_job_starts_that_would_pass_the_deadline() {
     echo 'NodeName=n2 NodeAddr=127.0.1.2 State=DOWN' >>/etc/slurm/slurm.conf
     reconfigure_slurm SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1
     restart_slurm
-    # The only lease, with the length by which release 1.1 offers it to other nodes.
+    # The only lease.
     far=$(date --date='+21 days' +%F)
     scontrol create reservation ReservationName=slurmguard-gap-1 Nodes=n2 Users=root \
-        Flags=OVERLAP StartTime="${far}T12:00" EndTime="${far}T12:09:59"
+        Flags=OVERLAP StartTime="${far}T12:00" EndTime="${far}T12:10"
     job=$(start_job --time=60)
     filed=$(date +%s)
     go_overdue reserve

@@ -1,17 +1,9 @@
 # shellcheck shell=bash
-# The slots of [maintenance] max_concurrent, beside those of other nodes and of release 1.1.
-
-# old_slot NUMBER NODE: in release 1.1 it was a fence of a week.
-old_slot() {
-    scontrol create reservation ReservationName="slurmguard-maintenance-$1" Nodes="$2" Users=root \
-        StartTime=now Duration=7-0 Flags=OVERLAP
-}
+# The slots of [maintenance] max_concurrent, beside those of other nodes.
 
 # slot_of_gone_node KEY NODE DAYS: as that node left it so many days ago.
 slot_of_gone_node() {
-    local since=$(($(date +%s) - $3 * 86400))
-    /usr/libexec/slurmguard/slurmguard-controller marker "$2" 0 \
-        "$(jq -cn --arg key "$1" "{format: 1, kind: \"slot\", \$key, since: $since, until: ($since + 7 * 86400)}")"
+    make_marker "slurmguard-maintenance-$1" "state: begun; nodes: $2; since: $(days_ago "$3"); until: $(days_ago $(($3 - 7)))"
 }
 
 # expect_no_slot REGEX: for the task "first", after a fresh look.
@@ -30,49 +22,39 @@ scenario_a_node_that_is_gone_counts_for_a_week_and_a_partition_has_its_own_slots
     slot_of_gone_node 1 n4 6
     request_task first gated
     expect_no_slot 'another node holds slurmguard-maintenance-1'
-    # Release 1.1 asks for a slot in this way.
-    expect not old_slot 1 n3
     expect not node_has RESERVED n4
 
+    # The limit was lowered while n4 had a higher number.
     stop_runner
     scontrol delete ReservationName=slurmguard-maintenance-1
-    old_slot 1 n2
-    expect_no_slot 'another node holds slurmguard-maintenance-1'
+    slot_of_gone_node 3 n4 1
+    slot_of_gone_node big.2 n2 1
+    expect_no_slot 'another node holds slurmguard-maintenance-3'
     write_config '[maintenance]' 'max_concurrent = 4, bigg:1'
     wait_until prints preflight task_field first waits_for
     expect_match "$(slurmguard doctor || true)" 'problem: unknown-partition'
     write_config '[maintenance]' 'max_concurrent = 4, odd:1, big:50%'
     expect_no_slot 'no slot of the partition big is free; it has 1'
-    expect_equal "$(reservations)" slurmguard-maintenance-1
+    expect_equal "$(reservations | sort | xargs)" 'slurmguard-maintenance-3 slurmguard-maintenance-big.2'
 
-    # The common slots do not matter to it, and a slot of over a week ago is free.
+    # The common slots do not matter to it. A slot of over a week ago is free, and so is a deleted node's.
     stop_runner
-    scontrol update ReservationName=slurmguard-maintenance-1 Nodes=n4
+    scontrol delete ReservationName=slurmguard-maintenance-big.2
+    slot_of_gone_node odd.1 n9 1
     slot_of_gone_node big.1 n2 8
     write_config '[maintenance]' 'max_concurrent = 1, odd:1, big:50%'
     start_runner
     wait_until task_is_at_its_gate first
-    expect_equal "$(reservation_field slurmguard-maintenance-big.1 Nodes) $(reservation_field slurmguard-maintenance-odd.1 Nodes)" 'n1 n1'
+    expect_equal "$(marker_field slurmguard-maintenance-big.1 nodes) $(marker_field slurmguard-maintenance-odd.1 nodes)" 'n1 n1'
     end_task first 0
-    wait_until prints slurmguard-maintenance-1 reservations
+    wait_until prints slurmguard-maintenance-3 reservations
 }
 
-scenario_a_fence_of_release_1_1_is_picked_up_and_leftovers_are_lifted() {
-    request_task first gated
-    wait_until task_is_at_its_gate first
-    stop_runner
-    scontrol delete ReservationName=slurmguard-maintenance-1
-    scontrol delete ReservationName=slurmguard-node-n1
-    old_slot 1 n1
-    start_runner
-    wait_until runner_is_waiting
-    systemctl start slurmguard-scan.service
-    expect_equal "$(reservations)" slurmguard-maintenance-1
-    end_task first 0
-    await_clean_end
-
+scenario_leftovers_are_lifted_and_a_lowered_limit_holds_for_restarts() {
     define_nodes n2
-    old_slot 1 n1
+    # Release 1.1 closed a node under this name.
+    scontrol create reservation ReservationName=slurmguard-maintenance-1 Nodes=n1 Users=root \
+        StartTime=now Duration=7-0 Flags=OVERLAP
     slot_of_gone_node 2 n1 1
     slot_of_gone_node 3 n2 8
     slot_of_gone_node 4 n2 6
@@ -82,4 +64,9 @@ scenario_a_fence_of_release_1_1_is_picked_up_and_leftovers_are_lifted() {
     expect_equal "$(reservations)" slurmguard-maintenance-4
     expect journal_says 'no record of is lifted'
     expect_job_survives "$(await_payload "$job")"
+
+    scontrol create reservation ReservationName=slurmguard-slot-2 Nodes=n2 Users=root StartTime=now Duration=60
+    write_config 'max_concurrent = 1'
+    slurmguard request
+    wait_until status_says 'another node holds slurmguard-slot-2'
 }

@@ -52,7 +52,7 @@ scenario_a_trial_fails_if_the_node_gets_worse_and_markers_do_not_pile_up() {
     systemctl kill --signal=KILL helper
     set_soak 1s
     wait_until status_says 'driver=4 has failed its trial on this node: helper.service has failed'
-    wait_until prints 'Trial: n1 (packages: failed)' eval 'slurmguard fleet | grep ^Trial'
+    wait_until prints 'Trial: n1 (packages: failed) of driver=4' eval 'slurmguard fleet | grep ^Trial'
 }
 
 scenario_a_drained_node_leaves_the_trial_to_one_that_runs_jobs() {
