@@ -165,7 +165,8 @@ static bool matches(const char *expression, const char *text)
     return is_match;
 }
 
-/* As is_glob() in lib/actions/packages/program/packages. A range such as [9-0] does not compile. */
+/* As is_glob() in lib/actions/packages/program/packages-groups. A range such as [9-0] does not
+ * compile. */
 static bool is_package_glob(struct slurmguard *guard, const char *word)
 {
     static const char form[] = "^([[:alnum:]*?._+-]|\\[!?[[:alnum:]-]+])+(:[[:alnum:]*_-]+)?$";
@@ -180,10 +181,14 @@ static bool set_packages(struct sg_settings *settings, const struct value *value
 {
     struct sg_names words = sg_split(value->guard, value->text, " \t,\"'");
 
-    SG_EACH (word, &words)
-        if (!is_package_glob(value->guard, *word))
+    SG_EACH (word, &words) {
+        if (strcasecmp(*word, "none") == 0)
+            settings->maintenance.guards_system_packages = false;
+        else if (is_package_glob(value->guard, *word))
+            sg_names_add(value->guard, &settings->maintenance.packages, *word);
+        else
             return false;
-    settings->maintenance.packages = words;
+    }
     return true;
 }
 
@@ -287,7 +292,7 @@ static const struct key {
     {"maintenance", "reboot", set_reboot, "never", "never or needed"},
     {"maintenance", "reboot_if", set_reboot_if, "", "the absolute path of a program"},
     {"maintenance", "packages", set_packages, "",
-     "names of packages or globs, such as munge* nvidia-*"},
+     "names of packages or globs, such as lustre-*, and none to guard no others"},
     {"maintenance", "intercept", set_apt_intercept, "no", "yes or no"},
     {"maintenance", "updates", set_updates, "automatic", "automatic or external"},
     {"maintenance", "max_concurrent", set_maintenance_limit, "10%",
@@ -402,6 +407,12 @@ static const struct key *find_key(const char *section, const char *name)
     return found;
 }
 
+/* A list can be longer than a line, so each line with its key adds to it. */
+static bool is_list(const struct key *key)
+{
+    return key->set == set_packages || key->set == set_units;
+}
+
 static int take_setting(void *data, const char *section, const char *name, const char *typed)
 {
     struct reading *reading = data;
@@ -413,12 +424,14 @@ static int take_setting(void *data, const char *section, const char *name, const
         what = "unknown key";
     } else if (!in_section(section, key->section)) {
         what = sg_text(guard, "this key belongs under [%s]", key->section);
-    } else if (reading->seen[key - keys].line) {
+    } else if (reading->seen[key - keys].line && !is_list(key)) {
         if (!sg_equal(value, reading->seen[key - keys].value))
             what = sg_text(guard, "line %d gives it another value", reading->seen[key - keys].line);
     } else if (*value) {
+        const char *earlier = reading->seen[key - keys].value;
+
         reading->seen[key - keys].line = reading->line;
-        reading->seen[key - keys].value = value;
+        reading->seen[key - keys].value = earlier ? sg_text(guard, "%s %s", earlier, value) : value;
         if (!key->set(reading->settings, &(struct value){guard, value}))
             what = sg_text(guard, "expected %s, not \"%s\"", key->expected, value);
     }
@@ -439,6 +452,7 @@ static void set_defaults(struct slurmguard *guard, struct sg_settings *settings)
 {
     *settings = (struct sg_settings){.deadline = SG_DURATION_ENDLESS,
                                      .verify = "",
+                                     .maintenance.guards_system_packages = true,
                                      .maintenance.reboot_if = "",
                                      .maintenance.soak_check = "",
                                      .notify = "",

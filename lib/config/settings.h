@@ -40,10 +40,11 @@ struct sg_settings {
     const char *verify, *notify, *metrics_file; /* "" if not set */
     bool publish;                               /* in the node's Comment */
     struct {
-        bool reboots;             /* when that is needed */
-        const char *reboot_if;    /* "" if not set */
-        struct sg_names packages; /* globs */
-        bool intercept;           /* apt, when it would change one of those under jobs */
+        bool reboots;                /* when that is needed */
+        const char *reboot_if;       /* "" if not set */
+        bool guards_system_packages; /* packages does not say "none" */
+        struct sg_names packages;    /* globs */
+        bool intercept;              /* apt, when it would change one of those under jobs */
         bool has_external_updates;
         struct sg_limit max_concurrent;
         const char *partitions; /* those with a limit of their own, as "big:1,gpu:10%"; or "" */

@@ -49,8 +49,8 @@ static bool check_node(struct sg_checkup *checkup, struct sg_error *error)
     sg_check_files(checkup);
     sg_check_our_units(checkup);
     sg_check_applied(checkup);
-    sg_check_apt(checkup);
     sg_check_packages(checkup);
+    sg_check_apt(checkup);
     sg_check_needrestart(checkup);
     sg_check_slurm(checkup);
     sg_check_exposure(checkup);

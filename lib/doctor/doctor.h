@@ -17,6 +17,7 @@ struct sg_checkup {
     const struct sg_settings *settings;
     struct sg_daemons slurmds;
     struct sg_guarded guarded;
+    struct sg_names guarded_packages; /* from sg_check_packages() on */
 };
 
 /*

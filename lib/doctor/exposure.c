@@ -14,8 +14,8 @@
 #define CLEAN_START_LINE KEY("ExecStart|Environment|[A-Z_]+") "(.*[ \t\"'=])?-[A-Za-z]*c"
 
 #define INTERCEPT_LIMIT                                                                            \
-    "Even with intercept = yes, an upgrade to another version of Slurm restarts slurmd, so drain " \
-    "the node first."
+    "Even with intercept = yes, a typed upgrade to another version of Slurm restarts slurmd, so "  \
+    "drain the node first."
 
 /* The units whose packages can kill jobs by restarting them. */
 struct exposed {
@@ -132,7 +132,8 @@ void sg_check_exposure(struct sg_checkup *checkup)
 
     if (exposed.units.count && !checkup->settings->intercept)
         sg_note(checkup, "package-restarts", exposed.program, remedy,
-                "A package upgrade, configuration management or a typed command can restart %s "
+                "Configuration management or a typed command, such as a package upgrade, can "
+                "restart %s "
                 "without needrestart. On this node, that can kill jobs.",
                 sg_enumerate(guard, &exposed.units));
     else if (exposed.slurmd && !checkup->settings->intercept)

@@ -50,7 +50,8 @@ static struct sg_findings look(struct slurmguard *guard, const struct sg_setting
 void sg_findings_renew(struct slurmguard *guard, const struct sg_settings *settings,
                        bool has_upgrade)
 {
-    if (settings->publish || settings->maintenance.reboots || settings->maintenance.packages.count)
+    if (settings->publish || settings->maintenance.reboots ||
+        settings->maintenance.packages.count || has_upgrade)
         look(guard, settings, has_upgrade);
     else
         sg_file_remove(sg_run_path(guard, "findings"));
@@ -75,8 +76,8 @@ struct sg_findings sg_findings_update(struct slurmguard *guard, const struct sg_
     if (still_hold(guard, &stored))
         return stored;
     return look(guard, settings,
-                settings->maintenance.packages.count &&
-                    sg_find_updates(guard, settings).status != SG_PACKAGES_NOTHING);
+
+                sg_find_updates(guard, settings).status != SG_PACKAGES_NOTHING);
 }
 
 const char *sg_why_no_reboot(struct slurmguard *guard, const struct sg_settings *settings,

@@ -4,9 +4,9 @@
 #include <systemd/sd-daemon.h>
 
 #include "actions/packages/apt.h"
-#include "actions/packages/packages.h"
 #include "actions/restart/interceptor.h"
 #include "config/settings.h"
+#include "setup/exclusion.h"
 #include "state/notes.h"
 #include "systemd/daemons.h"
 #include "systemd/units.h"
@@ -33,22 +33,12 @@ static bool start_interceptors(struct slurmguard *guard, struct sg_error *error)
     return is_done;
 }
 
-static bool exclude_packages(struct slurmguard *guard, const struct sg_names *globs,
-                             struct sg_error *error)
-{
-    struct sg_packages_answer answer = sg_ask_packages(guard, "exclude", globs);
-
-    return answer.status == 0 || sg_fail(error, "%s", answer.line);
-}
-
 bool sg_apply_settings(struct slurmguard *guard, struct sg_error *error)
 {
-    const struct sg_settings *settings =
-        sg_is_enabled() ? sg_settings(guard) : &(struct sg_settings){0};
+    const struct sg_settings *settings = sg_settings_in_force(guard);
     /* A mistake in the file takes no protection away. */
     bool may_end = !settings->mistake;
-    bool is_done = (!may_end && !settings->maintenance.packages.count) ||
-                   exclude_packages(guard, &settings->maintenance.packages, error);
+    bool is_done = sg_apply_exclusion(guard, false, error);
 
     if (settings->maintenance.intercept && sg_has_apt())
         is_done &= sg_link_add(SG_APT_DROP_IN, SG_APT_DROP_IN_FILE, error);

@@ -1,4 +1,5 @@
 /* boot: before slurmd starts, close a node that is not verified, or on which an upgrade waits. */
+#include "actions/packages/download.h"
 #include "config/settings.h"
 #include "rollout/trials/files.h"
 #include "runner/fence_watch.h"
@@ -20,7 +21,8 @@ static bool may_upgrade_now(struct slurmguard *guard)
     return !settings->mistake && settings->fence &&
            (!settings->maintenance.has_trials || trial <= SG_NEEDS_TRIAL ||
             trial == SG_HAS_PASSED) &&
-           settings->maintenance.packages.count && sg_window_next(&settings->window, now) == now &&
+           *sg_downloaded_update(guard, settings) &&
+           sg_window_next(&settings->window, now) == now &&
            !sg_hold_load(guard, &(struct sg_hold){0}) && sg_requests_list(guard, &requests, NULL) &&
            sg_find_request(&requests, SG_PACKAGES_NAME);
 }

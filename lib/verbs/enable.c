@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "config/settings.h"
 #include "report/publish.h"
+#include "setup/exclusion.h"
 #include "setup/setup.h"
 #include "state/store.h"
 #include "systemd/bus.h"
@@ -30,6 +31,7 @@ enum slurmguard_result slurmguard_enable(struct slurmguard *guard, unsigned flag
         return SLURMGUARD_FAILED;
     if (flags & SLURMGUARD_HOOKS_ONLY) {
         done = sg_hooks_add(guard, &error);
+        done &= sg_apply_exclusion(guard, false, &error);
         return sg_end_call(guard, done ? SLURMGUARD_OK : SLURMGUARD_FAILED, "%s",
                            done ? "" : error.text);
     }

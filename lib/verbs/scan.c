@@ -10,6 +10,8 @@
 #include "report/publish.h"
 #include "runner/announce.h"
 #include "runner/leftovers.h"
+#include "setup/exclusion.h"
+#include "setup/setup.h"
 #include "state/requests.h"
 #include "systemd/bus.h"
 #include "systemd/guarded.h"
@@ -51,6 +53,10 @@ static bool scan_units(struct slurmguard *guard, const struct sg_names *units)
 static bool scan_packages(struct slurmguard *guard, bool *has_upgrade)
 {
     struct sg_error error;
+
+    if (sg_is_enabled() && !sg_apply_exclusion(guard, true, &error))
+        sg_tell(guard, LOG_WARNING, "%s", error.text);
+
     struct sg_packages_answer answer = sg_find_updates(guard, sg_settings(guard));
     const char *line = answer.line;
     int status = answer.status;
@@ -103,7 +109,7 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
     if (settings->fence && sg_lift_leftovers(guard) == SG_LEFTOVERS_LIFTED)
         sg_announce(guard, SG_EVENT_ENDED, "", SG_LEFTOVER_NEWS);
     /* First, since an idle node would otherwise be closed for the restarts alone. */
-    if (settings->maintenance.packages.count)
+    if (sg_guards_packages(settings))
         are_all_filed &= scan_packages(guard, &has_upgrade);
     if (settings->maintenance.reboots)
         are_all_filed &= scan_reboot(guard, settings);

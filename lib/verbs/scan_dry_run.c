@@ -8,26 +8,27 @@
 #include "verbs/request.h"
 #include "verbs/scan.h"
 
-static void tell_matches(struct slurmguard *guard, const struct sg_package_match *match)
+static void tell_set(struct slurmguard *guard, const char *heading,
+                     const struct sg_package_set *set)
 {
-    sg_tell(guard, LOG_INFO, "%s matches%s", match->glob,
-            match->installed.count ? ":" : " no installed package");
-    SG_EACH (name, &match->installed)
+    sg_tell(guard, LOG_INFO, "%s", heading);
+    SG_EACH (name, &set->installed)
         sg_tell(guard, LOG_INFO, "    %s", *name);
 }
 
 /* These two return false if they cannot tell. */
 static bool tell_packages(struct slurmguard *guard, const struct sg_settings *settings)
 {
-    if (!settings->maintenance.packages.count) {
-        sg_tell(guard, LOG_INFO, "upgrade of packages would not be requested: none is guarded");
-        return true;
-    }
-
     struct sg_packages_answer answer = sg_find_updates(guard, settings);
 
     SG_EACH (match, &answer.matches)
-        tell_matches(guard, match);
+        tell_set(guard,
+                 sg_text(guard, "%s matches%s", match->name,
+                         match->installed.count ? ":" : " no installed package"),
+                 match);
+    SG_EACH (group, &answer.groups)
+        if (group->installed.count)
+            tell_set(guard, sg_text(guard, "guarded together, as %s:", group->name), group);
     if (answer.status == SG_PACKAGES_NOTHING) {
         sg_tell(guard, LOG_INFO, "upgrade of packages would not be requested: %s", answer.line);
         return true;

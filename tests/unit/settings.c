@@ -224,6 +224,16 @@ TEST(each_section_has_a_max_concurrent_of_its_own)
               sg_equal(settings.maintenance.packages.at[0], "nvidia-*"));
 }
 
+TEST(none_ends_the_guarding_of_the_system_s_packages_and_each_line_adds_globs)
+{
+    ck_assert(load("") && settings.maintenance.guards_system_packages);
+    ck_assert(load("[restart]\nfence = none\n[maintenance]\npackages = none\n"));
+    ck_assert(!settings.maintenance.guards_system_packages);
+    ck_assert(load("[maintenance]\npackages = a* b\npackages = None c\n"));
+    ck_assert(!settings.maintenance.guards_system_packages);
+    ck_assert_str_eq(sg_enumerate(guard, &settings.maintenance.packages), "a*, b and c");
+}
+
 TEST(the_other_lines_still_hold_after_a_mistake)
 {
     ck_assert(!load("[restart]\nfence = no\n[report]\nnotify = /bin/tell\n"));

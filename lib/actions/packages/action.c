@@ -1,6 +1,6 @@
-/* [maintenance] packages. They are downloaded while the node is open, and installed behind the
- * fence. */
+/* The guarded packages are downloaded while the node is open, and installed behind the fence. */
 #include "actions/packages/download.h"
+#include "actions/reboot/reboot.h"
 #include "rollout/trials/admission.h"
 #include "runner/maintenance.h"
 #include "runner/plan.h"
@@ -22,12 +22,27 @@ static const char *reason_to_end(struct sg_run *run, const struct sg_request *re
 
     if (run->settings->mistake)
         sg_wait_for(wait, SG_BAD_CONFIG, "%s", run->settings->mistake);
-    else if (!run->settings->maintenance.packages.count)
-        return "[maintenance] packages names none";
+    else if (!sg_guards_packages(run->settings))
+        return "no package is guarded";
     else if (sg_download_read(run->guard, &download, NULL) && is_for(&download, request) &&
              download.unit.status == SG_PACKAGES_NOTHING)
         return *download.line ? download.line : "none has an update";
     return NULL;
+}
+
+/* A refusal can last for weeks. Only an obstacle to an automatic reboot may end unnoticed. */
+static sg_usec retry_pause(const struct sg_run *run, const struct sg_request *request, int status)
+{
+    if (status == SG_PACKAGES_REFUSED && !run->settings->maintenance.reboots)
+        return SG_HOUR;
+    return sg_min(FIRST_RETRY + (sg_now() - request->last_at) / 2, LAST_RETRY);
+}
+
+static void look_again(struct sg_run *run, struct sg_wait *wait)
+{
+    sg_download_forget(run->guard);
+    sg_wait_for(wait, SG_DOWNLOAD, SG_LOOKING_FOR_UPDATES);
+    sg_wake_at(wait, sg_now() + 100 * SG_MSEC);
 }
 
 static void prepare(struct sg_run *run, const struct sg_request *request, struct sg_wait *wait)
@@ -43,8 +58,7 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
         return;
     }
 
-    sg_usec retry_at =
-        unit->started_at + sg_min(FIRST_RETRY + (sg_now() - request->last_at) / 2, LAST_RETRY);
+    sg_usec retry_at = unit->started_at + retry_pause(run, request, unit->status);
 
     if (unit->state != SG_TASK_ENDED) {
         sg_wait_for(wait, SG_DOWNLOAD, "%s", download.line);
@@ -52,30 +66,45 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
         wait->pid = unit->pid;
     } else if (!is_for(&download, request) || unit->status == SG_PACKAGES_NOTHING ||
                (unit->status != 0 && sg_now() >= retry_at)) {
-        sg_download_forget(run->guard);
-        sg_wait_for(wait, SG_DOWNLOAD, SG_LOOKING_FOR_UPDATES);
-        sg_wake_at(wait, sg_now() + 100 * SG_MSEC);
+        look_again(run, wait);
     } else if (unit->status != 0) {
         sg_wake_at(wait, retry_at);
         sg_wait_for(wait, SG_PREFLIGHT, "%s", download.line);
     }
 }
 
+static bool preflight_reboot(struct sg_run *run, const struct sg_slurmd *slurmd,
+                             struct sg_wait *wait)
+{
+    struct sg_error fault;
+
+    /* Another download leaves that update out, and the others go on. */
+    if (!sg_reboot_can_follow(run->guard, run->settings, &fault)) {
+        look_again(run, wait);
+        return false;
+    }
+    return (sg_may_reboot_node(&slurmd->node, &fault) &&
+            sg_preflight_reboot(run->guard, slurmd, &fault)) ||
+           sg_wait_for(wait, SG_PREFLIGHT, "the update needs a reboot, and %s", fault.text);
+}
+
 /* A request may be installed more than once, and each run needs a unit of its own. */
 static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
                  struct sg_wait *wait)
 {
-    if (*draft->slurmd_unit && !sg_preflight_update(run->guard, &draft->slurmd, &wait->cause))
-        return sg_blocked(wait, SG_PREFLIGHT);
+    if (*draft->slurmd_unit && sg_download_needs_reboot(run->guard) &&
+        !preflight_reboot(run, &draft->slurmd, wait))
+        return false;
     return sg_draft_maintenance(run, draft, entry->request.name, sg_now(), wait);
 }
 
 static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
                                  union sg_target *target, struct sg_wait *wait)
 {
-    target->argv = run->settings->maintenance.packages.count
-                       ? sg_packages_command(run->guard, "install", NULL, run->settings).argv
-                       : NULL;
+    target->argv =
+        sg_install_command(run->guard, run->settings, sg_download_needs_reboot(run->guard)).argv;
+    if (!sg_guards_packages(run->settings))
+        target->argv = NULL;
     return sg_inspect_command(run, action, target, wait);
 }
 

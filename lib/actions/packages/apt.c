@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/spawn.h"
+
 #define APT_CONFIG "/usr/bin/apt-config"
 
 bool sg_has_apt(void)

@@ -1,7 +1,7 @@
 /* apt's hook for [maintenance] intercept, and what apt tells it before dpkg starts. */
 #pragma once
 
-#include "actions/packages/packages.h"
+#include "actions/packages/answer.h"
 
 /* Late in the alphabet: it outlasts a "#clear" of the site's, and looks just before dpkg starts. */
 #define SG_APT_DROP_IN "/etc/apt/apt.conf.d/zz-slurmguard-intercept"

@@ -20,7 +20,7 @@ void sg_check_apt(struct sg_checkup *checkup)
             checkup, "apt-hook-unused", file, remedy,
             "intercept = yes in [maintenance] is for apt only. Nothing keeps a typed dnf or rpm "
             "command from changing a guarded package under running jobs.");
-    else if (!checkup->settings->maintenance.packages.count)
+    else if (!checkup->guarded_packages.count)
         sg_note(checkup, "apt-hook-unused", file, "Name the packages to guard in the key packages.",
                 "intercept = yes in [maintenance] stops nothing, because no package is guarded.");
     else if (!sg_is_link_to(SG_APT_DROP_IN, SG_APT_DROP_IN_FILE))

@@ -3,9 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "actions/reboot/reboot.h"
 #include "base/file.h"
-#include "slurm/servers.h"
+#include "state/requests.h"
 #include "witness/upgrade.h"
 
 #define TIMEOUT (2 * SG_HOUR)
@@ -22,8 +21,7 @@ static const char *output_file(struct slurmguard *guard)
 bool sg_download_start(struct slurmguard *guard, const struct sg_settings *settings, bool keep,
                        struct sg_error *error)
 {
-    struct sg_command command =
-        sg_packages_command(guard, "download", keep ? "--keep" : NULL, settings);
+    struct sg_command command = sg_download_command(guard, settings, keep);
 
     command.timeout = TIMEOUT;
     sg_file_remove(output_file(guard));
@@ -31,7 +29,7 @@ bool sg_download_start(struct slurmguard *guard, const struct sg_settings *setti
 }
 
 /* While dpkg or rpm is still at work, another look would only find it unfinished. */
-static bool is_outdated(struct slurmguard *guard, const struct sg_packages_answer *answer)
+static bool has_database_changed(struct slurmguard *guard, const struct sg_packages_answer *answer)
 {
     struct stat file;
 
@@ -40,6 +38,35 @@ static bool is_outdated(struct slurmguard *guard, const struct sg_packages_answe
                      sg_text(guard, "%lld.%09ld", (long long)file.st_mtim.tv_sec,
                              file.st_mtim.tv_nsec)) &&
            !sg_upgrade_under_way(&(pid_t){0}, NULL);
+}
+
+static bool is_reboot_requested_since(struct slurmguard *guard, sg_usec time)
+{
+    struct sg_requests requests = {0};
+
+    sg_requests_list(guard, &requests, NULL);
+
+    const struct sg_request *reboot = sg_find_request(&requests, SG_REBOOT_NAME);
+
+    return reboot && !reboot->if_stale && reboot->last_at >= time;
+}
+
+static bool have_settings_changed_since(struct slurmguard *guard, sg_usec time)
+{
+    struct stat file;
+
+    return stat(guard->config_file, &file) == 0 && file.st_ctime >= sg_wall_time_of(time) &&
+           file.st_ctime <= sg_wall_seconds();
+}
+
+/* A reboot or other settings may let through what was kept back. */
+static bool is_outdated(struct slurmguard *guard, const struct sg_task_unit *unit,
+                        const struct sg_packages_answer *answer)
+{
+    return has_database_changed(guard, answer) ||
+           (answer->kept_back.count && is_reboot_requested_since(guard, unit->started_at)) ||
+           (unit->status == SG_PACKAGES_REFUSED &&
+            have_settings_changed_since(guard, unit->started_at));
 }
 
 bool sg_download_read(struct slurmguard *guard, struct sg_download *download,
@@ -51,7 +78,7 @@ bool sg_download_read(struct slurmguard *guard, struct sg_download *download,
     struct sg_packages_answer answer = sg_load_packages(guard, output_file(guard));
     bool has_ended = download->unit.state == SG_TASK_ENDED;
 
-    download->is_outdated = has_ended && is_outdated(guard, &answer);
+    download->is_outdated = has_ended && is_outdated(guard, &download->unit, &answer);
     if (has_ended)
         download->line = download->unit.status < 0 ? "the download did not finish" : answer.line;
     else if (download->unit.state == SG_TASK_RUNNING && answer.changes.count)
@@ -69,11 +96,14 @@ void sg_download_forget(struct slurmguard *guard)
 const char *sg_update_in(struct slurmguard *guard, const struct sg_settings *settings,
                          const struct sg_packages_answer *answer)
 {
+    struct sg_names guarded = sg_grouped_packages(guard, answer);
     const char *update = "";
 
+    /* A glob also matches a package that is new. */
+    sg_names_add_all(guard, &guarded, &settings->maintenance.packages);
     SG_EACH (change, &answer->changes)
         if (!sg_equal(change->to, SG_NO_VERSION) &&
-            sg_is_guarded_package(guard, &settings->maintenance.packages, change->name))
+            sg_is_guarded_package(guard, &guarded, change->name))
             update =
                 sg_text(guard, "%s%s%s=%s", update, *update ? " " : "", change->name, change->to);
     return update;
@@ -86,30 +116,9 @@ const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_setti
     return sg_update_in(guard, settings, &download);
 }
 
-static bool removes_modules(struct slurmguard *guard)
+bool sg_download_needs_reboot(struct slurmguard *guard)
 {
-    struct sg_packages_answer download = sg_load_packages(guard, DOWNLOADED);
-
-    SG_EACH (change, &download.changes)
-        if (sg_equal(change->to, SG_NO_VERSION))
-            return true;
-    return false;
-}
-
-bool sg_preflight_update(struct slurmguard *guard, const struct sg_slurmd *slurmd,
-                         struct sg_error *error)
-{
-    struct sg_error fault;
-
-    if (!removes_modules(guard))
-        return true;
-
-    const char *server = sg_find_slurm_server(guard);
-
-    if (server)
-        return sg_fail(error, "the update needs a reboot, and %s runs on this host", server);
-    return sg_preflight_reboot(guard, slurmd, &fault) ||
-           sg_fail(error, "the update needs a reboot, and %s", fault.text);
+    return sg_load_packages(guard, DOWNLOADED).needs_reboot;
 }
 
 struct sg_names sg_installed_changes(struct slurmguard *guard)

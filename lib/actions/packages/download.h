@@ -1,8 +1,7 @@
-/* The update of [maintenance] packages that is downloaded beside jobs, and installed later. */
+/* The update of the guarded packages that is downloaded beside jobs, and installed later. */
 #pragma once
 
 #include "actions/packages/packages.h"
-#include "slurm/slurmd.h"
 #include "systemd/transient.h"
 
 #define SG_DOWNLOAD_UNIT "slurmguard-download.service"
@@ -11,7 +10,7 @@
 struct sg_download {
     struct sg_task_unit unit;
     const char *line; /* what it is doing, or how it has ended */
-    bool is_outdated; /* someone has installed, removed or held a package since it looked */
+    bool is_outdated; /* its answer may be another now */
 };
 
 /* With `keep`, it stays with the update that it has for as long as that can be installed. */
@@ -30,9 +29,7 @@ const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_setti
 /* Likewise for what is on offer. */
 const char *sg_update_in(struct slurmguard *guard, const struct sg_settings *settings,
                          const struct sg_packages_answer *answer);
-/* False if it removes a kernel's modules, and no automatic reboot could follow. */
-bool sg_preflight_update(struct slurmguard *guard, const struct sg_slurmd *slurmd,
-                         struct sg_error *error);
+bool sg_download_needs_reboot(struct slurmguard *guard);
 
 /* "NAME FROM TO" for each change of the last installation, by what dpkg or rpm had afterwards. */
 struct sg_names sg_installed_changes(struct slurmguard *guard);

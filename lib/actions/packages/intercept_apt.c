@@ -5,6 +5,7 @@
 #include <systemd/sd-login.h>
 
 #include "actions/packages/apt.h"
+#include "actions/packages/packages.h"
 #include "runner/announce.h"
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
@@ -127,12 +128,21 @@ enum slurmguard_result slurmguard_intercept_apt(struct slurmguard *guard, const 
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    if (sg_settings(guard)->mistake)
-        return sg_end_call(guard, SLURMGUARD_INVALID, UNCHECKED, sg_settings(guard)->mistake);
-    if (!sg_apt_plan_read(guard, input, &sg_settings(guard)->maintenance.packages, &plan, &error))
+
+    const struct sg_settings *settings = sg_settings(guard);
+
+    if (settings->mistake)
+        return sg_end_call(guard, SLURMGUARD_INVALID, UNCHECKED, settings->mistake);
+
+    struct sg_packages_answer answer = sg_ask_packages(guard, "groups", settings);
+    struct sg_names guarded = sg_grouped_packages(guard, &answer);
+
+    if (answer.status != 0)
+        return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, UNCHECKED, answer.line);
+    if (!sg_apt_plan_read(guard, input, &guarded, &plan, &error))
         return sg_end_call(guard, SLURMGUARD_INVALID, UNCHECKED, error.text);
     /* Without systemd this is an image in a chroot, whose packages no job uses. */
-    if (!sg_settings(guard)->maintenance.intercept || !plan.changes.count || sd_booted() <= 0 ||
+    if (!settings->maintenance.intercept || !plan.changes.count || sd_booted() <= 0 ||
         is_in_our_task())
         return sg_end_call(guard, SLURMGUARD_OK, "%s", "");
     look_for_work(guard, &work);

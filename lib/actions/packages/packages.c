@@ -1,79 +1,123 @@
 #include "actions/packages/packages.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
-#include "base/file.h"
+#include "actions/reboot/reboot.h"
+#include "slurm/role.h"
+#include "systemd/daemons.h"
+#include "systemd/guarded.h"
 #include "systemd/transient.h"
+#include "systemd/unit.h"
 
 #define TIMEOUT (90 * SG_SEC)
 
-static struct sg_command make_command(struct slurmguard *guard, const char *verb,
-                                      const struct sg_names *arguments)
+/* Its package restarts slurmd.service, even if that runs another program. */
+#define PACKAGED_SLURMD "/usr/sbin/slurmd"
+
+/* Without a fence nothing could install them. */
+static bool wants_system_groups(const struct sg_settings *settings)
+{
+    return settings->maintenance.guards_system_packages && settings->fence;
+}
+
+bool sg_guards_packages(const struct sg_settings *settings)
+{
+    return wants_system_groups(settings) || settings->maintenance.packages.count;
+}
+
+/* False if some may be missing: what slurmd depends on counts only while that runs. */
+static bool add_programs(struct slurmguard *guard, const struct sg_settings *settings,
+                         struct sg_names *words)
+{
+    struct sg_daemons slurmds = {0};
+    struct sg_guarded guarded;
+    struct sg_unit unit;
+    bool is_whole = sg_guarded_units(guard, &settings->units, &guarded, NULL) &&
+                    sg_running_slurmds(guard, &slurmds, NULL) && slurmds.count;
+
+    sg_names_add(guard, words, "--program=" PACKAGED_SLURMD);
+    SG_EACH (name, &guarded.all) {
+        if (!sg_unit_read(guard, *name, &unit, NULL))
+            is_whole = false;
+        else if (unit.program && *unit.program == '/')
+            sg_names_add(guard, words, sg_text(guard, "--program=%s", unit.program));
+    }
+    return is_whole;
+}
+
+/* The start of a command line, with what is guarded. */
+struct call {
+    struct sg_names words;
+    bool may_miss_some;
+};
+
+static struct call begin_call(struct slurmguard *guard, const char *verb,
+                              const struct sg_settings *settings)
+{
+    struct call call = {.may_miss_some = settings->mistake};
+
+    sg_names_add(guard, &call.words, LIBEXEC_DIR "/packages");
+    sg_names_add(guard, &call.words, verb);
+    if (!sg_guards_packages(settings))
+        return call;
+
+    bool are_programs_known = add_programs(guard, settings, &call.words);
+
+    if (wants_system_groups(settings) && sg_is_node(guard, NULL)) {
+        sg_names_add(guard, &call.words, "--system");
+        call.may_miss_some |= !are_programs_known;
+    }
+    if (settings->maintenance.has_external_updates)
+        sg_names_add(guard, &call.words, "--external");
+    SG_EACH (glob, &settings->maintenance.packages)
+        SG_ADD(guard, &call.words, glob);
+    return call;
+}
+
+static struct sg_command as_command(struct slurmguard *guard, const struct call *call)
 {
     static const char *const environment[] = {SG_SAFE_PATH, NULL};
-    struct sg_names words = {0};
 
-    SG_ADD(guard, &words, &(const char *){LIBEXEC_DIR "/packages"});
-    SG_ADD(guard, &words, &verb);
-    SG_EACH (word, arguments)
-        SG_ADD(guard, &words, word);
-    return (struct sg_command){sg_as_argv(guard, &words), environment, TIMEOUT};
+    return (struct sg_command){sg_as_argv(guard, &call->words), environment, TIMEOUT};
 }
 
-struct sg_command sg_packages_command(struct slurmguard *guard, const char *verb,
-                                      const char *option, const struct sg_settings *settings)
+static void tell_of_reboot(struct slurmguard *guard, const struct sg_settings *settings,
+                           struct call *call)
 {
-    struct sg_names arguments = {0};
+    struct sg_error why;
 
-    if (option)
-        sg_names_add(guard, &arguments, option);
-    /* The site's own program might not find the reboot needed. */
-    if (settings->maintenance.reboots && !*settings->maintenance.reboot_if)
-        sg_names_add(guard, &arguments, "--reboots");
-    sg_names_add_all(guard, &arguments, &settings->maintenance.packages);
-    return make_command(guard, verb, &arguments);
+    sg_names_add(guard, &call->words,
+                 sg_reboot_can_follow(guard, settings, &why)
+                     ? "--reboots"
+                     : sg_text(guard, "--no-reboot=%s", why.text));
 }
 
-struct sg_packages_answer sg_parse_packages(struct slurmguard *guard, const char *output)
+struct sg_command sg_download_command(struct slurmguard *guard, const struct sg_settings *settings,
+                                      bool keep)
 {
-    struct sg_packages_answer answer = {.line = sg_last_line(guard, output)};
-    struct sg_names lines = sg_split(guard, output, "\n");
+    struct call call = begin_call(guard, "download", settings);
 
-    SG_EACH (line, &lines) {
-        struct sg_names fields = sg_split(guard, *line, "\t");
-
-        SG_EACH (field, &fields)
-            *field = sg_line(guard, *field);
-        if (fields.count >= 2 && sg_equal(fields.at[0], "match"))
-            SG_ADD(guard, &answer.matches,
-                   (&(struct sg_package_match){
-                       fields.at[1], sg_split(guard, fields.count > 2 ? fields.at[2] : "", " ")}));
-        else if (fields.count == 4 && sg_equal(fields.at[0], "change"))
-            SG_ADD(guard, &answer.changes,
-                   (&(struct sg_package_change){fields.at[1], fields.at[2], fields.at[3]}));
-        else if (fields.count == 2 && sg_equal(fields.at[0], "kept-back"))
-            sg_names_add(guard, &answer.kept_back, fields.at[1]);
-        else if (fields.count == 3 && sg_equal(fields.at[0], "database"))
-            answer.database = (struct sg_package_database){fields.at[1], fields.at[2]};
-        else if (fields.count == 2 && sg_equal(fields.at[0], "more"))
-            answer.has_more = true;
-        else if (fields.count == 4 &&
-                 (sg_equal(fields.at[0], "stopped") || sg_equal(fields.at[0], "at-risk")))
-            SG_ADD(guard, &answer.faults,
-                   (&(struct sg_update_fault){sg_equal(fields.at[0], "stopped"), fields.at[1],
-                                              fields.at[2], fields.at[3]}));
-    }
-    return answer;
+    if (keep)
+        sg_names_add(guard, &call.words, "--keep");
+    tell_of_reboot(guard, settings, &call);
+    return as_command(guard, &call);
 }
 
-/* `run` is sg_run_in_unit() for a caller in our sandbox, in which apt and dnf do not work. */
-static struct sg_packages_answer ask(struct slurmguard *guard, __typeof__(sg_spawn) *run,
-                                     struct sg_command command)
+struct sg_command sg_install_command(struct slurmguard *guard, const struct sg_settings *settings,
+                                     bool needs_reboot)
 {
+    struct call call = begin_call(guard, "install", settings);
+
+    if (needs_reboot)
+        tell_of_reboot(guard, settings, &call);
+    return as_command(guard, &call);
+}
+
+static struct sg_packages_answer ask(struct slurmguard *guard, bool is_sandboxed,
+                                     const struct call *call)
+{
+    struct sg_command command = as_command(guard, call);
     struct sg_error error = {""};
     const char *output = NULL;
-    int status = run(guard, &command, &output, &error);
+    int status = (is_sandboxed ? sg_run_in_unit : sg_spawn)(guard, &command, &output, &error);
     struct sg_packages_answer answer =
         sg_parse_packages(guard, status >= 0 && output && *output ? output : error.text);
 
@@ -82,15 +126,39 @@ static struct sg_packages_answer ask(struct slurmguard *guard, __typeof__(sg_spa
 }
 
 struct sg_packages_answer sg_ask_packages(struct slurmguard *guard, const char *verb,
-                                          const struct sg_names *globs)
+                                          const struct sg_settings *settings)
 {
-    return ask(guard, sg_spawn, make_command(guard, verb, globs));
+    struct call call = begin_call(guard, verb, settings);
+
+    return ask(guard, false, &call);
+}
+
+bool sg_exclude_packages(struct slurmguard *guard, const struct sg_settings *settings,
+                         bool is_sandboxed, struct sg_error *error)
+{
+    struct call call = begin_call(guard, "exclude", settings);
+
+    sg_names_add(guard, &call.words, "--refresh=" COMMAND_FILE);
+    /* Neither a mistake in the settings nor a stopped slurmd takes protection away. */
+    if (call.may_miss_some)
+        sg_names_add(guard, &call.words, "--keep");
+
+    struct sg_packages_answer answer = ask(guard, is_sandboxed, &call);
+
+    return answer.status == 0 || sg_fail(error, "%s", answer.line);
 }
 
 struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
                                           const struct sg_settings *settings)
 {
-    return ask(guard, sg_run_in_unit, sg_packages_command(guard, "check", NULL, settings));
+    if (!sg_guards_packages(settings))
+        return (struct sg_packages_answer){.status = SG_PACKAGES_NOTHING,
+                                           .line = "none is guarded"};
+
+    struct call call = begin_call(guard, "check", settings);
+
+    tell_of_reboot(guard, settings, &call);
+    return ask(guard, true, &call);
 }
 
 const char *sg_why_updates_stopped(struct slurmguard *guard, const struct sg_settings *settings)
@@ -98,26 +166,11 @@ const char *sg_why_updates_stopped(struct slurmguard *guard, const struct sg_set
     if (settings->maintenance.has_external_updates)
         return "";
 
-    struct sg_packages_answer answer =
-        ask(guard, sg_run_in_unit, make_command(guard, "automatic", &(struct sg_names){0}));
+    struct call call = begin_call(guard, "automatic", settings);
+    struct sg_packages_answer answer = ask(guard, true, &call);
 
     SG_EACH (fault, &answer.faults)
-        if (fault->has_stopped)
+        if (fault->kind == SG_UPDATES_STOPPED)
             return fault->cause;
     return "";
-}
-
-struct sg_packages_answer sg_load_packages(struct slurmguard *guard, const char *path)
-{
-    const char *text = sg_file_load(guard, path, NULL);
-
-    return sg_parse_packages(guard, text ? text : "");
-}
-
-bool sg_is_guarded_package(struct slurmguard *guard, const struct sg_names *globs, const char *name)
-{
-    SG_EACH (glob, globs)
-        if (fnmatch(sg_text(guard, "%.*s", (int)strcspn(*glob, ":"), *glob), name, 0) == 0)
-            return true;
-    return false;
 }

@@ -35,10 +35,7 @@ static const char *reason_to_end(struct sg_run *run, const struct sg_request *re
 
 static bool is_not_down(const struct sg_node *node, struct sg_wait *wait)
 {
-    return !node->down || sg_wait_for(wait, SG_PREFLIGHT,
-                                      "the node is down (%s), and would come back from a reboot in "
-                                      "service; it is rebooted once you resume it",
-                                      node->reason);
+    return sg_may_reboot_node(node, &wait->cause) || sg_blocked(wait, SG_PREFLIGHT);
 }
 
 /* A new kernel may need the new driver. But a node that has failed does not wait for an upgrade. */
@@ -50,13 +47,16 @@ static bool is_finished(struct sg_run *run, struct sg_wait *wait)
         return sg_blocked(wait, SG_DOUBT);
     if (*unfinished)
         return sg_wait_for(wait, SG_UNFINISHED, "%s", unfinished);
-    if (!run->settings->maintenance.packages.count || run->progress.phase == SG_FAILED)
+    if (run->progress.phase == SG_FAILED)
         return true;
 
     struct sg_packages_answer updates = sg_find_updates(run->guard, run->settings);
 
-    /* A newer version needs its own trial, and the one that is installed needs its reboot. */
-    return updates.status == SG_PACKAGES_NOTHING ||
+    /*
+     * A refusal may last for good. A newer version needs its own trial, and the one that is
+     * installed needs its reboot.
+     */
+    return updates.status == SG_PACKAGES_NOTHING || updates.status == SG_PACKAGES_REFUSED ||
            (updates.status == 0 && run->settings->maintenance.has_trials &&
             sg_find_unfinished(&run->progress.plan, SG_PACKAGES_NAME)) ||
            sg_wait_for(wait, SG_UNFINISHED, "the upgrade of packages goes first: %s", updates.line);

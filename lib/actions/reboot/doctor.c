@@ -1,7 +1,6 @@
 /* Reboots that would kill jobs, that nothing will make, or that could not be made. */
 #include "doctor/doctor.h"
 
-#include <fnmatch.h>
 #include <glob.h>
 #include <ini.h>
 #include <string.h>
@@ -11,7 +10,6 @@
 #include "actions/reboot/reboot.h"
 #include "base/file.h"
 #include "base/spawn.h"
-#include "runner/health/modules.h"
 #include "setup/setup.h"
 #include "state/requests.h"
 
@@ -182,27 +180,6 @@ static void check_need(struct sg_checkup *checkup)
         note_need(checkup, why.text);
 }
 
-static bool may_match_driver(const char *glob)
-{
-    return strstr(glob, "nvidia") || fnmatch(glob, "nvidia-driver", 0) == 0 ||
-           fnmatch(glob, "cuda-drivers", 0) == 0;
-}
-
-static void check_driver(struct sg_checkup *checkup)
-{
-    bool is_guarded = false;
-
-    SG_EACH (glob, &checkup->settings->maintenance.packages)
-        is_guarded |= may_match_driver(*glob);
-    if (is_guarded && !checkup->settings->maintenance.reboots &&
-        sg_nvidia_is_loaded(checkup->guard))
-        sg_note(checkup, "driver-needs-reboot", checkup->guard->config_file,
-                "Set reboot = needed in the section [maintenance], or after each such upgrade "
-                "run: slurmguard request --reboot",
-                "A new NVIDIA driver works only after a reboot. With reboot = never, the node "
-                "stays closed after slurmguard has upgraded it.");
-}
-
 void sg_check_reboots(struct sg_checkup *checkup)
 {
     struct sg_requests requests;
@@ -211,7 +188,6 @@ void sg_check_reboots(struct sg_checkup *checkup)
     bool is_requested = sg_requests_list(checkup->guard, &requests, NULL) &&
                         sg_find_request(&requests, SG_REBOOT_NAME);
 
-    check_driver(checkup);
     if ((is_requested || checkup->settings->maintenance.reboots) &&
         describe_slurmd(checkup, &slurmd))
         check_faults(checkup, &slurmd);

@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 #include "actions/reboot/drain.h"
+#include "base/file.h"
 #include "base/proc.h"
 #include "runner/health/modules.h"
 #include "slurm/controller.h"
+#include "state/requests.h"
 #include "systemd/transient.h"
 #include "witness/upgrade.h"
 
@@ -17,6 +19,8 @@
 #define ORDER_TIMEOUT (30 * SG_SEC)
 /* From here on an exit status is the shell's or systemd's, and no answer. */
 #define CANNOT_EXECUTE 126
+/* The program "packages" writes the reason there. */
+#define UPGRADE_MARKER "/run/reboot-required.slurmguard"
 
 bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const char **reason,
                            struct sg_error *error)
@@ -25,7 +29,7 @@ bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const 
         (const char *[]){*program ? program : LIBEXEC_DIR "/reboot-needed", NULL},
         (const char *[]){SG_SAFE_PATH, NULL}, QUESTION_TIMEOUT};
     const char *output = NULL;
-    struct sg_names replaced = {0};
+    struct sg_names others = {0};
     struct sg_error cause;
     int status = sg_run_in_unit(guard, &command, &output, &cause);
 
@@ -34,11 +38,15 @@ bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const 
               : *program || !output ? sg_text(guard, "%s exits 0", command.argv[0])
                                     : sg_last_line(guard, output);
     /* No package asks for a reboot for these, and the site's program is unlikely to. */
-    if (status < 0 || status >= CANNOT_EXECUTE ||
-        !sg_find_replaced_modules(guard, &replaced, &cause))
+    if (status < 0 || status >= CANNOT_EXECUTE || !sg_find_replaced_modules(guard, &others, &cause))
         return sg_fail(error, "cannot tell whether a reboot is needed: %s", cause.text);
-    SG_EACH (module, &replaced)
-        *reason = sg_text(guard, "%s%s%s", *reason, **reason ? "; " : "", *module);
+
+    const char *upgrade = sg_file_load(guard, UPGRADE_MARKER, NULL);
+
+    if (upgrade)
+        sg_names_add(guard, &others, sg_last_line(guard, upgrade));
+    SG_EACH (other, &others)
+        *reason = sg_text(guard, "%s%s%s", *reason, **reason ? "; " : "", *other);
     return true;
 }
 
@@ -53,7 +61,8 @@ bool sg_find_what_is_unfinished(struct slurmguard *guard, const char **what, str
     if (status != 1 && (status != 0 || !output))
         return sg_fail(error, "cannot tell whether all packages are installed: %s", cause.text);
     /* What is unfinished during an upgrade says nothing of how that will end. */
-    if (!sg_find_lacking_modules(guard, what, error) || sg_upgrade_under_way(&(pid_t){0}, error))
+    if (!sg_find_lacking_modules(guard, true, what, error) ||
+        sg_upgrade_under_way(&(pid_t){0}, error))
         return false;
     /* A module that does not build is the usual reason why dpkg has not finished. */
     if (status == 0)
@@ -176,6 +185,49 @@ bool sg_preflight_reboot(struct slurmguard *guard, const struct sg_slurmd *slurm
         if (sg_has_reboot_fault(guard, slurmd, fault, error))
             return false;
     return true;
+}
+
+bool sg_may_reboot_node(const struct sg_node *node, struct sg_error *error)
+{
+    return !node->down || sg_fail(error,
+                                  "the node is down (%s), and would come back from a reboot in "
+                                  "service; it is rebooted once you resume it",
+                                  node->reason);
+}
+
+static bool is_requested_by_hand(struct slurmguard *guard)
+{
+    struct sg_requests requests = {0};
+
+    sg_requests_list(guard, &requests, NULL);
+
+    const struct sg_request *request = sg_find_request(&requests, SG_REBOOT_NAME);
+
+    return request && !request->if_stale;
+}
+
+bool sg_reboot_can_follow(struct slurmguard *guard, const struct sg_settings *settings,
+                          struct sg_error *error)
+{
+    struct sg_slurmd slurmd;
+    const char *lack;
+
+    if (is_requested_by_hand(guard))
+        return true;
+    if (!settings->maintenance.reboots)
+        return sg_fail(error, "set reboot = needed, or run: slurmguard request --reboot");
+
+    const char *server = sg_find_slurm_server(guard);
+
+    if (server)
+        return sg_fail(
+            error, "%s runs on this host; to reboot it, run: slurmguard request --reboot", server);
+    /* The upgrade itself may bring NVIDIA's modules for the next kernel. */
+    return sg_slurmd_describe(guard, NULL, &slurmd, error) &&
+           sg_slurmd_locate(guard, &slurmd, error) && sg_may_reboot_node(&slurmd.node, error) &&
+           sg_preflight_reboot(guard, &slurmd, error) &&
+           sg_find_lacking_modules(guard, false, &lack, error) &&
+           (!*lack || sg_fail(error, "%s", lack));
 }
 
 bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,

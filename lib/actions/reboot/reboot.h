@@ -1,12 +1,14 @@
 /* Whether this host needs a reboot, whether it would come back from one, and ordering one. */
 #pragma once
 
+#include "config/settings.h"
 #include "slurm/servers.h"
 #include "slurm/slurmd.h"
 
 /*
- * Asks `program` or, if that is "", the system; a replaced module is a reason with either. `reason`
- * is "" if no reboot is needed. If there are several reasons, a ";" separates them.
+ * Asks `program` or, if that is "", the system; an upgrade of ours and a replaced module are
+ * reasons with either. `reason` is "" if no reboot is needed. If there are several reasons, a ";"
+ * separates them.
  */
 bool sg_find_reboot_reason(struct slurmguard *guard, const char *program, const char **reason,
                            struct sg_error *error);
@@ -32,6 +34,16 @@ bool sg_has_reboot_fault(struct slurmguard *guard, const struct sg_slurmd *slurm
 /* True if the node has none of these faults. */
 bool sg_preflight_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                          struct sg_error *error);
+
+/* Not while the site has set it down. */
+bool sg_may_reboot_node(const struct sg_node *node, struct sg_error *error);
+
+/*
+ * Whether a reboot would follow an upgrade that needs one: it is requested, or an automatic one
+ * would not have to wait. The error can follow "it waits for a reboot: ".
+ */
+bool sg_reboot_can_follow(struct slurmguard *guard, const struct sg_settings *settings,
+                          struct sg_error *error);
 
 /* libslurm has no public call for it. A failure leaves open whether Slurm has the order. */
 bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,

@@ -161,7 +161,8 @@ bool sg_find_replaced_modules(struct slurmguard *guard, struct sg_names *reasons
     return true;
 }
 
-bool sg_find_lacking_modules(struct slurmguard *guard, const char **lack, struct sg_error *error)
+bool sg_find_lacking_modules(struct slurmguard *guard, bool nvidia_too, const char **lack,
+                             struct sg_error *error)
 {
     struct modules loaded = list_loaded(guard), found = {0};
     const char *next = "", *lacking = "";
@@ -170,7 +171,7 @@ bool sg_find_lacking_modules(struct slurmguard *guard, const char **lack, struct
         !(sg_next_kernel(guard, &next, error) && find_on_disk(guard, next, &loaded, &found, error)))
         return false;
     SG_EACH (module, &loaded)
-        if (!find(&found, module->name))
+        if (!find(&found, module->name) && (nvidia_too || !sg_starts_with(module->name, NVIDIA)))
             lacking = sg_text(guard, "%s%s%s", lacking, *lacking ? ", " : "", module->name);
     *lack =
         !*lacking

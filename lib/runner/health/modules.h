@@ -11,7 +11,8 @@ bool sg_find_replaced_modules(struct slurmguard *guard, struct sg_names *reasons
                               struct sg_error *error);
 
 /* `lack` is "" if the kernel that would boot has each module that is loaded now. */
-bool sg_find_lacking_modules(struct slurmguard *guard, const char **lack, struct sg_error *error);
+bool sg_find_lacking_modules(struct slurmguard *guard, bool nvidia_too, const char **lack,
+                             struct sg_error *error);
 
 bool sg_nvidia_is_loaded(struct slurmguard *guard);
 /* NVIDIA's libraries need the module of their own version. `mismatch` is "" if that is loaded. */

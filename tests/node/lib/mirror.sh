@@ -72,6 +72,27 @@ refresh_apt() {
     apt-get -qq update
 }
 
+# republish PACKAGE...: the installed package, again, as a newer version.
+republish() {
+    local package tree file folder=/srv/repository
+    mkdir -p "$folder"
+    for package; do
+        tree=$(mktemp -d)
+        install -d "$tree/DEBIAN"
+        dpkg --listfiles "$package" | sed -n 's|^/||p' |
+            tar -C / --no-recursion --ignore-failed-read -T - -c | tar -C "$tree" -x
+        dpkg --status "$package" | sed -E '/^(Status|Conffiles|Config-Version):|^ \//d; s/^Version: .*/&.1/' \
+            >"$tree/DEBIAN/control"
+        for file in $(dpkg-query --control-path "$package"); do cp "$file" "$tree/DEBIAN/${file##*.}"; done
+        dpkg-deb -Znone --build "$tree" "$folder"
+    done
+    (cd "$folder" && dpkg-scanpackages . >Packages)
+    rm -f /etc/apt/sources.list.d/*
+    echo "deb [trusted=yes] file:$folder ./" >/etc/apt/sources.list
+    echo 'Unattended-Upgrade::Origins-Pattern { "site=*"; };' >/etc/apt/apt.conf.d/90local
+    apt-get -qq update
+}
+
 # install_debs NAME...: by hand, as an administrator would.
 install_debs() {
     refresh_apt

@@ -36,6 +36,11 @@ offer_nvidia() {
     refresh_apt
 }
 
+install_nvidia_by_hand() {
+    offer_nvidia "$1"
+    install_debs nvidia-driver
+}
+
 # It fails unless the loaded module has the version of the driver's libraries.
 submit_gpu_job() {
     # shellcheck disable=SC2016

@@ -94,10 +94,7 @@ scenario_a_driver_that_is_not_loaded_keeps_the_node_closed() {
     slurmguard request --task work --wait -- /bin/true
 
     load_module nvidia
-    guard_packages 'nvidia-*'
-    expect_notes driver-needs-reboot
-    offer_nvidia 3
-    scan_now
+    slurmguard request --task driver -- /tests/node/harness/guest/call install_nvidia_by_hand 3
     wait_until status_says 'nvidia 2 is loaded and 3 is installed.*run: slurmguard request --reboot'
     job=$(submit_gpu_job)
     expect_job_is_kept_waiting "$job"

@@ -19,7 +19,7 @@ scenario_the_dry_run_lists_what_the_scan_then_requests_and_changes_nothing() {
     for name in driver-tools editor fs; do offer_deb security $name 1; done
     install_debs driver-tools editor fs
     expect_status 0 slurmguard scan --dry-run
-    expect_output 'upgrade of packages would not be requested: none is guarded'
+    expect_output 'upgrade of packages would not be requested: automatic updates are off'
     expect_output 'slurmd restart would not be requested: it is not stale'
 
     for name in editor firmware; do offer_deb security $name 2; done

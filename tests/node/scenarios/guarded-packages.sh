@@ -200,11 +200,11 @@ scenario_prebuilt_modules_and_their_kernel_come_with_the_driver_and_one_reboot()
     offer_deb security linux-generic 3 'Depends: linux-image-6.8.0-10-generic, nvidia-driver (>= 2)'
     refresh_apt
     scan_now
-    wait_until status_says 'the update needs a reboot, and slurmctld runs on this host'
+    wait_until status_says 'waits for a reboot: slurmctld runs on this host'
     hide_controller
     systemctl restart slurmctld
     wake_runner
-    wait_until status_says 'the update needs a reboot, and .*RebootProgram'
+    wait_until status_says 'waits for a reboot: .*RebootProgram'
     expect_equal "$(deb_versions nvidia-driver linux-generic)" '1 1'
 
     allow_reboots :

@@ -32,6 +32,14 @@ upgrade_under_a_job() {
     observe logind "$(fate systemd-logind "$logind")"
 }
 
+update_slurmd_under_a_job() {
+    wait_until slurmd_answers
+    job=$(start_job)
+    republish slurmd
+    unattended-upgrade
+    observe update "$(job_outcome "$job")"
+}
+
 type_a_restart_under_a_job() {
     wait_until slurmd_answers
     job=$(start_job)
@@ -54,6 +62,8 @@ scenario_without_a_guard_the_job_is_killed() {
     expect_equal "${seen[slurmd]}" "new libc"
     type_a_restart_under_a_job
     expect_equal "${seen[typed]}" killed
+    update_slurmd_under_a_job
+    expect_equal "${seen[update]}" killed
 }
 
 scenario_the_static_drop_in_leaves_slurmd_unpatched() {
@@ -72,6 +82,8 @@ scenario_the_static_drop_in_leaves_slurmd_unpatched() {
     expect_equal "${seen[slurmd]}" "old libc"
     type_a_restart_under_a_job
     expect_equal "${seen[typed]}" killed
+    update_slurmd_under_a_job
+    expect_equal "${seen[update]}" killed
 }
 
 # The README's "shell hook": it restarts slurmd when "scontrol listpids" shows no process.
@@ -155,6 +167,8 @@ scenario_slurmguard_spares_the_job_and_patches_slurmd() {
     expect_equal "${seen[slurmd]}" "new libc"
     wait_until runner_is_gone
     expect has_no_reservation
+    update_slurmd_under_a_job
+    expect_equal "${seen[update]}" survives
     intercept
     type_a_restart_under_a_job
     expect_equal "${seen[typed]}" survives

@@ -29,7 +29,7 @@ scenario_apt_installs_only_what_unattended_upgrades_would_have() {
     echo 'edited' >/etc/gpu-driver.conf
     globs=('gpu-*' 'fs++' held)
 
-    expect_answer 1 'unattended-upgrades can still upgrade gpu-\* under jobs; run "slurmguard enable"' \
+    expect_answer 1 'unattended-upgrades can still upgrade fs.. gpu-driver .* under jobs. Run: slurmguard enable' \
         excluded "${globs[@]}"
     hold_lock /var/lib/dpkg/lock-frontend
     expect_answer 0 '' exclude "${globs[@]}"
@@ -86,7 +86,7 @@ scenario_apt_installs_only_what_unattended_upgrades_would_have() {
     offer_deb security fs++ 3
     refresh_apt
     echo '#clear Unattended-Upgrade::Package-Blacklist;' >/etc/apt/apt.conf
-    expect_answer 1 '.*remove the "#clear".*' excluded "${globs[@]}"
+    expect_answer 1 '.*Remove the "#clear".*' excluded "${globs[@]}"
     rm /etc/apt/apt.conf
     expect_answer 0 '' exclude
     expect_answer 0 '' exclude
@@ -227,17 +227,12 @@ scenario_the_modules_of_one_kernel_are_replaced_only_before_a_reboot() {
         check --reboots 'nvidia-*'
 
     offer_prebuilt_driver 3 $new
-    expect_answer 11 ".* would remove $modules-$old, which needs reboot = needed .*" download 'nvidia-*'
-    offer_deb security linux-generic 4 'Depends: absent'
-    refresh_apt
-    expect_answer 11 '.* cannot be resolved: .*' check --reboots 'nvidia-*' linux-generic
-    expect_output 'which needs a reboot, and none is made while another update is refused'
+    expect_answer 11 ".* removes $modules-$old, so it waits for a reboot: why" download --no-reboot=why 'nvidia-*'
     expect_answer 0 '.*nvidia-driver' download --reboots 'nvidia-*'
     expect_answer 0 '.*nvidia-driver' install --reboots 'nvidia-*'
     expect_output $'^change\t'"$modules-$old"$'\t1\t-$'
     expect_equal "$(deb_versions nvidia-driver $modules-{generic,$new})" '3 3 3'
-    expect_status 0 /usr/libexec/slurmguard/reboot-needed
-    expect_output "$modules-$old"
+    expect grep -q "removes $modules-$old" /run/reboot-required.slurmguard
 }
 
 # offer_rpm REPOSITORY NAME VERSION [TAG...]: as offer_deb.
@@ -245,7 +240,7 @@ offer_rpm() {
     printf '%s\n' "Name: $2" "Version: $3" 'Release: 1' 'Summary: For a test' 'License: none' \
         'BuildArch: noarch' "${@:4}" %description 'For a test.' \
         %install "mkdir -p %{buildroot}/etc && echo $3 >%{buildroot}/etc/$2-${conffile:-any}.conf" \
-        %files "%config(noreplace) /etc/$2-${conffile:-any}.conf" \
+        %files "%config(noreplace) /etc/$2-${conffile:-any}.conf" ${owns:+"%ghost $owns"} \
         ${postinst:+'%post -p <lua>' "$postinst"} >/tmp/test.spec
     rpmbuild -bb --quiet --define "_rpmdir $MIRROR/$1" --define '__os_install_post %nil' /tmp/test.spec
 }
@@ -327,6 +322,37 @@ scenario_doctor_sees_why_dnf_automatic_installs_nothing() {
     doctor_finds updates-stopped 'lists of dnf are 30 days old' 'dnf makecache'
     dnf --quiet makecache
     doctor_finds ''
+}
+
+scenario_doctor_has_a_remedy_for_what_dnf_automatic_would_install_under_jobs() {
+    needs packages=dnf,dnf-plugins-core,createrepo-c,rpm
+    use_dnf_mirror
+    write_config '[maintenance]' 'updates = automatic'
+    systemd-run --quiet --unit=dnf-automatic-install --on-active=1y true
+    owns=/usr/sbin/slurmd offer_rpm security slurm-ohpc 24.11.1
+    for name in nvidia-driver-libs editor; do offer_rpm security $name 570.1; done
+    refresh_dnf
+    dnf --quiet --assumeyes install slurm-ohpc nvidia-driver-libs editor
+    slurmguard enable
+    offer_rpm security nvidia-driver-libs 570.2
+    refresh_dnf
+    dnf_automatic
+    expect_equal "$(rpm_versions nvidia-driver-libs)" 570.2
+
+    diagnosis=$(slurmguard doctor --json) || true
+    expect_finding packages-not-excluded /etc/dnf/automatic.conf 'upgrade nvidia-driver-libs slurm-ohpc under' 'best = False'
+    printf '%s\n' "${remedy##*: }" 'best = False' >>/etc/dnf/automatic.conf
+    expect not grep packages-not-excluded <<<"$(slurmguard doctor || true)"
+    owns=/usr/sbin/slurmd offer_rpm security slurm-ohpc 24.11.2
+    for name in nvidia-driver-libs editor; do offer_rpm security $name 570.3; done
+    refresh_dnf
+    dnf_automatic
+    expect_equal "$(rpm_versions slurm-ohpc nvidia-driver-libs editor)" '24.11.1 570.2 570.3'
+    expect_answer 0 'nvidia-driver-libs slurm-ohpc' check --system --program=/usr/sbin/slurmd
+
+    # The site's own entry is a hold.
+    sed -i 's/slurm-ohp\[c\]/slurm-ohpc/' /etc/dnf/automatic.conf
+    expect_answer 0 nvidia-driver-libs check --system --program=/usr/sbin/slurmd
 }
 
 scenario_dnf_installs_only_what_dnf_automatic_would_have() {

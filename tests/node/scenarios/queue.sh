@@ -14,6 +14,7 @@ begin_an_upgrade() {
         offer_deb security nvidia-driver 2
     refresh_apt
     scan_now
+    [[ ! ${by_request:-} ]] || slurmguard request --reboot
     wait_until test -e /run/postinst.reached
     job=$(submit_gpu_job)
 }
@@ -65,8 +66,7 @@ scenario_the_reboot_waits_behind_the_fence_for_dpkg_and_ignores_a_hold() {
 
 scenario_a_requested_reboot_follows_the_upgrade_after_the_window_and_a_health_check() {
     edit_slurm_conf "HealthCheckProgram=$(gated_script health)" HealthCheckInterval=1
-    begin_an_upgrade
-    slurmguard request --reboot
+    by_request=yes begin_an_upgrade
     write_config "window = $(date --date='3 days' +%a) 00:00-00:01" '[maintenance]' 'packages = nvidia-*'
     touch /run/health.closed
     wait_until test -e /run/health.reached
@@ -78,7 +78,8 @@ scenario_a_requested_reboot_follows_the_upgrade_after_the_window_and_a_health_ch
 }
 
 scenario_a_requested_reboot_cures_a_node_that_has_failed() {
-    begin_an_upgrade
+    by_request=yes begin_an_upgrade
+    slurmguard cancel --reboot
     open_postinst
     wait_until status_says 'nvidia 1 is loaded and 2 is installed.*run: slurmguard request --reboot'
     slurmguard request --reboot

@@ -231,7 +231,7 @@ static void choose_settings(void)
     SG_APPEND(node.config, "window = %s\n", dice(8) ? "" : "00:30-24:00");
     SG_APPEND(node.config, "verify = %s\n", node.has_verify_program ? "/verify" : "");
     SG_APPEND(node.config, "[maintenance]\ntimeout = 2m\npackages = %s\nreboot = %s\n",
-              node.has_packages ? "munge" : "", node.reboots_if_needed ? "needed" : "never");
+              node.has_packages ? "munge" : "none", node.reboots_if_needed ? "needed" : "never");
     SG_APPEND(node.config, "[report]\nnotify = /notify\n");
 }
 

@@ -112,6 +112,18 @@ bool sg_preflight_reboot(struct slurmguard *guard, const struct sg_slurmd *slurm
     return survives(PREFLIGHT_FAILS, error);
 }
 
+bool sg_may_reboot_node(const struct sg_node *seen, struct sg_error *error)
+{
+    return !seen->down || sg_fail(error, "the node is down");
+}
+
+/* No simulated update needs one. */
+bool sg_reboot_can_follow(struct slurmguard *guard, const struct sg_settings *settings,
+                          struct sg_error *error)
+{
+    return true;
+}
+
 bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                      struct sg_error *error)
 {

@@ -1,0 +1,94 @@
+#include "actions/packages/answer.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/file.h"
+
+static void add_set(struct slurmguard *guard, struct sg_package_sets *sets,
+                    const struct sg_names *fields)
+{
+    struct sg_package_set set = {fields->at[1],
+                                 sg_split(guard, fields->count > 2 ? fields->at[2] : "", " ")};
+
+    SG_ADD(guard, sets, &set);
+}
+
+static void add_fault(struct slurmguard *guard, struct sg_packages_answer *answer,
+                      enum sg_update_fault_kind kind, const char *const *field)
+{
+    SG_ADD(guard, &answer->faults, (&(struct sg_update_fault){kind, field[1], field[2], field[3]}));
+}
+
+static void take_line(struct slurmguard *guard, const struct sg_names *fields,
+                      struct sg_packages_answer *answer)
+{
+    const char *const *field = fields->at;
+    const char *kind = field[0];
+    size_t count = fields->count;
+
+    if (sg_equal(kind, "group"))
+        add_set(guard, &answer->groups, fields);
+    else if (sg_equal(kind, "match"))
+        add_set(guard, &answer->matches, fields);
+    else if (count == 4 && sg_equal(kind, "change"))
+        SG_ADD(guard, &answer->changes,
+               (&(struct sg_package_change){field[1], field[2], field[3]}));
+    else if (count == 2 && sg_equal(kind, "kept-back"))
+        sg_names_add(guard, &answer->kept_back, field[1]);
+    else if (count == 3 && sg_equal(kind, "database"))
+        answer->database = (struct sg_package_database){field[1], field[2]};
+    else if (count == 2 && sg_equal(kind, "reboot"))
+        answer->needs_reboot = true;
+    else if (count == 2 && sg_equal(kind, "more"))
+        answer->has_more = true;
+    else if (count == 4 && sg_equal(kind, "stopped"))
+        add_fault(guard, answer, SG_UPDATES_STOPPED, field);
+    else if (count == 4 && sg_equal(kind, "at-risk"))
+        add_fault(guard, answer, SG_UPDATES_AT_RISK, field);
+    else if (count == 4 && sg_equal(kind, "exposed"))
+        add_fault(guard, answer, SG_PACKAGES_EXPOSED, field);
+}
+
+struct sg_packages_answer sg_parse_packages(struct slurmguard *guard, const char *output)
+{
+    struct sg_packages_answer answer = {.line = sg_last_line(guard, output)};
+    struct sg_names lines = sg_split(guard, output, "\n");
+
+    SG_EACH (line, &lines) {
+        struct sg_names fields = sg_split(guard, *line, "\t");
+
+        SG_EACH (field, &fields)
+            *field = sg_line(guard, *field);
+        if (fields.count >= 2)
+            take_line(guard, &fields, &answer);
+    }
+    return answer;
+}
+
+struct sg_packages_answer sg_load_packages(struct slurmguard *guard, const char *path)
+{
+    const char *text = sg_file_load(guard, path, NULL);
+
+    return sg_parse_packages(guard, text ? text : "");
+}
+
+struct sg_names sg_grouped_packages(struct slurmguard *guard,
+                                    const struct sg_packages_answer *answer)
+{
+    struct sg_names names = {0};
+
+    SG_EACH (group, &answer->groups)
+        sg_names_add_all(guard, &names, &group->installed);
+    return names;
+}
+
+bool sg_is_guarded_package(struct slurmguard *guard, const struct sg_names *globs, const char *name)
+{
+    if (sg_starts_with(name, "slurmguard") || sg_starts_with(name, "libslurmguard"))
+        return false;
+    SG_EACH (glob, globs)
+        if (fnmatch(sg_text(guard, "%.*s", (int)strcspn(*glob, ":"), *glob), name, 0) == 0)
+            return true;
+    return false;
+}
