@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "helper/operations.h"
 
 static enum sg_answer load_node(struct call *call, const node_info_t **info)
@@ -54,6 +55,7 @@ enum sg_answer describe_node(struct call *call)
         .invalid = state & NODE_STATE_INVALID_REG,
         .pending = pending_in(state),
         .slurmd_started = info->slurmd_start_time,
+        .last_busy = info->last_busy,
     };
     /* The controller's own "down" for a silent node is meant to end when slurmd is back. */
     if (view->down && !(info->reason && sg_equal(info->reason, "Not responding"))) {
@@ -222,4 +224,17 @@ enum sg_answer find_jobs_end(struct call *call)
             status = controller_failed(call, REFUSES_TO_ANSWER);
     }
     return status;
+}
+
+enum sg_answer find_last_job_end(struct call *call)
+{
+    uint64_t *end = call->answer;
+    job_info_msg_t *jobs = NULL;
+
+    if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+        return controller_failed(call, REFUSES_TO_ANSWER);
+    for (uint32_t i = 0; i < jobs->record_count; i++)
+        if (has_host(jobs->job_array[i].nodes, call->node))
+            *end = sg_max(*end, (uint64_t)jobs->job_array[i].end_time);
+    return SG_ANSWER_DONE;
 }

@@ -42,7 +42,7 @@ typedef enum sg_answer operation_function(struct call *call);
 
 operation_function describe_site, filter_hosts, describe_cluster;
 operation_function describe_node, find_presence, read_comment, describe_reboot_rules, set_comment,
-    set_reason, drain_node, ping_slurmd, find_jobs_end;
+    set_reason, drain_node, ping_slurmd, find_jobs_end, find_last_job_end;
 operation_function describe_power_saving, set_kept_on;
 operation_function count_nodes, list_nodes, list_partitions;
 operation_function list_reservations, make_reservation, change_reservation, remove_reservation;

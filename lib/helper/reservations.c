@@ -23,6 +23,9 @@ enum sg_answer list_reservations(struct call *call)
             .is_maint = one->flags & RESERVE_FLAG_MAINT,
             .is_overlap = one->flags & RESERVE_FLAG_OVERLAP,
             .has_all_nodes = one->flags & RESERVE_FLAG_ALL_NODES,
+            .is_flex = one->flags & RESERVE_FLAG_FLEX,
+            .is_floating = one->flags & RESERVE_FLAG_TIME_FLOAT,
+            .has_any_nodes = one->flags & RESERVE_FLAG_ANY_NODES,
             .covers_node = *call->node && has_host(one->node_list, call->node),
             .burst_buffer = one->burst_buffer,
 #if SINCE(23, 2)

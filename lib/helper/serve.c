@@ -14,6 +14,7 @@ static operation_function *const functions[SG_OPERATION_COUNT] = {
     [SG_DRAIN_NODE] = drain_node,
     [SG_ASK_JOBS_END] = find_jobs_end,
     [SG_PEEK_JOBS_END] = find_jobs_end,
+    [SG_ASK_LAST_JOB_END] = find_last_job_end,
     [SG_ASK_POWER_SAVING] = describe_power_saving,
     [SG_SET_KEPT_ON] = set_kept_on,
     [SG_COUNT_NODES] = count_nodes,

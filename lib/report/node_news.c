@@ -24,6 +24,8 @@ static const char *describe_wait(enum sg_obstacle obstacle)
         return "a random delay spreads the restarts";
     case SG_NO_SLOT:
         return "other nodes hold all slots";
+    case SG_RESERVATION:
+        return "a reservation of the site's is in the way";
     case SG_TRIAL:
         return "the update is waiting for a trial to end";
     case SG_TRIAL_FAULT:

@@ -79,7 +79,7 @@ static inline enum sg_readiness sg_not_yet(struct sg_wait *wait, enum sg_obstacl
     return SG_NOT_YET;
 }
 
-#define SG_JOB_GOT_IN "a job has started beside it, because the controller had lost the fence"
+#define SG_JOB_GOT_IN "a job has started beside it, although the node was closed"
 
 /* How long systemd and slurmd each get for what usually takes a moment. */
 #define SG_SETTLE_TIME (30 * SG_SEC)

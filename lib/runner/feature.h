@@ -7,6 +7,9 @@
 #include "runner/actions.h"
 #include "slurm/reservations.h"
 
+typedef bool sg_list_rule(struct sg_run *run, const struct sg_entry *entry,
+                          const struct sg_reservations *list, struct sg_wait *wait);
+
 struct sg_feature {
     /* Rules, in the order in which a request meets them. Each returns true, or fills `wait`. */
 
@@ -22,6 +25,9 @@ struct sg_feature {
     /* Sees the controller's list before the node gets a fence or a gap. "Done" allows that. */
     enum sg_answer (*allows_reserving)(struct slurmguard *guard, const struct sg_reservations *list,
                                        struct sg_error *error);
+
+    /* By the list that was just read, before the fence or a gap is made or kept for it. */
+    sg_list_rule *admits_fence, *admits_gap;
 
     /* Behind the fence: takes what the action needs before its effect. */
     bool (*claim)(struct sg_run *run, const struct sg_action *action, struct sg_wait *wait);

@@ -66,16 +66,40 @@ void sg_extend_fence(struct sg_run *run, const struct sg_draft *draft)
         fence->length = sg_max(fence->length, length_for(draft));
 }
 
-static enum sg_answer ask_for_fence(struct sg_run *run, bool over_jobs, struct sg_error *error)
+/* For each request that the plan is yet to meet. A typed one is in no file, and goes ahead. */
+static bool rules_admit_fence(struct sg_run *run, const struct sg_reservations *list,
+                              struct sg_wait *wait)
 {
-    return sg_renew_fence(run->guard, &run->progress, &run->fence, over_jobs,
-                          !sg_skips(run, SG_HOLD), error);
+    struct sg_requests requests = {0};
+
+    if (run->driver == SG_RUNNER && !sg_requests_list(run->guard, &requests, &wait->cause))
+        return sg_blocked(wait, SG_NO_STORAGE);
+    SG_EACH (request, &requests) {
+        const struct sg_action *action = sg_find_unfinished(&run->progress.plan, request->name);
+        struct sg_entry entry = sg_entry_of(request, &run->progress);
+
+        if (!action || action->state != SG_PLANNED || action->is_propagated)
+            continue;
+        SG_EACH_FEATURE (feature, admits_fence)
+            if (!(*feature)->admits_fence(run, &entry, list, wait))
+                return false;
+    }
+    return true;
 }
 
 bool sg_make_fence(struct sg_run *run, bool over_jobs, bool is_first_try, struct sg_wait *wait)
 {
-    enum sg_answer answer = ask_for_fence(run, over_jobs, &wait->cause);
+    struct sg_reservations list;
+    enum sg_answer answer =
+        sg_list_for_fence(run->guard, &run->progress, &run->fence, &list, &wait->cause);
 
+    if (answer == SG_ANSWER_DONE && !rules_admit_fence(run, &list, wait)) {
+        run->progress.fence.may_exist = !is_first_try;
+        return false;
+    }
+    if (answer == SG_ANSWER_DONE)
+        answer = sg_renew_listed_fence(run->guard, &run->progress, &run->fence, &list, over_jobs,
+                                       !sg_skips(run, SG_HOLD), &wait->cause);
     if (answer == SG_ANSWER_DONE)
         return true;
     if (answer == SG_ANSWER_FAILED)
@@ -104,6 +128,35 @@ bool sg_fence_is_saved(const struct sg_run *run, struct sg_wait *wait)
                        "the node is closed, and the controller needs a few seconds to save that");
 }
 
+/* One that has come and gone has left its end on the node, but so does a return to service. */
+static bool has_had_job(struct sg_run *run, const struct sg_action *action,
+                        const struct sg_node *node)
+{
+    const struct sg_progress *progress = &run->progress;
+    uint64_t end = 0;
+
+    if (node->allocated || node->completing)
+        return true;
+    return action->planned_at && node->last_busy > progress->before.last_busy &&
+           sg_ask(run->guard, &progress->address, SG_ASK_LAST_JOB_END, NULL, &end, NULL) ==
+               SG_ANSWER_DONE &&
+           (int64_t)end > progress->before.last_busy &&
+           (int64_t)end >= sg_wall_time_of(action->planned_at);
+}
+
+void sg_note_job_that_got_in(struct sg_run *run, const struct sg_node *node)
+{
+    struct sg_progress *progress = &run->progress;
+
+    /* Without the time, this plan has not seen the node closed and idle. */
+    if (!progress->fence.may_exist || progress->is_forced || !progress->before.last_busy)
+        return;
+    SG_EACH (action, &progress->plan)
+        if (sg_is_unfinished(action) && action->state != SG_PLANNED && !action->failures &&
+            !action->has_met_job && sg_type_of(action->kind)->needs_idle_node)
+            action->has_met_job = has_had_job(run, action, node);
+}
+
 /* The gate keeps further actions away from such a job, but cannot stop the one that runs. */
 static void report_job_that_got_in(struct sg_run *run)
 {
@@ -111,24 +164,31 @@ static void report_job_that_got_in(struct sg_run *run)
     struct sg_report work;
     struct sg_node node;
 
-    if (!running || !sg_ask_node(run->guard, &run->progress.address, &node, NULL) ||
-        !(node.allocated || node.completing))
+    if (!running || (running->has_met_job && !run->fence.was_lost) ||
+        !sg_ask_node(run->guard, &run->progress.address, &node, NULL) ||
+        !has_had_job(run, running, &node))
         return;
     sg_look(run->guard, 0, &work, NULL);
     running->has_met_job = true;
     sg_progress_store(run->guard, &run->progress, NULL);
     sg_announce(run->guard, SG_EVENT_BLOCKED, running->name,
-                sg_text(run->guard, "the fence was lost, and a job has started beside %s: %s",
+                sg_text(run->guard, "%s, and a job has started beside %s: %s",
+                        run->fence.was_lost ? "the fence was lost"
+                                            : "a MAINT or OVERLAP reservation passes the fence",
                         sg_subject(run->guard, running->kind, running->name),
-                        work.verdict == SLURMGUARD_BUSY ? work.reason : "it holds the node"));
+                        work.verdict == SLURMGUARD_BUSY     ? work.reason
+                        : node.allocated || node.completing ? "it holds the node"
+                                                            : "it has ended"));
 }
 
 void sg_keep_fence(struct sg_run *run, struct sg_wait *wait)
 {
     if (!run->progress.fence.may_exist)
         return;
-    if (sg_now() >= run->fence.renew_at && ask_for_fence(run, true, NULL) == SG_ANSWER_DONE &&
-        run->fence.was_lost)
+    if (sg_now() >= run->fence.renew_at &&
+        sg_renew_fence(run->guard, &run->progress, &run->fence, true, !sg_skips(run, SG_HOLD),
+                       NULL) == SG_ANSWER_DONE &&
+        (run->fence.was_lost || run->fence.may_be_passed))
         report_job_that_got_in(run);
     sg_wake_at(wait, run->fence.renew_at);
 }

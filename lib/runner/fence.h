@@ -25,3 +25,6 @@ bool sg_fence_is_saved(const struct sg_run *run, struct sg_wait *wait);
 
 /* Renews the fence when that is due, and sets `wait` to end in time for the next renewal. */
 void sg_keep_fence(struct sg_run *run, struct sg_wait *wait);
+
+/* Marks the actions beside which a job has started all the same, so that none ends as a success. */
+void sg_note_job_that_got_in(struct sg_run *run, const struct sg_node *node);

@@ -119,11 +119,8 @@ static enum sg_answer raise_fence(struct attempt *attempt, bool obeys_hold)
 {
     const struct sg_progress *progress = attempt->progress;
     bool is_closing = progress->phase == SG_CLOSING;
-    enum sg_answer answer = sg_list_reservations(
-        attempt->guard, &progress->address, SG_LIST_RESERVATIONS, &attempt->list, attempt->error);
+    enum sg_answer answer = SG_ANSWER_DONE;
 
-    if (answer != SG_ANSWER_DONE)
-        return answer;
     if (obeys_hold)
         answer = sg_may_reserve(attempt->guard, &attempt->list, attempt->error);
     if (answer != SG_ANSWER_DONE && is_closing)
@@ -145,13 +142,41 @@ static sg_usec longest_unseen(const struct attempt *attempt, bool saves_power)
     return sg_max(SHORTEST_UNSEEN, sg_min(attempt->list.count * UNSEEN_PER_RESERVATION, SG_MINUTE));
 }
 
-enum sg_answer sg_renew_fence(struct slurmguard *guard, const struct sg_progress *progress,
-                              struct sg_fence_watch *watch, bool over_jobs, bool obeys_hold,
-                              struct sg_error *error)
+static bool may_be_passed(const struct sg_reservations *list)
 {
-    struct attempt attempt = {guard, progress, .over_jobs = over_jobs, .error = error};
+    SG_EACH (one, &list->of_site)
+        if (one->is_maint || one->is_overlap)
+            return true;
+    return false;
+}
+
+static void retry_soon(const struct sg_fence *fence, struct sg_fence_watch *watch)
+{
+    watch->renew_at = sg_now() + (fence->is_for_maintenance ? SHORTEST_UNSEEN : RENEWAL_RETRY);
+}
+
+enum sg_answer sg_list_for_fence(struct slurmguard *guard, const struct sg_progress *progress,
+                                 struct sg_fence_watch *watch, struct sg_reservations *list,
+                                 struct sg_error *error)
+{
+    watch->asked_at = sg_now();
+
+    enum sg_answer answer =
+        sg_list_reservations(guard, &progress->address, SG_LIST_RESERVATIONS, list, error);
+
+    if (answer != SG_ANSWER_DONE)
+        retry_soon(&progress->fence, watch);
+    return answer;
+}
+
+enum sg_answer sg_renew_listed_fence(struct slurmguard *guard, const struct sg_progress *progress,
+                                     struct sg_fence_watch *watch,
+                                     const struct sg_reservations *list, bool over_jobs,
+                                     bool obeys_hold, struct sg_error *error)
+{
+    struct attempt attempt = {guard, progress, *list, .over_jobs = over_jobs, .error = error};
     bool is_for_maintenance = progress->fence.is_for_maintenance, saves_power = false;
-    sg_usec asked_at = sg_now();
+    sg_usec asked_at = watch->asked_at;
     enum sg_answer answer = raise_fence(&attempt, obeys_hold), power = SG_ANSWER_DONE;
     struct sg_error power_fault;
 
@@ -162,7 +187,7 @@ enum sg_answer sg_renew_fence(struct slurmguard *guard, const struct sg_progress
         answer = power;
     }
     if (answer != SG_ANSWER_DONE) {
-        watch->renew_at = sg_now() + (is_for_maintenance ? SHORTEST_UNSEEN : RENEWAL_RETRY);
+        retry_soon(&progress->fence, watch);
         return answer;
     }
 
@@ -173,11 +198,24 @@ enum sg_answer sg_renew_fence(struct slurmguard *guard, const struct sg_progress
 
     /* One that is too young was made anew by a request whose answer we did not get. */
     watch->was_lost = !was_up || (watch->seen_at && watch->seen_at + age + 2 * SG_SEC < asked_at);
+    watch->may_be_passed = may_be_passed(list);
     watch->seen_at = sg_now();
     watch->unsaved_for = SG_SAVE_TIME - sg_min(age, SG_SAVE_TIME);
     watch->renew_at = asked_at + longest_unseen(&attempt, saves_power);
     sg_explain(&watch->power_fault, "%s", power == SG_ANSWER_DONE ? "" : power_fault.text);
     return answer;
+}
+
+enum sg_answer sg_renew_fence(struct slurmguard *guard, const struct sg_progress *progress,
+                              struct sg_fence_watch *watch, bool over_jobs, bool obeys_hold,
+                              struct sg_error *error)
+{
+    struct sg_reservations list;
+    enum sg_answer answer = sg_list_for_fence(guard, progress, watch, &list, error);
+
+    return answer
+               ? answer
+               : sg_renew_listed_fence(guard, progress, watch, &list, over_jobs, obeys_hold, error);
 }
 
 enum sg_answer sg_check_maintenance(struct slurmguard *guard, const struct sg_address *address,

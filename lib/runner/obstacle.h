@@ -17,6 +17,7 @@ enum sg_obstacle {
     SG_UNFINISHED,
     SG_TRIAL,
     SG_TRIAL_FAULT,
+    SG_RESERVATION,
     SG_START_LIMIT,
     SG_CONTROLLER_JOB,
     SG_NO_SLOT,

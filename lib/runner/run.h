@@ -76,6 +76,7 @@ struct sg_overdue {
 struct sg_put_off {
     struct sg_wait wait; /* with `until`, for at least so long */
     uint64_t tries;
+    sg_usec refused_length; /* of a fence that a rule has refused; or 0 */
 };
 
 struct sg_run {

@@ -42,7 +42,8 @@ const struct sg_schema sg_node_schema = SG_SCHEMA(1, sg_node,
     SG_MEMBER(sg_node, SG_BOOL, invalid),
     SG_MEMBER(sg_node, SG_BOOL, would_be_resumed),
     SG_WORD_MEMBER(sg_node, pending, pending),
-    SG_MEMBER(sg_node, SG_NUMBER, slurmd_started));
+    SG_MEMBER(sg_node, SG_NUMBER, slurmd_started),
+    SG_MEMBER(sg_node, SG_NUMBER, last_busy));
 
 static const struct sg_schema slurmd_reply = SG_SCHEMA(1, sg_slurmd_reply,
     SG_MEMBER(sg_slurmd_reply, SG_NUMBER, pid),
@@ -122,6 +123,9 @@ static const struct sg_schema reservation = SG_SCHEMA(1, sg_reservation,
     SG_MEMBER(sg_reservation, SG_BOOL, is_maint),
     SG_MEMBER(sg_reservation, SG_BOOL, is_overlap),
     SG_MEMBER(sg_reservation, SG_BOOL, has_all_nodes),
+    SG_MEMBER(sg_reservation, SG_BOOL, is_flex),
+    SG_MEMBER(sg_reservation, SG_BOOL, is_floating),
+    SG_MEMBER(sg_reservation, SG_BOOL, has_any_nodes),
     SG_MEMBER(sg_reservation, SG_BOOL, covers_node),
     SG_MEMBER(sg_reservation, SG_STRING, burst_buffer),
     SG_MEMBER(sg_reservation, SG_STRING, comment));
@@ -167,6 +171,7 @@ const struct sg_operation_type sg_operations[] = {
     [SG_SET_REASON] = {"set-reason", &string, NULL, CONTROLLER},
     [SG_DRAIN_NODE] = {"drain", &string, NULL, CONTROLLER},
     [SG_ASK_JOBS_END] = {"jobs-end", &jobs, &running, CONTROLLER},
+    [SG_ASK_LAST_JOB_END] = {"last-job-end", NULL, &number, CONTROLLER},
     [SG_PEEK_JOBS_END] = {"peek-jobs-end", &jobs, &running, AT_ONCE(5)},
     [SG_ASK_POWER_SAVING] = {"power-saving", NULL, &power_saving, CONTROLLER},
     [SG_SET_KEPT_ON] = {"set-kept-on", &flag, NULL, CONTROLLER},

@@ -30,6 +30,8 @@ enum sg_operation {
     SG_DRAIN_NODE,        /* string: the reason, - */
     SG_ASK_JOBS_END,      /* sg_jobs, sg_running */
     SG_PEEK_JOBS_END,     /* sg_jobs, sg_running */
+    SG_ASK_LAST_JOB_END,  /* -, uint64_t: of any job that has had the node, or 0; it loads all jobs
+                           */
     SG_ASK_POWER_SAVING,  /* -, sg_power_saving */
     SG_SET_KEPT_ON,       /* bool: whether the node is to be in SuspendExcNodes, - */
 
@@ -59,14 +61,15 @@ extern const struct sg_operation_type sg_operations[SG_OPERATION_COUNT];
 /* The exit status. The library also uses these for its own refusals. */
 enum sg_answer {
     SG_ANSWER_DONE = 0,
-    SG_ANSWER_BUSY = 10,    /* a job is in the way */
-    SG_ANSWER_TAKEN = 11,   /* a reservation of that name exists, or every slot does */
-    SG_ANSWER_ENDLESS = 12, /* a job has no end that could be planned for */
-    SG_ANSWER_DENIED = 13,  /* the controller said no for another reason */
-    SG_ANSWER_FAILED = 14,  /* this leaves open whether the controller acted */
-    SG_ANSWER_INVALID = 15, /* no such node, partition or reservation */
-    SG_ANSWER_HELD = 16,    /* the node is held on the controller */
-    SG_ANSWER_STUCK = 17,   /* nodes that have failed hold every slot */
+    SG_ANSWER_BUSY = 10,     /* a job is in the way */
+    SG_ANSWER_TAKEN = 11,    /* a reservation of that name exists, or every slot does */
+    SG_ANSWER_ENDLESS = 12,  /* a job has no end that could be planned for */
+    SG_ANSWER_DENIED = 13,   /* the controller said no for another reason */
+    SG_ANSWER_FAILED = 14,   /* this leaves open whether the controller acted */
+    SG_ANSWER_INVALID = 15,  /* no such node, partition or reservation */
+    SG_ANSWER_HELD = 16,     /* the node is held on the controller */
+    SG_ANSWER_STUCK = 17,    /* nodes that have failed hold every slot */
+    SG_ANSWER_RESERVED = 18, /* a reservation of the site's is in the way */
 };
 
 /* How to reach this node's slurmd and its controller, also while that slurmd is down. */
@@ -122,6 +125,7 @@ struct sg_node {
     bool would_be_resumed; /* it was set down, and a registration would undo that */
     enum sg_pending pending;
     int64_t slurmd_started; /* by the node's clock, as its last registration said; 0 if none did */
+    int64_t last_busy;      /* when a job last ended on it, or it was last returned to service */
 };
 
 /* What the running slurmd says of itself. */
@@ -217,7 +221,8 @@ struct sg_reservation {
     int64_t start, end;
     const char *users, *accounts, *groups;    /* each a list with commas, or "" */
     bool is_maint, is_overlap, has_all_nodes; /* its flags */
-    bool covers_node;                         /* the one that has asked */
+    bool is_flex, is_floating, has_any_nodes;
+    bool covers_node; /* the one that has asked */
     const char *burst_buffer, *comment;
 
     uint64_t number; /* from slurm/reservations.h: of a fence or gap that has one, or 0 */

@@ -67,7 +67,7 @@ struct sg_action {
     uint64_t id;             /* of a task's request, and in the name of the unit that runs it */
     const char *failure;     /* why its command has failed */
     struct sg_names changes; /* "NAME FROM TO" for each package that it has changed */
-    bool has_met_job;        /* one started beside it, because the fence was lost */
+    bool has_met_job;        /* one started beside it, in spite of the fence */
     const char *old_kernel;  /* that ran before the reboot */
 
     /* Within one step only. */

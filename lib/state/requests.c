@@ -284,7 +284,7 @@ bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, 
     if (!load(guard, unit, &request))
         request =
             (struct sg_request){.name = unit, .origin = "", .if_stale = true, .first_at = sg_now()};
-    if (*origin && (!if_stale || request.if_stale))
+    if (!if_stale || (*origin && request.if_stale))
         request.origin = sg_text(guard, "%.*s", ORIGIN_MAX, origin);
     request.if_stale = request.if_stale && if_stale;
     request.last_at = sg_now();

@@ -86,7 +86,7 @@ static enum sg_answer reserve_from(struct sg_run *run, int64_t from, int64_t unt
     run->progress.gap = SG_GAP_WANTED;
     if (!sg_progress_store(run->guard, &run->progress, error))
         return SG_ANSWER_FAILED;
-    return sg_reserve_gap(run->guard, &run->progress.address, plan, error);
+    return sg_reserve_gap(run, plan, error);
 }
 
 /* The node always has a gap: at the end of its jobs if it can, and at the deadline otherwise. */
@@ -140,7 +140,7 @@ static enum sg_answer place_gap(struct sg_run *run, const struct sg_jobs *jobs, 
         return answer;
     /* Work that the controller knows nothing of has no end, and must not keep the node closed. */
     if (!running.end && sg_window_next(&run->settings->window, now) == now)
-        return sg_reserve_gap(run->guard, &run->progress.address, &gap->plan, error);
+        return sg_reserve_gap(run, &gap->plan, error);
     return reserve_from(run, running.end, 0, gap, error);
 }
 
@@ -162,8 +162,7 @@ static enum sg_answer reserve(struct sg_run *run, bool is_allocated, struct gap 
     plan->leases = gap->deadline ? 0 : gap->leases;
 
     /* The cheapest question first: most of a fleet may get no further. */
-    enum sg_answer answer =
-        run->progress.gap ? SG_ANSWER_DONE : sg_reserve_gap(run->guard, address, plan, error);
+    enum sg_answer answer = run->progress.gap ? SG_ANSWER_DONE : sg_reserve_gap(run, plan, error);
 
     if (answer != SG_ANSWER_DONE)
         return answer;
@@ -261,7 +260,8 @@ static void plan_gap(struct sg_run *run, const struct sg_queue *wanted, const st
         give_up(run);
         sg_try_later(overdue, gap.was_costly ? 4 * SG_SEC : SG_SEC,
                      gap.was_costly ? COSTLY_REPLAN : REPLAN);
-    } else if (answer == SG_ANSWER_TAKEN || answer == SG_ANSWER_STUCK) {
+    } else if (answer == SG_ANSWER_TAKEN || answer == SG_ANSWER_STUCK ||
+               answer == SG_ANSWER_RESERVED) {
         give_up(run);
         sg_try_later(overdue, 30 * SG_SEC, 10 * SG_MINUTE);
     } else {
@@ -285,7 +285,7 @@ static void shorten_gap(struct sg_run *run)
         return;
     *plan = (struct sg_gap_plan){sg_wall_seconds(), (int64_t)(run->progress.fence.length / SG_SEC),
                                  plan->leases, .over_jobs = true};
-    sg_reserve_gap(run->guard, &run->progress.address, plan, NULL);
+    sg_reserve_gap(run, plan, NULL);
     run->overdue.next_at = 0;
 }
 
@@ -308,15 +308,16 @@ static struct sg_queue list_wanted(struct sg_run *run)
 static bool has_use_for_gap(struct sg_run *run, const struct sg_queue *wanted)
 {
     struct sg_requests requests;
-    bool waits_for_trial = false;
+    bool waits_for_others = false;
 
     /* `hold` and `cancel` have no queue, and lift only a gap that nothing is left to use. */
     if (run->driver == SG_CLEANUP)
         return sg_features_allow(run->guard, 0, &(struct sg_wait){0}) &&
                (!sg_requests_list(run->guard, &requests, NULL) || requests.count);
     SG_EACH (entry, &run->queue)
-        waits_for_trial |= sg_is_trial(entry->own.obstacle);
-    return sg_overdue_calls_for(run, SG_OVERDUE_RESERVE) && (wanted->count || !waits_for_trial);
+        waits_for_others |=
+            sg_is_trial(entry->own.obstacle) || entry->own.obstacle == SG_RESERVATION;
+    return sg_overdue_calls_for(run, SG_OVERDUE_RESERVE) && (wanted->count || !waits_for_others);
 }
 
 static void keep_gap(struct sg_run *run, const struct sg_queue *wanted, struct sg_wait *wait)

@@ -76,15 +76,36 @@ static enum sg_answer move_gap(struct slurmguard *guard, const struct sg_reserva
     return sg_ask(guard, list->address, SG_CHANGE_RESERVATION, &wanted, NULL, error);
 }
 
-enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
-                              const struct sg_gap_plan *plan, struct sg_error *error)
+/* One request that may have the gap is enough. A closed node has no queue, and keeps its gap. */
+static bool rules_admit_gap(struct sg_run *run, const struct sg_reservations *list,
+                            struct sg_error *error)
 {
+    SG_EACH (entry, &run->queue) {
+        struct sg_wait wait = {0};
+
+        SG_EACH_FEATURE (feature, admits_gap)
+            if (!wait.obstacle)
+                (*feature)->admits_gap(run, entry, list, &wait);
+        if (!wait.obstacle)
+            return true;
+        sg_explain(error, "%s", wait.cause.text);
+    }
+    return run->queue.count == 0;
+}
+
+enum sg_answer sg_reserve_gap(struct sg_run *run, const struct sg_gap_plan *plan,
+                              struct sg_error *error)
+{
+    struct slurmguard *guard = run->guard;
+    const struct sg_address *address = &run->progress.address;
     struct sg_reservations list;
     enum sg_answer answer =
         sg_list_reservations(guard, address, SG_LIST_RESERVATIONS, &list, error);
 
     if (answer == SG_ANSWER_DONE)
         answer = check_gap(guard, &list, plan, error);
+    if (answer == SG_ANSWER_DONE && !rules_admit_gap(run, &list, error))
+        return SG_ANSWER_RESERVED;
     if (answer != SG_ANSWER_DONE || !plan->start)
         return answer;
 

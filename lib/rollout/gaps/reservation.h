@@ -4,5 +4,5 @@
 #include "runner/run.h"
 
 /* Makes or moves it. */
-enum sg_answer sg_reserve_gap(struct slurmguard *guard, const struct sg_address *address,
-                              const struct sg_gap_plan *plan, struct sg_error *error);
+enum sg_answer sg_reserve_gap(struct sg_run *run, const struct sg_gap_plan *plan,
+                              struct sg_error *error);

@@ -78,6 +78,7 @@ enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_err
         run->doubted_at = sg_now();
         return SG_UNKNOWN;
     }
+    sg_note_job_that_got_in(run, &node);
 
     enum sg_finding finding = sg_follow_site_reboot(run, &unit, &node, cause);
 
