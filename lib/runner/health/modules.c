@@ -178,7 +178,8 @@ bool sg_find_lacking_modules(struct slurmguard *guard, bool nvidia_too, const ch
             ? ""
             : sg_text(guard,
                       "the kernel %s, which would boot, lacks a module that is loaded now: %.600s; "
-                      "build or install it for that kernel",
+                      "build or install it for that kernel, or install the kernel's headers if a "
+                      "service builds it",
                       next, lacking);
     return true;
 }

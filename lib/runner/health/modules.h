@@ -10,7 +10,7 @@ bool sg_next_kernel(struct slurmguard *guard, const char **release, struct sg_er
 bool sg_find_replaced_modules(struct slurmguard *guard, struct sg_names *reasons,
                               struct sg_error *error);
 
-/* `lack` is "" if the kernel that would boot has each module that is loaded now. */
+/* `lack` is "" if the kernel that would boot has or will get each module that is loaded now. */
 bool sg_find_lacking_modules(struct slurmguard *guard, bool nvidia_too, const char **lack,
                              struct sg_error *error);
 
