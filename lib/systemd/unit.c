@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <systemd/sd-login.h>
 #include <unistd.h>
 
@@ -259,9 +260,20 @@ bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *un
     return known && sg_pool_is_whole(guard, error);
 }
 
-bool sg_unit_has_lasting_file(const struct sg_unit *unit)
+bool sg_unit_ask_if_installed(struct slurmguard *guard, const char *name, bool *is_installed,
+                              struct sg_error *error)
 {
-    return *unit->file == '/' && !sg_starts_with(unit->file, "/run/systemd/transient/");
+    sd_bus_message *reply = NULL;
+    const char *path = "";
+    struct stat file;
+
+    if (!sg_bus_property(guard, name, SG_BUS_UNIT, "FragmentPath", &reply, error))
+        return false;
+    sd_bus_message_read(reply, "s", &path);
+    *is_installed = !sg_starts_with(path, "/run/systemd/transient/") && stat(path, &file) == 0 &&
+                    S_ISREG(file.st_mode);
+    sd_bus_message_unref(reply);
+    return true;
 }
 
 bool sg_unit_would_kill(const struct sg_unit *unit, pid_t pid)

@@ -44,8 +44,12 @@ bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *un
 /* For any kind of unit. False also if systemd does not answer. */
 bool sg_unit_is_active(struct slurmguard *guard, const char *name);
 
-/* Unlike one that systemd-run has made, or a mount that systemd has only noticed. */
-bool sg_unit_has_lasting_file(const struct sg_unit *unit);
+/*
+ * Whether it has a file that outlasts a boot. One that is removed or masked has none, nor has one
+ * that systemd-run has made, or a mount that systemd has only noticed.
+ */
+bool sg_unit_ask_if_installed(struct slurmguard *guard, const char *name, bool *is_installed,
+                              struct sg_error *error);
 
 /* Whether stopping the unit would kill that process. */
 bool sg_unit_would_kill(const struct sg_unit *unit, pid_t pid);

@@ -26,14 +26,17 @@ bool sg_units_loaded(struct slurmguard *guard, const char *pattern,
 {
     sd_bus_message *reply = NULL;
     const char *name, *load_state;
+    /* systemd names each once, and a node may have thousands of mounts. */
+    const struct sg_names earlier = *units;
 
     if (!sg_bus_call(guard, error, "ListUnitsByPatterns", &reply, "asas", 0, 1, pattern))
         return false;
     sd_bus_message_enter_container(reply, 'a', "(ssssssouso)");
     while (sd_bus_message_read(reply, "(ssssssouso)", &name, NULL, &load_state, NULL, NULL, NULL,
                                NULL, NULL, NULL, NULL) > 0)
-        if (is_wanted(name) && (sg_is_slurmd_name(name) || !sg_equal(load_state, "not-found")))
-            sg_names_add(guard, units, name);
+        if (is_wanted(name) && (sg_is_slurmd_name(name) || !sg_equal(load_state, "not-found")) &&
+            !sg_names_has(&earlier, name))
+            SG_ADD(guard, units, &(const char *){sg_copy(guard, name)});
     sd_bus_message_unref(reply);
     return sg_pool_is_whole(guard, error);
 }
@@ -92,8 +95,8 @@ bool sg_units_matching(struct slurmguard *guard, const struct sg_names *patterns
            sg_units_loaded(guard, "nvidia-*.service", sg_is_guarded_by_default, units, error);
 }
 
-static bool add_related(struct slurmguard *guard, const char *unit, const char *property,
-                        struct sg_names *related, struct sg_error *error)
+static bool add_listed(struct slurmguard *guard, const char *unit, const char *property,
+                       struct sg_names *related, struct sg_error *error)
 {
     sd_bus_message *reply = NULL;
     const char *name;
@@ -101,12 +104,56 @@ static bool add_related(struct slurmguard *guard, const char *unit, const char *
     if (!sg_bus_property(guard, unit, SG_BUS_UNIT, property, &reply, error))
         return false;
     sd_bus_message_enter_container(reply, 'a', "s");
-    /* Nothing restarts a slice or a device, and they depend on no service. */
     while (sd_bus_message_read(reply, "s", &name) > 0)
-        if (!sg_ends_with(name, ".slice") && !sg_ends_with(name, ".device"))
-            sg_names_add(guard, related, name);
+        sg_names_add(guard, related, name);
     sd_bus_message_unref(reply);
     return sg_pool_is_whole(guard, error);
+}
+
+static bool add_related(struct slurmguard *guard, const char *unit, const char *property,
+                        struct sg_names *related, struct sg_error *error)
+{
+    struct sg_names listed = {0};
+
+    if (!add_listed(guard, unit, property, &listed, error))
+        return false;
+    /* Nothing restarts a slice or a device, and they depend on no service. */
+    SG_EACH (name, &listed)
+        if (!sg_ends_with(*name, ".slice") && !sg_ends_with(*name, ".device"))
+            sg_names_add(guard, related, *name);
+    return sg_pool_is_whole(guard, error);
+}
+
+bool sg_unit_ask_if_wanted_at_boot(struct slurmguard *guard, const char *unit, bool *is_wanted,
+                                   struct sg_error *error)
+{
+    const char *goal = sg_bus_text(guard, "default.target", SG_BUS_UNIT, "Id");
+    struct sg_names wanting = {0};
+
+    sg_names_add(guard, &wanting, unit);
+    /* The list grows as it is walked. On a cloud node, a boot script starts slurmd. */
+    for (size_t i = 0; i < wanting.count; i++) {
+        const char *name = wanting.at[i];
+
+        *is_wanted = sg_equal(name, goal) || sg_equal(name, "multi-user.target") ||
+                     sg_ends_with(name, ".device") || sg_is_slurmd_name(name);
+        if (*is_wanted)
+            return true;
+        /* systemd has this property from 249 on. */
+        add_listed(guard, name, "UpheldBy", &wanting, NULL);
+        if (!add_listed(guard, name, "WantedBy", &wanting, error) ||
+            !add_listed(guard, name, "RequiredBy", &wanting, error) ||
+            !add_listed(guard, name, "BoundBy", &wanting, error))
+            return false;
+    }
+    return sg_pool_is_whole(guard, error);
+}
+
+bool sg_unit_is_started_on_demand(struct slurmguard *guard, const char *unit)
+{
+    struct sg_names triggers = {0};
+
+    return add_listed(guard, unit, "TriggeredBy", &triggers, NULL) && triggers.count;
 }
 
 static bool add_restarting(struct slurmguard *guard, const char *unit, struct sg_names *units,

@@ -31,6 +31,12 @@ bool sg_units_matching(struct slurmguard *guard, const struct sg_names *patterns
 bool sg_units_needed_by(struct slurmguard *guard, const char *unit, struct sg_names *units,
                         struct sg_error *error);
 
+/* Whether a boot, a device or slurmd pulls the unit in, by however many steps. */
+bool sg_unit_ask_if_wanted_at_boot(struct slurmguard *guard, const char *unit, bool *is_wanted,
+                                   struct sg_error *error);
+/* By a timer, a socket or a path. */
+bool sg_unit_is_started_on_demand(struct slurmguard *guard, const char *unit);
+
 /* The units whose restart reaches a unit, by however many steps. */
 struct sg_links {
     const char *unit;

@@ -1,7 +1,5 @@
 #include "runner/health/baseline.h"
 
-#include <string.h>
-
 #include "runner/health/modules.h"
 #include "runner/health/mounts.h"
 #include "slurm/controller.h"
@@ -25,7 +23,8 @@ struct baseline {
 // clang-format off
 static const struct sg_schema mount_schema = SG_SCHEMA(1, sg_mount,
     SG_MEMBER(sg_mount, SG_STRING, path),
-    SG_MEMBER(sg_mount, SG_STRING, unit));
+    SG_MEMBER(sg_mount, SG_STRING, unit),
+    SG_MEMBER(sg_mount, SG_BOOL, is_unconfigured));
 
 static const struct sg_schema schema = SG_SCHEMA(1, baseline,
     SG_MEMBER(baseline, SG_NUMBER, plan),
@@ -44,14 +43,10 @@ bool sg_boot_is_over(struct slurmguard *guard, struct sg_error *error)
            sg_fail(error, "the boot has not finished; systemctl list-jobs shows what is left");
 }
 
-/* Not ours, not a user's session, and not one connection to a socket, as in sshd@3-ADDRESS. */
+/* The manager of a user who lingers starts with the boot, and is still that user's. */
 static bool belongs_to_the_system(const char *unit)
 {
-    const char *instance = strchr(unit, '@');
-    size_t digits = instance ? strspn(instance + 1, "0123456789") : 0;
-
-    return !sg_starts_with(unit, "slurmguard") && !sg_starts_with(unit, "user@") &&
-           !(digits && instance[1 + digits] == '-');
+    return !sg_starts_with(unit, "slurmguard") && !sg_starts_with(unit, "user@");
 }
 
 static bool note_services(struct slurmguard *guard, const struct sg_names *patterns,
@@ -65,20 +60,14 @@ static bool note_services(struct slurmguard *guard, const struct sg_names *patte
         return false;
     SG_EACH (name, &loaded) {
         const char *state = sg_bus_text(guard, *name, SG_BUS_UNIT, "SubState");
-        bool is_guarded = sg_names_has(&guarded.all, *name);
-        struct sg_unit unit;
 
         if (!*state)
             return sg_fail(error, "systemd does not say whether %s runs", *name);
-        /* A script that has exited may have left the daemon of a guarded one behind. */
-        if (!sg_equal(state, "running") && !(is_guarded && sg_equal(state, "exited")))
-            continue;
-        if (!sg_unit_read(guard, *name, &unit, error))
-            return false;
-        if (!sg_unit_has_lasting_file(&unit))
+        /* A script that has exited has set something up, or left a daemon behind. */
+        if (!sg_equal(state, "running") && !sg_equal(state, "exited"))
             continue;
         SG_ADD(guard, &baseline->services, name);
-        if (is_guarded)
+        if (sg_names_has(&guarded.all, *name))
             SG_ADD(guard, &baseline->guarded, name);
     }
     return true;
@@ -106,9 +95,16 @@ bool sg_take_baseline(struct slurmguard *guard, int64_t plan, const struct sg_no
 }
 
 struct comparison {
-    struct sg_names differences;
+    struct sg_error differences;
     const char *changing; /* a unit that systemd is at work on, or NULL */
 };
+
+static void add_difference(struct comparison *comparison, const char *difference)
+{
+    const char *earlier = comparison->differences.text;
+
+    sg_explain(&comparison->differences, "%s%s%s", earlier, *earlier ? "; " : "", difference);
+}
 
 static bool compare_drain(struct slurmguard *guard, const struct baseline *baseline,
                           const struct sg_address *address, struct comparison *comparison,
@@ -121,11 +117,12 @@ static bool compare_drain(struct slurmguard *guard, const struct baseline *basel
     if (!sg_ask_node(guard, address, &node, error))
         return false;
     if (!node.drained)
-        sg_names_add(guard, &comparison->differences,
-                     sg_text(guard,
-                             "the node was drained (%.200s) and no longer is; drain it again or, "
-                             "if it is to take jobs, cancel the maintenance with slurmguard cancel",
-                             baseline->reason));
+        add_difference(
+            comparison,
+            sg_text(guard,
+                    "the node was drained (%.200s) and no longer is; drain it again or, "
+                    "if it is to take jobs, cancel the maintenance with slurmguard cancel",
+                    baseline->reason));
     return true;
 }
 
@@ -142,35 +139,64 @@ static bool compare_mounts(struct slurmguard *guard, const struct baseline *base
             return false;
         if (unit.state == SG_UNIT_CHANGING)
             comparison->changing = unit.name;
-        sg_names_add(guard, &comparison->differences,
-                     sg_text(guard, "%s is not mounted", mount->path));
+        add_difference(comparison, sg_text(guard, "%s is not mounted", mount->path));
     }
     return true;
+}
+
+/* A boot script may start a service that no unit wants. That shows only when the service fails. */
+static bool has_failed_since_the_boot(struct slurmguard *guard, const struct sg_unit *unit)
+{
+    return unit->state == SG_UNIT_FAILED && unit->started_at &&
+           unit->started_at < sg_bus_manager_time(guard, "FinishTimestampMonotonic") &&
+           !sg_unit_is_started_on_demand(guard, unit->name);
+}
+
+/* It is asked after the maintenance, which may have removed or disabled the service. */
+static bool ask_if_a_boot_starts(struct slurmguard *guard, const struct sg_unit *unit, bool *starts,
+                                 struct sg_error *error)
+{
+    if (!sg_unit_ask_if_installed(guard, unit->name, starts, error))
+        return false;
+    return !*starts || has_failed_since_the_boot(guard, unit) ||
+           sg_unit_ask_if_wanted_at_boot(guard, unit->name, starts, error);
+}
+
+/* For a service that does not run. NULL if that is in order. */
+static const char *describe_fault(struct slurmguard *guard, const struct sg_unit *unit,
+                                  bool is_guarded)
+{
+    bool has_succeeded = sg_equal(unit->result, "success");
+
+    if (*unit->failed_dependency)
+        return sg_text(guard, "is kept down by the failure of %s", unit->failed_dependency);
+    /* With "success", a condition has kept it from starting. */
+    if (unit->state == SG_UNIT_FAILED && !has_succeeded)
+        return "has failed";
+    if (is_guarded || (unit->state == SG_UNIT_STOPPED && has_succeeded && !unit->exited_by_itself))
+        return "is not running";
+    return NULL;
 }
 
 static bool compare_services(struct slurmguard *guard, const struct baseline *baseline,
                              struct comparison *comparison, struct sg_error *error)
 {
     SG_EACH (name, &baseline->services) {
-        const char *difference = NULL;
         struct sg_unit unit;
+        bool counts = false;
 
-        if (!sg_unit_read(guard, *name, &unit, error))
+        if (!sg_unit_read(guard, *name, &unit, error) ||
+            (unit.state != SG_UNIT_RUNNING && !ask_if_a_boot_starts(guard, &unit, &counts, error)))
             return false;
-        if (unit.state == SG_UNIT_RUNNING)
+        if (!counts)
             continue;
+
+        const char *fault = describe_fault(guard, &unit, sg_names_has(&baseline->guarded, *name));
+
         if (unit.state == SG_UNIT_CHANGING)
             comparison->changing = unit.name;
-        if (*unit.failed_dependency)
-            difference = sg_text(guard, "%s is kept down by the failure of %s", *name,
-                                 unit.failed_dependency);
-        /* With "success", a condition has kept it from starting. */
-        else if (unit.state == SG_UNIT_FAILED && !sg_equal(unit.result, "success"))
-            difference = sg_text(guard, "%s has failed", *name);
-        else if (sg_names_has(&baseline->guarded, *name))
-            difference = sg_text(guard, "%s is not running", *name);
-        if (difference)
-            sg_names_add(guard, &comparison->differences, difference);
+        if (fault)
+            add_difference(comparison, sg_text(guard, "%s %s", *name, fault));
     }
     return true;
 }
@@ -202,10 +228,8 @@ enum sg_finding sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
         !sg_pool_is_whole(guard, cause))
         return SG_UNKNOWN;
 
-    const char *text = mismatch;
+    const char *others = comparison.differences.text;
 
-    SG_EACH (difference, &comparison.differences)
-        text = sg_text(guard, "%s%s%s", text, *text ? "; " : "", *difference);
-    sg_explain(cause, "%s", text);
-    return *mismatch || comparison.differences.count ? SG_BROKEN : SG_OVER;
+    sg_explain(cause, "%s%s%s", mismatch, *mismatch && *others ? "; " : "", others);
+    return *mismatch || *others ? SG_BROKEN : SG_OVER;
 }

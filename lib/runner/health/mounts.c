@@ -1,69 +1,29 @@
 #include "runner/health/mounts.h"
 
-#include <errno.h>
-#include <mntent.h>
-#include <stdio.h>
-#include <string.h>
-
+#include "runner/health/mount_table.h"
 #include "systemd/transient.h"
 #include "systemd/unit.h"
 #include "systemd/units.h"
 
 #define SYSTEM_MOUNTS "/proc/1/mounts"
+#define BUS_MOUNT "org.freedesktop.systemd1.Mount"
 #define AUTOMOUNT_TIMEOUT (20 * SG_SEC)
 /* systemd gives an automount up for good after five tries in this time. */
 #define AUTOMOUNT_PAUSE (10 * SG_SEC)
 
-static bool read_table(struct slurmguard *guard, const char *file,
-                       bool (*is_wanted)(const struct mntent *), struct sg_names *paths,
-                       struct sg_error *error)
-{
-    FILE *table = setmntent(file, "re");
-    struct mntent entry;
-    char line[8192];
-
-    *paths = (struct sg_names){0};
-    if (!table)
-        return errno == ENOENT || sg_fail(error, "cannot read %s: %s", file, strerror(errno));
-    while (getmntent_r(table, &entry, line, sizeof(line))) {
-        for (size_t end = strlen(entry.mnt_dir); end > 1 && entry.mnt_dir[--end] == '/';)
-            entry.mnt_dir[end] = '\0';
-        if (is_wanted(&entry))
-            sg_names_add(guard, paths, entry.mnt_dir);
-    }
-    endmntent(table);
-    return sg_pool_is_whole(guard, error);
-}
-
-static bool is_automount(const struct mntent *entry)
-{
-    return sg_equal(entry->mnt_type, "autofs");
-}
-
-static bool is_file_system(const struct mntent *entry)
-{
-    return !is_automount(entry);
-}
-
 static bool is_for_users(const struct mntent *entry)
 {
-    return hasmntopt(entry, "noauto") && (hasmntopt(entry, "user") || hasmntopt(entry, "users"));
+    return entry && hasmntopt(entry, "noauto") &&
+           (hasmntopt(entry, "user") || hasmntopt(entry, "users"));
 }
 
 /* systemd knows a line of fstab only from the next daemon-reload on. */
-static bool ask_if_set_up(struct slurmguard *guard, const struct sg_mount *mount, bool *is_set_up,
-                          struct sg_error *error)
+static bool ask_if_configured(struct slurmguard *guard, const struct sg_mount_table *fstab,
+                              const struct sg_mount *mount, bool *is_configured,
+                              struct sg_error *error)
 {
-    struct sg_names in_fstab, for_users;
-    struct sg_unit unit;
-
-    if (!read_table(guard, _PATH_MNTTAB, is_file_system, &in_fstab, error) ||
-        !read_table(guard, _PATH_MNTTAB, is_for_users, &for_users, error) ||
-        !sg_unit_read(guard, mount->unit, &unit, error))
-        return false;
-    *is_set_up = !sg_names_has(&for_users, mount->path) &&
-                 (sg_names_has(&in_fstab, mount->path) || sg_unit_has_lasting_file(&unit));
-    return true;
+    *is_configured = sg_mount_at(&fstab->file_systems, mount->path) != NULL;
+    return *is_configured || sg_unit_ask_if_installed(guard, mount->unit, is_configured, error);
 }
 
 /* The kernel's own come and go with its modules, and with what uses them. */
@@ -72,26 +32,66 @@ static bool is_mount_of_data(const char *unit)
     return !sg_starts_with(unit, "proc-") && !sg_starts_with(unit, "sys-");
 }
 
+static bool is_timer_of_the_site(const char *unit)
+{
+    return !sg_starts_with(unit, "slurmguard");
+}
+
+/* Since when a command that a timer has started is at work, such as a backup; 0 if none is. */
+static bool find_timed_work(struct slurmguard *guard, sg_usec *since, struct sg_error *error)
+{
+    sg_usec booted_at = sg_bus_manager_time(guard, "FinishTimestampMonotonic");
+    struct sg_names timers = {0};
+    struct sg_unit unit;
+
+    *since = 0;
+    if (!sg_units_loaded(guard, "*.timer", is_timer_of_the_site, &timers, error))
+        return false;
+    SG_EACH (timer, &timers) {
+        const char *name = sg_bus_text(guard, *timer, "org.freedesktop.systemd1.Timer", "Unit");
+
+        /* One that began during the boot would be blamed for all that the boot has mounted. */
+        if (*name && sg_unit_read(guard, name, &unit, NULL) && unit.state == SG_UNIT_CHANGING &&
+            booted_at && unit.started_at > booted_at)
+            *since = sg_max(*since, unit.started_at);
+    }
+    return true;
+}
+
+static bool has_appeared_since(struct slurmguard *guard, const char *name, sg_usec time)
+{
+    struct sg_unit unit;
+
+    return time && sg_unit_read(guard, name, &unit, NULL) && unit.active_at > time;
+}
+
 bool sg_list_mounts(struct slurmguard *guard, struct sg_mounts *mounts, struct sg_error *error)
 {
-    struct sg_names units = {0}, mounted;
+    struct sg_mount_table mounted, fstab;
+    struct sg_names units = {0};
+    sg_usec timed_work;
 
     *mounts = (struct sg_mounts){0};
-    if (!read_table(guard, SYSTEM_MOUNTS, is_file_system, &mounted, error) ||
-        !sg_units_loaded(guard, "*.mount", is_mount_of_data, &units, error))
+    if (!sg_read_mount_table(guard, SYSTEM_MOUNTS, &mounted, error) ||
+        !sg_read_mount_table(guard, _PATH_MNTTAB, &fstab, error) ||
+        !sg_units_loaded(guard, "*.mount", is_mount_of_data, &units, error) ||
+        !find_timed_work(guard, &timed_work, error))
         return false;
     SG_EACH (unit, &units) {
-        struct sg_mount mount = {
-            sg_bus_text(guard, *unit, "org.freedesktop.systemd1.Mount", "Where"), *unit};
-        bool is_set_up;
+        struct sg_mount mount = {.path = sg_bus_text(guard, *unit, BUS_MOUNT, "Where"),
+                                 .unit = *unit};
+        const struct mntent *entry = sg_mount_at(&mounted.file_systems, mount.path);
+        bool is_configured;
 
         if (!*mount.path)
             return sg_fail(error, "systemd does not say where %s is mounted", *unit);
-        if (!sg_names_has(&mounted, mount.path))
+        if (!entry || is_for_users(sg_mount_at(&fstab.file_systems, mount.path)))
             continue;
-        if (!ask_if_set_up(guard, &mount, &is_set_up, error))
+        if (!ask_if_configured(guard, &fstab, &mount, &is_configured, error))
             return false;
-        if (is_set_up)
+        mount.is_unconfigured = !is_configured;
+        if (is_configured || (sg_mount_is_for_all_jobs(&mounted, entry) &&
+                              !has_appeared_since(guard, *unit, timed_work)))
             SG_ADD(guard, mounts, &mount);
     }
     return sg_pool_is_whole(guard, error);
@@ -113,25 +113,27 @@ static void look_into(struct slurmguard *guard, const struct sg_mount *mount)
 bool sg_find_lost_mounts(struct slurmguard *guard, const struct sg_mounts *earlier,
                          struct sg_mounts *lost, struct sg_error *error)
 {
-    struct sg_names mounted, on_demand;
+    struct sg_mount_table mounted, fstab;
     sg_usec deadline = sg_now() + AUTOMOUNT_TIMEOUT;
 
     *lost = (struct sg_mounts){0};
-    if (!read_table(guard, SYSTEM_MOUNTS, is_file_system, &mounted, error) ||
-        !read_table(guard, SYSTEM_MOUNTS, is_automount, &on_demand, error))
+    if (!sg_read_mount_table(guard, SYSTEM_MOUNTS, &mounted, error))
         return false;
     SG_EACH (mount, earlier)
-        if (!sg_names_has(&mounted, mount->path) && sg_names_has(&on_demand, mount->path) &&
-            sg_now() < deadline)
+        if (!sg_mount_at(&mounted.file_systems, mount->path) &&
+            sg_mount_at(&mounted.automounts, mount->path) && sg_now() < deadline)
             look_into(guard, mount);
-    if (!read_table(guard, SYSTEM_MOUNTS, is_file_system, &mounted, error))
+    if (!sg_read_mount_table(guard, SYSTEM_MOUNTS, &mounted, error) ||
+        !sg_read_mount_table(guard, _PATH_MNTTAB, &fstab, error))
         return false;
     SG_EACH (mount, earlier) {
-        bool is_lost = false;
+        bool is_wanted = true;
 
-        if (!sg_names_has(&mounted, mount->path) && !ask_if_set_up(guard, mount, &is_lost, error))
+        if (sg_mount_at(&mounted.file_systems, mount->path))
+            continue;
+        if (!mount->is_unconfigured && !ask_if_configured(guard, &fstab, mount, &is_wanted, error))
             return false;
-        if (is_lost)
+        if (is_wanted)
             SG_ADD(guard, lost, mount);
     }
     return sg_pool_is_whole(guard, error);

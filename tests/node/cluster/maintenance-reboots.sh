@@ -111,7 +111,8 @@ scenario_a_new_driver_is_loaded_behind_the_same_fence() {
     done
     on ctl systemctl restart slurmctld
     on n1 install_nvidia
-    # This file system does not come back from the boot.
+    # These file systems do not come back from the boot.
+    on n1 mount --mkdir -t tmpfs tmpfs /by-script
     on n1 sh -c 'mkdir /run/disk /scratch; echo "/run/disk/. /scratch none rbind,noauto" >>/etc/fstab; mount /scratch'
     on n1 delay_next_boot
     on n1 guard_packages 'nvidia-*' 'reboot = needed'
@@ -129,10 +130,13 @@ scenario_a_new_driver_is_loaded_behind_the_same_fence() {
     reboots_after n1 /usr/local/sbin/reboot-node
     on n1 wait_until status_says 'the boot has not finished'
     on n1 systemctl stop slow-boot
-    on n1 wait_until status_says 'not well after .*: /scratch is not mounted'
+    on n1 wait_until status_says 'not well after .*: /[a-z-]+ is not mounted; /[a-z-]+ is not mounted'
     expect on n1 job_is "$next" PENDING
 
     on n1 sh -c 'mkdir /run/disk; mount /scratch'
+    on n1 wake_runner
+    on n1 wait_until status_says 'not well after [^;]*: /by-script is not mounted'
+    on n1 mount -t tmpfs tmpfs /by-script
     on n1 wake_runner
     on n1 wait_until job_is "$next" COMPLETED
     on n1 await_clean_end

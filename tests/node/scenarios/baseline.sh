@@ -18,14 +18,13 @@ expect_task_leaves() {
 }
 
 scenario_what_a_task_breaks_keeps_the_node_closed_until_it_is_back() {
-    mkdir /scratch '/my data' /retired /stick /job
+    for name in license fabric optional broken; do private_service $name; done
+    systemctl add-wants multi-user.target license fabric broken
+    mkdir /scratch '/my data' /retired /stick
     printf '%s\n' 'tmpfs /scratch/ tmpfs defaults' 'tmpfs /my\040data tmpfs noauto' 'tmpfs /retired tmpfs defaults' \
         'tmpfs /stick tmpfs noauto,user' 'none /never nosuchfs nofail' >>/etc/fstab
     for path in /scratch '/my data' /retired /stick; do mount "$path"; done
-    mount -t tmpfs tmpfs /job
     mount_unit apps
-    systemd-mount --type=tmpfs --fsck=no tmpfs /transient
-    for name in license fabric optional broken; do private_service $name; done
     systemd-run --unit=passing sleep infinity
     systemctl kill --signal=KILL broken
     write_config 'units = fabric'
@@ -41,13 +40,15 @@ scenario_what_a_task_breaks_keeps_the_node_closed_until_it_is_back() {
     wait_until job_is "$(submit_job_that_needs "$needs_all")" FAILED
     repair
 
-    expect_task_leaves '' "$harm; umount /retired /stick /job /transient; sed -i /retired/d /etc/fstab
+    expect_task_leaves '' "$harm; umount /retired /stick; sed -i /retired/d /etc/fstab
         systemctl stop optional; systemctl kill --signal=KILL passing"
     expect_equal "$(task_field work detail | sed 's/.*task work: //; s/; /\n/g' | sort | paste -sd,)" \
         '/apps is not mounted,/my data is not mounted,/scratch is not mounted,fabric.service is not running,license.service has failed'
     job=$(submit_job_that_needs "$needs_all")
-    # The note outlasts the runner.
+    # The note outlasts the runner, also as release 1.2 wrote it.
     stop_runner
+    note=$(jq -c '.mounts |= map({path, unit})' /var/lib/slurmguard/baseline)
+    echo "$note" >/var/lib/slurmguard/baseline
     start_runner
     expect_job_is_kept_waiting "$job"
     repair

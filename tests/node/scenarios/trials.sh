@@ -47,6 +47,7 @@ scenario_a_trial_fails_if_the_node_gets_worse_and_markers_do_not_pile_up() {
 
     set_soak 1d
     private_service helper
+    systemctl add-wants multi-user.target helper
     offer_version 4 good
     wait_until trial_is soaking
     systemctl kill --signal=KILL helper
