@@ -67,6 +67,11 @@ static bool end_requests(struct slurmguard *guard, const struct choice *choice,
             continue;
         if (!sg_request_end(guard, request->name, SG_FOREVER, false, error))
             return false;
+
+        const struct sg_action_type *type = sg_type_of(sg_kind_of(request->name));
+
+        if (type->clean_up)
+            type->clean_up(guard);
         if (!sg_find_unfinished(&progress->plan, request->name))
             sg_names_add(guard, ended, request->name);
     }

@@ -122,10 +122,20 @@ scenario_a_driver_waits_with_the_node_open_until_a_reboot_can_follow() {
     expect gpu_job_is COMPLETED
     expect_equal "$(fences_made)" 0
 
+    # Another group goes on meanwhile.
+    configure 'packages = nvidia-container-*' '[restart]' 'stagger = 0'
+    offer_deb security nvidia-container-toolkit 1.17.6-1
+    refresh_apt
+    scan_now
+    wait_until journal_says 'the packages are upgraded: nvidia-container-toolkit$'
+    wait_until status_says 'waiting: the update .* waits for a reboot'
+    wait_until has_no_reservation
+    expect gpu_job_is COMPLETED
+
     slurmguard request --reboot
     finish_the_reboot 1
     await_clean_end
-    expect_equal "$(gpu_versions) $(fences_made)" '570.124.06-1 1'
+    expect_equal "$(gpu_versions) $(fences_made)" '570.124.06-1 2'
     expect gpu_job_is COMPLETED
 
     configure 'packages = none'

@@ -57,6 +57,13 @@ scenario_the_node_stays_open_while_an_update_cannot_or_must_not_be_made() {
     guard_packages driver
 
     offer_driver 2
+    systemctl kill --signal=STOP mirror
+    scan_now
+    wait_until status_says 'being downloaded'
+    slurmguard cancel --packages
+    wait_until prints inactive systemctl show --property=ActiveState --value slurmguard-download
+    systemctl kill --signal=CONT mirror
+
     stop_mirror
     scan_now
     wait_until status_says 'apt cannot download driver'

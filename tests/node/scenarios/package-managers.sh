@@ -131,6 +131,12 @@ scenario_apt_refuses_what_must_not_be_installed() {
     # Other ways in which a site says what it allows.
     echo '#clear Unattended-Upgrade::Origins-Pattern;' >/etc/apt/apt.conf.d/62site
     expect_answer 75 'apt has no package list from an origin that unattended-upgrades allows' check harmless
+    sed -i "s/^Suite: .*/Suite: $(lsb_release -rs)/" /var/lib/apt/lists/*security*Release
+    # shellcheck disable=SC2016
+    echo 'Unattended-Upgrade::Origins-Pattern { "a=${distro_release}"; };' >/etc/apt/apt.conf.d/63site
+    expect_answer 0 harmless check harmless
+    rm /etc/apt/apt.conf.d/63site
+    refresh_apt
     echo 'Unattended-Upgrade::Allowed-Origins { "sec*:stable"; };' >>/etc/apt/apt.conf.d/62site
     expect_answer 0 harmless check harmless
     echo 'Unattended-Upgrade::Origins-Pattern { "site=127.0.0.1"; };' >>/etc/apt/apt.conf.d/62site
