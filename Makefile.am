@@ -30,6 +30,9 @@ substitute = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) \
 install-data-hook:
 	if test -z '$(DESTDIR)' && test -w /etc/ld.so.cache; then /sbin/ldconfig; fi
 
+distclean-local:
+	rm -rf slurm-headers
+
 dist-hook:
 	head -n 1 $(distdir)/packaging/debian/changelog | grep -F '($(VERSION)-'
 	grep -x 'Version: *$(VERSION)' $(distdir)/packaging/rpm/slurmguard.spec

@@ -55,18 +55,38 @@ for dir in $slurm_libdirs; do
 done
 AC_MSG_RESULT([${slurm_libdir:-no}])
 AS_IF([test -z "$slurm_libdir"],
-  [MISSING([libslurm.so in one of: $slurm_libdirs (libslurm-dev, slurm-smd-dev or slurm-devel; or give --with-slurm=PREFIX)])])
+  [MISSING([libslurm.so in one of: $slurm_libdirs (libslurm-dev, slurm-smd or slurm-devel; or give --with-slurm=PREFIX)])])
 
 SLURM_LIBS=-lslurm
 AS_IF([test "$slurm_is_private" = yes], [
-  # Searched last, so that other headers under that prefix do not hide the system's.
-  SLURM_CFLAGS="-idirafter $with_slurm/include -iquote $with_slurm/include"
+  # Through a link, so that these headers hide the system's Slurm and others under that prefix hide nothing.
+  rm -f slurm-headers/slurm
+  AS_MKDIR_P([slurm-headers])
+  ln -s "$with_slurm/include/slurm" slurm-headers/slurm
+  SLURM_CFLAGS="-isystem $(pwd)/slurm-headers"
   SLURM_LIBS="$slurm_libdir/libslurm.so -Wl,-rpath,$slurm_libdir"
   AS_IF([test ! -e "$with_slurm/include/slurm/spank.h"],
-    [MISSING([Slurm's headers in $with_slurm/include/slurm])])
+    [MISSING([Slurm's headers in $with_slurm/include/slurm])], [have_slurm_headers=yes])
 ], [
-  AC_CHECK_HEADER([slurm/spank.h], [],
-    [MISSING([Slurm's headers (libslurm-dev, slurm-smd-dev or slurm-devel)])])
+  AC_CHECK_HEADER([slurm/spank.h], [have_slurm_headers=yes],
+    [MISSING([Slurm's headers (libslurm-dev, slurm-smd-dev, slurm-devel or slurm-devel-ohpc)])])
+])
+
+dnl Slurm's structures change with each release, so a mixed build would compile and then crash.
+AS_IF([test "$have_slurm_headers" = yes && test -n "$slurm_libdir"], [
+  AC_MSG_CHECKING([the release of Slurm's headers])
+  saved_CPPFLAGS=$CPPFLAGS
+  CPPFLAGS="$SLURM_CFLAGS $CPPFLAGS"
+  AC_COMPUTE_INT([slurm_number], [SLURM_VERSION_NUMBER], [@%:@include <slurm/slurm.h>],
+    [AC_MSG_ERROR([slurm/slurm.h does not compile; see config.log])])
+  CPPFLAGS=$saved_CPPFLAGS
+  slurm_release=$(printf '%d.%02d' $((slurm_number / 65536)) $((slurm_number / 256 % 256)))
+  AC_MSG_RESULT([$slurm_release])
+  AS_IF([test "$slurm_number" -lt $((21 * 65536 + 8 * 256))],
+    [AC_MSG_ERROR([Slurm $slurm_release is too old; slurmguard needs 21.08 or later])])
+  # libslurm holds its own version as text.
+  AS_IF([! grep -qF "$slurm_release." "$slurm_libdir/libslurm.so"],
+    [AC_MSG_ERROR([the headers are of Slurm $slurm_release, and $slurm_libdir/libslurm.so is of another release; give --with-slurm=PREFIX of one installation])])
 ])
 AC_SUBST([SLURM_CFLAGS])
 AC_SUBST([SLURM_LIBS])
