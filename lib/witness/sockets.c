@@ -18,7 +18,7 @@
 #include "base/listeners.h"
 #include "base/proc.h"
 
-#define SOCKET_LIST "/proc/net/unix"
+#define SOCKET_LIST "/proc/1/net/unix"
 #define READINGS 3
 #define LISTENING "00010000 "
 
@@ -193,13 +193,23 @@ static bool read_socket_list(struct search *search)
     return was_read;
 }
 
+/* The kernel lists only the sockets of our own network, and rpm gives its scripts an empty one. */
+static bool is_in_private_network(void)
+{
+    struct stat ours, hosts;
+
+    return stat("/proc/self/ns/net", &ours) == 0 && stat("/proc/1/ns/net", &hosts) == 0 &&
+           ours.st_ino != hosts.st_ino;
+}
+
 /*
  * A list that comes in parts can skip a socket. Reading it until it holds still would let any user
  * block restarts, so the slurmstepds' own descriptors settle it, at the cost of a walk of /proc.
  */
 static void search_sockets(struct search *search)
 {
-    enum sg_listing listing = sg_listeners_visit(add_if_step, search);
+    enum sg_listing listing =
+        is_in_private_network() ? SG_LISTING_FAILED : sg_listeners_visit(add_if_step, search);
 
     if (listing == SG_LISTING_IN_PARTS && !has_seen_enough(search) &&
         sg_process_find(search_process, search) < 0)
