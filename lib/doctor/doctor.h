@@ -6,8 +6,6 @@
 #include "systemd/guarded.h"
 #include "systemd/unit.h"
 
-#define SG_SCAN_UNIT "slurmguard-scan.service"
-
 struct sg_checkup {
     struct slurmguard *guard;
     struct SG_LIST_OF(struct slurmguard_finding *) findings;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "setup/setup.h"
 #include "state/store.h"
 #include "witness/witness.h"
 

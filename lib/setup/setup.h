@@ -11,6 +11,7 @@
 #define SG_NEEDRESTART_DROP_IN SG_NEEDRESTART_DIR "/conf.d/slurmguard.conf"
 #define SG_DROP_IN_FILE DATA_DIR "/needrestart.conf"
 #define SG_HOOK LIBEXEC_DIR "/needrestart-hook"
+#define SG_SCAN_UNIT "slurmguard-scan.service"
 #define SG_PLUGIN_LINE "optional " PLUGIN_FILE
 
 /* links.c. A path that holds something else than our link is the site's, and is left alone. */
@@ -31,6 +32,8 @@ bool sg_apply_settings(struct slurmguard *guard, struct sg_error *error);
 /* plugin_line.c. Where they cannot act, these tell the listener what the site must do. */
 void sg_plugin_line_add(struct slurmguard *guard);
 bool sg_plugin_line_remove(struct slurmguard *guard, struct sg_error *error);
+/* Whether Slurm would read a file that `enable` may write. */
+bool sg_plugin_line_has_place(struct slurmguard *guard);
 
 /* Whether it is one of the files that a configless slurmd writes afresh whenever it starts. */
 bool sg_is_fetched(const char *path);

@@ -1,7 +1,12 @@
 /* scan: requests what is needed. Trouble with one thing must not keep the others unpatched. */
 #include "verbs/scan.h"
 
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
 #include <syslog.h>
+#include <systemd/sd-login.h>
+#include <unistd.h>
 
 #include "actions/packages/download.h"
 #include "actions/reboot/need.h"
@@ -15,6 +20,7 @@
 #include "state/requests.h"
 #include "systemd/bus.h"
 #include "systemd/guarded.h"
+#include "systemd/transient.h"
 #include "systemd/unit.h"
 #include "verbs/request.h"
 #include "verbs/wake.h"
@@ -93,6 +99,34 @@ static bool scan_reboot(struct slurmguard *guard, const struct sg_settings *sett
     return is_done;
 }
 
+/*
+ * systemd keeps a unit's old settings until a daemon-reload, which our packages never run. Before
+ * release 1.2, those of the scan allowed no network.
+ */
+static bool is_in_outdated_unit(void)
+{
+    int probe = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    char *unit = NULL;
+    bool is_outdated = probe < 0 && errno == EAFNOSUPPORT && sd_pid_get_unit(0, &unit) >= 0 &&
+                       sg_equal(unit, SG_SCAN_UNIT);
+
+    if (probe >= 0)
+        close(probe);
+    free(unit);
+    return is_outdated;
+}
+
+static enum slurmguard_result scan_in_new_unit(struct slurmguard *guard)
+{
+    struct sg_command scan = {(const char *[]){COMMAND_FILE, "scan", NULL}, (const char *[]){NULL},
+                              5 * SG_MINUTE};
+    struct sg_error error = {0};
+    int status = sg_run_in_unit(guard, &scan, NULL, &error);
+
+    return sg_end_call(guard, status < 0 ? SLURMGUARD_FAILED : (enum slurmguard_result)status, "%s",
+                       status ? error.text : "");
+}
+
 enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
 {
 
@@ -101,6 +135,8 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
+    if (is_in_outdated_unit())
+        return scan_in_new_unit(guard);
 
     const struct sg_settings *settings = sg_settings(guard);
 
