@@ -63,7 +63,9 @@ static void check_plugin(struct sg_checkup *checkup, const struct sg_slurmd *slu
         sg_problem(checkup, "plugin-unlisted", plugstack,
                    sg_is_fetched(plugstack)
                        ? "Add this line to the controller's copy of the file: " SG_PLUGIN_LINE
-                       : SG_RUN_ENABLE ", or add this line: " SG_PLUGIN_LINE,
+                   : sg_plugin_line_has_place(checkup->guard)
+                       ? SG_RUN_ENABLE ", or add this line: " SG_PLUGIN_LINE
+                       : "Add this line to the file: " SG_PLUGIN_LINE,
                    "The plugin is not listed. slurmguard finds steps only by their sockets, and "
                    "cannot show their user or job name.");
 }

@@ -93,6 +93,8 @@ enum sg_answer describe_site(struct call *call)
         .auth = conf->authtype,
         .plugin_dirs = conf->plugindir,
         .reservation_scripts = conf->resv_prolog || conf->resv_epilog,
+        .serves_its_files =
+            conf->slurmctld_params && strcasestr(conf->slurmctld_params, "enable_configless"),
         .reboot_program = conf->reboot_program,
         .reboots_from_controller =
             conf->slurmctld_params && strcasestr(conf->slurmctld_params, "reboot_from_controller"),

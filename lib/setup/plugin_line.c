@@ -1,4 +1,7 @@
-/* Listing the plugin, in a file of our own inside a folder that plugstack.conf includes. */
+/*
+ * Listing the plugin in a file of our own: inside a folder that plugstack.conf includes, or as
+ * plugstack.conf itself where there is none.
+ */
 #include "setup/setup.h"
 
 #include <errno.h>
@@ -68,6 +71,24 @@ bool sg_is_fetched(const char *path)
     return strstr(path, "/conf-cache/") || sg_starts_with(path, "/run/slurm/conf/");
 }
 
+/* Once the site has added a line, the file is the site's. */
+static bool is_ours(struct slurmguard *guard, const char *path)
+{
+    const char *text = sg_file_load(guard, path, NULL);
+
+    if (!text || !sg_starts_with(text, MARK))
+        return false;
+
+    const char *end = strchr(text + strlen(MARK), '\n');
+
+    return !end || !end[1];
+}
+
+static bool is_free(struct slurmguard *guard, const char *path)
+{
+    return (lstat(path, &(struct stat){0}) < 0 && errno == ENOENT) || is_ours(guard, path);
+}
+
 static bool take_line(const struct sg_plugstack_line *line, void *data, struct sg_error *error)
 {
     struct survey *survey = data;
@@ -102,14 +123,19 @@ static void survey_plugstack(struct slurmguard *guard, struct survey *survey)
     if (!survey->is_guess && is_shared(survey->plugstack)) {
         survey->place = "";
         survey->hindrance = "Slurm's configuration is on a network file system";
+    } else if (!survey->is_guess && !slurmd.site.serves_its_files &&
+               is_free(guard, survey->plugstack)) {
+        /* A configless cluster would hand the file to every host, also those without the plugin. */
+        survey->place = survey->plugstack;
     }
 }
 
-static bool is_ours(const char *path)
+bool sg_plugin_line_has_place(struct slurmguard *guard)
 {
-    char text[sizeof(MARK)];
+    struct survey survey;
 
-    return sg_file_read(path, text, sizeof(text)) >= 0 && sg_equal(text, MARK);
+    survey_plugstack(guard, &survey);
+    return *survey.place && is_free(guard, survey.place);
 }
 
 /* By the time of `disable`, Slurm's configuration may no longer lead to our file. */
@@ -122,7 +148,7 @@ static bool write_our_file(struct slurmguard *guard, const char *path, struct sg
 {
     const char *folder = sg_text(guard, "%.*s", (int)(sg_basename(path) - path), path);
 
-    if (access(path, F_OK) == 0 && !is_ours(path))
+    if (!is_free(guard, path))
         return sg_fail(error, "%s is the site's own", path);
     /* Users' srun reads it too, whatever our umask. */
     if (mkdir(folder, 0755) == 0)
@@ -139,7 +165,8 @@ void sg_plugin_line_add(struct slurmguard *guard)
     struct survey survey;
 
     survey_plugstack(guard, &survey);
-    if (*survey.listed_in && !(sg_equal(survey.listed_in, survey.place) && is_ours(survey.place)))
+    if (*survey.listed_in &&
+        !(sg_equal(survey.listed_in, survey.place) && is_ours(guard, survey.place)))
         return;
     if (*survey.place) {
         if (write_our_file(guard, survey.place, &error) || *survey.listed_in)
@@ -157,9 +184,9 @@ void sg_plugin_line_add(struct slurmguard *guard)
                                                 : survey.plugstack);
 }
 
-static bool remove_our_file(const char *path, struct sg_error *error)
+static bool remove_our_file(struct slurmguard *guard, const char *path, struct sg_error *error)
 {
-    return !is_ours(path) || is_shared(path) || sg_file_remove(path) ||
+    return !is_ours(guard, path) || is_shared(path) || sg_file_remove(path) ||
            sg_fail(error, "cannot remove %s: %s", path, strerror(errno));
 }
 
@@ -168,11 +195,11 @@ bool sg_plugin_line_remove(struct slurmguard *guard, struct sg_error *error)
     const char *memo = locate_memo(guard), *path = sg_file_load(guard, memo, NULL);
     struct survey survey;
 
-    if (path && !remove_our_file(path, error))
+    if (path && !remove_our_file(guard, path, error))
         return false;
     sg_file_remove(memo);
     survey_plugstack(guard, &survey);
-    if (!remove_our_file(survey.listed_in, error))
+    if (!remove_our_file(guard, survey.listed_in, error))
         return false;
     if (access(survey.listed_in, F_OK) == 0)
         sg_tell(

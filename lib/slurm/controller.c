@@ -1,6 +1,7 @@
 #include "slurm/controller.h"
 
 #include <errno.h>
+#include <slurm/slurm_version.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,6 +11,8 @@
 #define HELPER LIBEXEC_DIR "/slurmguard-controller"
 /* Linux allows 128 KiB for one argument. */
 #define PIECE 100000
+/* The exit status of the dynamic loader. */
+#define LIBRARY_IS_MISSING 127
 
 static const char *const *environment_for(struct slurmguard *guard,
                                           const struct sg_address *address)
@@ -84,6 +87,12 @@ enum sg_answer sg_ask(struct slurmguard *guard, const struct sg_address *address
         sg_explain(error, "%s", is_explained ? output : type->silence);
     else if (status == 1 && error)
         explain_exit(address, error);
+    else if ((status == SG_NOT_RUN || status == LIBRARY_IS_MISSING) && error)
+        sg_explain(error,
+                   "%s; slurmguard was built for Slurm %d.%02d, and must be rebuilt if this host "
+                   "has another",
+                   error->text, SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
+                   SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER));
     if (status != 0)
         return is_explained ? (enum sg_answer)status : SG_ANSWER_FAILED;
     if (!type->answer || sg_decode(guard, type->answer, output, answer))

@@ -90,6 +90,7 @@ struct sg_site {
     const char *plugin_dirs;  /* separated by ':' */
     struct sg_names plugins;  /* the files that a new slurmd loads from there */
     bool reservation_scripts; /* a ResvProlog or ResvEpilog */
+    bool serves_its_files;    /* the controller does, to configless hosts */
     const char *reboot_program;
     bool reboots_from_controller; /* the program runs there, and gets the node as its argument */
     uint64_t resume_timeout;      /* seconds */

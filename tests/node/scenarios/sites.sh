@@ -27,6 +27,9 @@ expect_guarded() {
 # The line that the last enable printed.
 printed_line() { grep -Eo "$PLUGIN_LINE" <<<"$output"; }
 
+# set_release_of_headers PREFIX NUMBER
+set_release_of_headers() { sed -Ei "s/(define SLURM_VERSION_NUMBER).*/\1 $2/" "$1/include/slurm/slurm_version.h"; }
+
 # Takes Slurm out of /usr and /etc, and out of dpkg's hands.
 move_slurm_to() {
     local libdir
@@ -37,7 +40,9 @@ move_slurm_to() {
     cp -L /usr/sbin/{slurmd,slurmstepd,slurmctld} "$1/sbin"
     mv "$libdir"/libslurm.so* "$1/lib"
     mv "$libdir/slurm-wlm" "$1/lib/slurm"
-    mv /usr/include/slurm "$1/include"
+    cp -r /usr/include/slurm "$1/include"
+    # Headers of another release stay, as after an installation of libslurm-dev.
+    set_release_of_headers /usr 0x170200
     dpkg --remove --force-depends slurmd slurmctld slurm-client slurm-wlm-basic-plugins &>/dev/null
     install -d -o slurm /var/{lib,log}/slurm /var/lib/slurm/slurmctld /run/slurmctld
     echo "PluginDir=$1/lib/slurm" >>"$1/etc/slurm.conf"
@@ -57,8 +62,17 @@ scenario_a_versioned_slurm_under_opt_that_starts_after_enable() {
     unit=slurmd-$(slurm_release) prefix=/opt/slurm-$(slurm_release)
     move_slurm_to "$prefix"
     cp -r /src /tmp/source
-    (cd /tmp/source && autoreconf -fi && ./configure --with-slurm="$prefix" CFLAGS=-O0 &&
-        { make clean && make && make install; }) >/dev/null
+    cd /tmp/source || exit
+    autoreconf -fi >/dev/null
+    mkdir -p /opt/other/include
+    cp -r /usr/include/slurm /opt/other/include
+    ln -s "$prefix/lib" /opt/other
+    expect_status 1 ./configure --quiet --with-slurm=/opt/other
+    expect_output 'headers are of Slurm 23.02, and /opt/other/lib/libslurm.so is of another release'
+    set_release_of_headers /opt/other 0x140b09
+    expect_status 1 ./configure --quiet --with-slurm=/opt/other
+    expect_output 'Slurm 20.11 is too old'
+    { ./configure --with-slurm="$prefix" CFLAGS=-O0 && make clean && make && make install; } >/dev/null
     PATH=$PATH:/usr/local/sbin
     write_config
     expect_status 0 slurmguard enable --no-scan
@@ -207,9 +221,26 @@ scenario_a_plugstack_conf_that_cannot_list_the_plugin() {
 
     echo '# No include.' >/etc/slurm/plugstack.conf
     expect_only_advice 'includes no folder'
-    rm /etc/slurm/plugstack.conf
-    expect_only_advice 'includes no folder'
+    expect_output 'remedy: Add this line to the file'
     expect_guarded false
+
+    # SchedMD's packages have no such file, so enable makes it. With a line of the site's it is theirs.
+    rm /etc/slurm/plugstack.conf
+    edit_slurm_conf SlurmctldParameters=enable_configless
+    expect_only_advice 'includes no folder'
+    sed -i /enable_configless/d /etc/slurm/slurm.conf
+    expect_status 1 slurmguard doctor
+    expect_output 'remedy: Run: slurmguard enable'
+    slurmguard enable
+    expect_status 0 slurmguard doctor
+    slurmguard disable
+    expect not test -e /etc/slurm/plugstack.conf
+    slurmguard enable
+    echo '# Ours.' >>/etc/slurm/plugstack.conf
+    slurmguard enable
+    expect_status 0 slurmguard disable
+    expect_output 'remove this line from /etc/slurm/plugstack.conf'
+    expect grep -qx '# Ours.' /etc/slurm/plugstack.conf
 
     # The folder that enable makes is for users' srun too.
     echo 'include spank.d/*.conf' >/etc/slurm/plugstack.conf
@@ -282,4 +313,21 @@ scenario_two_slurmds_on_one_host() {
 
     expect_status 1 slurmguard restart munge
     expect_output 'one fence cannot cover them'
+}
+
+# expect_advice_to_rebuild CAUSE
+expect_advice_to_rebuild() {
+    local advice="$1.*built for Slurm [0-9.]+, and must be rebuilt"
+    expect_status 3 slurmguard fleet
+    expect_output "$advice"
+    expect_status 1 slurmguard doctor
+    expect_output "$advice"
+}
+
+scenario_a_helper_that_lacks_its_slurm_or_crashes_is_reported() {
+    needs product=enabled
+    rm /usr/lib/*/libslurm.so*
+    expect_advice_to_rebuild 'libslurm\.so\.[0-9]+: cannot open'
+    cc -o /usr/libexec/slurmguard/slurmguard-controller -xc - <<<'int main(void) { __builtin_trap(); }'
+    expect_advice_to_rebuild 'slurmguard-controller was killed'
 }
