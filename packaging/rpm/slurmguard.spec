@@ -2,6 +2,17 @@
 %global slurm_release %(n=$(awk '$2 == "SLURM_VERSION_NUMBER" { print $3 }' %{_includedir}/slurm/slurm_version.h 2>/dev/null); printf '%%d.%%02d' $((n >> 16)) $((n >> 8 & 255)))
 %global plugindir %{_libdir}/slurm
 %global __provides_exclude_from ^%{plugindir}/
+# To meet a dependency on one release, dnf would upgrade the node's Slurm under its jobs. So there
+# is none, and this script refuses another release. SUSE's libslurm has a package for each release.
+%if ! 0%{?suse_version}
+%global __requires_exclude ^libslurm[.]so
+%endif
+%global refuse_another_slurm %{expand:
+found=$(/usr/sbin/slurmd -V 2>/dev/null | grep -Eo '[0-9]+[.][0-9]+' | head -n 1)
+if [ -n "$found" ] && [ "$found" != %{slurm_release} ]; then
+    echo "slurmguard: this package was built for Slurm %{slurm_release}, and this host has $found" >&2
+    exit 1
+fi}
 %global _hardened_build 1
 %global _build_id_links none
 %bcond_without check
@@ -21,12 +32,12 @@ BuildRequires:  pkgconfig(json-c)
 BuildRequires:  pkgconfig(libcap)
 BuildRequires:  pkgconfig(libsystemd)
 BuildRequires:  pkgconfig(smartcols)
-BuildRequires:  slurm-devel
+BuildRequires:  (slurm-devel or slurm-devel-ohpc)
 %if %{with check}
 BuildRequires:  pkgconfig(check)
 %endif
 Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
-Requires:       (slurm >= %{slurm_release} with slurm < %{slurm_release}.99)
+Requires:       (slurm or slurm-ohpc)
 Requires:       dbus
 Requires:       systemd
 
@@ -56,7 +67,7 @@ The header, manual page and pkg-config file of libslurmguard.
 
 %build
 # Unless it is told that the loader searches there, libtool adds an RPATH.
-%configure --disable-silent-rules --runstatedir=/run --with-plugindir=%{plugindir} \
+%configure --disable-silent-rules --with-plugindir=%{plugindir} \
     --docdir=%{_docdir}/%{name} lt_cv_sys_lib_dlsearch_path_spec=%{_libdir}
 %make_build
 
@@ -71,21 +82,34 @@ install -d %{buildroot}%{_localstatedir}/lib/slurmguard
 %make_build check
 %endif
 
-# Not systemd's macros: they bring a daemon-reload, which can take GPUs from
-# running jobs. An upgrade leaves the node enabled or not, as it was.
+%pre
+%refuse_another_slurm
+
+%pre libs
+%refuse_another_slurm
+
+%pre devel
+%refuse_another_slurm
+
 %post
+# Not systemd's macros: they bring a daemon-reload, which can take GPUs from running jobs, and
+# systemctl would advise one. An upgrade leaves the node enabled or not, as it was.
 if [ "$1" -eq 1 ]; then
     %{_sbindir}/slurmguard enable || :
 elif [ -d /run/systemd/system ]; then
-    systemctl --quiet --no-block try-restart slurmguard.service || :
-    if systemctl --quiet is-active slurmguard.path; then
-        systemctl --quiet --no-block start slurmguard-apply.path slurmguard-apply.service || :
+    systemctl --quiet --no-block try-restart slurmguard.service 2>/dev/null || :
+    if systemctl --quiet is-active slurmguard.path 2>/dev/null; then
+        systemctl --quiet --no-block start slurmguard-apply.path slurmguard-apply.service 2>/dev/null || :
     fi
 fi
 
 %preun
 if [ "$1" -eq 0 ]; then
-    %{_sbindir}/slurmguard disable || :
+    %{_libexecdir}/slurmguard/may-remove || exit 1
+    # A recent rpm gives its scripts no network, and a reservation may have to be removed.
+    with_network="nsenter --net=/proc/1/ns/net"
+    $with_network true 2>/dev/null || with_network=
+    $with_network %{_sbindir}/slurmguard disable || :
     %{_libexecdir}/slurmguard/retire-plugin || :
 fi
 
@@ -94,8 +118,15 @@ if [ "$1" -eq 0 ]; then
     # These are still there if the command could not run.
     find /etc/needrestart /etc/systemd/system -xtype l -lname '/usr/*/slurmguard*' -delete 2>/dev/null
     listing=$(cat %{_localstatedir}/lib/slurmguard/plugstack-file 2>/dev/null)
-    grep -qs '^# Written by slurmguard enable' "$listing" && rm -f "$listing"
+    grep -qs '^# Written by slurmguard enable' "$listing" && [ "$(grep -c '' "$listing")" = 2 ] && rm -f "$listing"
     find %{_localstatedir}/lib/slurmguard /var/cache/slurmguard /run/slurmguard -delete 2>/dev/null || :
+fi
+
+%preun libs
+# rpm goes on to this package if slurmguard has refused its removal.
+if [ "$1" -eq 0 ] && [ -e %{_sbindir}/slurmguard ]; then
+    echo "slurmguard-libs stays, because slurmguard is still installed" >&2
+    exit 1
 fi
 
 %post libs -p /sbin/ldconfig
