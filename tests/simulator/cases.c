@@ -1,0 +1,330 @@
+/* Orders of events that few seeds bring, written out. */
+#include "site.h"
+
+#include <regex.h>
+
+static struct node *node;
+static struct service *munge, *slurmd;
+
+static void set_up(unsigned node_count, enum link link, const char *settings)
+{
+    world.link = link;
+    world.start_burst = 5;
+    world.start_interval = 10 * SG_SEC;
+    world.task_length = SG_MINUTE;
+    SG_FORMAT(world.config, "[restart]\nunits = munge\nstagger = 0\n%s", settings);
+    make_cluster(node_count);
+    node = world.nodes;
+    munge = &node->services[MUNGE];
+    slurmd = SLURMD_OF(node);
+}
+
+#define AWAIT(condition)                                                                           \
+    for (sg_usec deadline = world.now + SG_HOUR; !(condition); sleep_for(10 * SG_MSEC))            \
+    promise(world.now < deadline, "waited in vain for " #condition)
+
+static void start_step(struct node *on)
+{
+    start_job(on, on->jobs, SG_DAY, 1);
+    set_phase(on, on->jobs, STEPPING);
+}
+
+static void finish(void)
+{
+    calm_down();
+    come_to_rest();
+    expect(!find_leftover());
+}
+
+/* Restarts and reloads */
+
+CASE(a_slurmd_that_is_stopped_while_munge_has_failed_stays_stopped)
+{
+    set_up(1, STOP_PROPAGATED, "max_concurrent = 1\n");
+    node->faults[STARTS_FAIL] = 1U << MUNGE;
+    GIVE_AND_WAIT(node, request_restart, .service = munge);
+    AWAIT(munge->failure_told_at && munge->unit.state == FAILED && !is_changing(slurmd));
+    administer(slurmd, RESTART);
+    AWAIT(is_running(slurmd));
+    administer(slurmd, STOP);
+    sleep_for(10 * SG_SEC);
+    finish();
+    expect(is_running(munge) && slurmd->unit.state == INACTIVE);
+}
+
+static void stop_reloading_slurmd(struct node *on, const char *moment)
+{
+    if (slurmd->is_reloading)
+        administer(slurmd, STOP);
+}
+
+CASE(a_slurmd_that_is_stopped_in_a_reload_stays_stopped_though_munge_has_failed)
+{
+    set_up(1, STOP_PROPAGATED, "");
+    munge->unit.state = FAILED;
+    world.interfere = stop_reloading_slurmd;
+    expect(GIVE_AND_WAIT(node, reload, .service = slurmd)->result == SLURMGUARD_REFUSED);
+    sleep_for(SG_MINUTE);
+    expect(is_at_rest(node) && slurmd->unit.state == INACTIVE && slurmd->instance_count == 1);
+}
+
+static void restart_slurmd_in_preflight(struct node *on, const char *moment)
+{
+    if (!sg_equal(moment, "preflight"))
+        return;
+    administer(slurmd, RESTART);
+    sleep_for(2 * SG_SEC);
+}
+
+CASE(someone_elses_restart_during_preflight_is_not_told_as_a_reload)
+{
+    set_up(1, UNLINKED, "");
+    world.interfere = restart_slurmd_in_preflight;
+    GIVE_AND_WAIT(node, reload, .service = slurmd);
+    expect(slurmd->done_told_at && !slurmd->reload_told_at);
+}
+
+static void lose_systemd_in_a_failing_reload(struct node *on, const char *moment)
+{
+    if (!slurmd->is_reloading)
+        return;
+    slurmd->is_reloading = false;
+    slurmd->has_failed_reload = true;
+    node->faults[SYSTEMD_AWAY] = EVERYTHING;
+}
+
+CASE(an_earlier_reload_that_fails_is_not_the_reason_for_a_refusal)
+{
+    set_up(1, UNLINKED, "");
+    node->watches_paths = false;
+    start_step(node);
+    world.interfere = lose_systemd_in_a_failing_reload;
+    expect(GIVE_AND_WAIT(node, reload, .service = slurmd)->result == SLURMGUARD_FAILED);
+    node->faults[SYSTEMD_AWAY] = 0;
+    const struct order *order = GIVE_AND_WAIT(node, restart, .service = slurmd);
+
+    expect(order->result == SLURMGUARD_REFUSED && !strstr(order->message, "reload"));
+    expect(!slurmd->has_failed_reload);
+}
+
+static void fail_the_reset_alone(struct node *on, const char *moment)
+{
+    node->faults[SYSTEMD_AWAY] = sg_equal(moment, "ResetFailedUnit") ? EVERYTHING : 0;
+}
+
+CASE(a_unit_keeps_running_if_its_start_count_cannot_be_reset)
+{
+    set_up(1, UNLINKED, "");
+    slurmd->counted_since = world.now;
+    slurmd->starts = world.start_burst;
+    world.interfere = fail_the_reset_alone;
+    expect(GIVE_AND_WAIT(node, restart, .service = slurmd)->result == SLURMGUARD_CANNOT_TELL);
+    expect(is_running(slurmd) && slurmd->instance_count == 1);
+    calm_down();
+    expect(GIVE_AND_WAIT(node, restart, .service = slurmd)->result == SLURMGUARD_OK);
+}
+
+/* Forcing */
+
+CASE(the_runner_does_not_make_a_forced_restart_under_a_task)
+{
+    set_up(1, UNLINKED, "");
+    GIVE_AND_WAIT(node, request_task, .number = 1);
+    AWAIT(node->maintenance[0].is_under_way);
+    sleep_for(SG_SEC);
+    /* The command gives up, but its plan is in the file. */
+    node->faults[SYNC_FAILS] = EVERYTHING;
+    expect(GIVE_AND_WAIT(node, restart, munge, .flags = SLURMGUARD_FORCE)->result ==
+           SLURMGUARD_FAILED);
+    node->faults[SYNC_FAILS] = 0;
+    sleep_for(30 * SG_SEC);
+    expect(node->maintenance[0].is_under_way && munge->instance_count == 1);
+}
+
+CASE(a_forced_restart_does_not_force_the_task_that_it_finds_in_the_plan)
+{
+    set_up(1, UNLINKED, "");
+    GIVE_AND_WAIT(node, request_task, .number = 1);
+    /* The plan then waits for the controller to save the fence. */
+    AWAIT(is_fenced(node));
+    GIVE_AND_WAIT(node, restart, munge, .flags = SLURMGUARD_FORCE);
+    expect(!node->maintenance[0].began_at && munge->instance_count == 2);
+}
+
+CASE(a_forced_restart_that_cannot_be_stored_does_not_claim_an_earlier_one)
+{
+    set_up(1, UNLINKED, "");
+    node->faults[CONTROLLER_AWAY] = EVERYTHING;
+    expect(GIVE_AND_WAIT(node, restart, slurmd, .flags = SLURMGUARD_FORCE)->result ==
+           SLURMGUARD_OK);
+    node->faults[DISK_FULL] = EVERYTHING;
+    expect(GIVE_AND_WAIT(node, restart, slurmd, .flags = SLURMGUARD_FORCE)->result ==
+           SLURMGUARD_FAILED);
+}
+
+/* The fence */
+
+static void start_step_before_the_restart(struct node *on, const char *moment)
+{
+    if (sg_equal(moment, "a restart") && takes_job(node, SG_MINUTE))
+        start_job(node, node->jobs, SG_MINUTE, 1);
+}
+
+CASE(the_fence_keeps_out_a_job_that_arrives_after_the_last_look)
+{
+    set_up(1, UNLINKED, "");
+    world.interfere = start_step_before_the_restart;
+    expect(GIVE_AND_WAIT(node, restart, .service = slurmd)->result == SLURMGUARD_OK);
+    expect(!has_job(node, ANY_WORK));
+}
+
+CASE(without_the_fence_that_job_is_lost)
+{
+    set_up(1, UNLINKED, "fence = none\n");
+    world.lacks_fence = true;
+    world.interfere = start_step_before_the_restart;
+    findings.expected = "restarted over work";
+    GIVE_AND_WAIT(node, restart, .service = slurmd);
+}
+
+/* The cluster. Each promise holds with its setting, and is seen to break without it. */
+
+static void run_task_on_three_nodes(const char *settings)
+{
+    set_up(3, UNLINKED, settings);
+    EACH_NODE(one)
+    GIVE(one, request_task, .number = 1);
+    finish();
+    EACH_NODE(one)
+    expect(one->maintenance[0].done_told_at);
+}
+
+CASE(nodes_take_turns_at_the_slots)
+{
+    world.maintenance_slots = 1;
+    run_task_on_three_nodes("[maintenance]\nmax_concurrent = 1\n");
+}
+
+CASE(with_more_slots_they_do_not)
+{
+    world.maintenance_slots = 1;
+    findings.expected = "took more nodes out than max_concurrent";
+    run_task_on_three_nodes("[maintenance]\nmax_concurrent = 2\n");
+}
+
+CASE(one_node_goes_first_under_soak)
+{
+    world.has_trials = true;
+    world.soak = 10 * SG_MINUTE;
+    run_task_on_three_nodes("[maintenance]\nmax_concurrent = 3\nsoak = 10m\n");
+}
+
+CASE(with_a_shorter_soak_the_others_are_early)
+{
+    world.has_trials = true;
+    world.soak = 10 * SG_MINUTE;
+    findings.expected = "took an update before it had passed its trial";
+    run_task_on_three_nodes("[maintenance]\nmax_concurrent = 3\nsoak = 1m\n");
+}
+
+CASE(a_hold_on_the_controller_stops_only_its_nodes)
+{
+    set_up(2, UNLINKED, "");
+    GIVE_AND_WAIT(node, hold_centrally, .number = 2);
+    EACH_NODE(one)
+    GIVE(one, request_restart, .service = SLURMD_OF(one));
+    sleep_for(2 * SG_MINUTE);
+    expect(slurmd->done_told_at && !SLURMD_OF(node + 1)->restarted_at);
+    GIVE_AND_WAIT(node, release_centrally, 0);
+    finish();
+    expect(SLURMD_OF(node + 1)->done_told_at);
+}
+
+/* Metrics */
+
+static void take_metrics(struct node *on, struct order *order)
+{
+    const char *text = slurmguard_metrics(current->guard);
+
+    expect(text);
+    order->message = text_of("\n%s", text);
+    trace(on, "%s", text);
+}
+
+static const char *metrics(void)
+{
+    return GIVE_AND_WAIT(node, take_metrics, 0)->message;
+}
+
+#define expect_sample(line) expect(strstr(metrics(), "\nslurmguard_" line "\n"))
+
+CASE(a_patched_node_reports_zeros)
+{
+    set_up(1, UNLINKED, "");
+    expect_sample("stale{unit=\"slurmd.service\"} 0");
+    expect_sample("pending 0");
+    expect_sample("held 0");
+    expect_sample("config_valid 1");
+    expect_sample("restarts_total 0");
+}
+
+CASE(a_pending_restart_reports_since_when_and_what_it_waits_for)
+{
+    set_up(1, UNLINKED, "overdue_after = 1h\n");
+    replace_library(node);
+    start_step(node);
+    sleep_for(SG_SEC * 3 / 2 - world.now % SG_SEC);
+    const char *since = text_of("_pending_since_timestamp_seconds{unit=\"slurmd.service\"} %u\n",
+                                (unsigned)(world.now / SG_SEC));
+
+    await_end(node, call_hook(slurmd));
+    expect_sample("stale{unit=\"slurmd.service\"} 1");
+    expect_sample("overdue{unit=\"slurmd.service\"} 0");
+    sleep_for(SG_HOUR);
+    expect_sample("pending 1");
+    expect(strstr(metrics(), since));
+    expect_sample("waiting{unit=\"slurmd.service\",waits_for=\"work\"} 1");
+    expect_sample("overdue{unit=\"slurmd.service\"} 1");
+}
+
+CASE(counters_and_a_mistake_in_the_settings_are_reported)
+{
+    set_up(1, UNLINKED, "");
+    put_file(node, STATE_DIR "/history", S_IFREG,
+             "{\"format\":1,\"restarts\":3,\"reloads\":2,\"failures\":1}");
+    node->faults[BAD_CONFIG] = EVERYTHING;
+    expect_sample("restarts_total 3");
+    expect_sample("reloads_total 2");
+    expect_sample("failures_total 1");
+    expect_sample("config_valid 0");
+    expect(strstr(metrics(), "\n# TYPE slurmguard_restarts_total counter\n"));
+}
+
+CASE(staleness_that_cannot_be_told_has_no_sample)
+{
+    set_up(1, UNLINKED, "");
+    node->faults[SYSTEMD_AWAY] = EVERYTHING;
+    expect(!strstr(metrics(), "\nslurmguard_stale"));
+}
+
+static void hold_with_odd_words(struct node *on, struct order *order)
+{
+    slurmguard_hold(current->guard, "\"who\"", "secret\nslurmguard_held 0", NULL);
+}
+
+CASE(no_name_or_reason_breaks_the_format)
+{
+    regex_t format;
+
+    set_up(1, UNLINKED, "");
+    slurmd->unit.name = "slurmd@a\\x2db.service";
+    GIVE_AND_WAIT(node, hold_with_odd_words, 0);
+    GIVE_AND_WAIT(node, request_restart, .service = slurmd);
+    expect_sample("held 1");
+    expect_sample("waiting{unit=\"slurmd@a\\\\x2db.service\",waits_for=\"hold\"} 1");
+    expect(!strstr(metrics(), "secret"));
+    regcomp(&format, "^(# (HELP|TYPE) slurmguard_.+|slurmguard_[a-z_]+([{][^ ]+[}])? [0-9]+)$",
+            REG_EXTENDED | REG_NOSUB);
+    for (char *rest = text_of("%s", metrics()), *line; (line = strtok_r(rest, "\n", &rest));)
+        promise(regexec(&format, line, 0, NULL, 0) == 0, line);
+}

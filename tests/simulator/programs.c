@@ -1,0 +1,278 @@
+/* The programs that slurmguard runs, by their command line and their output. */
+#include "world.h"
+
+#include "base/pool.h"
+#include "base/spawn.h"
+
+#define CACHE "/var/cache/slurmguard"
+
+/* Of the program "packages". */
+enum {
+    NOTHING = 10,
+    NOT_NOW = 75
+};
+
+void exit_program(int status)
+{
+    current->program->status = status;
+    longjmp(current->program->end, 1);
+}
+
+void work_for(sg_usec duration)
+{
+    sg_usec deadline = current->program->deadline;
+    bool is_late = world.now + duration > deadline;
+
+    take_time(is_late ? deadline - sg_min(deadline, world.now) : duration);
+    if (is_late)
+        exit_program(SG_TIMED_OUT);
+}
+
+void print(const char *text)
+{
+    struct program *program = current->program;
+    char *longer = text_of("%s%s", program->output ? program->output : "", text);
+
+    free(program->output);
+    program->output = longer;
+    if (program->output_file)
+        append_to(current->node, program->output_file, text);
+}
+
+static int say(int status, const char *line)
+{
+    print(line);
+    return status;
+}
+
+static int slurmd(struct node *node, const char *const *argv)
+{
+    if (sg_equal(argv[1], "-V"))
+        return say(0, "slurm " SLURM_VERSION_TEXT "\n");
+    if (world.interfere)
+        world.interfere(node, "preflight");
+    work_for(world.events_left && dice(8) == 0 ? 19 * SG_SEC : 50 * SG_MSEC);
+    return strikes(node, PREFLIGHT_FAILS, SLURMD) ? say(1, "error: a device is missing\n") : 0;
+}
+
+static int verify(struct node *node, const char *const *argv)
+{
+    sg_usec began_at = world.now;
+
+    work_for(world.events_left && dice(8) == 0 ? dice(59) * SG_SEC : 20 * SG_MSEC);
+    bool passes = !strikes(node, VERIFY_FAILS, EVERYTHING);
+
+    trace(node, "the verify program %s", passes ? "passes" : "fails");
+    node->is_unverified &= !passes || SLURMD_OF(node)->restarted_at > began_at;
+    return !passes;
+}
+
+static const char *variable(const char *prefix)
+{
+    for (const char *const *entry = current->program->environment; *entry; entry++)
+        if (sg_starts_with(*entry, prefix))
+            return *entry + strlen(prefix);
+    return "";
+}
+
+static int notify(struct node *node, const char *const *argv)
+{
+    const char *name = variable("SLURMGUARD_UNIT=");
+    struct maintenance *maintenance = maintenance_named(node, name);
+    struct service *service = service_named(node, name);
+
+    before_effect("a notice");
+    promise(maintenance || service, "gave notice of what nobody has named");
+    unsigned *due = maintenance ? &maintenance->notices_due : &service->notices_due;
+
+    if (!sg_equal(variable("SLURMGUARD_EVENT="), "overdue"))
+        promise((*due)-- > 0, "gave notice of an outcome twice");
+    after_effect("a notice");
+    work_for(world.events_left && dice(4) == 0 ? 9 * SG_SEC : SG_MSEC);
+    return 0;
+}
+
+/* Takes its time, and returns its status. The promises hear of a failure before slurmguard can. */
+static int do_maintenance(struct node *node, unsigned kind)
+{
+    static const struct {
+        int status;
+        const char *cause;
+    } failures[] = {{1, "exit status 1"}, {SG_NOT_RUN, "signal"}, {SG_TIMED_OUT, "timeout"}};
+    unsigned outcome = world.events_left ? dice(10) : SG_COUNT(failures);
+    bool fails = outcome < SG_COUNT(failures);
+
+    if (fails && failures[outcome].status == SG_TIMED_OUT)
+        sleep_for(current->program->deadline - world.now);
+    else
+        sleep_for(world.task_length ? world.task_length : SG_MSEC << dice(16));
+    end_maintenance(node, kind, fails ? failures[outcome].cause : NULL);
+    return fails ? failures[outcome].status : 0;
+}
+
+static void leave_units_stale(struct node *node)
+{
+    replace_library(node);
+    node->left_stale_at = world.now;
+}
+
+/* task NAME NUMBER */
+static int task(struct node *node, const char *const *argv)
+{
+    unsigned kind = (unsigned)(*argv[1] - 'a');
+    int status = do_maintenance(node, kind);
+
+    if (world.events_left && dice(3) == 0)
+        leave_units_stale(node);
+    if (count_if(world.events_left && dice(6) == 0, "task", "restarts slurmd") &&
+        is_running(SLURMD_OF(node)) && !SLURMD_OF(node)->is_ours)
+        administer(SLURMD_OF(node), RESTART);
+    if (status == 0)
+        note_success(node, kind);
+    return status;
+}
+
+static const char *change_to(const struct node *node, unsigned version)
+{
+    return text_of("change\tdriver\t%u\t%u\n", node->installed, version);
+}
+
+static int install(struct node *node)
+{
+    unsigned version = node->downloaded;
+    bool was_unverified = node->is_unverified;
+
+    if (version <= node->installed || strikes(node, DPKG_BUSY, EVERYTHING)) {
+        end_maintenance(node, PACKAGES, NULL);
+        note_no_change(node, PACKAGES, was_unverified);
+        return version <= node->installed ? NOTHING : NOT_NOW;
+    }
+    int status = do_maintenance(node, PACKAGES);
+
+    put_file(node, CACHE "/installed", S_IFREG | 0600, status ? "" : change_to(node, version));
+    if (status)
+        return status;
+    node->installed = version;
+    if (dice(2))
+        leave_units_stale(node);
+    if (dice(2))
+        node->reboot_need = ++world.kernels;
+    note_success(node, PACKAGES);
+    return 0;
+}
+
+static int packages(struct node *node, const char *const *argv)
+{
+    bool downloads = sg_equal(argv[1], "download");
+
+    if (sg_equal(argv[1], "install"))
+        return install(node);
+    if (!downloads && !sg_equal(argv[1], "check"))
+        return 0;
+    work_for(downloads ? SG_MSEC << dice(14) : 50 * SG_MSEC);
+    bool keeps = downloads && sg_equal(argv[2], "--keep") && node->downloaded > node->installed;
+    bool is_refused = strikes(node, MIRROR_DOWN, EVERYTHING);
+
+    if (!is_refused && node->installed == world.offered)
+        return say(NOTHING, "none has an update\n");
+    node->seen_unfinished_at = world.now;
+    if (is_refused)
+        return say(NOT_NOW, "the mirror is down\n");
+    const char *change = change_to(node, keeps ? node->downloaded : world.offered);
+
+    if (downloads && !keeps) {
+        node->downloaded = world.offered;
+        put_file(node, CACHE "/update/changes", S_IFREG | 0600, change);
+    }
+    print(change);
+    return say(0, "driver\n");
+}
+
+static int reboot_needed(struct node *node, const char *const *argv)
+{
+    if (!node->reboot_need)
+        return 1;
+    node->seen_need = node->reboot_need;
+    return say(0, text_of("kernel %u\n", node->reboot_need));
+}
+
+static int kernel(struct node *node, const char *const *argv)
+{
+    return say(0, sg_equal(argv[1], "next") ? text_of("6.1.%u\n", node->reboot_need) : "");
+}
+
+static int unfinished_packages(struct node *node, const char *const *argv)
+{
+    if (!strikes(node, DPKG_BUSY, EVERYTHING))
+        return 1;
+    node->seen_unfinished_at = world.now;
+    return say(0, "dpkg has not finished\n");
+}
+
+static int scontrol(struct node *node, const char *const *argv)
+{
+    if (!sg_equal(argv[1], "reboot") || !sg_equal(argv[2], node->name))
+        not_simulated("this command of scontrol");
+    return order_reboot(node);
+}
+
+static int helper(struct node *node, const char *const *argv)
+{
+    return run_helper(argv);
+}
+
+static int fail(struct node *node, const char *const *argv)
+{
+    return 1;
+}
+
+static int dispatch(const char *const *argv)
+{
+    static const struct {
+        const char *name;
+        int (*run)(struct node *node, const char *const *argv);
+    } programs[] = {
+        {"slurmguard-controller", helper},
+        {"slurmd", slurmd},
+        {"scontrol", scontrol},
+        {"packages", packages},
+        {"kernel", kernel},
+        {"reboot-needed", reboot_needed},
+        {"unfinished-packages", unfinished_packages},
+        {"verify", verify},
+        {"notify", notify},
+        {"task", task},
+        {"false", fail},
+    };
+
+    EACH (program, programs)
+        if (sg_equal(program->name, sg_basename(argv[0])))
+            return program->run(current->node, argv);
+    not_simulated(argv[0]);
+}
+
+int run_program(struct program *program, const char *const *argv)
+{
+    current->program = program;
+    if (!setjmp(program->end))
+        program->status = dispatch(argv);
+    if (program->is_helper)
+        end_helper(program);
+    current->program = NULL;
+    return program->status;
+}
+
+FAKE(int, sg_spawn, struct slurmguard *guard, const struct sg_command *command, const char **output,
+     struct sg_error *error)
+{
+    struct program program = {.deadline = world.now + command->timeout,
+                              .environment = command->environment};
+    int status = run_program(&program, command->argv);
+
+    if (status)
+        sg_explain(error, "%s ended with status %d", sg_basename(command->argv[0]), status);
+    if (output)
+        *output = sg_text(guard, "%s", program.output ? program.output : "");
+    free(program.output);
+    return status;
+}
