@@ -8,15 +8,14 @@
 
 #include "actions/reboot/drain.h"
 #include "base/file.h"
-#include "base/proc.h"
 #include "runner/health/modules.h"
 #include "slurm/controller.h"
+#include "slurm/scontrol.h"
 #include "state/requests.h"
 #include "systemd/transient.h"
 #include "witness/upgrade.h"
 
 #define QUESTION_TIMEOUT SG_MINUTE
-#define ORDER_TIMEOUT (30 * SG_SEC)
 /* From here on an exit status is the shell's or systemd's, and no answer. */
 #define CANNOT_EXECUTE 126
 /* The program "packages" writes the reason there. */
@@ -79,25 +78,6 @@ static sg_usec length_of_last_boot(struct slurmguard *guard)
         return finished_at -
                sg_min(sg_bus_manager_time(guard, "UserspaceTimestampMonotonic"), finished_at);
     return finished_at ? finished_at + sg_bus_manager_time(guard, "FirmwareTimestampMonotonic") : 0;
-}
-
-/* That of slurmd's own installation comes first. */
-static const char *find_scontrol(struct slurmguard *guard, const struct sg_slurmd *slurmd,
-                                 struct sg_error *error)
-{
-    char program[PATH_MAX] = "/usr/sbin/slurmd";
-
-    sg_process_program(slurmd->pid, program);
-
-    const char *const places[] = {
-        sg_text(guard, "%.*s../bin/scontrol", (int)(sg_basename(program) - program), program),
-        "/usr/local/bin/scontrol", "/usr/bin/scontrol"};
-
-    for (size_t i = 0; i < SG_COUNT(places); i++)
-        if (access(places[i], X_OK) == 0)
-            return places[i];
-    sg_explain(error, "scontrol is not installed on this node, and only it can order a reboot");
-    return NULL;
 }
 
 static bool reboots_its_own_host(const char *program)
@@ -172,7 +152,7 @@ bool sg_has_reboot_fault(struct slurmguard *guard, const struct sg_slurmd *slurm
     case SG_SHORT_RESUME_TIMEOUT:
         return !boots_in_time(guard, slurmd, cause);
     case SG_NO_SCONTROL:
-        return !find_scontrol(guard, slurmd, cause);
+        return !sg_find_scontrol(guard, slurmd, cause);
     default:
         return !keeps_state(guard, cause);
     }
@@ -233,21 +213,8 @@ bool sg_reboot_can_follow(struct slurmguard *guard, const struct sg_settings *se
 bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                      struct sg_error *error)
 {
-    const struct sg_address *address = &slurmd->address;
-    const char *scontrol = find_scontrol(guard, slurmd, error);
-    struct sg_error cause;
-    /* Not ASAP, which would drain the node. */
-    struct sg_command command = {
-        .argv = (const char *[]){scontrol, "reboot", address->node, NULL},
-        .environment =
-            (const char *[]){sg_text(guard, "LD_LIBRARY_PATH=%s", address->library_path),
-                             *address->conf ? sg_text(guard, "SLURM_CONF=%s", address->conf) : NULL,
-                             NULL},
-        .timeout = ORDER_TIMEOUT,
-    };
     struct sg_reboot_rules rules = find_rules(guard, slurmd);
 
-    return scontrol && sg_remember_drain(guard, &slurmd->node, &rules, error) &&
-           (sg_spawn(guard, &command, NULL, &cause) == 0 ||
-            sg_fail(error, "scontrol reboot fails: %s", cause.text));
+    return sg_remember_drain(guard, &slurmd->node, &rules, error) &&
+           sg_run_scontrol_reboot(guard, slurmd, false, error);
 }

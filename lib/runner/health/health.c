@@ -79,15 +79,14 @@ enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_err
         return SG_UNKNOWN;
     }
     sg_note_job_that_got_in(run, &node);
+    if (!has_registered(progress, &unit, &node)) {
+        sg_explain(cause, "the new slurmd has not registered with the controller");
+        return unless_early(run, &unit);
+    }
 
     enum sg_finding finding = sg_follow_site_reboot(run, &unit, &node, cause);
 
-    if (finding != SG_OVER)
-        return finding;
-    if (has_registered(progress, &unit, &node))
-        return sg_compare_views(&progress->before, &node, cause);
-    sg_explain(cause, "the new slurmd has not registered with the controller");
-    return unless_early(run, &unit);
+    return finding == SG_OVER ? sg_compare_views(&progress->before, &node, cause) : finding;
 }
 
 bool sg_note_baseline(struct sg_run *run, struct sg_wait *wait)

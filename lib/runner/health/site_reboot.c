@@ -4,9 +4,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "slurm/scontrol.h"
 #include "systemd/transient.h"
 
 #define MISSED "slurmd was away when the controller ordered a reboot"
+/* The controller looks for idle nodes to reboot once a second. */
+#define ISSUE_TIME (5 * SG_SEC)
+/* In seconds, between the node and the controller. */
+#define CLOCKS_DIFFER 2
 
 /*
  * As slurmd does: the setting is a command line, and only the controller sees how it ends. The
@@ -35,32 +40,78 @@ static enum sg_finding start_reboot_program(struct slurmguard *guard,
     return SG_OVER;
 }
 
-static enum sg_finding make_missed_reboot(struct sg_run *run, struct sg_error *cause)
+/* With -b the controller has taken the new slurmd for the boot, and given the node its next state.
+ */
+static enum sg_finding order_again(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                                   const struct sg_node *node, struct sg_error *cause)
+{
+    if (!sg_run_scontrol_reboot(guard, slurmd, node->down, cause))
+        return SG_UNKNOWN;
+    sg_announce(guard, SG_EVENT_REQUESTED, "",
+                MISSED ", and its option -b has passed for the boot; the reboot is ordered again");
+    return SG_OVER;
+}
+
+static enum sg_finding make_missed_reboot(struct sg_run *run, const struct sg_node *node,
+                                          struct sg_error *cause)
 {
     struct sg_progress *progress = &run->progress;
+    bool has_order = node->pending == SG_PENDING_REBOOT;
     struct sg_wait wait = {0};
-    struct sg_report work;
     struct sg_slurmd slurmd;
+    struct sg_report work;
 
     if (!sg_slurmd_describe(run->guard, progress->slurmd, &slurmd, cause))
         return SG_UNKNOWN;
-    if (slurmd.site.reboots_from_controller)
+    if (slurmd.site.reboots_from_controller ||
+        !(has_order || (slurmd.reports_reboot && *slurmd.site.reboot_program)))
         return SG_OVER;
+    /* An order in the second of the claimed boot would count as met by that. */
+    if (!has_order && sg_wall_seconds() <= node->slurmd_started + CLOCKS_DIFFER) {
+        sg_explain(cause, "the reboot that slurmd has missed is about to be ordered again");
+        return SG_UNDER_WAY;
+    }
+    slurmd.address = progress->address;
     /* The order may have arrived after all, and the program is then a child of slurmd. */
     sg_look(run->guard, 0, &work, NULL);
     if (!sg_shows_no_work(&work, &wait) || !sg_has_no_upgrade(&wait)) {
         sg_explain(cause, "the reboot that the controller has ordered waits: %s", wait.cause.text);
         return SG_RUNNING;
     }
-    /* First, so that a runner that is killed does not start it again. */
-    progress->answered_at = sg_now();
 
-    enum sg_finding finding = sg_progress_store(run->guard, progress, cause)
-                                  ? start_reboot_program(run->guard, &slurmd, cause)
-                                  : SG_UNKNOWN;
+    struct sg_progress made = *progress;
 
-    progress->answered_at = 0;
-    return finding;
+    /* First, so that a runner that is killed does not make it again. */
+    made.answered_at = sg_now();
+    made.before.down = made.before.drained = true;
+    if (!sg_progress_store(run->guard, &made, cause))
+        return SG_UNKNOWN;
+
+    enum sg_finding finding = has_order ? start_reboot_program(run->guard, &slurmd, cause)
+                                        : order_again(run->guard, &slurmd, node, cause);
+
+    if (finding != SG_OVER)
+        return finding;
+    *progress = made;
+    sg_explain(cause, "Slurm is about to reboot the node");
+    return has_order ? SG_OVER : SG_UNDER_WAY;
+}
+
+/*
+ * As the new slurmd registered, the controller has left the node down or returned it to service.
+ * After a failure the node may have been down for not responding.
+ */
+static bool seems_rebooted(const struct sg_progress *progress, const struct sg_node *node)
+{
+    const struct sg_node *before = &progress->before;
+
+    SG_EACH (action, &progress->plan)
+        if (action->has_met_job)
+            return false;
+    if (node->down)
+        return !before->down && sg_ends_with(node->reason, "reboot complete");
+    return !progress->has_failed && before->last_busy && node->last_busy > before->last_busy &&
+           node->last_busy >= node->slurmd_started - CLOCKS_DIFFER;
 }
 
 static bool has_own_reboot(const struct sg_actions *plan)
@@ -75,17 +126,27 @@ enum sg_finding sg_follow_site_reboot(struct sg_run *run, const struct sg_unit *
                                       const struct sg_node *node, struct sg_error *cause)
 {
     struct sg_progress *progress = &run->progress;
+    bool has_order = node->pending == SG_PENDING_REBOOT;
     bool was_away = progress->planned_at && slurmd->process_started_at >
                                                 sg_max(progress->planned_at, progress->answered_at);
-    enum sg_finding finding = SG_OVER;
 
-    if (node->pending == SG_PENDING_REBOOT && !has_own_reboot(&progress->plan)) {
+    if (has_own_reboot(&progress->plan))
+        return SG_OVER;
+    /* How the node comes back is the site's choice. */
+    if (has_order)
         progress->before.down = progress->before.drained = true;
-        /* The controller sets the node down as it sends the order. */
-        if (was_away && node->down)
-            finding = make_missed_reboot(run, cause);
+    /* The controller sets the node down as it sends the order. */
+    if (was_away && (has_order ? node->down : seems_rebooted(progress, node))) {
+        enum sg_finding finding = make_missed_reboot(run, node, cause);
+
+        if (finding != SG_OVER)
+            return finding;
     }
-    if (was_away && finding == SG_OVER)
+    if (was_away)
         progress->answered_at = sg_now();
-    return finding;
+    /* A job that started first would put the reboot off. */
+    if (!has_order || node->down || sg_now() > progress->answered_at + ISSUE_TIME)
+        return SG_OVER;
+    sg_explain(cause, "Slurm is about to reboot the node");
+    return SG_UNDER_WAY;
 }

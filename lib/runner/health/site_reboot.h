@@ -7,8 +7,8 @@
 #include "runner/actions.h"
 
 /*
- * Call it when slurmd has just answered. It makes a reboot that slurmd has missed, and accepts the
- * state that the site's order gives the node. "Over" if nothing is left to do about it.
+ * Call it when slurmd answers and has registered. It makes a reboot that slurmd has missed, and
+ * accepts the state that the site's order gives the node. "Over" if nothing is left to do about it.
  */
 enum sg_finding sg_follow_site_reboot(struct sg_run *run, const struct sg_unit *slurmd,
                                       const struct sg_node *node, struct sg_error *cause);

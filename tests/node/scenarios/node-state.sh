@@ -146,3 +146,23 @@ scenario_a_reboot_that_the_site_orders_during_a_restart_is_made() {
     come_back_from_reboot
     expect_match "$(node_state) $(node_reason)" '^DOWN.* new disk.*reboot complete$'
 }
+
+scenario_a_slurmd_that_claims_a_boot_does_not_swallow_the_reboot() {
+    needs suites=all
+    allow_endless_starts
+    echo SLURMD_OPTIONS=-b >/etc/default/slurmd
+    edit_slurm_conf ReturnToService=2
+    allow_reboots :
+    expect_restart
+    wait_until runner_is_gone
+    expect_equal "$(reboots_ordered)" 0
+
+    close_start_gate
+    order_reboot_during_restart ASAP
+    come_back_from_reboot
+    expect_node_takes_jobs
+
+    order_reboot_during_restart nextstate=DOWN reason='new disk'
+    come_back_from_reboot
+    expect_match "$(node_state) $(node_reason)" '^DOWN.* new disk.*reboot complete$'
+}
