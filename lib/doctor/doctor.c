@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 
-#include "setup/setup.h"
 #include "slurm/role.h"
 
 SG_PRINTF(3, 0)
@@ -62,21 +61,13 @@ static bool check_node(struct sg_checkup *checkup, struct sg_error *error)
     return true;
 }
 
-/* Such a host often gets the nodes' configuration file too. */
 static void check_other_host(struct sg_checkup *checkup, const char *noun)
 {
-    const struct sg_settings *settings = checkup->settings;
-    const char *file = checkup->guard->config_file;
-
-    sg_note(
-        checkup, "not-a-node", file,
-        "Run doctor on a compute node. From this host, use " SG_FOR_OTHER_HOSTS ".",
-        "This host is %s, not a compute node. It runs no slurmd, so there are no jobs to guard.",
-        noun);
-    if (sg_is_enabled() && (settings->maintenance.packages.count || settings->units.count))
-        sg_problem(checkup, "updates-held-back", file, "Run: slurmguard disable",
-                   "What packages and units name is kept from automatic updates and restarts on "
-                   "this host too, and slurmguard patches only a compute node.");
+    sg_note(checkup, "not-a-node", checkup->guard->config_file,
+            "Run doctor on a compute node. From this host, use " SG_FOR_OTHER_HOSTS ".",
+            "This host is %s, not a compute node. It has no jobs to guard, so slurmguard restarts, "
+            "upgrades and reboots nothing here.",
+            noun);
 }
 
 struct slurmguard_diagnosis *slurmguard_doctor(struct slurmguard *guard)

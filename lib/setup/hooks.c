@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "config/settings.h"
+#include "slurm/role.h"
 #include "systemd/guarded.h"
 
 /* The units that need a hook; false if the list may lack some. */
@@ -17,6 +18,12 @@ static bool list_wanted(struct slurmguard *guard, struct sg_names *units)
     struct sg_names patterns = {0};
     struct sg_guarded guarded;
 
+    /* Another host leaves its services to needrestart. It may yet become a node. */
+    if (!sg_is_node(guard, NULL)) {
+        *units = (struct sg_names){0};
+        sg_names_add(guard, units, "slurmd.service");
+        return true;
+    }
     sg_names_add_all(guard, &patterns, &settings->units);
     sg_names_add(guard, &patterns, "slurmd.service");
 

@@ -21,6 +21,9 @@ struct sg_restart_answer sg_answer_restart(struct slurmguard *guard, const char 
     if (need.state == SG_NOT_RUNNING ||
         (if_stale && (need.state == SG_NOT_STALE || need.state == SG_STAYS_STALE)))
         return (struct sg_restart_answer){SG_NEEDLESS, need.unit.name, need.why};
+    if (if_stale && !sg_is_node(guard, NULL))
+        return (struct sg_restart_answer){SG_NEEDLESS, need.unit.name,
+                                          "this host is no compute node"};
     if (!settings->mistake && settings->refuse_when_busy &&
         sg_work(guard)->verdict == SLURMGUARD_BUSY)
         return (struct sg_restart_answer){SG_TO_REFUSE, need.unit.name, sg_work(guard)->reason};

@@ -17,6 +17,7 @@
 #include "runner/leftovers.h"
 #include "setup/exclusion.h"
 #include "setup/setup.h"
+#include "slurm/role.h"
 #include "state/requests.h"
 #include "systemd/bus.h"
 #include "systemd/guarded.h"
@@ -127,6 +128,19 @@ static enum slurmguard_result scan_in_new_unit(struct slurmguard *guard)
                        status ? error.text : "");
 }
 
+/* While it boots, any host passes for a node. This undoes what that has left. */
+static enum slurmguard_result leave_host_alone(struct slurmguard *guard)
+{
+    struct sg_requests requests = {0};
+
+    sg_requests_list(guard, &requests, NULL);
+    SG_EACH (request, &requests)
+        if (request->if_stale)
+            sg_request_end(guard, request->name, SG_FOREVER, true, NULL);
+    sg_bus_call(guard, NULL, "StartUnit", NULL, "ss", SG_APPLY_UNIT, "replace");
+    return sg_end_call(guard, SLURMGUARD_OK, "nothing is requested: this host is no compute node");
+}
+
 enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
 {
 
@@ -135,6 +149,8 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
+    if (!sg_is_node(guard, NULL))
+        return leave_host_alone(guard);
     if (is_in_outdated_unit())
         return scan_in_new_unit(guard);
 

@@ -33,11 +33,23 @@ scenario_only_a_host_that_runs_no_jobs_is_told_so() {
     on ctl systemctl enable slurmd
     expect_equal "$(role_of ctl)" controller
 
-    # The nodes' configuration would keep this host unpatched.
-    on ctl guard_packages munge
-    on ctl expect_problem updates-held-back /etc/slurmguard.conf 'only a compute node' 'slurmguard disable'
-    on ctl slurmguard disable
+    # With the nodes' file, this host is neither disturbed nor kept from its own updates.
+    munge=$(on ctl unit_pid munge)
+    on ctl make_stale munge munged
+    on ctl guard_packages munge 'reboot = needed' 'intercept = yes' '[restart]' 'units = munge' 'intercept = yes'
+    on ctl require_reboot dbus
+    expect_status 0 on ctl slurmguard scan
+    expect_output 'nothing is requested: this host is no compute node'
+    expect_status 0 on ctl slurmguard request --if-stale munge
+    expect_output 'not requested: this host is no compute node'
+    on ctl wait_until runner_is_gone
+    expect on ctl nothing_is_pending
+    expect_equal "$(on ctl unit_pid munge)" "$munge"
+    expect not on ctl test -e /etc/needrestart/restart.d/munge.service
+    expect not on ctl is_intercepting
+    expect not grep -E 'munge|slurmguard' <<<"$(on ctl apt-config dump)"
     on ctl expect_problems
+    on ctl write_config
 
     # A controller that is also a node, whose slurmd is stopped.
     on ctl sh -c 'echo NodeName=ctl >>/etc/slurm/slurm.conf'
