@@ -1,12 +1,48 @@
 #include "base/schema.h"
 
+#include <inttypes.h>
 #include <json.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct any_list SG_LIST_OF(char);
 
 static json_object *encode_object(const struct sg_schema *schema, const char *object,
                                   json_object *json);
+
+static void write_row(FILE *out, const struct sg_schema *schema, const char *object)
+{
+    for (const struct sg_member *member = schema->members; member->key; member++) {
+        const void *value = object + member->offset;
+
+        if (member->type == SG_BOOL) {
+            fputc(*(const bool *)value ? '1' : '0', out);
+        } else if (member->type == SG_NUMBER) {
+            fprintf(out, "%" PRIu64, *(const uint64_t *)value);
+        } else {
+            for (const char *at = *(char *const *)value; at && *at; at++)
+                fputc_unlocked(*at == '\t' || *at == '\n' ? '?' : *at, out);
+        }
+        fputc(member[1].key ? '\t' : '\n', out);
+    }
+}
+
+static json_object *encode_rows(const struct sg_schema *schema, const struct any_list *list)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+
+    for (size_t i = 0; out && i < list->count; i++)
+        write_row(out, schema, list->at + i * schema->size);
+
+    bool is_whole = out && !ferror(out);
+    json_object *rows = out && fclose(out) == 0 && is_whole ? json_object_new_string(text) : NULL;
+
+    free(text);
+    return rows;
+}
 
 static json_object *encode_member(const struct sg_member *member, const void *value)
 {
@@ -36,6 +72,9 @@ static json_object *encode_member(const struct sg_member *member, const void *va
                                   encode_object(member->items, list.at + i * member->items->size,
                                                 json_object_new_object()));
         return array;
+    case SG_ROWS:
+        memcpy(&list, value, sizeof(list));
+        return encode_rows(member->items, &list);
     }
     return NULL;
 }
@@ -102,6 +141,45 @@ static bool decode_array(struct slurmguard *guard, const struct sg_member *membe
     return sound;
 }
 
+/* Cuts up `line`, which the object then points into. */
+static bool read_row(char *line, const struct sg_schema *schema, char *object)
+{
+    for (const struct sg_member *member = schema->members; member->key; member++) {
+        char *field = strsep(&line, "\t");
+        const char *digits = field;
+        void *value = object + member->offset;
+        uint64_t number = 0;
+
+        if (!field || (member->type != SG_STRING &&
+                       (!sg_take_number(&digits, INT64_MAX, &number) || *digits)))
+            return false;
+        if (member->type == SG_BOOL) {
+            *(bool *)value = number;
+        } else if (member->type == SG_NUMBER) {
+            *(uint64_t *)value = number;
+        } else {
+            sg_make_line(field);
+            *(char **)value = field;
+        }
+    }
+    return !line;
+}
+
+static bool decode_rows(struct slurmguard *guard, const struct sg_schema *schema, json_object *json,
+                        void *value)
+{
+    char *item = sg_allocate(guard, schema->size);
+    struct any_list list = {0};
+    const char *text = "";
+    bool sound = item && decode_string(guard, json, &text) && sg_pool_is_whole(guard, NULL);
+
+    for (char *rest = (char *)text; sound && *rest;)
+        sound = read_row(strsep(&rest, "\n"), schema, item) && rest &&
+                sg_append_item(guard, (void *)&list.at, &list.count, item, schema->size);
+    memcpy(value, &list, sizeof(list));
+    return sound;
+}
+
 static bool decode_member(struct slurmguard *guard, const struct sg_member *member,
                           json_object *json, void *value)
 {
@@ -125,6 +203,8 @@ static bool decode_member(struct slurmguard *guard, const struct sg_member *memb
     case SG_NAMES:
     case SG_LIST:
         return decode_array(guard, member, json, value);
+    case SG_ROWS:
+        return decode_rows(guard, member->items, json, value);
     }
     return false;
 }

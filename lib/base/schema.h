@@ -10,6 +10,11 @@ enum sg_type {
     SG_WORD,   /* an enumeration, as one of `words` */
     SG_NAMES,  /* struct sg_names */
     SG_LIST,   /* a list of structures of `items` */
+    /*
+     * Likewise, for many thousands: one string with a line for each, and tabs between the members.
+     * These must be flags, numbers or strings. A string arrives as one harmless line.
+     */
+    SG_ROWS,
 };
 
 struct sg_member {
@@ -31,6 +36,7 @@ struct sg_schema {
 #define SG_MEMBER(owner, type, member) SG_MEMBER_AS(#member, owner, type, member)
 #define SG_WORD_MEMBER(owner, member, words) {#member, SG_WORD, offsetof(struct owner, member), words, NULL}
 #define SG_LIST_MEMBER(owner, member, items) {#member, SG_LIST, offsetof(struct owner, member), NULL, items}
+#define SG_ROWS_MEMBER(owner, member, items) {#member, SG_ROWS, offsetof(struct owner, member), NULL, items}
 #define SG_SCHEMA(format, owner, ...) \
     {format, sizeof(struct owner), (const struct sg_member[]){__VA_ARGS__, {0}}}
 // clang-format on

@@ -108,7 +108,7 @@ static const struct sg_schema late_job = SG_SCHEMA(1, sg_late_job,
 
 static const struct sg_schema cluster = SG_SCHEMA(1, sg_cluster,
     SG_MEMBER(sg_cluster, SG_NUMBER, now),
-    SG_LIST_MEMBER(sg_cluster, nodes, &cluster_node),
+    SG_ROWS_MEMBER(sg_cluster, nodes, &cluster_node),
     SG_LIST_MEMBER(sg_cluster, late_jobs, &late_job),
     SG_MEMBER(sg_cluster, SG_BOOL, jobs_are_hidden),
     SG_MEMBER(sg_cluster, SG_BOOL, reservations_may_be_hidden));
@@ -133,7 +133,7 @@ static const struct sg_schema reservation = SG_SCHEMA(1, sg_reservation,
 
 static const struct sg_schema reservations = SG_SCHEMA(1, sg_reservation_list,
     SG_MEMBER(sg_reservation_list, SG_NUMBER, now),
-    SG_LIST_MEMBER(sg_reservation_list, all, &reservation));
+    SG_ROWS_MEMBER(sg_reservation_list, all, &reservation));
 
 static const struct sg_schema change = SG_SCHEMA(1, sg_reservation_change,
     SG_MEMBER(sg_reservation_change, SG_STRING, name),

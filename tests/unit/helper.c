@@ -114,6 +114,25 @@ TEST(an_answer_of_any_size_arrives_as_it_was_sent)
     ck_assert(sg_equal(received.plugin_dirs, sent.plugin_dirs) && !*received.node);
 }
 
+TEST(only_whole_rows_are_read)
+{
+    const struct sg_schema *schema = sg_operations[SG_ASK_CLUSTER].answer;
+    struct sg_cluster_node node = {.name = "n\t1\n\x1b", .booted = 7, .is_powered_down = true};
+    struct sg_cluster sent = {.nodes = {2, (struct sg_cluster_node[]){node, node}}}, received;
+    static const char *const damaged[] = {"n\\t\\t\\t\\t0\\t0\\t0\\t0\\t0\\t0\\t0",
+                                          "n\\t\\t\\t\\t0\\n",
+                                          "n\\t\\t\\t\\t0\\t0\\t0\\t0\\t0\\t0\\tx\\n"};
+
+    ck_assert(sg_decode(guard, schema, sg_encode(guard, schema, &sent), &received));
+    ck_assert_uint_eq(received.nodes.count, 2);
+    node = received.nodes.at[1];
+    ck_assert_str_eq(node.name, "n?1??");
+    ck_assert(!*node.comment && node.booted == 7 && node.is_powered_down && !node.is_busy);
+    EACH (rows, damaged)
+        ck_assert(!sg_decode(guard, schema,
+                             sg_text(guard, "{\"format\":1,\"nodes\":\"%s\"}", *rows), &received));
+}
+
 static int run_helper(sg_usec timeout)
 {
     return sg_spawn(guard,

@@ -43,8 +43,8 @@ static void add_nodes(struct overview *overview, const struct sg_cluster *cluste
     for (size_t i = 0; node && i < cluster->nodes.count; i++, node++) {
         const struct sg_cluster_node *known = &cluster->nodes.at[i];
 
-        *node = (struct sg_fleet_node){.name = sg_line(guard, known->name),
-                                       .kernel = sg_line(guard, known->kernel),
+        *node = (struct sg_fleet_node){.name = known->name,
+                                       .kernel = known->kernel,
                                        .comment = known->comment,
                                        .reason = known->reason,
                                        .reservation = "",
@@ -73,7 +73,7 @@ static void add_reservation(struct overview *overview, const char *node_name, co
     node->has_fence |= kind == SG_PLAIN_FENCE || kind == SG_RESTART_SLOT;
     if (kind > node->reservation_kind) {
         node->reservation_kind = kind;
-        node->reservation = sg_line(overview->guard, name);
+        node->reservation = name;
     }
 }
 
