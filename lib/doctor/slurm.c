@@ -6,8 +6,9 @@
 #include "slurm/slurm_version.h"
 
 #include "actions/restart/preflight.h"
+#include "runner/fence_watch.h"
+#include "runner/leftovers.h"
 #include "setup/setup.h"
-#include "slurm/controller.h"
 #include "slurm/plugstack.h"
 #include "state/progress.h"
 #include "state/requests.h"
@@ -148,7 +149,8 @@ static bool check_releases(struct sg_checkup *checkup, const struct sg_unit *uni
 {
     struct sg_slurmd_reply reply;
     unsigned running =
-        *slurmd->address.node && sg_ping_slurmd(checkup->guard, &slurmd->address, &reply, NULL)
+        *slurmd->address.node && sg_ask(checkup->guard, &slurmd->address, SG_PING_SLURMD,
+                                        &slurmd->address, &reply, NULL) == SG_ANSWER_DONE
             ? sg_slurm_release(reply.version)
             : 0;
 

@@ -45,24 +45,3 @@ enum sg_answer sg_check_maintenance(struct slurmguard *guard, const struct sg_ad
 /* Removes it, and the gap if that is unwanted. */
 bool sg_lift_fence(struct slurmguard *guard, const struct sg_progress *progress,
                    struct sg_fence_watch *watch, struct sg_error *error);
-
-/* Only for verbs/boot.c, until it calls sg_renew_fence(). */
-struct sg_fence_order {
-    uint64_t seconds;
-    bool obeys_hold;
-};
-
-struct sg_fence_report {
-    struct sg_fence_watch watch;
-};
-
-static inline enum sg_answer sg_raise_fence(struct slurmguard *caller,
-                                            const struct sg_address *address,
-                                            const struct sg_fence_order *order,
-                                            struct sg_fence_report *report, struct sg_error *error)
-{
-    struct sg_progress closing = {
-        .phase = SG_CLOSING, .address = *address, .fence.length = order->seconds * SG_SEC};
-
-    return sg_renew_fence(caller, &closing, &report->watch, false, order->obeys_hold, error);
-}

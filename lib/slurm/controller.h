@@ -37,14 +37,6 @@ static inline enum slurmguard_result sg_result_of(enum sg_answer answer)
 /* False if the helper is gone, or cannot load its libraries. */
 bool sg_helper_starts(struct slurmguard *guard, const struct sg_address *address);
 
-/* Only for doctor/slurm.c and actions/reboot/reboot.c, until they call sg_ask(). */
+/* Only for actions/reboot/reboot.c, until it calls sg_ask(). */
 #define sg_ask_reboot_rules(guard, address, rules, error)                                          \
     (sg_ask(guard, address, SG_PEEK_REBOOT_RULES, NULL, rules, error) == SG_ANSWER_DONE)
-#define sg_ping_slurmd(guard, address, reply, error)                                               \
-    (sg_ask(guard, address, SG_PING_SLURMD, address, reply, error) == SG_ANSWER_DONE)
-bool sg_count_reservations(struct slurmguard *guard, const struct sg_address *address,
-                           uint64_t *count, struct sg_error *error);
-bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
-                    struct sg_error *error);
-enum sg_answer sg_check_maintenance(struct slurmguard *guard, const struct sg_address *address,
-                                    const char *partitions, struct sg_error *error);

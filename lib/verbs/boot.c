@@ -44,6 +44,16 @@ static enum slurmguard_result close_again(struct slurmguard *guard,
     return sg_end_call(guard, SLURMGUARD_OK, "the node stays closed until it is verified");
 }
 
+static bool close_for_upgrade(struct slurmguard *guard, const struct sg_address *address,
+                              struct sg_error *error)
+{
+    struct sg_progress closing = {
+        .phase = SG_CLOSING, .address = *address, .fence.length = HEAD_START};
+
+    return sg_renew_fence(guard, &closing, &(struct sg_fence_watch){0}, false, true, error) ==
+           SG_ANSWER_DONE;
+}
+
 enum slurmguard_result slurmguard_boot(struct slurmguard *guard)
 {
     struct sg_progress progress;
@@ -63,9 +73,7 @@ enum slurmguard_result slurmguard_boot(struct slurmguard *guard)
     if (slurmd.pid)
         return sg_end_call(guard, SLURMGUARD_OK, "the node is not closed: slurmd runs already");
     if (!sg_slurmd_locate(guard, &slurmd, &error) ||
-        sg_raise_fence(guard, &slurmd.address,
-                       &(struct sg_fence_order){.seconds = HEAD_START / SG_SEC, .obeys_hold = true},
-                       &(struct sg_fence_report){0}, &error) != SG_ANSWER_DONE)
+        !close_for_upgrade(guard, &slurmd.address, &error))
         return sg_end_call(guard, SLURMGUARD_REFUSED, "the node is not closed: %s", error.text);
     return sg_end_call(guard, SLURMGUARD_OK,
                        "the node is closed for %u minutes, so that the upgrade can begin",
