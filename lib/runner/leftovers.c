@@ -1,5 +1,6 @@
 #include "runner/leftovers.h"
 
+#include <syslog.h>
 #include <unistd.h>
 
 #include "runner/power_saving.h"
@@ -8,6 +9,7 @@
 #include "state/progress.h"
 #include "state/requests.h"
 #include "state/store.h"
+#include "systemd/daemons.h"
 #include "systemd/transient.h"
 
 static enum sg_answer remove_marker(struct slurmguard *guard, const struct sg_reservations *list,
@@ -89,6 +91,47 @@ bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool ga
         if (answer == SG_ANSWER_DONE)
             answer = remove_marker(guard, &list, marker, error);
     return answer == SG_ANSWER_DONE && sg_pool_is_whole(guard, error);
+}
+
+static bool withdraw_at(struct slurmguard *guard, const struct sg_address *address,
+                        struct sg_error *error)
+{
+    bool is_at_work = sg_any_task_runs(guard), is_whole = true;
+    struct sg_reservations list;
+    enum sg_answer answer =
+        sg_list_reservations(guard, address, SG_PEEK_RESERVATIONS, &list, error);
+    struct own own = find_own(guard, &list, false);
+
+    if (answer != SG_ANSWER_DONE)
+        return false;
+    sg_remove_ended_markers(guard, &list, false);
+    SG_EACH (marker, &own.markers) {
+        if (marker->kind == SG_POWER_MARKER && is_at_work)
+            is_whole =
+                sg_fail(error, "the node stays in SuspendExcNodes while its maintenance runs");
+        else if (remove_marker(guard, &list, marker, error) != SG_ANSWER_DONE)
+            is_whole = false;
+    }
+    return is_whole;
+}
+
+void sg_withdraw_markers(struct slurmguard *guard)
+{
+    struct sg_progress progress;
+    struct sg_daemons running;
+    struct sg_slurmd slurmd;
+    struct sg_error error;
+
+    sg_progress_load(guard, &progress, NULL);
+    if (progress.fence.may_exist && progress.fence.is_for_maintenance) {
+        if (!withdraw_at(guard, &progress.address, &error))
+            sg_tell(guard, LOG_WARNING, "a marker is left; run slurmguard disable again later: %s",
+                    error.text);
+        /* The record may have been lost. */
+    } else if (sg_running_slurmds(guard, &running, NULL) && running.count &&
+               sg_find_own_node(guard, &slurmd)) {
+        withdraw_at(guard, &slurmd.address, NULL);
+    }
 }
 
 static enum sg_leftovers lift_with_lock(struct slurmguard *guard, const struct sg_address *address)

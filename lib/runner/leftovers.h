@@ -16,6 +16,12 @@ bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool ga
 void sg_remove_ended_markers(struct slurmguard *guard, struct sg_reservations *list,
                              bool looks_for_deleted_nodes);
 
+/*
+ * For `disable`, once the runner is stopped: nobody would remove them later. An action that is
+ * under way keeps its fence, and the node stays powered on for it.
+ */
+void sg_withdraw_markers(struct slurmguard *guard);
+
 #define SG_LEFTOVER_NEWS "a reservation that slurmguard had no record of is lifted"
 
 enum sg_leftovers {

@@ -1,9 +1,12 @@
 #include "rollout/trials/own.h"
 
+#include <syslog.h>
+
 #include "rollout/trials/check.h"
 #include "rollout/trials/texts.h"
 #include "runner/announce.h"
 #include "slurm/reservations.h"
+#include "slurm/slurmd.h"
 
 /* Seconds. A controller that crashes forgets what it has not saved, which takes it up to six. */
 #define SAVED_AFTER 8
@@ -181,6 +184,58 @@ static bool publish(struct slurmguard *guard, struct sg_own_trial *trial)
     if (trial->stage == SG_STAGE_PASSED)
         remove_earlier(guard, trial, &list.markers);
     return true;
+}
+
+static bool has_made_trial(struct slurmguard *guard, const struct sg_own_trials *own)
+{
+    struct sg_seen_trials seen = sg_seen_trials_load(guard);
+
+    SG_EACH (trial, &seen)
+        if (trial->is_own)
+            return true;
+    return own->count > 0;
+}
+
+static bool remove_own_markers(struct slurmguard *guard, struct sg_error *error)
+{
+    struct sg_reservations list;
+    struct sg_slurmd slurmd;
+
+    if (!sg_find_own_node(guard, &slurmd))
+        return sg_fail(error, "Slurm's configuration does not say which node this is");
+
+    enum sg_answer answer =
+        sg_list_reservations(guard, &slurmd.address, SG_PEEK_RESERVATIONS, &list, error);
+
+    SG_EACH (marker, &list.markers) {
+        if (marker->kind != SG_TRIAL_MARKER || !sg_is_own(&list, marker->nodes) ||
+            marker->state == SG_MARKED_ACCEPTED)
+            continue;
+        if (marker->state == SG_MARKED_FAILED)
+            sg_tell(guard, LOG_NOTICE, "%s", sg_describe_failed_trial(guard, "an update", marker));
+        else if (answer == SG_ANSWER_DONE)
+            answer = sg_remove_reservation(guard, list.address, marker->name, error);
+    }
+    return answer == SG_ANSWER_DONE;
+}
+
+void sg_withdraw_trials(struct slurmguard *guard)
+{
+    struct sg_own_trials trials = sg_own_trials_load(guard);
+    struct sg_error error;
+
+    if (!has_made_trial(guard, &trials))
+        return;
+    SG_EACH (trial, &trials) {
+        sg_end_check(guard, trial);
+        if (trial->stage == SG_STAGE_FAILED)
+            publish(guard, trial);
+    }
+    if (!remove_own_markers(guard, &error) ||
+        !sg_own_trials_save(guard, &(struct sg_own_trials){0}, &error))
+        sg_tell(guard, LOG_WARNING,
+                "the marker of a trial may be left; run slurmguard disable again later: %s",
+                error.text);
 }
 
 static void tell(struct slurmguard *guard, const struct sg_settings *settings,

@@ -9,6 +9,9 @@
 /* Makes the marker. False if another node was first, or if that is not known. */
 bool sg_begin_trial(struct slurmguard *guard, struct sg_own_trial *trial, struct sg_wait *wait);
 
+/* For `disable`: removes their markers. A failure stays, since it protects the other nodes. */
+void sg_withdraw_trials(struct slurmguard *guard);
+
 /* Notes what a step has meant for them. It asks nobody. */
 bool sg_follow_trials(struct slurmguard *guard, const struct sg_progress *progress,
                       struct sg_error *error);

@@ -29,6 +29,13 @@ static const char *word_to_accept(struct slurmguard *guard, const struct sg_mark
     return words.count ? words.at[0] : "";
 }
 
+const char *sg_describe_failed_trial(struct slurmguard *guard, const char *subject,
+                                     const struct sg_marker *marker)
+{
+    return sg_text(guard, "%s has failed its trial on %s; " ACCEPT, subject, marker->nodes,
+                   word_to_accept(guard, marker));
+}
+
 const char *sg_describe_trial(struct slurmguard *guard, const char *subject,
                               const struct sg_marker *marker, const struct sg_seen_trial *seen)
 {
@@ -48,8 +55,7 @@ const char *sg_describe_trial(struct slurmguard *guard, const char *subject,
                        marker->state == SG_MARKED_BEGUN ? "has not come back from it" : "is down",
                        word_to_accept(guard, marker));
     case SG_HAS_FAILED:
-        return sg_text(guard, "%s has failed its trial on %s; " ACCEPT, subject, marker->nodes,
-                       word_to_accept(guard, marker));
+        return sg_describe_failed_trial(guard, subject, marker);
     default:
         return "";
     }

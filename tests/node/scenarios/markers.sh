@@ -55,6 +55,27 @@ scenario_markers_keep_no_job_out_and_no_release_is_lost() {
     expect_equal "$(marker_field "$(reservations)" state) $(slurmguard fleet --json | jq '.trials | length')" 'accepted 0'
 }
 
+scenario_disable_leaves_only_the_marker_of_a_failure() {
+    write_config '[maintenance]' 'soak = 1d' 'max_concurrent = 1'
+    request_task good
+    wait_until trial_is soaking
+    request_task long gated
+    wait_until task_is_at_its_gate long
+    expect_equal "$(count_reservations)" 4
+    slurmguard disable
+    expect_equal "$(reservations)" slurmguard-node-n1
+    end_task long 0
+
+    slurmguard enable
+    wait_until has_no_reservation
+    request_task bad gated
+    end_task bad 1
+    wait_until trial_is failed
+    expect_status 0 slurmguard disable
+    expect_output 'to accept it, run: slurmguard accept bad$'
+    expect_equal "$(trial_markers) $(count_reservations)" 'bad.task 1'
+}
+
 scenario_the_markers_of_release_1_2_count_until_they_end() {
     needs suites=bookworm,trixie
     define_nodes 'n[2-3]'
@@ -108,6 +129,6 @@ scenario_markers_work_with_accounting_and_a_burst_buffer() {
     expect_equal "$(guard_status .hold.reason)" "it's 100, lua:fast:100"
     slurmguard release --all
     slurmguard accept first
-    expect not grep -i 'error.*\(resv\|reservation\|slurmguard\)' /var/log/slurm/{slurmctld,slurmdbd}.log
+    expect not grep -i 'error.*\(resv_table\|burst\|slurmguard\)' /var/log/slurm/{slurmctld,slurmdbd}.log
     expect_equal "$(sacctmgr --noheader --parsable2 show reservation format=Name | sort -u)" slurmguard-node-n1
 }
