@@ -21,7 +21,7 @@ static bool may_upgrade_now(struct slurmguard *guard)
     return !settings->mistake && settings->fence &&
            (!settings->maintenance.has_trials || trial <= SG_NEEDS_TRIAL ||
             trial == SG_HAS_PASSED) &&
-           *sg_downloaded_update(guard, settings) &&
+           sg_guards_packages(settings) && !sg_download_was_refused() &&
            sg_window_next(&settings->window, now) == now &&
            !sg_hold_load(guard, &(struct sg_hold){0}) && sg_requests_list(guard, &requests, NULL) &&
            sg_find_request(&requests, SG_PACKAGES_NAME);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "state/requests.h"
@@ -11,6 +12,7 @@
 
 /* The program "packages" writes these. */
 #define DOWNLOADED "/var/cache/slurmguard/update/changes"
+#define REFUSAL_MARKER "/var/cache/slurmguard/refused"
 #define INSTALLED "/var/cache/slurmguard/installed"
 
 static const char *output_file(struct slurmguard *guard)
@@ -114,6 +116,11 @@ const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_setti
     struct sg_packages_answer download = sg_load_packages(guard, DOWNLOADED);
 
     return sg_update_in(guard, settings, &download);
+}
+
+bool sg_download_was_refused(void)
+{
+    return access(REFUSAL_MARKER, F_OK) == 0;
 }
 
 bool sg_download_needs_reboot(struct slurmguard *guard)

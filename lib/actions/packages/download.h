@@ -29,6 +29,8 @@ const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_setti
 /* Likewise for what is on offer. */
 const char *sg_update_in(struct slurmguard *guard, const struct sg_settings *settings,
                          const struct sg_packages_answer *answer);
+/* Whether the last download, perhaps of an earlier boot, found only updates that have to wait. */
+bool sg_download_was_refused(void);
 bool sg_download_needs_reboot(struct slurmguard *guard);
 
 /* "NAME FROM TO" for each change of the last installation, by what dpkg or rpm had afterwards. */

@@ -37,7 +37,7 @@ static bool add_programs(struct slurmguard *guard, const struct sg_settings *set
     SG_EACH (name, &guarded.all) {
         if (!sg_unit_read(guard, *name, &unit, NULL))
             is_whole = false;
-        else if (unit.program && *unit.program == '/')
+        else if (*unit.program == '/')
             sg_names_add(guard, words, sg_text(guard, "--program=%s", unit.program));
     }
     return is_whole;

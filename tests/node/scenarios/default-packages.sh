@@ -121,6 +121,8 @@ scenario_a_driver_waits_with_the_node_open_until_a_reboot_can_follow() {
     wait_until status_says 'replaces the loaded NVIDIA driver 570.86.15, so it waits for a reboot: .*request --reboot'
     expect gpu_job_is COMPLETED
     expect_equal "$(fences_made)" 0
+    expect_status 0 slurmguard boot
+    expect_output 'no upgrade can begin'
 
     # Another group goes on meanwhile.
     configure 'packages = nvidia-container-*' '[restart]' 'stagger = 0'

@@ -121,6 +121,7 @@ bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *un
         .start_interval = node.start_interval,
         .start_burst = node.start_burst,
         .kill_mode = "process",
+        .program = "",
         .result = service->state == SG_UNIT_FAILED ? "exit-code" : "success",
         .failed_dependency = is_kept_down(service) ? munge->name : "",
     };
