@@ -47,6 +47,9 @@ struct sg_feature {
     /* Before the runner sleeps. True if it needs the runner again, at the time in `wait`. */
     bool (*before_sleep)(struct sg_run *run, struct sg_wait *wait);
 
+    /* For `disable`: removes what this node has left on the controller. */
+    void (*withdraw)(struct slurmguard *guard);
+
     /* For the reports. */
 
     /* Asks the controller, and renews what `allows` goes by. */

@@ -3,6 +3,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "runner/feature.h"
 #include "runner/power_saving.h"
 #include "runner/slots.h"
 #include "slurm/slurmd.h"
@@ -122,6 +123,8 @@ void sg_withdraw_markers(struct slurmguard *guard)
     struct sg_slurmd slurmd;
     struct sg_error error;
 
+    SG_EACH_FEATURE (feature, withdraw)
+        (*feature)->withdraw(guard);
     sg_progress_load(guard, &progress, NULL);
     if (progress.fence.may_exist && progress.fence.is_for_maintenance) {
         if (!withdraw_at(guard, &progress.address, &error))

@@ -36,7 +36,3 @@ static inline enum slurmguard_result sg_result_of(enum sg_answer answer)
 
 /* False if the helper is gone, or cannot load its libraries. */
 bool sg_helper_starts(struct slurmguard *guard, const struct sg_address *address);
-
-/* Only for actions/reboot/reboot.c, until it calls sg_ask(). */
-#define sg_ask_reboot_rules(guard, address, rules, error)                                          \
-    (sg_ask(guard, address, SG_PEEK_REBOOT_RULES, NULL, rules, error) == SG_ANSWER_DONE)

@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "config/settings.h"
 #include "report/publish.h"
-#include "rollout/trials/own.h"
 #include "runner/leftovers.h"
 #include "setup/exclusion.h"
 #include "setup/setup.h"
@@ -81,7 +80,6 @@ enum slurmguard_result slurmguard_disable(struct slurmguard *guard)
     done &= part(guard, sg_our_unit_stop(guard, SG_RUNNER_UNIT, &error), &error);
     done &= part(guard, sg_our_unit_stop(guard, SG_DOWNLOAD_UNIT, &error), &error);
     done &= part(guard, is_cancelled || sg_cancel_all(guard, &error), &error);
-    sg_withdraw_trials(guard);
     sg_withdraw_markers(guard);
     sg_withdraw_comment(guard);
     done &= part(guard, sg_plugin_line_remove(guard, &error), &error);

@@ -111,7 +111,7 @@ static struct sg_reboot_rules find_rules(struct slurmguard *guard, const struct 
 {
     struct sg_reboot_rules rules;
 
-    if (!sg_ask_reboot_rules(guard, &slurmd->address, &rules, NULL))
+    if (sg_ask(guard, &slurmd->address, SG_PEEK_REBOOT_RULES, NULL, &rules, NULL) != SG_ANSWER_DONE)
         rules = (struct sg_reboot_rules){.partition = ""};
     if (!*rules.partition)
         rules.resume_timeout = slurmd->site.resume_timeout;

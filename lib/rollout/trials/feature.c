@@ -47,5 +47,6 @@ const struct sg_feature sg_trials_feature = {
     .claim = claim,
     .after_phase = after_phase,
     .before_sleep = before_sleep,
+    .withdraw = sg_withdraw_trials,
     .add_to_status = sg_gather_trials,
 };
