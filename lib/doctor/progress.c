@@ -1,9 +1,9 @@
 /* What is stale or pending, and what holds it up. */
 #include "doctor/doctor.h"
 
-#include "actions/restart/need.h"
 #include "report/status.h"
 #include "rollout/holds/holds.h"
+#include "runner/health/restart_need.h"
 #include "runner/obstacle.h"
 #include "slurm/slurmd.h"
 #include "state/kinds.h"

@@ -3,7 +3,7 @@
 
 #include <fnmatch.h>
 
-#include "actions/restart/preflight.h"
+#include "slurm/preflight.h"
 #include "systemd/units.h"
 
 /* Not guarded by default, as only the site knows whether its jobs use them. */

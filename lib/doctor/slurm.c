@@ -5,11 +5,11 @@
 
 #include "slurm/slurm_version.h"
 
-#include "actions/restart/preflight.h"
 #include "runner/fence_watch.h"
 #include "runner/leftovers.h"
 #include "setup/setup.h"
 #include "slurm/plugstack.h"
+#include "slurm/preflight.h"
 #include "state/progress.h"
 #include "state/requests.h"
 

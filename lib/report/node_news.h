@@ -1,9 +1,9 @@
 /* What a node has to tell the cluster. Every user can read it, so it names no job and no person. */
 #pragma once
 
-#include "report/findings.h"
 #include "report/staleness.h"
-#include "rollout/fleet/comment_line.h"
+#include "runner/needs.h"
+#include "slurm/comment_line.h"
 
 struct sg_node_news {
     struct sg_comment comment; /* unknown: it has nothing to tell */

@@ -1,6 +1,6 @@
 #include "report/staleness.h"
 
-#include "actions/restart/need.h"
+#include "runner/health/restart_need.h"
 #include "systemd/guarded.h"
 
 static void add_unit(struct slurmguard *guard, const char *name, struct sg_stale_report *report)

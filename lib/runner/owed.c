@@ -1,7 +1,7 @@
 #include "runner/owed.h"
 
 #include "actions/reboot/need.h"
-#include "actions/restart/need.h"
+#include "runner/health/restart_need.h"
 #include "runner/plan.h"
 #include "systemd/guarded.h"
 

@@ -4,9 +4,9 @@
 #include <systemd/sd-daemon.h>
 
 #include "actions/packages/apt.h"
+#include "actions/packages/exclusion.h"
 #include "actions/restart/interceptor.h"
 #include "config/settings.h"
-#include "setup/exclusion.h"
 #include "state/notes.h"
 #include "systemd/daemons.h"
 #include "systemd/units.h"

@@ -4,6 +4,8 @@
 #include <limits.h>
 
 #include "base/context.h"
+#include "base/links.h"
+#include "systemd/our_units.h"
 
 /* Other programs fix these, wherever we are installed. */
 #define SG_NEEDRESTART_DIR "/etc/needrestart"
@@ -13,11 +15,6 @@
 #define SG_HOOK LIBEXEC_DIR "/needrestart-hook"
 #define SG_SCAN_UNIT "slurmguard-scan.service"
 #define SG_PLUGIN_LINE "optional " PLUGIN_FILE
-
-/* links.c. A path that holds something else than our link is the site's, and is left alone. */
-bool sg_is_link_to(const char *path, const char *target);
-bool sg_link_add(const char *path, const char *target, struct sg_error *error);
-bool sg_link_remove(const char *path, const char *target, struct sg_error *error);
 
 /* hooks.c */
 bool sg_hooks_add(struct slurmguard *guard, struct sg_error *error);
@@ -37,16 +34,3 @@ bool sg_plugin_line_has_place(struct slurmguard *guard);
 
 /* Whether it is one of the files that a configless slurmd writes afresh whenever it starts. */
 bool sg_is_fetched(const char *path);
-
-/* our_units.c. `link` is where the unit is enabled. */
-struct sg_our_unit {
-    const char *name, *link, *file;
-};
-extern const struct sg_our_unit sg_path_unit, sg_timer_unit;
-/* Whether `enable` was run, and `disable` not since. */
-bool sg_is_enabled(void);
-bool sg_our_unit_enable(struct slurmguard *guard, const struct sg_our_unit *unit,
-                        struct sg_error *error);
-bool sg_our_unit_disable(struct slurmguard *guard, const struct sg_our_unit *unit,
-                         struct sg_error *error);
-bool sg_our_unit_stop(struct slurmguard *guard, const char *name, struct sg_error *error);

@@ -6,11 +6,11 @@
 
 #include "runner/leftovers.h"
 #include "runner/maintenance.h"
+#include "runner/wake.h"
 #include "slurm/controller.h"
 #include "state/store.h"
 #include "systemd/daemons.h"
 #include "systemd/unit.h"
-#include "verbs/wake.h"
 
 /* Which requests to end: all, or those of these units, or also those with a slurmd's name. */
 struct choice {

@@ -3,17 +3,17 @@
 #include <systemd/sd-daemon.h>
 
 #include "actions/packages/download.h"
+#include "actions/packages/exclusion.h"
 #include "base/file.h"
 #include "config/settings.h"
 #include "report/publish.h"
 #include "runner/leftovers.h"
-#include "setup/exclusion.h"
+#include "runner/wake.h"
 #include "setup/setup.h"
 #include "state/store.h"
 #include "systemd/bus.h"
 #include "systemd/unit.h"
 #include "verbs/cancel.h"
-#include "verbs/wake.h"
 
 /* Tells the listener of a part that failed. */
 static bool part(struct slurmguard *guard, bool done, const struct sg_error *error)

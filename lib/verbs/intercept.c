@@ -4,15 +4,15 @@
 #include <unistd.h>
 
 #include "actions/restart/interceptor.h"
-#include "actions/restart/preflight.h"
 #include "runner/actions.h"
+#include "runner/wake.h"
 #include "setup/setup.h"
 #include "slurm/controller.h"
+#include "slurm/preflight.h"
 #include "state/store.h"
 #include "systemd/bus.h"
 #include "systemd/transient.h"
 #include "verbs/request.h"
-#include "verbs/wake.h"
 #include "witness/witness.h"
 
 #define LOCK_TIMEOUT (45 * SG_SEC)

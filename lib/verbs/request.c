@@ -1,15 +1,15 @@
 /* request, for a restart.  */
 #include "verbs/request.h"
 
-#include "actions/restart/need.h"
 #include "runner/announce.h"
 #include "runner/answer.h"
 #include "runner/feature.h"
+#include "runner/health/restart_need.h"
+#include "runner/wake.h"
 #include "slurm/role.h"
 #include "state/notes.h"
 #include "state/requests.h"
 #include "verbs/target.h"
-#include "verbs/wake.h"
 #include "witness/witness.h"
 
 struct sg_restart_answer sg_answer_restart(struct slurmguard *guard, const char *name,

@@ -2,11 +2,11 @@
 #include <unistd.h>
 
 #include "runner/actions.h"
+#include "runner/wake.h"
 #include "slurm/role.h"
 #include "state/store.h"
 #include "systemd/unit.h"
 #include "verbs/target.h"
-#include "verbs/wake.h"
 
 /* How long each of these is not yet a reason to give up. */
 static sg_usec grace_for(const struct sg_next *next)

@@ -9,13 +9,14 @@
 #include <unistd.h>
 
 #include "actions/packages/download.h"
+#include "actions/packages/exclusion.h"
 #include "actions/reboot/need.h"
-#include "report/findings.h"
 #include "report/metrics.h"
 #include "report/publish.h"
 #include "runner/announce.h"
 #include "runner/leftovers.h"
-#include "setup/exclusion.h"
+#include "runner/needs.h"
+#include "runner/wake.h"
 #include "setup/setup.h"
 #include "slurm/role.h"
 #include "state/requests.h"
@@ -24,7 +25,6 @@
 #include "systemd/transient.h"
 #include "systemd/unit.h"
 #include "verbs/request.h"
-#include "verbs/wake.h"
 
 bool sg_units_to_scan(struct slurmguard *guard, const struct sg_settings *settings,
                       struct sg_names *units, struct sg_error *error)

@@ -3,9 +3,9 @@
 
 #include "actions/reboot/reboot.h"
 #include "report/expected.h"
-#include "report/findings.h"
 #include "report/staleness.h"
 #include "runner/feature.h"
+#include "runner/needs.h"
 #include "runner/obstacle.h"
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"

@@ -1,8 +1,8 @@
 /* The text of /proc/PID: status, maps, cmdline and environ. Also what slurmd -V prints. */
 #include "fuzz.h"
 
-#include "actions/restart/stale.h"
 #include "base/proc.h"
+#include "runner/health/stale.h"
 #include "slurm/slurmd.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* Staleness, with the test's own process as the unit. */
-#include "actions/restart/stale.h"
+#include "runner/health/stale.h"
 
 #include <fcntl.h>
 #include <limits.h>

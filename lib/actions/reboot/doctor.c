@@ -10,7 +10,6 @@
 #include "actions/reboot/reboot.h"
 #include "base/file.h"
 #include "base/spawn.h"
-#include "setup/setup.h"
 #include "state/requests.h"
 
 #define APT_KEY "Unattended-Upgrade::Automatic-Reboot"

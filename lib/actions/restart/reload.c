@@ -1,7 +1,7 @@
 /* A reload: slurmd executes itself again, under its jobs. If the new one fails, the old one carries
  * on. */
-#include "actions/restart/need.h"
 #include "actions/restart/service.h"
+#include "runner/health/restart_need.h"
 #include "runner/overdue.h"
 #include "runner/plan.h"
 #include "systemd/daemons.h"

@@ -1,5 +1,4 @@
 /* A restart of a service by systemd. It needs an idle node, and is retried if it fails. */
-#include "actions/restart/preflight.h"
 #include "actions/restart/service.h"
 #include "actions/restart/start_limit.h"
 #include "runner/gate.h"
@@ -7,6 +6,7 @@
 #include "runner/plan.h"
 #include "runner/queue.h"
 #include "slurm/controller.h"
+#include "slurm/preflight.h"
 
 static struct sg_action new_restart(const char *name)
 {

@@ -1,10 +1,10 @@
 #include "actions/restart/service.h"
 
-#include "actions/restart/need.h"
-#include "actions/restart/preflight.h"
 #include "runner/gate.h"
 #include "runner/health/node_state.h"
+#include "runner/health/restart_need.h"
 #include "runner/queue.h"
+#include "slurm/preflight.h"
 #include "systemd/daemons.h"
 #include "witness/upgrade.h"
 

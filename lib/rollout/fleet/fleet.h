@@ -1,7 +1,7 @@
 /* The state of each node of the cluster, and the groups in which `fleet` shows them. */
 #pragma once
 
-#include "rollout/fleet/comment_line.h"
+#include "slurm/comment_line.h"
 #include "slurm/reservations.h"
 
 /* If a node has several, the one that comes last here is shown. */

@@ -10,10 +10,10 @@
 #include "rollout/holds/holds.h"
 #include "runner/announce.h"
 #include "runner/run.h"
+#include "runner/wake.h"
 #include "slurm/controller.h"
 #include "slurm/role.h"
 #include "state/store.h"
-#include "verbs/wake.h"
 
 #define REASON_MAX 511
 

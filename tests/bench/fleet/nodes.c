@@ -13,12 +13,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "actions/restart/preflight.h"
-#include "actions/restart/stale.h"
 #include "helper/operations.h"
 #include "runner/announce.h"
+#include "runner/health/stale.h"
 #include "runner/run.h"
 #include "slurm/controller.h"
+#include "slurm/preflight.h"
 #include "state/store.h"
 #include "systemd/daemons.h"
 #include "systemd/units.h"

@@ -1,9 +1,9 @@
 /* The interceptor's unit and slurmd's job, under the real verbs/intercept.c. */
 #include "actions/restart/interceptor.h"
-#include "actions/restart/preflight.h"
 #include "node.h"
 #include "setup/setup.h"
 #include "slurm/controller.h"
+#include "slurm/preflight.h"
 #include "systemd/bus.h"
 
 static struct service *const slurmd = slurmd_service;

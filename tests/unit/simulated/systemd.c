@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "actions/packages/packages.h"
-#include "actions/restart/preflight.h"
-#include "actions/restart/stale.h"
 #include "node.h"
+#include "runner/health/stale.h"
+#include "slurm/preflight.h"
 #include "systemd/bus.h"
 #include "systemd/daemons.h"
 #include "systemd/transient.h"
@@ -208,7 +208,7 @@ bool sg_unit_forget_starts(struct slurmguard *guard, const struct sg_unit *unit,
     return true;
 }
 
-/* actions/restart/stale.h, actions/restart/preflight.h and systemd/transient.h */
+/* runner/health/stale.h, slurm/preflight.h and systemd/transient.h */
 
 bool sg_stale_read(struct slurmguard *guard, const struct sg_unit *unit,
                    struct sg_staleness *staleness, struct sg_error *error)

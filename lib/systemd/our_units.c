@@ -2,11 +2,12 @@
  * The links are made here and not by systemd, which would then call for a daemon-reload, and that
  * can take GPUs from running jobs. It also works in an image where no systemd runs.
  */
-#include "setup/setup.h"
+#include "systemd/our_units.h"
 
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "base/links.h"
 #include "systemd/bus.h"
 #include "systemd/unit.h"
 

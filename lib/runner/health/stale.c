@@ -1,4 +1,4 @@
-#include "actions/restart/stale.h"
+#include "runner/health/stale.h"
 
 #include <errno.h>
 #include <libgen.h>

@@ -1,4 +1,4 @@
-#include "verbs/wake.h"
+#include "runner/wake.h"
 
 #include "config/settings.h"
 #include "report/publish.h"

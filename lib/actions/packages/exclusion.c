@@ -1,8 +1,8 @@
-#include "setup/exclusion.h"
+#include "actions/packages/exclusion.h"
 
 #include "actions/packages/packages.h"
-#include "setup/setup.h"
 #include "slurm/role.h"
+#include "systemd/our_units.h"
 
 /* We patch only a compute node, so nothing may be held back on another host. */
 const struct sg_settings *sg_settings_in_force(struct slurmguard *guard)

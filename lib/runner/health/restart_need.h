@@ -1,7 +1,7 @@
 /* The one answer to whether a unit needs a restart. */
 #pragma once
 
-#include "actions/restart/stale.h"
+#include "runner/health/stale.h"
 
 struct sg_restart_need {
     enum {

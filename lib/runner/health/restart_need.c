@@ -1,4 +1,4 @@
-#include "actions/restart/need.h"
+#include "runner/health/restart_need.h"
 
 #include "state/notes.h"
 

@@ -1,4 +1,4 @@
-#include "report/findings.h"
+#include "runner/needs.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-#include "rollout/fleet/comment_line.h"
+#include "slurm/comment_line.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-/* Hooks and units are symbolic links to installed files, which tells ours from the site's. */
-#include "setup/setup.h"
+#include "base/links.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 

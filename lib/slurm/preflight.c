@@ -1,4 +1,4 @@
-#include "actions/restart/preflight.h"
+#include "slurm/preflight.h"
 
 #include <ctype.h>
 #include <errno.h>
