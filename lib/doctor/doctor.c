@@ -1,44 +1,7 @@
 #include "doctor/doctor.h"
 
-#include <stdarg.h>
-
+#include "runner/feature.h"
 #include "slurm/role.h"
-
-SG_PRINTF(3, 0)
-static void add(struct sg_checkup *checkup, struct slurmguard_finding given, const char *format,
-                va_list list)
-{
-    struct slurmguard *guard = checkup->guard;
-    struct slurmguard_finding *finding = sg_allocate(guard, sizeof(*finding));
-
-    checkup->problem_count += given.is_problem;
-    if (!finding)
-        return;
-    *finding = (struct slurmguard_finding){given.id, given.is_problem, sg_line(guard, given.file),
-                                           sg_line(guard, sg_text_list(guard, format, list)),
-                                           sg_line(guard, given.remedy)};
-    SG_ADD(guard, &checkup->findings, &finding);
-}
-
-void sg_problem(struct sg_checkup *checkup, const char *id, const char *file, const char *remedy,
-                const char *format, ...)
-{
-    va_list list;
-
-    va_start(list, format);
-    add(checkup, (struct slurmguard_finding){id, true, file, NULL, remedy}, format, list);
-    va_end(list);
-}
-
-void sg_note(struct sg_checkup *checkup, const char *id, const char *file, const char *remedy,
-             const char *format, ...)
-{
-    va_list list;
-
-    va_start(list, format);
-    add(checkup, (struct slurmguard_finding){id, false, file, NULL, remedy}, format, list);
-    va_end(list);
-}
 
 static bool check_node(struct sg_checkup *checkup, struct sg_error *error)
 {
@@ -47,16 +10,12 @@ static bool check_node(struct sg_checkup *checkup, struct sg_error *error)
         return false;
     sg_check_files(checkup);
     sg_check_our_units(checkup);
-    sg_check_applied(checkup);
-    sg_check_packages(checkup);
-    sg_check_apt(checkup);
+    SG_EACH_FEATURE (feature, check)
+        (*feature)->check(checkup);
     sg_check_needrestart(checkup);
     sg_check_slurm(checkup);
     sg_check_exposure(checkup);
     sg_check_services(checkup);
-    sg_check_reboots(checkup);
-    sg_check_deadline(checkup);
-    sg_check_trials(checkup);
     sg_check_progress(checkup);
     return true;
 }

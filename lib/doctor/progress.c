@@ -2,10 +2,8 @@
 #include "doctor/doctor.h"
 
 #include "report/status.h"
-#include "rollout/holds/holds.h"
 #include "runner/health/restart_need.h"
 #include "runner/obstacle.h"
-#include "slurm/slurmd.h"
 #include "state/kinds.h"
 
 /* Some faults show only when a restart is tried, or only in the runner's sandbox. */
@@ -120,20 +118,6 @@ void sg_check_progress(struct sg_checkup *checkup)
 {
     struct sg_error error;
     struct slurmguard *guard = checkup->guard;
-
-    struct sg_hold hold;
-
-    struct sg_slurmd slurmd;
-
-    sg_look_for_hold(guard);
-    if (sg_hold_load(guard, &hold))
-        sg_note(checkup, "hold",
-                hold.look_at ? sg_text(guard, "%s/central-hold", guard->run_dir)
-                             : sg_text(guard, "%s/hold", guard->state_dir),
-                hold.look_at && sg_find_own_node(guard, &slurmd)
-                    ? sg_text(guard, "Run: slurmguard release --nodes %s", slurmd.address.node)
-                    : "Run: slurmguard release",
-                "Automatic %s", sg_hold_describe(guard, &hold));
 
     struct slurmguard_status *status = sg_gather_status(guard, &error);
 

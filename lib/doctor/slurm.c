@@ -100,7 +100,7 @@ static void check_reservations(struct sg_checkup *checkup, const struct sg_addre
 static void check_maintenance(struct sg_checkup *checkup, const struct sg_address *address)
 {
     const struct sg_settings *settings = checkup->settings;
-    bool is_in_use = settings->maintenance.reboots || checkup->guarded_packages.count;
+    bool is_in_use = checkup->expects_maintenance;
     struct sg_requests requests = {0};
     struct sg_error error;
     enum sg_answer answer =

@@ -1,14 +1,11 @@
 #include "report/expected.h"
 
-#include <stdlib.h>
-
 #include "base/file.h"
 #include "base/schema.h"
 #include "runner/obstacle.h"
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
 #include "state/store.h"
-#include "witness/witness.h"
 
 #define ASK_EVERY (15 * SG_MINUTE)
 
@@ -19,20 +16,6 @@ struct answer {
 
 static const struct sg_schema answer_schema = SG_SCHEMA(
     1, answer, SG_MEMBER(answer, SG_NUMBER, asked_at), SG_MEMBER(answer, SG_NUMBER, jobs_end));
-
-struct sg_jobs sg_list_local_jobs(struct slurmguard *guard)
-{
-    struct sg_jobs jobs = {0};
-    struct sg_report verdict;
-    struct sg_steps steps;
-
-    sg_look(guard, 0, &verdict, &steps);
-    for (size_t i = 0; i < steps.count; i++)
-        if (i == 0 || steps.at[i].record.job_id != steps.at[i - 1].record.job_id)
-            SG_ADD(guard, &jobs, &(uint64_t){steps.at[i].record.job_id});
-    free(steps.at);
-    return jobs;
-}
 
 static bool waits_for_work(const struct slurmguard_status *status)
 {

@@ -4,9 +4,6 @@
 #include "config/settings.h"
 #include "slurm/controller.h"
 
-/* Those that have a step on the node. */
-struct sg_jobs sg_list_local_jobs(struct slurmguard *guard);
-
 /* When the node's running jobs must have ended: 0 if it has none, or else SG_NO_KNOWN_END. */
 #define SG_NO_KNOWN_END (-1)
 

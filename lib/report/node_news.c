@@ -89,14 +89,20 @@ static bool has_failed(const struct slurmguard_last_restart *last, const char *n
     return last && sg_equal(last->result, "failed") && sg_equal(last->unit, name);
 }
 
-struct sg_node_news sg_news_at_rest(struct slurmguard *guard, const struct sg_settings *settings,
+struct sg_node_news sg_news_at_rest(struct slurmguard *guard,
                                     const struct slurmguard_status *status,
                                     const struct sg_stale_report *stale,
-                                    const struct sg_findings *findings)
+                                    const struct sg_needs *needs)
 {
     const struct slurmguard_last_restart *last = status->last_restart;
 
-    if (*findings->reboot && has_failed(last, SG_REBOOT_NAME))
+    const struct sg_need *gravest = NULL;
+
+    /* The later ones complete the earlier ones, as a reboot does an upgrade. */
+    SG_EACH (need, needs)
+        if (!gravest || need->is_certain)
+            gravest = need;
+    if (gravest && gravest->is_certain && has_failed(last, gravest->name))
         return tell(SG_NODE_FAILED, last->detail);
     SG_EACH (unit, &stale->units) {
         if (unit->file_count == 0)
@@ -107,17 +113,8 @@ struct sg_node_news sg_news_at_rest(struct slurmguard *guard, const struct sg_se
         return tell(SG_NODE_WAITING, sg_text(guard, "%s is stale, and no restart is requested",
                                              sg_label(guard, unit->unit)));
     }
-    if (*findings->reboot)
-        return tell(SG_NODE_WAITING, sg_text(guard, "a reboot is needed, but %s",
-                                             sg_why_no_reboot(guard, settings, findings)));
-    if (*findings->updates_stopped)
-        return tell(SG_NODE_WAITING, sg_text(guard, "updates do not reach this node: %s",
-                                             findings->updates_stopped));
-    if (findings->has_upgrade)
-        return tell(SG_NODE_WAITING,
-                    "guarded packages may have an update, and no upgrade is requested");
-    if (findings->need == SG_REBOOT_UNKNOWN)
-        return tell(SG_NODE_WAITING, "it cannot tell whether a reboot is needed");
+    if (gravest)
+        return tell(SG_NODE_WAITING, gravest->summary);
     /* The mistake may hide the lines that name packages or units. */
     if (status->config_error)
         return tell(SG_NODE_WAITING, describe_wait(SG_BAD_CONFIG));

@@ -15,7 +15,7 @@ struct sg_node_news sg_news_of_pending(struct slurmguard *guard,
                                        const struct slurmguard_status *status);
 
 /* Of any other. */
-struct sg_node_news sg_news_at_rest(struct slurmguard *guard, const struct sg_settings *settings,
+struct sg_node_news sg_news_at_rest(struct slurmguard *guard,
                                     const struct slurmguard_status *status,
                                     const struct sg_stale_report *stale,
-                                    const struct sg_findings *findings);
+                                    const struct sg_needs *needs);

@@ -1,7 +1,6 @@
 #include "report/publish.h"
 
 #include <syslog.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/schema.h"
@@ -10,6 +9,7 @@
 #include "report/node_news.h"
 #include "report/status.h"
 #include "runner/announce.h"
+#include "runner/wake.h"
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
 #include "state/progress.h"
@@ -38,17 +38,6 @@ static const struct sg_schema sent_schema = SG_SCHEMA(1, sent,
     SG_MEMBER(sent, SG_NUMBER, next_at),
     SG_MEMBER(sent, SG_BOOL, has_failed));
 // clang-format on
-
-/* It exists while a Comment may be ours, also after a reboot or a change of the setting. */
-static const char *mark_file(struct slurmguard *guard)
-{
-    return sg_text(guard, "%s/published", guard->state_dir);
-}
-
-static bool is_marked(struct slurmguard *guard)
-{
-    return access(mark_file(guard), F_OK) == 0;
-}
 
 /*
  * Each write cuts a backfill cycle short, so a Comment that is right already stays. So does the
@@ -86,12 +75,12 @@ static bool send_news(struct slurmguard *guard, const char *news, struct sg_erro
         return false;
     if (!*slurmd.address.node)
         return sg_fail(error, "Slurm's configuration defines no node for this host");
-    if (*news && !is_marked(guard))
-        sg_file_store(mark_file(guard), "", 0600);
+    if (*news && !sg_may_have_comment(guard))
+        sg_file_store(sg_state_path(guard, SG_COMMENT_MARK), "", 0600);
     if (!write_comment(guard, &slurmd.address, news, error))
         return false;
     if (!*news)
-        sg_file_remove(mark_file(guard));
+        sg_file_remove(sg_state_path(guard, SG_COMMENT_MARK));
     return true;
 }
 
@@ -141,17 +130,17 @@ static struct sg_node_news find_news(struct slurmguard *guard, const struct sg_s
     if (status->pending_count)
         return sg_news_of_pending(guard, status);
 
-    struct sg_findings findings = sg_findings_update(guard, settings);
+    struct sg_needs needs = sg_current_needs(guard);
     struct sg_stale_report stale = sg_gather_staleness(guard, settings);
 
-    return sg_news_at_rest(guard, settings, status, &stale, &findings);
+    return sg_news_at_rest(guard, status, &stale, &needs);
 }
 
 void sg_publish(struct slurmguard *guard, bool is_last_time)
 {
     const struct sg_settings *settings = sg_settings(guard);
 
-    bool has_comment = sg_has_comment(guard, settings);
+    bool has_comment = sg_has_comment(guard);
     const struct slurmguard_status *status =
         has_comment || *settings->metrics_file ? sg_gather_status(guard, NULL) : NULL;
 
@@ -164,21 +153,14 @@ void sg_publish(struct slurmguard *guard, bool is_last_time)
     struct sg_node_news news = find_news(guard, settings, status);
 
     /* A host that never had anything to tell, such as one without a slurmd, has none to clear. */
-    if (news.comment.state != SG_NODE_UNKNOWN || is_marked(guard))
+    if (news.comment.state != SG_NODE_UNKNOWN || sg_may_have_comment(guard))
         update_comment(guard, &news, is_last_time);
-}
-
-bool sg_has_comment(struct slurmguard *guard, const struct sg_settings *settings)
-{
-    return settings->publish || is_marked(guard);
 }
 
 bool sg_recheck_comment(struct slurmguard *guard)
 {
-    const struct sg_settings *settings = sg_settings(guard);
-
     sg_file_remove(sg_run_path(guard, "comment"));
-    return sg_has_comment(guard, settings);
+    return sg_has_comment(guard);
 }
 
 void sg_withdraw_comment(struct slurmguard *guard)

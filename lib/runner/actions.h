@@ -48,6 +48,9 @@ struct sg_action_type {
     void (*prepare)(struct sg_run *run, const struct sg_request *request, struct sg_wait *wait);
     /* ? Removes what that has left. */
     void (*clean_up)(struct slurmguard *guard);
+    /* ? Whether it would follow behind the fence of maintenance that needs it. */
+    bool (*could_follow)(struct slurmguard *guard, struct sg_error *error);
+
     /* Makes the preflight, and adds the action and whatever follows from it to the draft. */
     bool (*plan)(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
                  struct sg_wait *wait);

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "runner/actions.h"
+#include "runner/checkup.h"
+#include "runner/needs.h"
 #include "slurm/reservations.h"
 
 typedef bool sg_list_rule(struct sg_run *run, const struct sg_entry *entry,
@@ -16,11 +18,15 @@ struct sg_feature {
     /* For the whole node, by what is stored on it. */
     bool (*allows)(struct slurmguard *guard, struct sg_wait *wait);
 
+    /* For one request at boot, by what is stored: whether it is likely to begin at once. */
+    bool (*expects)(struct slurmguard *guard, const struct sg_request *request);
+
     /* For one request, at each step of the runner. It fills `entry->own`. */
     bool (*admits)(struct sg_run *run, struct sg_entry *entry);
 
     /* Asks the controller afresh, as the last part of preflight. */
-    bool (*admits_closing)(struct sg_run *run, const struct sg_entry *entry, struct sg_wait *wait);
+    bool (*admits_closing)(struct sg_run *run, const struct sg_draft *draft,
+                           const struct sg_entry *entry, struct sg_wait *wait);
 
     /* Sees the controller's list before the node gets a fence or a gap. "Done" allows that. */
     enum sg_answer (*allows_reserving)(struct slurmguard *guard, const struct sg_reservations *list,
@@ -35,6 +41,14 @@ struct sg_feature {
     /* Whether max_concurrent does not apply to it. */
     bool (*needs_no_slot)(struct sg_run *run, const struct sg_entry *entry);
 
+    /* What it finds to do. */
+
+    /* Adds to `scan->needs`, and does with those what `scan->mode` says. */
+    void (*scan)(struct slurmguard *guard, struct sg_scan *scan);
+
+    /* Maintenance has ended: requests what that has made necessary. */
+    bool (*request_owed)(struct sg_run *run, struct sg_error *error);
+
     /* What the runner does. */
 
     /* Nothing can begin, because of `wait`. True if it has made a plan all the same. */
@@ -47,14 +61,18 @@ struct sg_feature {
     /* Before the runner sleeps. True if it needs the runner again, at the time in `wait`. */
     bool (*before_sleep)(struct sg_run *run, struct sg_wait *wait);
 
-    /* For `disable`: removes what this node has left on the controller. */
-    void (*withdraw)(struct slurmguard *guard);
-
-    /* For the reports. */
+    /* For the reports and the commands. */
 
     /* Asks the controller, and renews what `allows` goes by. */
     void (*refresh)(struct slurmguard *guard);
     void (*add_to_status)(struct slurmguard *guard, struct slurmguard_status *status);
+    void (*check)(struct sg_checkup *checkup);
+
+    /* Puts into force the settings that take more than being read. */
+    bool (*apply)(struct slurmguard *guard, struct sg_error *error);
+
+    /* For `disable`: removes what the node has left on the controller. */
+    void (*withdraw)(struct slurmguard *guard);
 };
 
 /* It ends with NULL. */

@@ -2,93 +2,86 @@
 
 #include <sys/stat.h>
 
-#include "actions/packages/packages.h"
-#include "base/file.h"
-#include "base/schema.h"
-#include "slurm/servers.h"
-#include "state/notes.h"
+#include "runner/feature.h"
 #include "state/store.h"
 
 /* Only a node without the hourly scan has older ones. */
 #define MAX_AGE_SECONDS 7200
 
-static const char *const needs[] = {"none", "needed", "in-vain", "unknown", NULL};
+struct stored {
+    int64_t time;
+    struct sg_needs needs;
+};
 
 // clang-format off
-static const struct sg_schema schema = SG_SCHEMA(1, sg_findings,
-    SG_MEMBER(sg_findings, SG_NUMBER, time),
-    SG_MEMBER(sg_findings, SG_BOOL, has_upgrade),
-    SG_WORD_MEMBER(sg_findings, need, needs),
-    SG_MEMBER(sg_findings, SG_STRING, reboot),
-    SG_MEMBER(sg_findings, SG_STRING, updates_stopped));
+static const struct sg_schema need_schema = SG_SCHEMA(1, sg_need,
+    SG_MEMBER(sg_need, SG_STRING, name),
+    SG_MEMBER(sg_need, SG_STRING, why),
+    SG_MEMBER(sg_need, SG_STRING, summary),
+    SG_MEMBER(sg_need, SG_BOOL, is_certain),
+    SG_MEMBER(sg_need, SG_BOOL, has_come_back));
+
+static const struct sg_schema schema = SG_SCHEMA(1, stored,
+    SG_MEMBER(stored, SG_NUMBER, time),
+    SG_LIST_MEMBER(stored, needs, &need_schema));
 // clang-format on
 
-struct sg_findings sg_findings_load(struct slurmguard *guard)
+void sg_scan_node(struct slurmguard *guard, struct sg_scan *scan)
 {
-    struct sg_findings findings;
+    const char *path = sg_run_path(guard, "needs");
+    int64_t began = sg_wall_seconds();
 
-    sg_load(guard, sg_run_path(guard, "findings"), &schema, &findings);
-    return findings;
+    SG_EACH_FEATURE (feature, scan)
+        (*feature)->scan(guard, scan);
+    /* If they cannot be written, older ones must not stand in for them. */
+    if (scan->mode != SG_SCAN_TELLS &&
+        !sg_save(guard, path, &schema, &(struct stored){began, scan->needs}, NULL))
+        sg_save(guard, path, &schema, NULL, NULL);
 }
 
-static struct sg_findings look(struct slurmguard *guard, const struct sg_settings *settings,
-                               bool has_upgrade)
+void sg_note_scan_fault(struct sg_scan *scan, enum slurmguard_result result, const char *fault)
 {
-    struct sg_findings found = {sg_wall_seconds(), has_upgrade, SG_NO_REBOOT, "", ""};
-    struct sg_error why;
-
-    found.need = sg_find_reboot_need(guard, settings, &why);
-    if (found.need != SG_REBOOT_UNKNOWN)
-        found.reboot = sg_copy(guard, why.text);
-    if (settings->publish)
-        found.updates_stopped = sg_why_updates_stopped(guard, settings);
-    if (!sg_save(guard, sg_run_path(guard, "findings"), &schema, &found, NULL))
-        sg_file_remove(sg_run_path(guard, "findings"));
-    return found;
+    if (scan->result != SLURMGUARD_OK)
+        return;
+    scan->result = result;
+    sg_explain(&scan->fault, "%s", fault);
 }
 
-void sg_findings_renew(struct slurmguard *guard, const struct sg_settings *settings,
-                       bool has_upgrade)
+static struct stored load(struct slurmguard *guard)
 {
-    if (settings->publish || settings->maintenance.reboots ||
-        settings->maintenance.packages.count || has_upgrade)
-        look(guard, settings, has_upgrade);
-    else
-        sg_file_remove(sg_run_path(guard, "findings"));
+    struct stored stored;
+
+    sg_load(guard, sg_run_path(guard, "needs"), &schema, &stored);
+    return stored;
 }
 
-static bool still_hold(struct slurmguard *guard, const struct sg_findings *findings)
+struct sg_needs sg_stored_needs(struct slurmguard *guard)
+{
+    return load(guard).needs;
+}
+
+static bool still_hold(struct slurmguard *guard, const struct stored *stored)
 {
     struct sg_history history;
     struct stat config;
 
+    /* Its request is gone, and may have been met or only withdrawn. */
+    SG_EACH (need, &stored->needs)
+        if (!need->is_certain)
+            return false;
     sg_history_load(guard, &history);
-    /* The upgrade's request is gone, and may have been met or only withdrawn. */
-    return !findings->has_upgrade && findings->time > history.time &&
-           (uint64_t)(sg_wall_seconds() - findings->time) < MAX_AGE_SECONDS &&
-           (stat(guard->config_file, &config) < 0 || findings->time > config.st_ctime);
+    return stored->time > history.time &&
+           (uint64_t)(sg_wall_seconds() - stored->time) < MAX_AGE_SECONDS &&
+           (stat(guard->config_file, &config) < 0 || stored->time > config.st_ctime);
 }
 
-struct sg_findings sg_findings_update(struct slurmguard *guard, const struct sg_settings *settings)
+struct sg_needs sg_current_needs(struct slurmguard *guard)
 {
-    struct sg_findings stored = sg_findings_load(guard);
+    struct stored stored = load(guard);
+    struct sg_scan scan = {.mode = SG_SCAN_LOOKS};
 
     if (still_hold(guard, &stored))
-        return stored;
-    return look(guard, settings,
-
-                sg_find_updates(guard, settings).status != SG_PACKAGES_NOTHING);
-}
-
-const char *sg_why_no_reboot(struct slurmguard *guard, const struct sg_settings *settings,
-                             const struct sg_findings *findings)
-{
-    if (!settings->maintenance.reboots)
-        return "reboot = never is set";
-    if (findings->need == SG_REBOOT_WAS_IN_VAIN)
-        return "the last one did not help";
-
-    const char *server = sg_find_slurm_server(guard);
-
-    return server ? sg_text(guard, "%s runs on this host", server) : "none is requested";
+        return stored.needs;
+    sg_scan_node(guard, &scan);
+    return scan.needs;
 }

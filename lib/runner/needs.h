@@ -1,27 +1,38 @@
-/* What keeps a node from being current with no request to show for it. It is slow to find out. */
+/* What keeps the node from being current, as the features find it. That is slow, so it is stored.
+ */
 #pragma once
 
-#include "actions/reboot/need.h"
+#include "base/names.h"
 
-/* RUN_DIR/findings, so a boot ends them. Text is "" where there is none. */
-struct sg_findings {
-    int64_t time;
-    bool has_upgrade; /* of guarded packages, or that cannot be ruled out */
-    enum sg_reboot_need need;
-    const char *reboot;          /* why one is needed */
-    const char *updates_stopped; /* why updates do not reach the node */
+struct sg_need {
+    const char *name;    /* of the request that would meet it */
+    const char *why;     /* for root */
+    const char *summary; /* for the Comment, which every user can read */
+    bool is_certain;
+    bool has_come_back; /* the last action for it did not help */
 };
 
-/* For the scan, which has just asked for upgrades. It looks only if the settings need that. */
-void sg_findings_renew(struct slurmguard *guard, const struct sg_settings *settings,
-                       bool has_upgrade);
+struct sg_needs SG_LIST_OF(struct sg_need);
 
-/* For a node with no request. It looks again unless the stored findings still hold. */
-struct sg_findings sg_findings_update(struct slurmguard *guard, const struct sg_settings *settings);
+struct sg_scan {
+    enum {
+        SG_SCAN_LOOKS,
+        SG_SCAN_TELLS,    /* the listener what it would request */
+        SG_SCAN_REQUESTS, /* and tells the listener what it did */
+    } mode;
+    struct sg_needs needs;
+    enum slurmguard_result result; /* of the first that has failed, or cannot tell */
+    struct sg_error fault;
+};
 
-/* As they were last stored; empty if they were not. */
-struct sg_findings sg_findings_load(struct slurmguard *guard);
+/* Has each feature scan the node. Unless it only tells, it stores the needs. */
+void sg_scan_node(struct slurmguard *guard, struct sg_scan *scan);
 
-/* Why the reboot that they call for is not requested, in words that name no package. */
-const char *sg_why_no_reboot(struct slurmguard *guard, const struct sg_settings *settings,
-                             const struct sg_findings *findings);
+/* For a feature. Trouble with one thing must not keep the others unpatched, so the scan goes on. */
+void sg_note_scan_fault(struct sg_scan *scan, enum slurmguard_result result, const char *fault);
+
+/* As they were last stored. A boot ends them. */
+struct sg_needs sg_stored_needs(struct slurmguard *guard);
+
+/* For a node with no request. It looks again unless the stored ones still hold. */
+struct sg_needs sg_current_needs(struct slurmguard *guard);

@@ -1,6 +1,6 @@
 #include "runner/owed.h"
 
-#include "actions/reboot/need.h"
+#include "runner/feature.h"
 #include "runner/health/restart_need.h"
 #include "runner/plan.h"
 #include "systemd/guarded.h"
@@ -41,15 +41,10 @@ static bool append_consequences(struct sg_run *run, struct sg_wait *wait)
         return sg_wait_for(wait, SG_BAD_CONFIG, "the node cannot be verified: %s",
                            run->settings->mistake);
 
-    /* Only the scan forgets an earlier need, as one may show again some minutes after each boot. */
-    enum sg_reboot_need need = run->settings->maintenance.reboots
-                                   ? sg_find_reboot_need(guard, run->settings, why)
-                                   : SG_NO_REBOOT;
-
-    if (need == SG_REBOOT_UNKNOWN ||
-        (need == SG_REBOOT_NEEDED &&
-         !sg_request_reboot_for(guard, sg_copy(guard, why->text), why)) ||
-        !append_reboot(run, true, why) ||
+    SG_EACH_FEATURE (feature, request_owed)
+        if (!(*feature)->request_owed(run, why))
+            return sg_blocked(wait, SG_DOUBT);
+    if (!append_reboot(run, true, why) ||
         !sg_guarded_units(guard, &run->settings->units, &guarded, why))
         return sg_blocked(wait, SG_DOUBT);
     SG_EACH (name, &guarded.direct)

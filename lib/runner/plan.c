@@ -61,7 +61,7 @@ static bool draft_maintenance(struct sg_run *run, struct sg_entry *entry, struct
     if (!sg_type_of(entry->kind)->plan(run, &with_it, entry, &entry->wait))
         return false;
     SG_EACH_FEATURE (feature, admits_closing)
-        if (!draft->is_for_later && !(*feature)->admits_closing(run, entry, &entry->wait))
+        if (!(*feature)->admits_closing(run, draft, entry, &entry->wait))
             return false;
     *draft = with_it;
     draft->maintenance = entry;

@@ -2,7 +2,7 @@
  * Verifying: follow each action, go on with the queue, and then check the node. All that this needs
  * is in the progress file, in systemd and at the controller, so it serves the same after a crash.
  */
-#include "actions/restart/service.h"
+#include "runner/actions.h"
 #include "runner/health/health.h"
 #include "runner/owed.h"
 

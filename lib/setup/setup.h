@@ -20,12 +20,6 @@
 bool sg_hooks_add(struct slurmguard *guard, struct sg_error *error);
 bool sg_hooks_remove(struct slurmguard *guard, struct sg_error *error);
 
-/*
- * apply.c. Starts or ends interception, apt's hook and the exclusion of packages, as the settings
- * say. If slurmguard is disabled, it ends them all.
- */
-bool sg_apply_settings(struct slurmguard *guard, struct sg_error *error);
-
 /* plugin_line.c. Where they cannot act, these tell the listener what the site must do. */
 void sg_plugin_line_add(struct slurmguard *guard);
 bool sg_plugin_line_remove(struct slurmguard *guard, struct sg_error *error);

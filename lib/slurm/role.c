@@ -11,6 +11,7 @@
 #include "systemd/bus.h"
 #include "systemd/daemons.h"
 #include "systemd/origin.h"
+#include "systemd/our_units.h"
 
 /* With -N, -Z or -F, slurmd is a node although no line of slurm.conf names this host. */
 #define NODE_OPTION "^[^#;]*[[:blank:]\"'=]-[[:alpha:]]*[NZF]"
@@ -105,4 +106,11 @@ bool sg_is_node(struct slurmguard *guard, struct sg_error *error)
 bool slurmguard_is_node(struct slurmguard *guard)
 {
     return !sg_begin_call(guard) || sg_is_node(guard, &guard->message);
+}
+
+const struct sg_settings *sg_settings_in_force(struct slurmguard *guard)
+{
+    static const struct sg_settings disabled;
+
+    return sg_is_enabled() && sg_is_node(guard, NULL) ? sg_settings(guard) : &disabled;
 }

@@ -1,7 +1,7 @@
 /* Telling a compute node from the other hosts of a cluster, which often have the same packages. */
 #pragma once
 
-#include "base/context.h"
+#include "config/settings.h"
 
 enum sg_role {
     SG_COMPUTE_NODE,
@@ -24,3 +24,6 @@ enum sg_role sg_find_role(struct slurmguard *guard);
 
 /* For a command that is about this node. The error says what this host is, and what works on it. */
 bool sg_is_node(struct slurmguard *guard, struct sg_error *error);
+
+/* While slurmguard is disabled, or the host is no compute node, these guard nothing. */
+const struct sg_settings *sg_settings_in_force(struct slurmguard *guard);

@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/schema.h"
-#include "config/duration.h"
 #include "state/kinds.h"
 #include "state/store.h"
 
@@ -24,32 +23,12 @@ static const struct sg_schema history_schema = SG_SCHEMA(1, sg_history,
     SG_MEMBER(sg_history, SG_STRING, result),
     SG_MEMBER(sg_history, SG_STRING, detail));
 
-static const struct sg_schema hold_schema = SG_SCHEMA(1, sg_hold,
-    SG_MEMBER(sg_hold, SG_STRING, who),
-    SG_MEMBER(sg_hold, SG_STRING, reason),
-    SG_MEMBER(sg_hold, SG_NUMBER, since),
-    SG_MEMBER(sg_hold, SG_NUMBER, until));
-
-static const struct sg_schema central_hold_schema = SG_SCHEMA(1, sg_hold,
-    SG_MEMBER(sg_hold, SG_STRING, who),
-    SG_MEMBER(sg_hold, SG_STRING, reason),
-    SG_MEMBER(sg_hold, SG_NUMBER, since),
-    SG_MEMBER(sg_hold, SG_NUMBER, until),
-    SG_MEMBER(sg_hold, SG_NUMBER, look_at));
-
 static const struct sg_schema notes_schema = SG_SCHEMA(1, sg_unit_notes,
     SG_MEMBER(sg_unit_notes, SG_NUMBER, counted_since),
     SG_MEMBER(sg_unit_notes, SG_NUMBER, starts),
     SG_MEMBER(sg_unit_notes, SG_BOOL, left_stale),
     SG_MEMBER_AS("incurable", sg_unit_notes, SG_NUMBER, stale_files),
     SG_MEMBER_AS("incurable_start", sg_unit_notes, SG_NUMBER, stale_process_started_at));
-
-static const struct sg_schema reboot_schema = SG_SCHEMA(1, sg_reboot_note,
-    SG_MEMBER(sg_reboot_note, SG_STRING, boot_id),
-    SG_MEMBER(sg_reboot_note, SG_STRING, reason));
-
-static const struct sg_schema intercepted_schema = SG_SCHEMA(1, sg_intercepted,
-    SG_MEMBER(sg_intercepted, SG_NAMES, units));
 
 static const struct sg_schema ending_schema = SG_SCHEMA(1, sg_ending,
     SG_MEMBER(sg_ending, SG_NUMBER, at),
@@ -82,61 +61,6 @@ bool sg_history_save(struct slurmguard *guard, const struct sg_history *history,
     return sg_save(guard, sg_state_path(guard, "history"), &history_schema, history, error);
 }
 
-bool sg_central_hold_load(struct slurmguard *guard, struct sg_hold *hold)
-{
-    return sg_load(guard, sg_run_path(guard, "central-hold"), &central_hold_schema, hold) ==
-           SG_SOUND;
-}
-
-void sg_central_hold_save(struct slurmguard *guard, const struct sg_hold *hold)
-{
-    sg_save(guard, sg_run_path(guard, "central-hold"), &central_hold_schema, hold, NULL);
-}
-
-static bool is_in_force(const struct sg_hold *hold)
-{
-    return hold->until == 0 || hold->until > sg_wall_seconds();
-}
-
-bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold)
-{
-    enum sg_content content = sg_load(guard, sg_state_path(guard, "hold"), &hold_schema, hold);
-
-    if (content == SG_UNREADABLE) {
-        hold->who = "someone";
-        hold->reason = sg_text(guard, "%s/hold cannot be read", guard->state_dir);
-    }
-    /* Release 1.0 stored "infinity" as a date. */
-    if (hold->until - hold->since >= (int64_t)(SG_DURATION_ENDLESS / SG_SEC))
-        hold->until = 0;
-    if (content != SG_ABSENT && is_in_force(hold))
-        return true;
-
-    struct sg_hold central;
-
-    /* Nothing refreshes the copy while no request waits. */
-    if (!sg_central_hold_load(guard, &central) || !is_in_force(&central) ||
-        sg_now() >= central.look_at + 2 * SG_MINUTE)
-        return false;
-    *hold = central;
-    return true;
-}
-
-bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold, struct sg_error *error)
-{
-    return sg_save(guard, sg_state_path(guard, "hold"), &hold_schema, hold, error);
-}
-
-const char *sg_hold_describe(struct slurmguard *guard, const struct sg_hold *hold)
-{
-    char date[SG_DATE_MAX];
-
-    return sg_line(guard, sg_text(guard, "restarts are held%s by %s until %s%s%s",
-                                  hold->look_at ? " on the controller" : "", hold->who,
-                                  hold->until ? sg_date(hold->until, date) : "released",
-                                  *hold->reason ? ": " : "", hold->reason));
-}
-
 void sg_unit_notes_load(struct slurmguard *guard, const char *unit, struct sg_unit_notes *notes)
 {
     sg_load(guard, sg_run_path(guard, unit), &notes_schema, notes);
@@ -147,27 +71,6 @@ void sg_unit_notes_save(struct slurmguard *guard, const char *unit,
 {
     /* Without them a restart may be repeated, but not while the folder cannot be written. */
     sg_save(guard, sg_run_path(guard, unit), &notes_schema, notes, NULL);
-}
-
-void sg_reboot_note_load(struct slurmguard *guard, struct sg_reboot_note *note)
-{
-    sg_load(guard, sg_state_path(guard, "reboot"), &reboot_schema, note);
-}
-
-bool sg_reboot_note_save(struct slurmguard *guard, const struct sg_reboot_note *note,
-                         struct sg_error *error)
-{
-    return sg_save(guard, sg_state_path(guard, "reboot"), &reboot_schema, note, error);
-}
-
-void sg_intercepted_load(struct slurmguard *guard, struct sg_intercepted *intercepted)
-{
-    sg_load(guard, sg_state_path(guard, "intercepted"), &intercepted_schema, intercepted);
-}
-
-void sg_intercepted_save(struct slurmguard *guard, const struct sg_intercepted *intercepted)
-{
-    sg_save(guard, sg_state_path(guard, "intercepted"), &intercepted_schema, intercepted, NULL);
 }
 
 bool sg_ending_load(struct slurmguard *guard, const char *name, struct sg_ending *ending)

@@ -15,24 +15,6 @@ void sg_history_load(struct slurmguard *guard, struct sg_history *history);
 bool sg_history_save(struct slurmguard *guard, const struct sg_history *history,
                      struct sg_error *error);
 
-/* STATE_DIR/hold */
-struct sg_hold {
-    const char *who, *reason;
-    int64_t since, until;
-    sg_usec look_at; /* when to ask again about a hold on the controller; 0 for the node's own */
-};
-
-/* True if the node's own hold is in force or cannot be read, or else if the controller's is. */
-bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold);
-/* NULL releases. */
-bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold, struct sg_error *error);
-const char *sg_hold_describe(struct slurmguard *guard, const struct sg_hold *hold);
-
-/* RUN_DIR/central-hold: a copy; see rollout/holds/holds.h. It may no longer be in force. */
-bool sg_central_hold_load(struct slurmguard *guard, struct sg_hold *hold);
-/* NULL removes it. */
-void sg_central_hold_save(struct slurmguard *guard, const struct sg_hold *hold);
-
 /* RUN_DIR/UNIT: what the next restart of a unit must know about the earlier ones. */
 struct sg_unit_notes {
     sg_usec counted_since;
@@ -46,25 +28,6 @@ struct sg_unit_notes {
 void sg_unit_notes_load(struct slurmguard *guard, const char *unit, struct sg_unit_notes *notes);
 void sg_unit_notes_save(struct slurmguard *guard, const char *unit,
                         const struct sg_unit_notes *notes);
-
-/* STATE_DIR/reboot: why a reboot was last found needed, and in which boot. It prevents a loop. */
-struct sg_reboot_note {
-    const char *boot_id, *reason;
-};
-
-void sg_reboot_note_load(struct slurmguard *guard, struct sg_reboot_note *note);
-/* NULL removes it. */
-bool sg_reboot_note_save(struct slurmguard *guard, const struct sg_reboot_note *note,
-                         struct sg_error *error);
-
-/* STATE_DIR/intercepted: the units that last ran slurmd, which at boot nothing else may tell. */
-struct sg_intercepted {
-    struct sg_names units;
-};
-
-void sg_intercepted_load(struct slurmguard *guard, struct sg_intercepted *intercepted);
-/* NULL removes it. */
-void sg_intercepted_save(struct slurmguard *guard, const struct sg_intercepted *intercepted);
 
 /* RUN_DIR/NAME.ended: how the last request of that name ended, for `request --wait`. */
 struct sg_ending {

@@ -1,30 +1,29 @@
 /* boot: before slurmd starts, close a node that is not verified, or on which an upgrade waits. */
-#include "actions/packages/download.h"
 #include "config/settings.h"
-#include "rollout/trials/files.h"
+#include "runner/feature.h"
 #include "runner/fence_watch.h"
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
-#include "state/notes.h"
 #include "state/requests.h"
 
 /* The runner removes it with its own fence. If the runner cannot begin, it expires. */
 #define HEAD_START (5 * SG_MINUTE)
 
-static bool may_upgrade_now(struct slurmguard *guard)
+static bool may_upgrade_now(struct slurmguard *guard, const struct sg_progress *progress)
 {
-    const struct sg_settings *settings = sg_settings(guard);
-    struct sg_requests requests;
-    int64_t now = sg_wall_seconds();
-    enum sg_trial_verdict trial = sg_seen_trial_load(guard, SG_PACKAGES_NAME).verdict;
+    struct sg_requests requests = {0};
 
-    return !settings->mistake && settings->fence &&
-           (!settings->maintenance.has_trials || trial <= SG_NEEDS_TRIAL ||
-            trial == SG_HAS_PASSED) &&
-           sg_guards_packages(settings) && !sg_download_was_refused() &&
-           sg_window_next(&settings->window, now) == now &&
-           !sg_hold_load(guard, &(struct sg_hold){0}) && sg_requests_list(guard, &requests, NULL) &&
-           sg_find_request(&requests, SG_PACKAGES_NAME);
+    sg_requests_list(guard, &requests, NULL);
+
+    const struct sg_request *request = sg_find_request(&requests, SG_PACKAGES_NAME);
+
+    if (!request || !sg_settings(guard)->fence ||
+        SG_ONLY(sg_wait_of(guard, request, progress).obstacle) & SG_OWED_SKIPS)
+        return false;
+    SG_EACH_FEATURE (feature, expects)
+        if (!(*feature)->expects(guard, request))
+            return false;
+    return true;
 }
 
 /* A node that was away for long has lost its fence, and the runner may come after the first job. */
@@ -66,7 +65,7 @@ enum slurmguard_result slurmguard_boot(struct slurmguard *guard)
         return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "%s", error.text);
     if (progress.fence.may_exist)
         return close_again(guard, &progress);
-    if (!may_upgrade_now(guard))
+    if (!may_upgrade_now(guard, &progress))
         return sg_end_call(guard, SLURMGUARD_OK, "the node is not closed: no upgrade can begin");
     if (!sg_slurmd_describe(guard, NULL, &slurmd, &error))
         return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "the node is not closed: %s", error.text);

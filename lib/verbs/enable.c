@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "config/settings.h"
 #include "report/publish.h"
+#include "runner/feature.h"
 #include "runner/leftovers.h"
 #include "runner/wake.h"
 #include "setup/setup.h"
@@ -21,6 +22,16 @@ static bool part(struct slurmguard *guard, bool done, const struct sg_error *err
     if (!done)
         sg_tell(guard, LOG_ERR, "%s", error->text);
     return done;
+}
+
+/* If slurmguard is disabled, this ends all that they have started. */
+static bool apply_settings(struct slurmguard *guard, struct sg_error *error)
+{
+    bool is_done = true;
+
+    SG_EACH_FEATURE (feature, apply)
+        is_done &= (*feature)->apply(guard, error);
+    return is_done;
 }
 
 enum slurmguard_result slurmguard_enable(struct slurmguard *guard, unsigned flags)
@@ -45,7 +56,7 @@ enum slurmguard_result slurmguard_enable(struct slurmguard *guard, unsigned flag
     /* slurmguard.path brings it along, unless systemd still has that of an older release. */
     if (sd_booted() > 0)
         sg_bus_call(guard, NULL, "StartUnit", NULL, "ss", SG_APPLY_PATH_UNIT, "replace");
-    done &= part(guard, sg_apply_settings(guard, &error), &error);
+    done &= part(guard, apply_settings(guard, &error), &error);
     sg_plugin_line_add(guard);
     if (sg_recheck_comment(guard))
         sg_wake_runner(guard);
@@ -72,7 +83,7 @@ enum slurmguard_result slurmguard_disable(struct slurmguard *guard)
     done &= part(guard, sg_our_unit_disable(guard, &sg_path_unit, &error), &error);
     done &= part(guard, sg_our_unit_stop(guard, SG_APPLY_PATH_UNIT, &error), &error);
     done &= part(guard, sg_our_unit_stop(guard, SG_APPLY_UNIT, &error), &error);
-    done &= part(guard, sg_apply_settings(guard, &error), &error);
+    done &= part(guard, apply_settings(guard, &error), &error);
 
     /* This lets a restart that has begun finish behind its fence, unless that takes too long. */
     bool is_cancelled = sg_cancel_all(guard, &error);
@@ -80,6 +91,8 @@ enum slurmguard_result slurmguard_disable(struct slurmguard *guard)
     done &= part(guard, sg_our_unit_stop(guard, SG_RUNNER_UNIT, &error), &error);
     done &= part(guard, sg_our_unit_stop(guard, SG_DOWNLOAD_UNIT, &error), &error);
     done &= part(guard, is_cancelled || sg_cancel_all(guard, &error), &error);
+    SG_EACH_FEATURE (feature, withdraw)
+        (*feature)->withdraw(guard);
     sg_withdraw_markers(guard);
     sg_withdraw_comment(guard);
     done &= part(guard, sg_plugin_line_remove(guard, &error), &error);
@@ -106,7 +119,7 @@ enum slurmguard_result slurmguard_apply(struct slurmguard *guard)
     do {
         sg_begin_view(guard, guard->pool);
         before = read_config(guard);
-        done = sg_apply_settings(guard, &error);
+        done = apply_settings(guard, &error);
         if (sg_recheck_comment(guard))
             sg_wake_runner(guard);
     } while (!sg_equal(before, read_config(guard)));

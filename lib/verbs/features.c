@@ -8,6 +8,8 @@ extern const struct sg_feature sg_holds_feature;
 extern const struct sg_feature sg_reservations_feature;
 extern const struct sg_feature sg_trials_feature;
 extern const struct sg_feature sg_gaps_feature;
+extern const struct sg_feature sg_packages_feature;
+extern const struct sg_feature sg_reboot_feature;
 extern const struct sg_feature sg_restart_feature;
 
 // clang-format off
@@ -16,6 +18,9 @@ const struct sg_feature *const sg_features[] = {
     &sg_reservations_feature,
     &sg_trials_feature,
     &sg_gaps_feature,
+    /* In this order, since an idle node would otherwise be closed for the restarts alone. */
+    &sg_packages_feature,
+    &sg_reboot_feature,
     &sg_restart_feature,
     NULL,
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "actions/restart/interceptor.h"
+#include "actions/restart/request.h"
 #include "runner/actions.h"
 #include "runner/wake.h"
 #include "setup/setup.h"
@@ -12,7 +13,6 @@
 #include "state/store.h"
 #include "systemd/bus.h"
 #include "systemd/transient.h"
-#include "verbs/request.h"
 #include "witness/witness.h"
 
 #define LOCK_TIMEOUT (45 * SG_SEC)

@@ -5,9 +5,9 @@
 
 #include "base/spawn.h"
 #include "runner/feature.h"
+#include "runner/wake.h"
 #include "slurm/role.h"
 #include "state/requests.h"
-#include "verbs/request.h"
 
 #define WORDS_MAX 1024
 #define BYTES_MAX 65536

@@ -1,11 +1,9 @@
 /* status: what report/status.c gathers, and what is too slow to find out for its other callers. */
 #include "report/status.h"
 
-#include "actions/reboot/reboot.h"
 #include "report/expected.h"
 #include "report/staleness.h"
 #include "runner/feature.h"
-#include "runner/needs.h"
 #include "runner/obstacle.h"
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
@@ -23,37 +21,6 @@ static void gather_stale(struct slurmguard *guard, const struct sg_settings *set
     status->stale = list.at;
     status->stale_count = list.count;
     status->stale_error = report.error;
-}
-
-static void gather_needed_reboot(struct slurmguard *guard, const struct sg_settings *settings,
-                                 struct slurmguard_status *status)
-{
-    struct sg_findings findings = sg_findings_load(guard);
-
-    for (size_t i = 0; i < status->pending_count; i++)
-        if (sg_equal(status->pending[i]->unit, SG_REBOOT_NAME))
-            return;
-    if (*findings.reboot)
-        status->needed_reboot =
-            sg_line(guard, sg_text(guard, "%s, but %s", findings.reboot,
-                                   sg_why_no_reboot(guard, settings, &findings)));
-}
-
-/* The runner looks only on an idle node, but this would keep the reboot waiting after the jobs. */
-static void add_unfinished_system(struct slurmguard *guard, struct slurmguard_status *status)
-{
-    const char *unfinished;
-
-    for (size_t i = 0; i < status->pending_count; i++) {
-        struct slurmguard_pending *pending = (struct slurmguard_pending *)status->pending[i];
-
-        if (sg_equal(pending->unit, SG_REBOOT_NAME) && pending->if_stale &&
-            sg_is_work(sg_obstacle_named(pending->waits_for)) &&
-            sg_find_what_is_unfinished(guard, &unfinished, NULL) && *unfinished) {
-            pending->waits_for = sg_obstacles[SG_UNFINISHED].name;
-            pending->detail = unfinished;
-        }
-    }
 }
 
 /* No job can have the node then, and Slurm may be out of reach until slurmd is back. */
@@ -101,9 +68,9 @@ struct slurmguard_status *slurmguard_status(struct slurmguard *guard)
     const struct sg_settings *settings = sg_settings(guard);
 
     gather_stale(guard, settings, status);
-    add_unfinished_system(guard, status);
+
     sg_set_expected(status, &settings->window, sg_find_jobs_end(guard, status), sg_wall_seconds());
-    gather_needed_reboot(guard, settings, status);
+
     add_allocation(guard, status);
     sg_explain(&guard->message, "%s", status->reason);
     return sg_hand_over(guard, status, sizeof(*status));

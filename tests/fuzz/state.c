@@ -1,6 +1,7 @@
 /* Requests, the stored files and the helper's answers: what was read once survives a rewrite. */
 #include "fuzz.h"
 
+#include "rollout/holds/holds.h"
 #include "slurm/comment_line.h"
 #include "state/notes.h"
 #include "state/progress.h"

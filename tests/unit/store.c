@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "rollout/holds/holds.h"
 #include "state/notes.h"
 
 TEST(history_of_format_1_is_still_read)

@@ -1,6 +1,5 @@
 /* The guarded packages are downloaded while the node is open, and installed behind the fence. */
 #include "actions/packages/download.h"
-#include "actions/reboot/reboot.h"
 #include "rollout/trials/admission.h"
 #include "runner/maintenance.h"
 #include "runner/plan.h"
@@ -73,29 +72,28 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
     }
 }
 
-static bool preflight_reboot(struct sg_run *run, const struct sg_slurmd *slurmd,
-                             struct sg_wait *wait)
+static bool preflight_reboot(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
 {
-    struct sg_error fault;
+    const struct sg_action_type *reboot = sg_type_of(SG_REBOOT);
+    const struct sg_entry entry = {.request.name = SG_REBOOT_NAME, .kind = SG_REBOOT};
+    struct sg_draft later = *draft;
 
     /* Another download leaves that update out, and the others go on. */
-    if (!sg_reboot_can_follow(run->guard, run->settings, &fault)) {
+    if (!reboot->could_follow(run->guard, NULL)) {
         look_again(run, wait);
         return false;
     }
-    return (sg_may_reboot_node(&slurmd->node, &fault) &&
-            sg_preflight_reboot(run->guard, slurmd, &fault)) ||
-           sg_wait_for(wait, SG_PREFLIGHT, "the update needs a reboot, and %s", fault.text);
+    later.actions = (struct sg_actions){0};
+    return reboot->plan(run, &later, &entry, wait) ||
+           sg_wait_for(wait, wait->obstacle, "the update needs a reboot, and %s", wait->cause.text);
 }
 
 /* A request may be installed more than once, and each run needs a unit of its own. */
 static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
                  struct sg_wait *wait)
 {
-    if (*draft->slurmd_unit && sg_download_needs_reboot(run->guard) &&
-        !preflight_reboot(run, &draft->slurmd, wait))
-        return false;
-    return sg_draft_maintenance(run, draft, entry->request.name, sg_now(), wait);
+    return sg_draft_maintenance(run, draft, entry->request.name, sg_now(), wait) &&
+           (!sg_download_needs_reboot(run->guard) || preflight_reboot(run, draft, wait));
 }
 
 static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,

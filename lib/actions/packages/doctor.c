@@ -1,5 +1,5 @@
 /* Whether updates reach this node, and whether the guarded ones are kept from its jobs. */
-#include "doctor/doctor.h"
+#include "actions/packages/feature.h"
 
 #include "actions/packages/packages.h"
 #include "systemd/unit.h"
@@ -72,7 +72,7 @@ static void check_that_we_install(struct sg_checkup *checkup)
 }
 
 /* Asks what the default settings would guard besides. */
-static void check_unguarded(struct sg_checkup *checkup)
+static void check_unguarded(struct sg_checkup *checkup, const struct sg_names *guarded)
 {
     struct slurmguard *guard = checkup->guard;
     struct sg_settings defaults = *checkup->settings;
@@ -83,8 +83,7 @@ static void check_unguarded(struct sg_checkup *checkup)
     struct sg_packages_answer answer = sg_ask_packages(guard, "groups", &defaults);
 
     SG_EACH (group, &answer.groups)
-        if (group->installed.count &&
-            !sg_names_has(&checkup->guarded_packages, group->installed.at[0]))
+        if (group->installed.count && !sg_names_has(guarded, group->installed.at[0]))
             sg_names_add(guard, &unguarded, group->name);
     if (!unguarded.count)
         return;
@@ -101,26 +100,31 @@ static void check_unguarded(struct sg_checkup *checkup)
                 sg_enumerate(guard, &unguarded));
 }
 
-static void check_guarded(struct sg_checkup *checkup)
+/* Returns the installed packages that are guarded. */
+static struct sg_names check_guarded(struct sg_checkup *checkup)
 {
     struct sg_packages_answer answer = sg_ask_packages(checkup->guard, "groups", checkup->settings);
 
-    checkup->guarded_packages = sg_grouped_packages(checkup->guard, &answer);
+    struct sg_names guarded = sg_grouped_packages(checkup->guard, &answer);
     check_globs(checkup, &answer.matches);
-    if (answer.status != 0 || checkup->guarded_packages.count)
+    if (answer.status != 0 || guarded.count)
         check_exclusion(checkup);
-    if (checkup->guarded_packages.count)
+    if (guarded.count)
         check_that_we_install(checkup);
+    return guarded;
 }
 
 void sg_check_packages(struct sg_checkup *checkup)
 {
     const struct sg_settings *settings = checkup->settings;
+    struct sg_names guarded = {0};
 
     if (!settings->maintenance.has_external_updates)
         check_automatic_updates(checkup);
     if (sg_guards_packages(settings))
-        check_guarded(checkup);
+        guarded = check_guarded(checkup);
     if (!settings->fence || !settings->maintenance.guards_system_packages)
-        check_unguarded(checkup);
+        check_unguarded(checkup, &guarded);
+    sg_check_apt(checkup, &guarded);
+    checkup->expects_maintenance |= guarded.count > 0;
 }

@@ -1,5 +1,5 @@
 /* Whether [maintenance] intercept = yes is in force. */
-#include "doctor/doctor.h"
+#include "actions/packages/feature.h"
 
 #include <unistd.h>
 
@@ -8,7 +8,7 @@
 
 #define UNGUARDED "A typed apt command can change a guarded package under running jobs, because "
 
-void sg_check_apt(struct sg_checkup *checkup)
+void sg_check_apt(struct sg_checkup *checkup, const struct sg_names *guarded)
 {
     const char *file = checkup->guard->config_file,
                *remedy = "Remove intercept from [maintenance] on this node.";
@@ -20,7 +20,7 @@ void sg_check_apt(struct sg_checkup *checkup)
             checkup, "apt-hook-unused", file, remedy,
             "intercept = yes in [maintenance] is for apt only. Nothing keeps a typed dnf or rpm "
             "command from changing a guarded package under running jobs.");
-    else if (!checkup->guarded_packages.count)
+    else if (!guarded->count)
         sg_note(checkup, "apt-hook-unused", file, "Name the packages to guard in the key packages.",
                 "intercept = yes in [maintenance] stops nothing, because no package is guarded.");
     else if (!sg_is_link_to(SG_APT_DROP_IN, SG_APT_DROP_IN_FILE))

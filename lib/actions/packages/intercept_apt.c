@@ -7,12 +7,12 @@
 #include "actions/packages/apt.h"
 #include "actions/packages/packages.h"
 #include "runner/announce.h"
+#include "runner/wake.h"
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
 #include "state/requests.h"
 #include "systemd/daemons.h"
 #include "systemd/transient.h"
-#include "verbs/request.h"
 #include "witness/witness.h"
 
 #define JOBS_NAMED 50

@@ -1,6 +1,6 @@
 #include "actions/packages/packages.h"
 
-#include "actions/reboot/reboot.h"
+#include "runner/actions.h"
 #include "slurm/role.h"
 #include "systemd/daemons.h"
 #include "systemd/guarded.h"
@@ -79,13 +79,12 @@ static struct sg_command as_command(struct slurmguard *guard, const struct call 
     return (struct sg_command){sg_as_argv(guard, &call->words), environment, TIMEOUT};
 }
 
-static void tell_of_reboot(struct slurmguard *guard, const struct sg_settings *settings,
-                           struct call *call)
+static void tell_of_reboot(struct slurmguard *guard, struct call *call)
 {
     struct sg_error why;
 
     sg_names_add(guard, &call->words,
-                 sg_reboot_can_follow(guard, settings, &why)
+                 sg_type_of(SG_REBOOT)->could_follow(guard, &why)
                      ? "--reboots"
                      : sg_text(guard, "--no-reboot=%s", why.text));
 }
@@ -97,7 +96,7 @@ struct sg_command sg_download_command(struct slurmguard *guard, const struct sg_
 
     if (keep)
         sg_names_add(guard, &call.words, "--keep");
-    tell_of_reboot(guard, settings, &call);
+    tell_of_reboot(guard, &call);
     return as_command(guard, &call);
 }
 
@@ -107,7 +106,7 @@ struct sg_command sg_install_command(struct slurmguard *guard, const struct sg_s
     struct call call = begin_call(guard, "install", settings);
 
     if (needs_reboot)
-        tell_of_reboot(guard, settings, &call);
+        tell_of_reboot(guard, &call);
     return as_command(guard, &call);
 }
 
@@ -157,7 +156,7 @@ struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
 
     struct call call = begin_call(guard, "check", settings);
 
-    tell_of_reboot(guard, settings, &call);
+    tell_of_reboot(guard, &call);
     return ask(guard, true, &call);
 }
 

@@ -1,36 +1,61 @@
 /* A reboot, through Slurm. The fence outlives it, and the next boot verifies the node. */
 #include <string.h>
 
-#include "actions/packages/packages.h"
 #include "actions/reboot/drain.h"
 #include "actions/reboot/need.h"
 #include "actions/reboot/reboot.h"
 #include "base/kernel.h"
 #include "runner/maintenance.h"
 #include "slurm/controller.h"
-#include "slurm/servers.h"
+#include "state/store.h"
 
 /* The controller orders it within seconds, and gives up after ResumeTimeout. */
 #define LONGEST_WAIT SG_HOUR
 /* Nothing renews the fence while the node is away, and many boots outlast ResumeTimeout. */
 #define BOOT_MARGIN (30 * SG_MINUTE)
 
+#define LOOK_EVERY (10 * SG_MINUTE)
+
 #define CANCEL "slurmguard cancel --reboot"
 
 static const char *reason_to_end(struct sg_run *run, const struct sg_request *request,
                                  struct sg_wait *wait)
 {
-    struct sg_reboot_note note;
-
     (void)wait;
     if (!request->if_stale || run->settings->mistake)
         return NULL;
-    if (!run->settings->maintenance.reboots)
-        return "reboot = never is set now";
-    sg_reboot_note_load(run->guard, &note);
-    if (!*note.reason)
-        return "none is needed any more";
-    return sg_find_slurm_server(run->guard) ? "slurmctld or slurmdbd runs on this host" : NULL;
+    return sg_reboot_need_is_noted(run->guard) ? sg_why_no_reboot(run->guard, false)
+                                               : "none is needed any more";
+}
+
+/* RUN_DIR/unfinished: what the last look beside jobs has found. */
+struct look {
+    sg_usec at;
+    const char *unfinished;
+};
+
+static const struct sg_schema look_schema =
+    SG_SCHEMA(1, look, SG_MEMBER(look, SG_NUMBER, at), SG_MEMBER(look, SG_STRING, unfinished));
+
+/* Preflight would find it only when the jobs have ended, and the site can correct it before. */
+static void prepare(struct sg_run *run, const struct sg_request *request, struct sg_wait *wait)
+{
+    struct slurmguard *guard = run->guard;
+    const char *path = sg_run_path(guard, "unfinished");
+    struct look look;
+
+    if (!request->if_stale || sg_work(guard)->verdict != SLURMGUARD_BUSY)
+        return;
+    sg_load(guard, path, &look_schema, &look);
+    if (look.at <= request->last_at ||
+        sg_now() > look.at + (*look.unfinished ? SG_SEC : LOOK_EVERY)) {
+        look.at = sg_now();
+        if (!sg_find_what_is_unfinished(guard, &look.unfinished, NULL))
+            return;
+        sg_save(guard, path, &look_schema, &look, NULL);
+    }
+    if (*look.unfinished)
+        sg_wait_for(wait, SG_UNFINISHED, "%s", look.unfinished);
 }
 
 static bool is_not_down(const struct sg_node *node, struct sg_wait *wait)
@@ -38,28 +63,13 @@ static bool is_not_down(const struct sg_node *node, struct sg_wait *wait)
     return sg_may_reboot_node(node, &wait->cause) || sg_blocked(wait, SG_PREFLIGHT);
 }
 
-/* A new kernel may need the new driver. But a node that has failed does not wait for an upgrade. */
 static bool is_finished(struct sg_run *run, struct sg_wait *wait)
 {
     const char *unfinished;
 
     if (!sg_find_what_is_unfinished(run->guard, &unfinished, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
-    if (*unfinished)
-        return sg_wait_for(wait, SG_UNFINISHED, "%s", unfinished);
-    if (run->progress.phase == SG_FAILED)
-        return true;
-
-    struct sg_packages_answer updates = sg_find_updates(run->guard, run->settings);
-
-    /*
-     * A refusal may last for good. A newer version needs its own trial, and the one that is
-     * installed needs its reboot.
-     */
-    return updates.status == SG_PACKAGES_NOTHING || updates.status == SG_PACKAGES_REFUSED ||
-           (updates.status == 0 && run->settings->maintenance.has_trials &&
-            sg_find_unfinished(&run->progress.plan, SG_PACKAGES_NAME)) ||
-           sg_wait_for(wait, SG_UNFINISHED, "the upgrade of packages goes first: %s", updates.line);
+    return !*unfinished || sg_wait_for(wait, SG_UNFINISHED, "%s", unfinished);
 }
 
 static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
@@ -161,13 +171,17 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
     SG_EACH (other, &run->progress.plan)
         if (sg_is_unfinished(other) && other->finding != SG_OVER)
             action->detail = "the node has rebooted";
-    if (run->settings->maintenance.reboots &&
-        sg_find_reboot_need(run->guard, run->settings, cause) == SG_REBOOT_WAS_IN_VAIN) {
+    if (!run->settings->maintenance.reboots)
+        return true;
+
+    struct sg_reboot_need need = sg_find_reboot_need(run->guard);
+
+    if (need.state == SG_REBOOT_WAS_IN_VAIN) {
         action->state = SG_GIVEN_UP;
         action->detail = sg_text(
             run->guard,
             "the node has rebooted, but still needs a reboot: %s; no other is made for that reason",
-            cause->text);
+            need.why);
     }
     return true;
 }
@@ -177,6 +191,8 @@ const struct sg_action_type sg_reboot_type = {
     .event = SG_EVENT_REBOOTED,
     .needs_idle_node = true,
     .reason_to_end = reason_to_end,
+    .prepare = prepare,
+    .could_follow = sg_reboot_can_follow,
     .plan = plan,
     .inspect = inspect,
     .act = act,

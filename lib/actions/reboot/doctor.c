@@ -1,6 +1,4 @@
 /* Reboots that would kill jobs, that nothing will make, or that could not be made. */
-#include "doctor/doctor.h"
-
 #include <glob.h>
 #include <ini.h>
 #include <string.h>
@@ -133,50 +131,44 @@ static bool slurm_will_reboot(const struct sg_checkup *checkup)
 static void note_need(struct sg_checkup *checkup, const char *reason)
 {
     struct slurmguard *guard = checkup->guard;
-    const char *server = sg_find_slurm_server(guard), *remedy = "Run: slurmguard request --reboot",
-               *why;
+    const char *why_not = sg_why_no_reboot(guard, false);
 
-    if (!checkup->settings->maintenance.reboots) {
-        why = "with reboot = never slurmguard makes none";
-        remedy = "Set reboot = needed in the section [maintenance], or reboot the node yourself "
-                 "when it is idle.";
-    } else if (server) {
-        why = sg_text(guard, "slurmguard makes none unasked while %s runs on this host", server);
-    } else if (!sg_unit_is_active(guard, SG_TIMER_UNIT)) {
-        why = "the hourly scan, which would request one, is off";
-    } else {
+    if (!why_not && sg_unit_is_active(guard, SG_TIMER_UNIT))
         return;
-    }
-    sg_note(checkup, "reboot-required", guard->config_file, remedy,
-            "The node needs a reboot, and %s: %s", why, reason);
+    sg_note(checkup, "reboot-required", guard->config_file,
+            checkup->settings->maintenance.reboots
+                ? "Run: slurmguard request --reboot"
+                : "Set reboot = needed in the section [maintenance], or run: slurmguard request "
+                  "--reboot",
+            "The node needs a reboot, but %s: %s", why_not ? why_not : "the hourly scan is off",
+            reason);
 }
 
 static void check_need(struct sg_checkup *checkup)
 {
     const struct sg_settings *settings = checkup->settings;
     const char *file = checkup->guard->config_file, *program = settings->maintenance.reboot_if;
-    struct sg_error why;
 
     /* files.c reports that. */
     if (*program && access(program, X_OK) < 0)
         return;
 
-    enum sg_reboot_need need = sg_find_reboot_need(checkup->guard, settings, &why);
+    struct sg_reboot_need need = sg_find_reboot_need(checkup->guard);
 
-    if (need == SG_REBOOT_UNKNOWN && settings->maintenance.reboots)
+    if (need.state == SG_REBOOT_UNKNOWN && settings->maintenance.reboots)
         sg_problem(checkup, "reboot-unknown", file, SG_REMOVE_CAUSE,
-                   "slurmguard requests no reboot, because it %s", why.text);
-    if (need == SG_NO_REBOOT || need == SG_REBOOT_UNKNOWN || slurm_will_reboot(checkup))
+                   "slurmguard requests no reboot, because it %s", need.why);
+    if (need.state == SG_NO_REBOOT || need.state == SG_REBOOT_UNKNOWN || slurm_will_reboot(checkup))
         return;
-    if (need == SG_REBOOT_WAS_IN_VAIN && settings->maintenance.reboots)
+    if (need.state == SG_REBOOT_WAS_IN_VAIN && settings->maintenance.reboots)
         sg_problem(checkup, "reboot-in-vain", file,
                    "Find out why the reboot did not help; the boot loader may choose an old "
                    "kernel. Correct that, and then run: slurmguard request --reboot",
                    "The node needs a reboot for the same reason as before its last one, so "
                    "slurmguard makes no other: %s",
-                   why.text);
+                   need.why);
     else
-        note_need(checkup, why.text);
+        note_need(checkup, need.why);
 }
 
 void sg_check_reboots(struct sg_checkup *checkup)
@@ -187,6 +179,7 @@ void sg_check_reboots(struct sg_checkup *checkup)
     bool is_requested = sg_requests_list(checkup->guard, &requests, NULL) &&
                         sg_find_request(&requests, SG_REBOOT_NAME);
 
+    checkup->expects_maintenance |= checkup->settings->maintenance.reboots;
     if ((is_requested || checkup->settings->maintenance.reboots) &&
         describe_slurmd(checkup, &slurmd))
         check_faults(checkup, &slurmd);

@@ -1,25 +1,27 @@
 /* Finding out that a reboot is needed, and requesting it. */
 #pragma once
 
-#include "config/settings.h"
+#include "runner/feature.h"
 
-enum sg_reboot_need {
-    SG_NO_REBOOT,
-    SG_REBOOT_NEEDED,
-    SG_REBOOT_WAS_IN_VAIN, /* each reason for it was there before the last boot too */
-    SG_REBOOT_UNKNOWN,
+struct sg_reboot_need {
+    enum {
+        SG_NO_REBOOT,
+        SG_REBOOT_NEEDED,
+        SG_REBOOT_WAS_IN_VAIN, /* each reason for it was there before the last boot too */
+        SG_REBOOT_UNKNOWN,
+    } state;
+    const char *why; /* one is needed, or that is not known */
 };
 
-/* Changes nothing. `why` says why a reboot is needed, or why that is not known. */
-enum sg_reboot_need sg_find_reboot_need(struct slurmguard *guard,
-                                        const struct sg_settings *settings, struct sg_error *why);
+struct sg_reboot_need sg_find_reboot_need(struct slurmguard *guard);
 
-/* With reboot = needed, why that answer leads to no request; NULL if it leads to one. */
-const char *sg_reboot_refusal(struct slurmguard *guard, enum sg_reboot_need need, const char *why);
+/* Whether the last scan has found a need. */
+bool sg_reboot_need_is_noted(struct slurmguard *guard);
 
-/* For reboot = needed. `outcome` says what it did or did not do, and why. False on a fault. */
-bool sg_request_needed_reboot(struct slurmguard *guard, const struct sg_settings *settings,
-                              struct sg_error *outcome);
+/* The one answer to why no reboot is requested by itself, in words for anyone; NULL if one is. */
+const char *sg_why_no_reboot(struct slurmguard *guard, bool was_in_vain);
 
-/* Its last step, for a need that is known. */
-bool sg_request_reboot_for(struct slurmguard *guard, const char *reason, struct sg_error *outcome);
+/* For the table in feature.c. */
+void sg_scan_reboot(struct slurmguard *guard, struct sg_scan *scan);
+bool sg_request_owed_reboot(struct sg_run *run, struct sg_error *error);
+void sg_check_reboots(struct sg_checkup *checkup);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "actions/reboot/drain.h"
+#include "actions/reboot/need.h"
 #include "base/file.h"
 #include "runner/health/modules.h"
 #include "slurm/controller.h"
@@ -186,22 +187,18 @@ static bool is_requested_by_hand(struct slurmguard *guard)
     return request && !request->if_stale;
 }
 
-bool sg_reboot_can_follow(struct slurmguard *guard, const struct sg_settings *settings,
-                          struct sg_error *error)
+bool sg_reboot_can_follow(struct slurmguard *guard, struct sg_error *error)
 {
     struct sg_slurmd slurmd;
     const char *lack;
 
     if (is_requested_by_hand(guard))
         return true;
-    if (!settings->maintenance.reboots)
-        return sg_fail(error, "set reboot = needed, or run: slurmguard request --reboot");
 
-    const char *server = sg_find_slurm_server(guard);
+    const char *why_not = sg_why_no_reboot(guard, false);
 
-    if (server)
-        return sg_fail(
-            error, "%s runs on this host; to reboot it, run: slurmguard request --reboot", server);
+    if (why_not)
+        return sg_fail(error, "%s; to make one, run: slurmguard request --reboot", why_not);
     /* The upgrade itself may bring NVIDIA's modules for the next kernel. */
     return sg_slurmd_describe(guard, NULL, &slurmd, error) &&
            sg_slurmd_locate(guard, &slurmd, error) && sg_may_reboot_node(&slurmd.node, error) &&

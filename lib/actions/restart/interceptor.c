@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <systemd/sd-daemon.h>
 #include <systemd/sd-login.h>
 #include <unistd.h>
 
 #include "base/names.h"
+#include "slurm/role.h"
 #include "state/store.h"
+#include "systemd/daemons.h"
 #include "systemd/transient.h"
 #include "systemd/unit.h"
 
@@ -92,7 +95,8 @@ bool sg_interceptor_start(struct slurmguard *guard, const char *unit, struct sg_
     return is_done;
 }
 
-bool sg_interceptors_stop(struct slurmguard *guard, struct sg_error *error)
+/* Each then starts a successor, if the settings call for one. */
+static bool stop_interceptors(struct slurmguard *guard, struct sg_error *error)
 {
     struct sg_names found;
     bool is_done = list_interceptors(guard, NULL, &found, error);
@@ -144,4 +148,47 @@ bool sg_cancel_job(struct slurmguard *guard, const char *unit, const char *type,
         sg_sleep(sg_back_off(5 * SG_MSEC, SG_SEC, tries));
     }
     return false;
+}
+
+/* STATE_DIR/intercepted: the units that last ran slurmd, which at boot nothing else may tell. */
+struct intercepted {
+    struct sg_names units;
+};
+
+static const struct sg_schema schema =
+    SG_SCHEMA(1, intercepted, SG_MEMBER(intercepted, SG_NAMES, units));
+
+static bool start_interceptors(struct slurmguard *guard, struct sg_error *error)
+{
+    struct sg_daemons running = {0};
+    struct intercepted last = {0};
+    struct sg_names units = {0};
+    /* By name too, since at boot slurmd may not run yet. */
+    bool is_done = sg_units_named_slurmd(guard, &units, error) &&
+                   sg_unit_files_named_slurmd(guard, &units, error) &&
+                   sg_running_slurmds(guard, &running, error);
+
+    SG_EACH (slurmd, &running)
+        sg_names_add(guard, &last.units, slurmd->unit);
+    if (last.units.count)
+        sg_save(guard, sg_state_path(guard, "intercepted"), &schema, &last, NULL);
+    else
+        sg_load(guard, sg_state_path(guard, "intercepted"), &schema, &last);
+    sg_names_add_all(guard, &units, &last.units);
+    SG_EACH (unit, &units)
+        is_done &= sg_interceptor_start(guard, *unit, error);
+    return is_done;
+}
+
+bool sg_apply_interception(struct slurmguard *guard, struct sg_error *error)
+{
+    const struct sg_settings *settings = sg_settings_in_force(guard);
+
+    if (settings->intercept)
+        return sd_booted() <= 0 || start_interceptors(guard, error);
+    /* A mistake in the file takes no protection away. */
+    if (settings->mistake)
+        return true;
+    sg_save(guard, sg_state_path(guard, "intercepted"), &schema, NULL, NULL);
+    return sd_booted() <= 0 || stop_interceptors(guard, error);
 }

@@ -15,8 +15,8 @@
 bool sg_is_intercepted(struct slurmguard *guard, const char *unit);
 /* Returns when it has one. Every job of the unit from then on is that one's to see. */
 bool sg_interceptor_start(struct slurmguard *guard, const char *unit, struct sg_error *error);
-/* Stops those of all units. Each then starts a successor, if the settings call for one. */
-bool sg_interceptors_stop(struct slurmguard *guard, struct sg_error *error);
+/* Starts or ends interception, as the settings say. */
+bool sg_apply_interception(struct slurmguard *guard, struct sg_error *error);
 /* The interceptor in which this process runs, or NULL. */
 const char *sg_own_interceptor(struct slurmguard *guard);
 

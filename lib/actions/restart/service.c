@@ -82,30 +82,6 @@ bool sg_slurmd_passes_preflight(struct sg_run *run, struct sg_draft *draft, stru
     return !result->obstacle || sg_wait_for(wait, result->obstacle, "%s", result->cause.text);
 }
 
-bool sg_read_planned_unit(struct sg_run *run, const char *name, struct sg_unit *unit,
-                          struct sg_error *error)
-{
-    struct sg_unit needed;
-
-    if (!sg_unit_read(run->guard, name, unit, error))
-        return false;
-
-    const struct sg_action *own = sg_find_unfinished(&run->progress.plan, name);
-    const struct sg_action *failure =
-        sg_find_unfinished(&run->progress.plan, unit->failed_dependency);
-
-    /* A reload is no start, so no other unit's failure can have prevented it. */
-    if (own && own->kind == SG_RELOAD && *unit->failed_dependency)
-        unit->state = SG_UNIT_STOPPED;
-    if (!failure || !failure->down_at || unit->active_at < failure->down_at)
-        return true;
-    if (!sg_unit_read(run->guard, failure->name, &needed, error))
-        return false;
-    if (needed.active_at < failure->down_at)
-        unit->state = SG_UNIT_STOPPED;
-    return true;
-}
-
 bool sg_is_left_down(const struct sg_action *action, const struct sg_unit *unit)
 {
     if (unit->state != SG_UNIT_STOPPED)

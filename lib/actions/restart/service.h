@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runner/actions.h"
+#include "runner/health/health.h"
 #include "systemd/unit.h"
 
 const char *sg_reason_to_end_restart(struct sg_run *run, const struct sg_request *request,
@@ -11,10 +12,6 @@ bool sg_plan_another_restart(struct sg_run *run, struct sg_action *action, struc
 
 /* A new slurmd would come up, and its start would undo nothing. */
 bool sg_slurmd_passes_preflight(struct sg_run *run, struct sg_draft *draft, struct sg_wait *wait);
-
-/* As sg_unit_read(), but a failed dependency counts only if it can be why the unit is down. */
-bool sg_read_planned_unit(struct sg_run *run, const char *name, struct sg_unit *unit,
-                          struct sg_error *error);
 
 /* Whether the unit is down because of our action, and not because someone stopped it. */
 bool sg_is_left_down(const struct sg_action *action, const struct sg_unit *unit);

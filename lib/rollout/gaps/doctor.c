@@ -1,5 +1,5 @@
 /* Settings that keep [restart] deadline from being met. */
-#include "doctor/doctor.h"
+#include "rollout/gaps/reservation.h"
 
 #define WEEK_SECONDS ((int64_t)SG_WEEK_MINUTES * 60)
 

@@ -1,7 +1,8 @@
 /* overdue_action = reserve: a gap in the schedule, when the running jobs or the deadline end. */
 #include "runner/feature.h"
 
-#include "report/expected.h"
+#include <stdlib.h>
+
 #include "rollout/gaps/reservation.h"
 #include "runner/fence.h"
 #include "runner/overdue.h"
@@ -144,6 +145,21 @@ static enum sg_answer place_gap(struct sg_run *run, const struct sg_jobs *jobs, 
     return reserve_from(run, running.end, 0, gap, error);
 }
 
+/* Those that have a step on the node. */
+static struct sg_jobs list_local_jobs(struct slurmguard *guard)
+{
+    struct sg_jobs jobs = {0};
+    struct sg_report verdict;
+    struct sg_steps steps;
+
+    sg_look(guard, 0, &verdict, &steps);
+    for (size_t i = 0; i < steps.count; i++)
+        if (i == 0 || steps.at[i].record.job_id != steps.at[i - 1].record.job_id)
+            SG_ADD(guard, &jobs, &(uint64_t){steps.at[i].record.job_id});
+    free(steps.at);
+    return jobs;
+}
+
 static enum sg_answer reserve(struct sg_run *run, bool is_allocated, struct gap *gap,
                               struct sg_error *error)
 {
@@ -167,7 +183,7 @@ static enum sg_answer reserve(struct sg_run *run, bool is_allocated, struct gap 
     if (answer != SG_ANSWER_DONE)
         return answer;
 
-    struct sg_jobs jobs = sg_list_local_jobs(run->guard);
+    struct sg_jobs jobs = list_local_jobs(run->guard);
 
     answer = place_gap(run, jobs.count || !is_allocated ? &jobs : NULL, gap, error);
     /* A job with no step here, or one that has just begun. */
@@ -367,4 +383,5 @@ const struct sg_feature sg_gaps_feature = {
     .needs_no_slot = needs_no_slot,
     .while_waiting = tend_gap,
     .after_closing = shorten_gap,
+    .check = sg_check_deadline,
 };

@@ -33,10 +33,29 @@ static void add_to_status(struct slurmguard *guard, struct slurmguard_status *st
     status->hold = shown;
 }
 
+static void check(struct sg_checkup *checkup)
+{
+    struct slurmguard *guard = checkup->guard;
+    struct sg_hold hold;
+
+    struct sg_slurmd slurmd;
+
+    sg_look_for_hold(guard);
+    if (sg_hold_load(guard, &hold))
+        sg_note(checkup, "hold",
+                hold.look_at ? sg_text(guard, "%s/central-hold", guard->run_dir)
+                             : sg_text(guard, "%s/hold", guard->state_dir),
+                hold.look_at && sg_find_own_node(guard, &slurmd)
+                    ? sg_text(guard, "Run: slurmguard release --nodes %s", slurmd.address.node)
+                    : "Run: slurmguard release",
+                "Automatic %s", sg_hold_describe(guard, &hold));
+}
+
 const struct sg_feature sg_holds_feature = {
     .allows = allows,
     .allows_reserving = sg_note_hold,
     .before_sleep = before_sleep,
     .refresh = sg_look_for_hold,
     .add_to_status = add_to_status,
+    .check = check,
 };

@@ -4,8 +4,26 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "slurm/reservations.h"
-#include "state/notes.h"
+
+/* STATE_DIR/hold */
+struct sg_hold {
+    const char *who, *reason;
+    int64_t since, until;
+    sg_usec look_at; /* when to ask again about a hold on the controller; 0 for the node's own */
+};
+
+/* True if the node's own hold is in force or cannot be read, or else if the controller's is. */
+bool sg_hold_load(struct slurmguard *guard, struct sg_hold *hold);
+/* NULL releases. */
+bool sg_hold_save(struct slurmguard *guard, const struct sg_hold *hold, struct sg_error *error);
+const char *sg_hold_describe(struct slurmguard *guard, const struct sg_hold *hold);
+
+/* RUN_DIR/central-hold: a copy of the controller's. It may no longer be in force. */
+bool sg_central_hold_load(struct slurmguard *guard, struct sg_hold *hold);
+/* NULL removes it. */
+void sg_central_hold_save(struct slurmguard *guard, const struct sg_hold *hold);
 
 /* holds.c: the node's copy of a hold, which sg_hold_load() reads like the node's own hold. */
 

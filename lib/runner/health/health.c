@@ -1,6 +1,5 @@
 #include "runner/health/health.h"
 
-#include "actions/restart/service.h"
 #include "runner/fence.h"
 #include "runner/health/baseline.h"
 #include "runner/health/node_state.h"
@@ -133,4 +132,28 @@ bool sg_has_verify_program(struct sg_run *run, struct sg_wait *wait)
     return !*run->settings->verify || sg_is_program(run->settings->verify, &cause) ||
            sg_wait_for(wait, SG_PREFLIGHT, "verify must name a program, without arguments: %s",
                        cause.text);
+}
+
+bool sg_read_planned_unit(struct sg_run *run, const char *name, struct sg_unit *unit,
+                          struct sg_error *error)
+{
+    struct sg_unit needed;
+
+    if (!sg_unit_read(run->guard, name, unit, error))
+        return false;
+
+    const struct sg_action *own = sg_find_unfinished(&run->progress.plan, name);
+    const struct sg_action *failure =
+        sg_find_unfinished(&run->progress.plan, unit->failed_dependency);
+
+    /* A reload is no start, so no other unit's failure can have prevented it. */
+    if (own && own->kind == SG_RELOAD && *unit->failed_dependency)
+        unit->state = SG_UNIT_STOPPED;
+    if (!failure || !failure->down_at || unit->active_at < failure->down_at)
+        return true;
+    if (!sg_unit_read(run->guard, failure->name, &needed, error))
+        return false;
+    if (needed.active_at < failure->down_at)
+        unit->state = SG_UNIT_STOPPED;
+    return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runner/run.h"
+#include "systemd/unit.h"
 
 /* slurmd answers and has registered, and the controller sees the node no worse than before. */
 enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_error *cause);
@@ -12,3 +13,7 @@ enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause
 
 /* Preflight: a verify program that cannot be run would keep a sound node closed. */
 bool sg_has_verify_program(struct sg_run *run, struct sg_wait *wait);
+
+/* As sg_unit_read(), but a failed dependency counts only if it can be why the unit is down. */
+bool sg_read_planned_unit(struct sg_run *run, const char *name, struct sg_unit *unit,
+                          struct sg_error *error);

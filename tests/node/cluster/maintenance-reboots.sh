@@ -57,7 +57,7 @@ scenario_a_needed_reboot_waits_for_the_job_and_is_made_once() {
     expect_equal "$(on n1 node_state) $(on n1 node_reason)" 'IDLE+DRAIN bad fan'
     expect_equal "$({ on n1 slurmguard fleet --json || true; } | on n1 jq -r '.nodes[].state')" failed
     expect_status 0 on n1 slurmguard scan
-    expect_output 'reboot not requested: .* as before the last reboot'
+    expect_output 'reboot not requested: .*, but the last one did not help'
     expect on n1 nothing_is_pending
     expect_status 1 on n1 slurmguard doctor
     expect_output '^problem: reboot-in-vain'

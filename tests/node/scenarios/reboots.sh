@@ -104,7 +104,7 @@ scenario_the_need_for_a_reboot_is_followed_and_doctor_reports_it() {
     pretend_new_boot
     start_runner
     expect_status 0 slurmguard scan
-    expect_output 'reboot not requested: the kernel 9.9 is installed and does not run, as before'
+    expect_output 'reboot not requested: the kernel 9.9 is installed and does not run, but the last one did not help'
     expect_problem reboot-in-vain /etc/slurmguard.conf 'the kernel 9.9' 'boot loader'
     require_reboot dbus
     expect_status 0 slurmguard scan

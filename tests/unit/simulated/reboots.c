@@ -118,8 +118,7 @@ bool sg_may_reboot_node(const struct sg_node *seen, struct sg_error *error)
 }
 
 /* No simulated update needs one. */
-bool sg_reboot_can_follow(struct slurmguard *guard, const struct sg_settings *settings,
-                          struct sg_error *error)
+bool sg_reboot_can_follow(struct slurmguard *guard, struct sg_error *error)
 {
     return true;
 }

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 
 #include "node.h"
+#include "rollout/holds/holds.h"
 #include "runner/run.h"
 
 #define RUNS 400
