@@ -132,7 +132,7 @@ static void add(struct view *view, const struct sg_request *request,
     pending->action = sg_kind_words[kind];
     pending->task = kind == SG_TASK ? sg_task_label(view->guard, given.unit) : NULL;
     take_note(view, pending);
-    if (action && !is_another_run(action, request->last_at) &&
+    if (action && !is_another_run(action, request->id) &&
         !was_closing_refused(view, action, pending))
         explain_action(view, action, pending);
     else if (!explain_runner(view, pending))

@@ -17,7 +17,7 @@ static bool have_earlier_settled(struct sg_run *run, struct sg_wait *wait)
     SG_EACH (action, &run->progress.plan) {
         if (action->state != SG_BEGUN || action == sg_find_running(&run->progress.plan))
             continue;
-        action->finding = sg_type_of(action->kind)->verify(run, action, wait);
+        action->condition = sg_type_of(action->kind)->verify(run, action, wait);
         if (sg_is_settling(&run->progress)) {
             sg_look_again_soon(&run->progress, wait);
             return sg_blocked(wait, SG_UNIT_BUSY);

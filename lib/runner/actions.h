@@ -63,7 +63,8 @@ struct sg_action_type {
     /* ? Gives one that was put off another state than "not made". */
     void (*leave_untried)(struct sg_action *action, const union sg_target *target);
     /* Follows the action, and not the node. If it is not over, `found` has the cause. */
-    enum sg_finding (*verify)(struct sg_run *run, struct sg_action *action, struct sg_wait *found);
+    enum sg_condition (*verify)(struct sg_run *run, struct sg_action *action,
+                                struct sg_wait *found);
     /* Gives it its final state, when it is over and the node is well. False to verify again. */
     bool (*conclude)(struct sg_run *run, struct sg_action *action, struct sg_error *cause);
     /* ? True if it has planned another try of one that is failing. */
@@ -91,7 +92,7 @@ static inline enum sg_readiness sg_not_yet(struct sg_wait *wait, enum sg_obstacl
 static inline bool sg_is_settling(const struct sg_progress *progress)
 {
     SG_EACH (action, &progress->plan)
-        if (action->finding == SG_UNDER_WAY && sg_is_unfinished(action) && !sg_is_failing(action))
+        if (action->condition == SG_UNDER_WAY && sg_is_unfinished(action) && !sg_is_failing(action))
             return sg_now() < progress->acted_at + SG_SETTLE_TIME;
     return false;
 }

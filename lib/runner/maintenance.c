@@ -86,10 +86,10 @@ static const char *describe_failure(struct slurmguard *guard, const struct sg_ta
                             : sg_text(guard, "it ended with exit status %d", task->status);
 }
 
-enum sg_finding sg_verify_command(struct sg_run *run, struct sg_action *action,
-                                  void (*note_end)(struct sg_run *run, struct sg_action *action,
-                                                   int status),
-                                  struct sg_wait *found)
+enum sg_condition sg_verify_command(struct sg_run *run, struct sg_action *action,
+                                    void (*note_end)(struct sg_run *run, struct sg_action *action,
+                                                     int status),
+                                    struct sg_wait *found)
 {
     struct slurmguard *guard = run->guard;
     const char *name = sg_unit_of(guard, action);
@@ -121,7 +121,7 @@ enum sg_finding sg_verify_command(struct sg_run *run, struct sg_action *action,
     }
     sg_task_unit_remove(guard, name);
     if (action->state != SG_RUN_FAILED)
-        return SG_OVER;
+        return SG_WELL;
     sg_explain(&found->cause,
                "%s; for its output, run: journalctl -u %s; to accept that, run: slurmguard "
                "cancel --%s%s%s",

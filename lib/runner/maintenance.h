@@ -16,7 +16,7 @@ enum sg_readiness sg_inspect_command(struct sg_run *run, struct sg_action *actio
 bool sg_start_command(struct sg_run *run, struct sg_action *action, const union sg_target *target,
                       struct sg_wait *wait);
 /* `note_end` may add to the action, or change its state, before the end is stored. */
-enum sg_finding sg_verify_command(struct sg_run *run, struct sg_action *action,
-                                  void (*note_end)(struct sg_run *run, struct sg_action *action,
-                                                   int status),
-                                  struct sg_wait *found);
+enum sg_condition sg_verify_command(struct sg_run *run, struct sg_action *action,
+                                    void (*note_end)(struct sg_run *run, struct sg_action *action,
+                                                     int status),
+                                    struct sg_wait *found);

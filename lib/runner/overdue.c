@@ -67,7 +67,7 @@ static void warn(struct sg_run *run, const struct sg_entry *entry)
     struct slurmguard *guard = run->guard;
     const char *name = entry->request.name, *done = sg_describe_overdue(run);
 
-    if (entry->request.warned || !sg_request_mark_warned(guard, name))
+    if (entry->request.was_warned || !sg_request_mark_warned(guard, name))
         return;
 
     const char *text = sg_text(guard, "%s is overdue: %s%s%s", sg_subject(guard, entry->kind, name),

@@ -123,8 +123,8 @@ bool sg_plan_what_follows(struct sg_run *run, struct sg_wait *wait)
             return false;
         if (action->state == SG_ENDED)
             action->state = SG_UNVERIFIED;
-        if (sg_is_unfinished(action) && action->finding != SG_OVER)
-            may_go_on &= action->state == SG_UNWELL && action->finding >= SG_WORTH_A_RETRY &&
+        if (sg_is_unfinished(action) && action->condition != SG_WELL)
+            may_go_on &= action->state == SG_UNWELL && action->condition >= SG_WORTH_A_RETRY &&
                          !sg_is_maintenance(action->kind);
     }
     if (may_go_on && takes_requests && progress->phase == SG_FAILED)

@@ -18,34 +18,34 @@ static void record_failure(struct sg_run *run, struct sg_action *action, const c
         action->state = SG_UNWELL;
     action->retry_at = sg_now() + sg_back_off(SG_SEC, SG_MINUTE, action->failures++);
     /* The failure that keeps it down is the news. */
-    action->is_news = action->finding != SG_KEPT_DOWN;
+    action->is_news = action->condition != SG_KEPT_DOWN;
     run->progress.has_failed = true;
 }
 
-static void record(struct sg_run *run, struct sg_action *action, enum sg_finding finding,
+static void record(struct sg_run *run, struct sg_action *action, enum sg_condition condition,
                    const struct sg_wait *found, struct sg_wait *wait)
 {
     static const enum sg_obstacle obstacles[] = {
         [SG_UNDER_WAY] = SG_UNIT_BUSY, [SG_RUNNING] = SG_MAINTENANCE, [SG_UNKNOWN] = SG_DOUBT};
 
-    action->finding = finding;
-    if (finding >= SG_WORTH_A_RETRY) {
+    action->condition = condition;
+    if (condition >= SG_WORTH_A_RETRY) {
         record_failure(run, action, found->cause.text);
-    } else if (finding != SG_OVER) {
-        sg_wait_for(wait, obstacles[finding], "%s", found->cause.text);
+    } else if (condition != SG_WELL) {
+        sg_wait_for(wait, obstacles[condition], "%s", found->cause.text);
         wait->pid = found->pid;
     }
 }
 
-static bool is_over(const struct sg_action *action)
+static bool has_gone_well(const struct sg_action *action)
 {
-    return action && sg_is_unfinished(action) && action->finding == SG_OVER;
+    return action && sg_is_unfinished(action) && action->condition == SG_WELL;
 }
 
-static bool are_all_over(const struct sg_actions *plan)
+static bool have_all_gone_well(const struct sg_actions *plan)
 {
     SG_EACH (action, plan)
-        if (sg_is_unfinished(action) && !is_over(action))
+        if (sg_is_unfinished(action) && !has_gone_well(action))
             return false;
     return true;
 }
@@ -61,9 +61,9 @@ static void await_queue(struct sg_run *run, const struct sg_wait *blocked, struc
         cause = sg_text(run->guard, "%s cannot begin: %s",
                         sg_subject(run->guard, sg_kind_of(owed->at[0]), owed->at[0]), cause);
     SG_EACH (action, &run->progress.plan) {
-        if (!is_over(action) || !sg_has_ended(action) || (!blocked->obstacle && !owed->count))
+        if (!has_gone_well(action) || !sg_has_ended(action) || (!blocked->obstacle && !owed->count))
             continue;
-        action->finding = SG_RUNNING;
+        action->condition = SG_RUNNING;
         if (!blocked->obstacle)
             continue;
         *wait = *blocked;
@@ -78,27 +78,27 @@ static void await_queue(struct sg_run *run, const struct sg_wait *blocked, struc
 static void check_node(struct sg_run *run, struct sg_wait *wait)
 {
     const struct sg_action *slurmd = sg_find_unfinished(&run->progress.plan, run->progress.slurmd);
-    bool is_last = are_all_over(&run->progress.plan);
+    bool is_last = have_all_gone_well(&run->progress.plan);
     struct sg_wait found = {0};
 
-    if (!is_last && !is_over(slurmd))
+    if (!is_last && !has_gone_well(slurmd))
         return;
 
-    enum sg_finding finding = sg_check_slurmd_and_controller(run, &found.cause);
+    enum sg_condition condition = sg_check_slurmd_and_controller(run, &found.cause);
 
-    bool checks_node = finding == SG_OVER && is_last;
+    bool checks_node = condition == SG_WELL && is_last;
 
     if (checks_node)
-        finding = sg_run_verify_program(run, &found.cause);
+        condition = sg_run_verify_program(run, &found.cause);
     /* Another restart of some other unit would not help slurmd. */
-    if (finding == SG_WORTH_A_RETRY && !slurmd)
-        finding = SG_BROKEN;
+    if (condition == SG_WORTH_A_RETRY && !slurmd)
+        condition = SG_BROKEN;
     SG_EACH (action, &run->progress.plan) {
-        if (!is_over(action) || (slurmd && action != slurmd))
+        if (!has_gone_well(action) || (slurmd && action != slurmd))
             continue;
-        record(run, action, finding, &found, wait);
-        /* The restart has only come last. */
-        if (checks_node && finding == SG_BROKEN && run->progress.fence.is_for_maintenance &&
+        record(run, action, condition, &found, wait);
+        /* The restart was only the last action, so the message blames the maintenance before it. */
+        if (checks_node && condition == SG_BROKEN && run->progress.fence.is_for_maintenance &&
             !sg_has_ended(action))
             action->detail = sg_text(run->guard, "the node is not well after its maintenance: %s",
                                      found.cause.text);
@@ -125,9 +125,10 @@ static void conclude(struct sg_run *run, sg_usec checked_at, struct sg_wait *wai
     SG_EACH (action, plan) {
         struct sg_action copy = *action;
 
-        if (is_over(action) && sg_has_ended(action) && *action->failure)
+        if (has_gone_well(action) && sg_has_ended(action) && *action->failure)
             copy.state = SG_CANCELLED;
-        else if (is_over(action) && !sg_type_of(action->kind)->conclude(run, &copy, &found.cause))
+        else if (has_gone_well(action) &&
+                 !sg_type_of(action->kind)->conclude(run, &copy, &found.cause))
             record(run, &copy, SG_UNDER_WAY, &found, wait);
         if (copy.state == SG_DONE && action->state != SG_DONE && copy.has_met_job) {
             copy.state = SG_GIVEN_UP;
@@ -147,7 +148,7 @@ static const struct sg_action *first_failure(const struct sg_actions *plan)
 
     SG_EACH (action, plan)
         if (sg_is_failing(action) &&
-            (!found || found->finding == SG_KEPT_DOWN || found->finding < SG_WORTH_A_RETRY))
+            (!found || found->condition == SG_KEPT_DOWN || found->condition < SG_WORTH_A_RETRY))
             found = action;
     return found;
 }

@@ -9,7 +9,7 @@ static void stagger(struct sg_run *run)
 {
     /* A node that has booted is closed already; see verbs/boot.c. */
     SG_EACH (entry, &run->queue)
-        if (entry->request.last_at == SG_EARLIER_BOOT || entry->skips & SG_ONLY(SG_STAGGER))
+        if (entry->request.is_from_earlier_boot || entry->skips & SG_ONLY(SG_STAGGER))
             return;
     SG_EACH (entry, &run->queue) {
         if (entry->wait.obstacle)

@@ -33,9 +33,9 @@ enum sg_action_state {
     SG_CANCELLED,
 };
 
-/* What one look at an action shows. */
-enum sg_finding {
-    SG_OVER,
+/* How an action, or the node after it, stands at one look. */
+enum sg_condition {
+    SG_WELL,
     SG_UNDER_WAY, /* it usually takes a moment */
     SG_RUNNING,   /* it may take long */
     SG_UNKNOWN,
@@ -71,7 +71,7 @@ struct sg_action {
     const char *old_kernel;  /* that ran before the reboot */
 
     /* Within one step only. */
-    enum sg_finding finding;
+    enum sg_condition condition;
     bool is_news; /* it has failed in this step */
 };
 

@@ -16,24 +16,21 @@
 /* Padded to one size, a request is rewritten in one call that needs no new space. */
 #define REQUEST_SIZE 512
 #define ORIGIN_MAX 300
-/* In the file's mode, which a full /run still keeps. */
-#define WARNED S_IXUSR
 
 static const struct sg_schema schema =
     SG_SCHEMA(1, sg_request, SG_MEMBER(sg_request, SG_BOOL, if_stale),
               SG_MEMBER(sg_request, SG_NUMBER, first_at), SG_MEMBER(sg_request, SG_NUMBER, last_at),
               SG_MEMBER(sg_request, SG_STRING, origin));
 
-static const struct sg_schema task_schema =
-    SG_SCHEMA(1, sg_request, SG_MEMBER_AS("id", sg_request, SG_NUMBER, last_at),
-              SG_MEMBER(sg_request, SG_NAMES, command));
+static const struct sg_schema task_schema = SG_SCHEMA(
+    1, sg_request, SG_MEMBER(sg_request, SG_NUMBER, id), SG_MEMBER(sg_request, SG_NAMES, command));
 
 const char *sg_task_encode(struct slurmguard *guard, const struct sg_names *command,
                            uint64_t latest_id)
 {
-    return sg_encode(guard, &task_schema,
-                     &(struct sg_request){.last_at = sg_max(sg_wall_clock(), latest_id + 1),
-                                          .command = *command});
+    return sg_encode(
+        guard, &task_schema,
+        &(struct sg_request){.id = sg_max(sg_wall_clock(), latest_id + 1), .command = *command});
 }
 
 void sg_task_parse(struct slurmguard *guard, const char *text, struct sg_request *request)
@@ -43,8 +40,7 @@ void sg_task_parse(struct slurmguard *guard, const char *text, struct sg_request
     sg_decode(guard, &task_schema, text, request);
     request->origin = "";
     /* For one from before the boot this wraps around, and its differences from other times hold. */
-    request->first_at =
-        sg_now() - (request->last_at && request->last_at < wall ? wall - request->last_at : 0);
+    request->first_at = sg_now() - (request->id && request->id < wall ? wall - request->id : 0);
 }
 
 const struct sg_request *sg_find_request(const struct sg_requests *requests, const char *name)
@@ -109,6 +105,12 @@ static bool load_mark(struct slurmguard *guard, const char *name, sg_usec *first
     return true;
 }
 
+/* An empty file, which can be made on a full /run too. */
+static const char *warning_mark(struct slurmguard *guard, const char *name)
+{
+    return sg_run_path(guard, sg_text(guard, "%s.overdue", name));
+}
+
 static bool load(struct slurmguard *guard, const char *unit, struct sg_request *request)
 {
     const char *path = locate(guard, unit);
@@ -116,7 +118,8 @@ static bool load(struct slurmguard *guard, const char *unit, struct sg_request *
 
     if (lstat(path, &file) < 0) {
         *request = (struct sg_request){sg_copy(guard, unit), "the scan, before the last boot",
-                                       .if_stale = true, .last_at = SG_EARLIER_BOOT};
+                                       .if_stale = true, .is_from_earlier_boot = true};
+        request->was_warned = access(warning_mark(guard, unit), F_OK) == 0;
         return load_mark(guard, unit, &request->first_at);
     }
     if (sg_kind_of(unit) == SG_TASK)
@@ -125,7 +128,8 @@ static bool load(struct slurmguard *guard, const char *unit, struct sg_request *
         sg_request_parse(guard, sg_file_load(guard, path, NULL), written_at(&file), request);
     if (request->first_at == 0)
         load_mark(guard, unit, &request->first_at);
-    request->warned = file.st_mode & WARNED;
+    /* Up to release 1.2, the mark was in the mode of the file. */
+    request->was_warned = access(warning_mark(guard, unit), F_OK) == 0 || file.st_mode & S_IXUSR;
     request->name = sg_copy(guard, unit);
     return true;
 }
@@ -175,13 +179,8 @@ static bool list_folder(struct slurmguard *guard, bool has_tasks, struct sg_requ
         const char *name = entries[i]->d_name;
         struct sg_request request;
 
-        if (belongs_there(guard, name, has_tasks)) {
-            if (load(guard, name, &request))
-                SG_ADD(guard, requests, &request);
-        } else if (name[0] != '.' && sg_pool_is_whole(guard, NULL)) {
-            /* Anything else would have systemd start the runner over and over. */
-            unlink(sg_text(guard, "%s/%s", folder, name));
-        }
+        if (belongs_there(guard, name, has_tasks) && load(guard, name, &request))
+            SG_ADD(guard, requests, &request);
         free(entries[i]);
     }
     free(entries);
@@ -192,7 +191,7 @@ static int compare_ids(const void *a, const void *b)
 {
     const struct sg_request *first = a, *second = b;
 
-    return (first->last_at > second->last_at) - (first->last_at < second->last_at);
+    return (first->id > second->id) - (first->id < second->id);
 }
 
 static bool list_tasks(struct slurmguard *guard, struct sg_requests *tasks, struct sg_error *error)
@@ -225,6 +224,34 @@ bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
     return is_listed;
 }
 
+static void remove_strays(struct slurmguard *guard, bool has_tasks)
+{
+    const char *folder = folder_of(guard, has_tasks);
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, alphasort);
+
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+
+        if (name[0] != '.' && !belongs_there(guard, name, has_tasks) &&
+            sg_pool_is_whole(guard, NULL))
+            unlink(sg_text(guard, "%s/%s", folder, name));
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+void sg_requests_remove_strays(struct slurmguard *guard)
+{
+    int held = lock(guard, NULL);
+
+    if (held < 0)
+        return;
+    remove_strays(guard, true);
+    remove_strays(guard, false);
+    close(held);
+}
+
 static bool is_same_command(const struct sg_names *a, const struct sg_names *b)
 {
     for (size_t i = 0; i < a->count && i < b->count; i++)
@@ -243,8 +270,8 @@ static enum slurmguard_result store_task(struct slurmguard *guard, const char *n
 
     const struct sg_request *known = sg_find_request(&tasks, name);
     const char *path = locate(guard, name),
-               *text = sg_task_encode(guard, command,
-                                      tasks.count ? tasks.at[tasks.count - 1].last_at : 0);
+               *text =
+                   sg_task_encode(guard, command, tasks.count ? tasks.at[tasks.count - 1].id : 0);
 
     if (known && is_same_command(&known->command, command))
         return SLURMGUARD_OK;
@@ -252,6 +279,7 @@ static enum slurmguard_result store_task(struct slurmguard *guard, const char *n
         sg_explain(error, "%d tasks are pending already, which is the limit", SG_TASKS_MAX);
         return SLURMGUARD_REFUSED;
     }
+    unlink(warning_mark(guard, name));
     return sg_pool_is_whole(guard, error) &&
                    (sg_file_store(path, text, 0600) ||
                     sg_fail(error, "cannot write %s: %s", path, strerror(errno)))
@@ -281,9 +309,11 @@ bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, 
 
     if (held < 0)
         return false;
-    if (!load(guard, unit, &request))
+    if (!load(guard, unit, &request)) {
         request =
             (struct sg_request){.name = unit, .origin = "", .if_stale = true, .first_at = sg_now()};
+        unlink(warning_mark(guard, unit));
+    }
     if (!if_stale || (*origin && request.if_stale))
         request.origin = sg_text(guard, "%.*s", ORIGIN_MAX, origin);
     request.if_stale = request.if_stale && if_stale;
@@ -302,7 +332,8 @@ bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, 
 
 bool sg_request_mark_warned(struct slurmguard *guard, const char *unit)
 {
-    return chmod(locate(guard, unit), 0600 | WARNED) == 0;
+    return load(guard, unit, &(struct sg_request){0}) &&
+           mknod(warning_mark(guard, unit), S_IFREG | 0600, 0) == 0;
 }
 
 static bool remove_file(const char *path, struct sg_error *error)
@@ -312,8 +343,8 @@ static bool remove_file(const char *path, struct sg_error *error)
            sg_fail(error, "cannot remove %s: %s", path, strerror(errno));
 }
 
-bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until, bool if_stale,
-                    struct sg_error *error)
+/* Ends the request of that name if it asks for no more than `met`. */
+static bool end(struct slurmguard *guard, const struct sg_request *met, struct sg_error *error)
 {
     struct sg_request request;
     int held = lock(guard, error);
@@ -321,13 +352,29 @@ bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until, b
     if (held < 0)
         return false;
 
-    bool ended =
-        !load(guard, unit, &request) || request.last_at > until ||
-        (if_stale && !request.if_stale) ||
-        (remove_file(lasting_mark(guard, unit), error) && remove_file(locate(guard, unit), error));
+    bool stays = !load(guard, met->name, &request) || request.last_at > met->last_at ||
+                 request.id > met->id || (met->if_stale && !request.if_stale);
+    bool is_done = stays || (remove_file(lasting_mark(guard, met->name), error) &&
+                             remove_file(locate(guard, met->name), error));
 
+    if (!stays && is_done)
+        unlink(warning_mark(guard, met->name));
     close(held);
-    return ended;
+    return is_done;
+}
+
+bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until, bool if_stale,
+                    struct sg_error *error)
+{
+    return end(guard,
+               &(struct sg_request){
+                   .name = unit, .if_stale = if_stale, .last_at = until, .id = UINT64_MAX},
+               error);
+}
+
+bool sg_task_end(struct slurmguard *guard, const char *name, uint64_t id, struct sg_error *error)
+{
+    return end(guard, &(struct sg_request){.name = name, .id = id}, error);
 }
 
 void sg_requests_poke(struct slurmguard *guard)

@@ -10,17 +10,18 @@
 #include "state/kinds.h"
 
 struct sg_request {
-    const char *name;        /* see kinds.h */
-    const char *origin;      /* who asked, in words; "" for a plain request */
-    bool if_stale;           /* for a reboot: only while it is needed */
-    bool warned;             /* that it is overdue */
-    sg_usec first_at;        /* what "overdue" counts from */
-    sg_usec last_at;         /* only a start after this ends it; for a task, its id */
-    struct sg_names command; /* of a task; empty if its file is damaged */
-};
+    const char *name;   /* see kinds.h */
+    const char *origin; /* who asked, in words; "" for a plain request */
+    bool if_stale;      /* for a reboot: only while it is needed */
+    bool was_warned;    /* that it is overdue */
+    sg_usec first_at;   /* what "overdue" counts from */
+    sg_usec last_at;    /* when it was last made in this boot: only a start after that meets it */
+    bool is_from_earlier_boot; /* an upgrade that has not been requested again since */
 
-/* The `last_at` of an upgrade that was not requested again since the boot. */
-#define SG_EARLIER_BOOT 1
+    /* Of a task. */
+    uint64_t id; /* it gives their order, and tells a task from an earlier one of its name */
+    struct sg_names command; /* empty if its file is damaged */
+};
 
 /* Tasks as they were filed, then the rest by name. */
 struct sg_requests SG_LIST_OF(struct sg_request);
@@ -49,6 +50,9 @@ bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
 /* Merges with a request that is already there. */
 bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, const char *origin,
                      struct sg_error *error);
+/* Whatever else is in the folders would have systemd start the runner over and over. */
+void sg_requests_remove_strays(struct slurmguard *guard);
+
 /* Replaces a task of that name, unless it has the same command. REFUSED if there are too many. */
 enum slurmguard_result sg_task_file(struct slurmguard *guard, const char *name,
                                     const struct sg_names *command, struct sg_error *error);
@@ -57,6 +61,9 @@ bool sg_request_mark_warned(struct slurmguard *guard, const char *unit);
 /* Ends the request, unless it was repeated after `until` or is not `if_stale` as asked. */
 bool sg_request_end(struct slurmguard *guard, const char *unit, sg_usec until, bool if_stale,
                     struct sg_error *error);
+
+/* Ends the task, unless a later one has replaced it. */
+bool sg_task_end(struct slurmguard *guard, const char *name, uint64_t id, struct sg_error *error);
 
 /* Has a waiting runner look again now. */
 void sg_requests_poke(struct slurmguard *guard);

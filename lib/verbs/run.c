@@ -142,6 +142,7 @@ static bool may_exit(struct slurmguard *guard)
 {
     struct sg_requests requests;
 
+    sg_requests_remove_strays(guard);
     sg_publish(guard, true);
     sg_waiting_save(guard, &(struct sg_waiting){.pid = (uint64_t)getpid(), .is_exiting = true});
     if (sg_requests_list(guard, &requests, NULL) && requests.count == 0)

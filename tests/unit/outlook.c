@@ -2,6 +2,8 @@
 #include "report/expected.h"
 #include "report/node_news.h"
 
+#include "actions/reboot/need.h"
+
 #include "harness.h"
 
 /* A Sunday. */
@@ -59,12 +61,11 @@ TEST(a_node_tells_what_waits_and_since_when_but_no_secret)
 
 static struct slurmguard_stale unit = {.unit = "slurmd.service"};
 static struct sg_stale_report stale = {{1, &unit}, NULL};
-static struct sg_findings findings = {.reboot = "", .updates_stopped = ""};
-static struct sg_settings settings;
+static struct sg_needs needs;
 
 static const char *at_rest(void)
 {
-    struct sg_node_news news = sg_news_at_rest(guard, &settings, &status, &stale, &findings);
+    struct sg_node_news news = sg_news_at_rest(guard, &status, &stale, &needs);
 
     return sg_comment_news(guard, &news.comment);
 }
@@ -90,19 +91,27 @@ TEST(a_node_is_not_current_while_it_lacks_an_update_or_a_reboot)
 {
     status.config_error = "line 3";
     assert_contains(at_rest(), "slurmguard.conf has a mistake");
-    findings.need = SG_REBOOT_UNKNOWN;
-    ck_assert_str_eq(at_rest(), "waiting: it cannot tell whether a reboot is needed");
-    findings.has_upgrade = true;
-    assert_contains(at_rest(), "waiting: guarded packages");
-    findings.updates_stopped = "a timer is off";
-    ck_assert_str_eq(at_rest(), "waiting: updates do not reach this node: a timer is off");
-    findings.reboot = "a new kernel";
-    ck_assert_str_eq(at_rest(), "waiting: a reboot is needed, but reboot = never is set");
+    SG_ADD(guard, &needs, (&(struct sg_need){"packages", .summary = "an update is possible"}));
+    ck_assert_str_eq(at_rest(), "waiting: an update is possible");
+    SG_ADD(guard, &needs,
+           (&(struct sg_need){"updates", .summary = "a timer is off", .is_certain = true}));
+    SG_ADD(guard, &needs, (&(struct sg_need){"reboot", .summary = "a reboot is possible"}));
+    ck_assert_str_eq(at_rest(), "waiting: a timer is off");
+    needs.at[2] = (struct sg_need){"reboot", "a secret", "a reboot is needed", .is_certain = true};
+    ck_assert_str_eq(at_rest(), "waiting: a reboot is needed");
 
-    settings.maintenance.reboots = true;
-    findings.need = SG_REBOOT_WAS_IN_VAIN;
     status.last_restart = &(struct slurmguard_last_restart){"reboot", "failed", "in vain", NOON};
     ck_assert_str_eq(at_rest(), "failed: in vain");
     status.last_restart = &(struct slurmguard_last_restart){unit.unit, "restarted", "", NOON};
-    ck_assert_str_eq(at_rest(), "waiting: a reboot is needed, but the last one did not help");
+    ck_assert_str_eq(at_rest(), "waiting: a reboot is needed");
+}
+
+TEST(the_first_reason_against_a_reboot_is_the_settings)
+{
+    struct sg_settings settings = {0};
+
+    guard->view.settings = &settings;
+    ck_assert_str_eq(sg_why_no_reboot(guard, true), "reboot = never is set");
+    settings.maintenance.reboots = true;
+    ck_assert_str_eq(sg_why_no_reboot(guard, true), "the last one did not help");
 }

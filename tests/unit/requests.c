@@ -66,7 +66,9 @@ TEST(a_request_that_was_repeated_since_does_not_end)
 TEST(a_warning_is_remembered_and_files_no_request)
 {
     file(true);
-    ck_assert(sg_request_mark_warned(guard, SLURMD) && file(true).warned);
+    ck_assert(sg_request_mark_warned(guard, SLURMD) && file(true).was_warned);
+    ck_assert(sg_request_end(guard, SLURMD, SG_FOREVER, false, NULL) && !file(true).was_warned);
+    ck_assert(chmod(FOLDER SLURMD, 0700) == 0 && only_request().was_warned);
     ck_assert(!sg_request_mark_warned(guard, "munge.service") && count_requests() == 1);
 }
 
@@ -120,6 +122,8 @@ TEST(a_stray_file_is_cleared_away)
 {
     file(true);
     write_text(FOLDER "slurmd.service~", "");
+    ck_assert(count_requests() == 1 && access(FOLDER "slurmd.service~", F_OK) == 0);
+    sg_requests_remove_strays(guard);
     ck_assert(count_requests() == 1 && access(FOLDER "slurmd.service~", F_OK) < 0);
 }
 

@@ -1,11 +1,12 @@
 /* Stored state. Every later release must open the texts of format 1 here: never change them. */
+#include "rollout/holds/holds.h"
+
 #include "harness.h"
 
 #include <sys/time.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "rollout/holds/holds.h"
 #include "state/notes.h"
 
 TEST(history_of_format_1_is_still_read)

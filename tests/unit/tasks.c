@@ -63,7 +63,7 @@ TEST(a_clock_that_was_set_back_does_not_change_the_order)
 TEST(a_task_of_format_1_is_still_read_and_a_damaged_one_runs_nothing)
 {
     store_task("{\"format\":1,\"id\":1700000000000000,\"command\":[\"/bin/echo\",\"a b\"]}\n");
-    ck_assert(requests.at[0].last_at == 1700000000000000 && requests.at[0].command.count == 2);
+    ck_assert(requests.at[0].id == 1700000000000000 && requests.at[0].command.count == 2);
     ck_assert(sg_is_overdue(&requests.at[0], 365 * SG_DAY));
     store_task("{\"format\":1,\"id\":1700000000000000,\"command\":[\"/bin/rm\",\"/tmp");
     ck_assert_uint_eq(requests.at[0].command.count, 0);

@@ -125,15 +125,15 @@ static void note_end(struct sg_run *run, struct sg_action *action, int status)
                sg_back_off(FIRST_RETRY, SG_HOUR, 2 * run->put_off[SG_PACKAGES].tries++));
 }
 
-static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
+static enum sg_condition verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
 {
-    enum sg_finding finding = sg_verify_command(run, action, note_end, found);
+    enum sg_condition condition = sg_verify_command(run, action, note_end, found);
 
     /* Its id is a time of this boot, and the reboot that may follow waits for the request. */
-    if (finding == SG_OVER && action->state == SG_ENDED && action->planned_at &&
+    if (condition == SG_WELL && action->state == SG_ENDED && action->planned_at &&
         !sg_request_end(run->guard, action->name, action->id, false, &found->cause))
         return SG_UNKNOWN;
-    return finding;
+    return condition;
 }
 
 static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)

@@ -138,7 +138,7 @@ static void explain_failure(const struct sg_node *node, struct sg_error *cause)
                           "without the reboot, run: " CANCEL);
 }
 
-static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
+static enum sg_condition verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
 {
     struct sg_error *cause = &found->cause;
     struct sg_node node;
@@ -147,7 +147,7 @@ static enum sg_finding verify(struct sg_run *run, struct sg_action *action, stru
         return SG_UNKNOWN;
     /* Loading the progress of an earlier boot has set this, or `cancel` has. */
     if (sg_has_ended(action))
-        return SG_OVER;
+        return SG_WELL;
     if (!sg_ask_node(run->guard, &run->progress.address, &node, cause))
         return SG_UNKNOWN;
     if (node.pending == SG_PENDING_REBOOT && sg_now() < run->progress.acted_at + LONGEST_WAIT) {
@@ -169,7 +169,7 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
     action->detail = "the node has rebooted, and is well";
     /* The node's health is then the outcome of that other action. */
     SG_EACH (other, &run->progress.plan)
-        if (sg_is_unfinished(other) && other->finding != SG_OVER)
+        if (sg_is_unfinished(other) && other->condition != SG_WELL)
             action->detail = "the node has rebooted";
     if (!run->settings->maintenance.reboots)
         return true;

@@ -68,7 +68,7 @@ static bool act(struct sg_run *run, struct sg_action *action, const union sg_tar
     return sg_unit_hang_up(run->guard, &target->unit, &wait->cause) || sg_blocked(wait, SG_DOUBT);
 }
 
-static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
+static enum sg_condition verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
 {
     struct sg_error *cause = &found->cause;
     struct sg_unit unit;

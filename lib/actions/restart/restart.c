@@ -319,7 +319,7 @@ static bool act(struct sg_run *run, struct sg_action *action, const union sg_tar
            (sg_unit_restart(run->guard, &target->unit, &wait->cause) || sg_blocked(wait, SG_DOUBT));
 }
 
-static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
+static enum sg_condition verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
 {
     struct sg_unit unit;
 
@@ -347,7 +347,7 @@ static bool is_due(const struct sg_run *run, const struct sg_action *action, str
 
     if (is_typed && sg_equal(action->name, run->typed.name))
         return action->state == SG_UNWELL || (action->state == SG_BEGUN && sg_is_forced(run));
-    if (action->state != SG_UNWELL || action->finding != SG_WORTH_A_RETRY || action->is_news)
+    if (action->state != SG_UNWELL || action->condition != SG_WORTH_A_RETRY || action->is_news)
         return false;
     if (is_typed || sg_now() >= action->retry_at)
         return true;

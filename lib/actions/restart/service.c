@@ -91,8 +91,8 @@ bool sg_is_left_down(const struct sg_action *action, const struct sg_unit *unit)
            (action->kind == SG_RELOAD && unit->exited_by_itself);
 }
 
-enum sg_finding sg_verify_unit(struct sg_run *run, struct sg_action *action,
-                               const struct sg_unit *unit, struct sg_error *cause)
+enum sg_condition sg_verify_unit(struct sg_run *run, struct sg_action *action,
+                                 const struct sg_unit *unit, struct sg_error *cause)
 {
     if (unit->state == SG_UNIT_CHANGING) {
         sg_usec limit = START_TIME + sg_min(unit->stop_timeout, SG_HOUR);
@@ -103,7 +103,7 @@ enum sg_finding sg_verify_unit(struct sg_run *run, struct sg_action *action,
         return hangs ? SG_BROKEN : SG_UNDER_WAY;
     }
     if (!sg_is_left_down(action, unit))
-        return SG_OVER;
+        return SG_WELL;
     /* A failed unit looks like a stopped one once it, or the unit that it needs, is reset. */
     if (unit->active_at >= action->down_at)
         action->down_at = sg_now();

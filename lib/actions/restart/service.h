@@ -16,9 +16,9 @@ bool sg_slurmd_passes_preflight(struct sg_run *run, struct sg_draft *draft, stru
 /* Whether the unit is down because of our action, and not because someone stopped it. */
 bool sg_is_left_down(const struct sg_action *action, const struct sg_unit *unit);
 
-/* The finding for a unit that is changing or left down; for any other, "over". */
-enum sg_finding sg_verify_unit(struct sg_run *run, struct sg_action *action,
-                               const struct sg_unit *unit, struct sg_error *cause);
+/* The condition for a unit that is changing or left down; for any other, "well". */
+enum sg_condition sg_verify_unit(struct sg_run *run, struct sg_action *action,
+                                 const struct sg_unit *unit, struct sg_error *cause);
 
 /* Concludes an action whose unit is stopped, or `is_new`. Otherwise it leaves the outcome. */
 bool sg_conclude_unit(struct sg_run *run, struct sg_action *action, const struct sg_unit *unit,

@@ -13,7 +13,7 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_ent
                            "the file of the task cannot be read; request it again, or run: "
                            "slurmguard cancel --task %s",
                            sg_task_label(run->guard, name));
-    return sg_draft_maintenance(run, draft, name, request->last_at, wait);
+    return sg_draft_maintenance(run, draft, name, request->id, wait);
 }
 
 /* NULL if it was cancelled, or if that cannot be told. */
@@ -29,15 +29,14 @@ static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
 {
     const struct sg_request *request = find_request(run->guard, action->name);
 
-    target->argv = request && request->last_at == action->id
-                       ? sg_as_argv(run->guard, &request->command)
-                       : NULL;
+    target->argv =
+        request && request->id == action->id ? sg_as_argv(run->guard, &request->command) : NULL;
     return sg_inspect_command(run, action, target, wait);
 }
 
-static enum sg_finding verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
+static enum sg_condition verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
 {
-    if (!sg_request_end(run->guard, action->name, action->id, false, &found->cause))
+    if (!sg_task_end(run->guard, action->name, action->id, &found->cause))
         return SG_UNKNOWN;
     return sg_verify_command(run, action, NULL, found);
 }
@@ -65,11 +64,11 @@ static bool plan_retry(struct sg_run *run, struct sg_action *action, struct sg_w
              !sg_equal(other->name, action->name)))
             return false;
     if (run->driver != SG_RUNNER || !sg_is_failing(action) || action->is_news || !request ||
-        request->last_at == action->id || !request->command.count ||
+        request->id == action->id || !request->command.count ||
         run->put_off[SG_TASK].wait.obstacle ||
         !sg_may_begin(run, &(struct sg_entry){.request = *request, .kind = SG_TASK}))
         return false;
-    next.id = request->last_at;
+    next.id = request->id;
     return SG_ADD(run->guard, &run->progress.plan, &next);
 }
 

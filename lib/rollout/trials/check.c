@@ -20,8 +20,8 @@ static const char *output_file(struct slurmguard *guard, const struct sg_own_tri
     return sg_text(guard, "%s/%s.soak", guard->run_dir, trial->key);
 }
 
-static enum sg_finding compare(struct slurmguard *guard, const struct sg_own_trial *trial,
-                               struct sg_error *cause)
+static enum sg_condition compare(struct slurmguard *guard, const struct sg_own_trial *trial,
+                                 struct sg_error *cause)
 {
     struct sg_node node;
 
@@ -52,8 +52,8 @@ static void start_check(struct slurmguard *guard, const struct sg_settings *sett
     sg_task_unit_start(guard, unit_of(guard, trial), &command, output_file(guard, trial), NULL);
 }
 
-static enum sg_finding read_result(struct slurmguard *guard, const struct sg_own_trial *trial,
-                                   const struct sg_task_unit *check, struct sg_error *cause)
+static enum sg_condition read_result(struct slurmguard *guard, const struct sg_own_trial *trial,
+                                     const struct sg_task_unit *check, struct sg_error *cause)
 {
     const char *output = sg_file_load(guard, output_file(guard, trial), NULL);
     const char *line = sg_last_line(guard, output ? output : "");
@@ -64,12 +64,12 @@ static enum sg_finding read_result(struct slurmguard *guard, const struct sg_own
     else
         sg_explain(cause, "soak_check ended with exit status %d%s%.300s", check->status,
                    *line ? ": " : "", line);
-    return check->status == 0 ? SG_OVER : SG_BROKEN;
+    return check->status == 0 ? SG_WELL : SG_BROKEN;
 }
 
-enum sg_finding sg_check_trial(struct slurmguard *guard, const struct sg_settings *settings,
-                               const struct sg_progress *progress, struct sg_own_trial *trial,
-                               struct sg_error *cause)
+enum sg_condition sg_check_trial(struct slurmguard *guard, const struct sg_settings *settings,
+                                 const struct sg_progress *progress, struct sg_own_trial *trial,
+                                 struct sg_error *cause)
 {
     struct sg_task_unit check;
 
@@ -84,14 +84,14 @@ enum sg_finding sg_check_trial(struct slurmguard *guard, const struct sg_setting
         return check.state == SG_TASK_RUNNING ? SG_RUNNING
                                               : read_result(guard, trial, &check, cause);
 
-    enum sg_finding finding = compare(guard, trial, cause);
+    enum sg_condition condition = compare(guard, trial, cause);
 
-    if (finding != SG_BROKEN || !trial->unwell_since)
-        trial->unwell_since = finding == SG_BROKEN ? sg_wall_seconds() : 0;
-    if (finding == SG_BROKEN && sg_wall_seconds() < trial->unwell_since + UNWELL_FOR)
+    if (condition != SG_BROKEN || !trial->unwell_since)
+        trial->unwell_since = condition == SG_BROKEN ? sg_wall_seconds() : 0;
+    if (condition == SG_BROKEN && sg_wall_seconds() < trial->unwell_since + UNWELL_FOR)
         return SG_UNDER_WAY;
-    if (finding != SG_OVER || !*settings->maintenance.soak_check)
-        return finding;
+    if (condition != SG_WELL || !*settings->maintenance.soak_check)
+        return condition;
     if (check.was_stopped)
         sg_end_check(guard, trial);
     start_check(guard, settings, trial);

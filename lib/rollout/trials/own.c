@@ -133,11 +133,11 @@ static void soak(struct slurmguard *guard, const struct sg_settings *settings,
         return;
     }
 
-    enum sg_finding finding = sg_check_trial(guard, settings, progress, trial, &cause);
+    enum sg_condition condition = sg_check_trial(guard, settings, progress, trial, &cause);
 
-    if (finding == SG_OVER)
+    if (condition == SG_WELL)
         enter(trial, SG_STAGE_PASSED);
-    else if (finding == SG_BROKEN)
+    else if (condition == SG_BROKEN)
         fail(trial, sg_copy(guard, cause.text));
     else
         sg_wake_at(wait,

@@ -201,9 +201,9 @@ static bool compare_services(struct slurmguard *guard, const struct baseline *ba
     return true;
 }
 
-enum sg_finding sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
-                                         const struct sg_address *address, sg_usec patient_until,
-                                         struct sg_error *cause)
+enum sg_condition sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
+                                           const struct sg_address *address, sg_usec patient_until,
+                                           struct sg_error *cause)
 {
     struct comparison comparison = {0};
     struct baseline baseline;
@@ -215,7 +215,7 @@ enum sg_finding sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
         return SG_BROKEN;
     }
     if (baseline.plan != plan)
-        return SG_OVER;
+        return SG_WELL;
     if (!compare_mounts(guard, &baseline, &comparison, cause) ||
         !compare_services(guard, &baseline, &comparison, cause))
         return SG_UNKNOWN;
@@ -231,5 +231,5 @@ enum sg_finding sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
     const char *others = comparison.differences.text;
 
     sg_explain(cause, "%s%s%s", mismatch, *mismatch && *others ? "; " : "", others);
-    return *mismatch || *others ? SG_BROKEN : SG_OVER;
+    return *mismatch || *others ? SG_BROKEN : SG_WELL;
 }

@@ -14,10 +14,10 @@ bool sg_take_baseline(struct slurmguard *guard, int64_t plan, const struct sg_no
                       const struct sg_names *patterns, struct sg_error *error);
 
 /*
- * "Over" if nothing is worse, or the plan has no note. "Broken" names each difference in `cause`.
+ * "Well" if nothing is worse, or the plan has no note. "Broken" names each difference in `cause`.
  * Until `patient_until`, it is "under way" while systemd is at work on something of the note.
  * With a NULL `address` the drain is left out.
  */
-enum sg_finding sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
-                                         const struct sg_address *address, sg_usec patient_until,
-                                         struct sg_error *cause);
+enum sg_condition sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
+                                           const struct sg_address *address, sg_usec patient_until,
+                                           struct sg_error *cause);

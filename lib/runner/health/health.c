@@ -16,7 +16,7 @@
 #define START_TIME (90 * SG_SEC)
 
 /* slurmd runs the HealthCheckProgram before it serves or registers. */
-static enum sg_finding unless_early(const struct sg_run *run, const struct sg_unit *unit)
+static enum sg_condition unless_early(const struct sg_run *run, const struct sg_unit *unit)
 {
     const struct sg_progress *progress = &run->progress;
     sg_usec since = sg_max(sg_max(unit->active_at, unit->process_started_at), run->doubted_at);
@@ -37,26 +37,26 @@ static bool has_registered(const struct sg_progress *progress, const struct sg_u
 }
 
 /* Whoever stops slurmd during a restart means it. Maintenance must leave it running. */
-static enum sg_finding check_stopped(const struct sg_progress *progress, const struct sg_unit *unit,
-                                     struct sg_error *cause)
+static enum sg_condition check_stopped(const struct sg_progress *progress,
+                                       const struct sg_unit *unit, struct sg_error *cause)
 {
     bool has_booted = !progress->planned_at;
 
     if (!progress->fence.is_for_maintenance || sg_find_unfinished(&progress->plan, unit->name))
-        return SG_OVER;
+        return SG_WELL;
     sg_explain(cause, "%s is not running; start it", unit->name);
     return sg_now() < progress->acted_at + (has_booted ? BOOT_TIME : SG_SETTLE_TIME) ? SG_UNDER_WAY
                                                                                      : SG_BROKEN;
 }
 
-enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_error *cause)
+enum sg_condition sg_check_slurmd_and_controller(struct sg_run *run, struct sg_error *cause)
 {
     const struct sg_progress *progress = &run->progress;
     struct sg_node node;
     struct sg_unit unit;
 
     if (!*progress->slurmd)
-        return SG_OVER;
+        return SG_WELL;
     if (progress->fence.is_for_maintenance && !sg_boot_is_over(run->guard, cause))
         return SG_UNDER_WAY;
     if (!sg_read_planned_unit(run, progress->slurmd, &unit, cause))
@@ -83,9 +83,9 @@ enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_err
         return unless_early(run, &unit);
     }
 
-    enum sg_finding finding = sg_follow_site_reboot(run, &unit, &node, cause);
+    enum sg_condition condition = sg_follow_site_reboot(run, &unit, &node, cause);
 
-    return finding == SG_OVER ? sg_compare_views(&progress->before, &node, cause) : finding;
+    return condition == SG_WELL ? sg_compare_views(&progress->before, &node, cause) : condition;
 }
 
 bool sg_note_baseline(struct sg_run *run, struct sg_wait *wait)
@@ -95,21 +95,21 @@ bool sg_note_baseline(struct sg_run *run, struct sg_wait *wait)
            sg_blocked(wait, SG_DOUBT);
 }
 
-enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause)
+enum sg_condition sg_run_verify_program(struct sg_run *run, struct sg_error *cause)
 {
     const struct sg_progress *progress = &run->progress;
     const char *program = run->settings->verify;
     struct sg_command command = {(const char *[]){program, NULL},
                                  (const char *[]){SG_SAFE_PATH, NULL}, VERIFY_TIMEOUT};
     struct sg_error complaint;
-    enum sg_finding finding =
+    enum sg_condition condition =
         progress->fence.is_for_maintenance
             ? sg_compare_with_baseline(run->guard, progress->since, &progress->address,
                                        progress->acted_at + START_TIME, cause)
-            : SG_OVER;
+            : SG_WELL;
 
-    if (finding != SG_OVER)
-        return finding;
+    if (condition != SG_WELL)
+        return condition;
     /* The mistake may hide the program. Only a forced or intercepted restart begins despite one. */
     if (!*program && run->settings->mistake &&
         (progress->has_failed || !(progress->is_forced || progress->plan.at->is_propagated))) {
@@ -117,10 +117,10 @@ enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause
         return SG_BROKEN;
     }
     if (!*program)
-        return SG_OVER;
+        return SG_WELL;
     sg_keep_fence(run, &(struct sg_wait){0});
     if (sg_run_in_unit(run->guard, &command, NULL, &complaint) == 0)
-        return SG_OVER;
+        return SG_WELL;
     sg_explain(cause, "the verify program %s does not pass: %s", program, complaint.text);
     return SG_BROKEN;
 }

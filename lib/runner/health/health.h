@@ -1,15 +1,15 @@
-/* Whether the node is well. Each returns "over" if so, and otherwise says why in `cause`. */
+/* Whether the node is well. Each returns "well" if so, and otherwise says why in `cause`. */
 #pragma once
 
 #include "runner/run.h"
 #include "systemd/unit.h"
 
 /* slurmd answers and has registered, and the controller sees the node no worse than before. */
-enum sg_finding sg_check_slurmd_and_controller(struct sg_run *run, struct sg_error *cause);
+enum sg_condition sg_check_slurmd_and_controller(struct sg_run *run, struct sg_error *cause);
 /* Behind the fence, before maintenance: notes what works on the node, once for each plan. */
 bool sg_note_baseline(struct sg_run *run, struct sg_wait *wait);
 /* Nothing is worse than in that note, and the site's verify program, if there is one, exits 0. */
-enum sg_finding sg_run_verify_program(struct sg_run *run, struct sg_error *cause);
+enum sg_condition sg_run_verify_program(struct sg_run *run, struct sg_error *cause);
 
 /* Preflight: a verify program that cannot be run would keep a sound node closed. */
 bool sg_has_verify_program(struct sg_run *run, struct sg_wait *wait);

@@ -22,8 +22,8 @@ bool sg_start_would_undo_nothing(const struct sg_node *node, struct sg_wait *wai
                        node->reason);
 }
 
-enum sg_finding sg_compare_views(const struct sg_node *before, const struct sg_node *node,
-                                 struct sg_error *cause)
+enum sg_condition sg_compare_views(const struct sg_node *before, const struct sg_node *node,
+                                   struct sg_error *cause)
 {
     if (node->invalid && !before->invalid) {
         /* The controller has replaced the site's reason with its own. */
@@ -35,7 +35,7 @@ enum sg_finding sg_compare_views(const struct sg_node *before, const struct sg_n
         return SG_WORTH_A_RETRY;
     }
     if ((!node->down || before->down) && (!node->drained || before->drained))
-        return SG_OVER;
+        return SG_WELL;
     sg_explain(cause, "the controller now has the node %s: %s; correct that, then resume the node",
                node->down && !before->down ? "down" : "drained", node->reason);
     return SG_BROKEN;

@@ -8,6 +8,6 @@
 bool sg_start_would_undo_nothing(const struct sg_node *node, struct sg_wait *wait);
 bool sg_has_no_allocation(const struct sg_node *node, struct sg_wait *wait);
 
-/* "Over" if the controller sees the node no worse than before. */
-enum sg_finding sg_compare_views(const struct sg_node *before, const struct sg_node *node,
-                                 struct sg_error *cause);
+/* "Well" if the controller sees the node no worse than before. */
+enum sg_condition sg_compare_views(const struct sg_node *before, const struct sg_node *node,
+                                   struct sg_error *cause);

@@ -17,8 +17,9 @@
  * As slurmd does: the setting is a command line, and only the controller sees how it ends. The
  * order itself stays with the controller, with its drain, reason and next state.
  */
-static enum sg_finding start_reboot_program(struct slurmguard *guard,
-                                            const struct sg_slurmd *slurmd, struct sg_error *cause)
+static enum sg_condition start_reboot_program(struct slurmguard *guard,
+                                              const struct sg_slurmd *slurmd,
+                                              struct sg_error *cause)
 {
     const char *line = slurmd->site.reboot_program;
     const char *unit =
@@ -37,23 +38,23 @@ static enum sg_finding start_reboot_program(struct slurmguard *guard,
         return SG_UNKNOWN;
     sg_announce(guard, SG_EVENT_REQUESTED, "",
                 sg_text(guard, MISSED ", so the RebootProgram is started in %s", unit));
-    return SG_OVER;
+    return SG_WELL;
 }
 
 /* With -b the controller has taken the new slurmd for the boot, and given the node its next state.
  */
-static enum sg_finding order_again(struct slurmguard *guard, const struct sg_slurmd *slurmd,
-                                   const struct sg_node *node, struct sg_error *cause)
+static enum sg_condition order_again(struct slurmguard *guard, const struct sg_slurmd *slurmd,
+                                     const struct sg_node *node, struct sg_error *cause)
 {
     if (!sg_run_scontrol_reboot(guard, slurmd, node->down, cause))
         return SG_UNKNOWN;
     sg_announce(guard, SG_EVENT_REQUESTED, "",
                 MISSED ", and its option -b has passed for the boot; the reboot is ordered again");
-    return SG_OVER;
+    return SG_WELL;
 }
 
-static enum sg_finding make_missed_reboot(struct sg_run *run, const struct sg_node *node,
-                                          struct sg_error *cause)
+static enum sg_condition make_missed_reboot(struct sg_run *run, const struct sg_node *node,
+                                            struct sg_error *cause)
 {
     struct sg_progress *progress = &run->progress;
     bool has_order = node->pending == SG_PENDING_REBOOT;
@@ -65,7 +66,7 @@ static enum sg_finding make_missed_reboot(struct sg_run *run, const struct sg_no
         return SG_UNKNOWN;
     if (slurmd.site.reboots_from_controller ||
         !(has_order || (slurmd.reports_reboot && *slurmd.site.reboot_program)))
-        return SG_OVER;
+        return SG_WELL;
     /* An order in the second of the claimed boot would count as met by that. */
     if (!has_order && sg_wall_seconds() <= node->slurmd_started + CLOCKS_DIFFER) {
         sg_explain(cause, "the reboot that slurmd has missed is about to be ordered again");
@@ -87,14 +88,14 @@ static enum sg_finding make_missed_reboot(struct sg_run *run, const struct sg_no
     if (!sg_progress_store(run->guard, &made, cause))
         return SG_UNKNOWN;
 
-    enum sg_finding finding = has_order ? start_reboot_program(run->guard, &slurmd, cause)
-                                        : order_again(run->guard, &slurmd, node, cause);
+    enum sg_condition condition = has_order ? start_reboot_program(run->guard, &slurmd, cause)
+                                            : order_again(run->guard, &slurmd, node, cause);
 
-    if (finding != SG_OVER)
-        return finding;
+    if (condition != SG_WELL)
+        return condition;
     *progress = made;
     sg_explain(cause, "Slurm is about to reboot the node");
-    return has_order ? SG_OVER : SG_UNDER_WAY;
+    return has_order ? SG_WELL : SG_UNDER_WAY;
 }
 
 /*
@@ -122,8 +123,8 @@ static bool has_own_reboot(const struct sg_actions *plan)
     return false;
 }
 
-enum sg_finding sg_follow_site_reboot(struct sg_run *run, const struct sg_unit *slurmd,
-                                      const struct sg_node *node, struct sg_error *cause)
+enum sg_condition sg_follow_site_reboot(struct sg_run *run, const struct sg_unit *slurmd,
+                                        const struct sg_node *node, struct sg_error *cause)
 {
     struct sg_progress *progress = &run->progress;
     bool has_order = node->pending == SG_PENDING_REBOOT;
@@ -131,22 +132,22 @@ enum sg_finding sg_follow_site_reboot(struct sg_run *run, const struct sg_unit *
                                                 sg_max(progress->planned_at, progress->answered_at);
 
     if (has_own_reboot(&progress->plan))
-        return SG_OVER;
+        return SG_WELL;
     /* How the node comes back is the site's choice. */
     if (has_order)
         progress->before.down = progress->before.drained = true;
     /* The controller sets the node down as it sends the order. */
     if (was_away && (has_order ? node->down : seems_rebooted(progress, node))) {
-        enum sg_finding finding = make_missed_reboot(run, node, cause);
+        enum sg_condition condition = make_missed_reboot(run, node, cause);
 
-        if (finding != SG_OVER)
-            return finding;
+        if (condition != SG_WELL)
+            return condition;
     }
     if (was_away)
         progress->answered_at = sg_now();
     /* A job that started first would put the reboot off. */
     if (!has_order || node->down || sg_now() > progress->answered_at + ISSUE_TIME)
-        return SG_OVER;
+        return SG_WELL;
     sg_explain(cause, "Slurm is about to reboot the node");
     return SG_UNDER_WAY;
 }

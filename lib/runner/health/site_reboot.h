@@ -8,7 +8,7 @@
 
 /*
  * Call it when slurmd answers and has registered. It makes a reboot that slurmd has missed, and
- * accepts the state that the site's order gives the node. "Over" if nothing is left to do about it.
+ * accepts the state that the site's order gives the node. "Well" if nothing is left to do about it.
  */
-enum sg_finding sg_follow_site_reboot(struct sg_run *run, const struct sg_unit *slurmd,
-                                      const struct sg_node *node, struct sg_error *cause);
+enum sg_condition sg_follow_site_reboot(struct sg_run *run, const struct sg_unit *slurmd,
+                                        const struct sg_node *node, struct sg_error *cause);

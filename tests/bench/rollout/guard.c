@@ -294,12 +294,13 @@ bool __wrap_sg_take_baseline(struct slurmguard *guard, int64_t plan, const struc
 
 /* Where soak_check is set, the update is a bad one. */
 STAND_IN(sg_check_trial);
-enum sg_finding __wrap_sg_check_trial(struct slurmguard *guard, const struct sg_settings *settings,
-                                      const struct sg_progress *progress,
-                                      struct sg_own_trial *trial, struct sg_error *cause)
+enum sg_condition __wrap_sg_check_trial(struct slurmguard *guard,
+                                        const struct sg_settings *settings,
+                                        const struct sg_progress *progress,
+                                        struct sg_own_trial *trial, struct sg_error *cause)
 {
     sg_explain(cause, "soak_check has failed");
-    return *settings->maintenance.soak_check ? SG_BROKEN : SG_OVER;
+    return *settings->maintenance.soak_check ? SG_BROKEN : SG_WELL;
 }
 
 STAND_IN(sg_boot_is_over);

@@ -141,6 +141,9 @@ scenario_a_node_that_lacks_a_reboot_or_updates_is_not_current() {
     systemctl start apt-daily.timer
     echo nonsense >/etc/apt/sources.list.d/typo.list
     scan_now
+    wait_until n1_says 'a safety check does not pass'
+    expect status_says 'apt cannot read its package lists'
+    write_config "${PUBLISH[@]}" '[maintenance]' 'updates = automatic' 'packages = none'
     wait_until n1_says 'updates do not reach this node: apt cannot read its package lists'
     rm /etc/apt/sources.list.d/typo.list
     scan_and_settle

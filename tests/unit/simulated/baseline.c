@@ -17,9 +17,9 @@ bool sg_take_baseline(struct slurmguard *guard, int64_t plan, const struct sg_no
     return survives(SYSTEMD_AWAY, error);
 }
 
-enum sg_finding sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
-                                         const struct sg_address *address, sg_usec patient_until,
-                                         struct sg_error *cause)
+enum sg_condition sg_compare_with_baseline(struct slurmguard *guard, int64_t plan,
+                                           const struct sg_address *address, sg_usec patient_until,
+                                           struct sg_error *cause)
 {
-    return survives(SYSTEMD_AWAY, cause) ? SG_OVER : SG_UNKNOWN;
+    return survives(SYSTEMD_AWAY, cause) ? SG_WELL : SG_UNKNOWN;
 }
