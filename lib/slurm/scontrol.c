@@ -33,7 +33,9 @@ bool sg_run_scontrol_reboot(struct slurmguard *guard, const struct sg_slurmd *sl
     const char *scontrol = sg_find_scontrol(guard, slurmd, error);
     /* Not ASAP, which would drain the node. */
     const char *plain[] = {scontrol, "reboot", address->node, NULL};
-    const char *to_down[] = {scontrol, "reboot", "nextstate=DOWN", address->node, NULL};
+    const char *to_down[] = {scontrol,         "reboot",
+                             "nextstate=DOWN", sg_text(guard, "reason=%s", slurmd->node.reason),
+                             address->node,    NULL};
     struct sg_error cause;
     struct sg_command command = {
         .argv = stays_down ? to_down : plain,

@@ -73,6 +73,7 @@ static enum sg_condition make_missed_reboot(struct sg_run *run, const struct sg_
         return SG_UNDER_WAY;
     }
     slurmd.address = progress->address;
+    slurmd.node = *node;
     /* The order may have arrived after all, and the program is then a child of slurmd. */
     sg_look(run->guard, 0, &work, NULL);
     if (!sg_shows_no_work(&work, &wait) || !sg_has_no_upgrade(&wait)) {
