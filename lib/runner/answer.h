@@ -13,6 +13,10 @@ struct sg_entry {
     bool is_owed;          /* maintenance has made it necessary, and the node stays closed for it */
     sg_obstacle_set skips; /* what does not stop it */
 
+    /* An order may set these. */
+    int64_t by;   /* when it must be done, by the wall clock; 0 if only the settings say */
+    sg_usec soak; /* of its trial; 0 if only the settings say */
+
     /* What its action or a rule has found, which only the runner can look for. */
     struct sg_wait own;
     int64_t own_ends_at; /* by the wall clock; 0 if nobody can say */
