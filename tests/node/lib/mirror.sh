@@ -79,7 +79,8 @@ republish() {
     for package; do
         tree=$(mktemp -d)
         install -d "$tree/DEBIAN"
-        dpkg --listfiles "$package" | sed -n 's|^/||p' |
+        # Debian 12's packages have /lib as a folder, where the system has a link.
+        dpkg --listfiles "$package" | sed -n '\|^/lib$|d; s|^/||p' |
             tar -C / --no-recursion --ignore-failed-read -T - -c | tar -C "$tree" -x
         dpkg --status "$package" | sed -E '/^(Status|Conffiles|Config-Version):|^ \//d; s/^Version: .*/&.1/' \
             >"$tree/DEBIAN/control"
