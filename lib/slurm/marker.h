@@ -56,7 +56,8 @@ struct sg_markers SG_LIST_OF(struct sg_marker);
 
 /* So long the slots and the power marker of a node that is gone stay. */
 #define SG_GONE_SECONDS ((int64_t)7 * 24 * 3600)
-/* A marker's reservation begins this late, so that it never runs ResvProlog or is accounted. */
+/* Its reservation begins this late, so it runs no ResvProlog, and its accounting row goes with it.
+ */
 #define SG_MARKER_AHEAD ((int64_t)3650 * 24 * 3600)
 
 const char *sg_marker_format(struct slurmguard *guard, const struct sg_marker *marker);

@@ -24,13 +24,14 @@ static int compare_names(const void *left, const void *right)
 
 static struct sg_fleet_node *find_node(const struct overview *overview, const char *name)
 {
-    struct sg_fleet_node **found =
-        overview->by_name.count
-            ? (struct sg_fleet_node **)bsearch(
-                  (const void *)&(struct sg_fleet_node *){&(struct sg_fleet_node){.name = name}},
-                  (const void *)overview->by_name.at, overview->by_name.count, sizeof(*found),
-                  compare_names)
-            : NULL;
+    struct sg_fleet_node wanted = {.name = name}, *key = &wanted;
+
+    if (overview->by_name.count == 0)
+        return NULL;
+
+    struct sg_fleet_node **found = (struct sg_fleet_node **)bsearch(
+        (const void *)&key, (const void *)overview->by_name.at, overview->by_name.count,
+        sizeof(struct sg_fleet_node *), compare_names);
 
     return found ? *found : NULL;
 }

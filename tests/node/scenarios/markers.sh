@@ -4,6 +4,7 @@
 LONG=--time=99999:00:00
 
 held_nodes() { slurmguard fleet --json | jq --raw-output '[.holds[].nodes] | join(" ")'; }
+accounted_reservations() { sacctmgr --noheader --parsable2 show reservation format=Name | LC_ALL=C sort -ru | xargs; }
 count_reservations() { reservations | wc -l; }
 
 # release_at_once NODE...
@@ -104,6 +105,17 @@ scenario_the_markers_of_release_1_2_count_until_they_end() {
     scontrol delete ReservationName=slurmguard-maintenance-1
     wake_runner
     wait_until nothing_is_pending
+
+    # The node was upgraded during its own trial.
+    request_task own
+    wait_until trial_is soaking
+    stop_runner
+    name=$(reservations | grep '\.own\.')
+    scontrol delete ReservationName="$name"
+    marker_of_1_2 "$name" n1 31 2
+    set_soak 1s
+    start_runner
+    wait_until prints passed marker_field "$name" state
     expect_node_takes_jobs $LONG
 }
 
@@ -118,6 +130,8 @@ scenario_markers_work_with_accounting_and_a_burst_buffer() {
     edit_slurm_conf BurstBufferType=burst_buffer/lua
     start_accounting
     sacctmgr --immediate add user alice Account=science
+    # The first start complains of state files that do not exist yet.
+    truncate --size=0 /var/log/slurm/{slurmctld,slurmdbd}.log
     write_config '[maintenance]' 'soak = 1d'
     request_task first
     wait_until trial_is soaking
@@ -129,6 +143,9 @@ scenario_markers_work_with_accounting_and_a_burst_buffer() {
     expect_equal "$(guard_status .hold.reason)" "it's 100, lua:fast:100"
     slurmguard release --all
     slurmguard accept first
-    expect not grep -i 'error.*\(resv_table\|burst\|slurmguard\)' /var/log/slurm/{slurmctld,slurmdbd}.log
-    expect_equal "$(sacctmgr --noheader --parsable2 show reservation format=Name | sort -u)" slurmguard-node-n1
+    expect not grep -ai 'error.*\(resv\|reservation\|burst\|slurmguard\)' /var/log/slurm/{slurmctld,slurmdbd}.log
+    # A marker's row goes with it.
+    wait_until prints "$(reservations) slurmguard-node-n1" accounted_reservations
+    scontrol delete ReservationName="$(reservations)"
+    wait_until prints slurmguard-node-n1 accounted_reservations
 }
