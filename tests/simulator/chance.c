@@ -55,6 +55,7 @@ void end_simulation(int status)
 
 void break_promise(const char *what)
 {
+    findings.is_traced |= findings.tells_breach;
     trace(current ? current->node : NULL, "BROKEN: %s", what);
     SG_COPY(findings.tally->broken_promise, what);
     end_simulation(findings.expected && sg_equal(findings.expected, what) ? EXIT_SUCCESS

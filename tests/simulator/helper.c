@@ -6,6 +6,7 @@
 int helper_main(int argc, char **argv);
 void *__real_calloc(size_t count, size_t size);
 void __real_free(void *memory);
+_Noreturn void __real_exit(int status);
 
 static ssize_t take_output(void *cookie, const char *bytes, size_t size)
 {
@@ -80,6 +81,8 @@ FAKE(void, free, void *block)
 
 FAKE(void, exit, int status)
 {
+    if (!current || !current->guard)
+        __real_exit(status);
     promise(running_helper(), "the library exits");
     exit_program(status);
 }

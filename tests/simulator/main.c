@@ -89,6 +89,7 @@ static void note_failure(uint64_t seed)
     const struct tally *tally = findings.tally;
     struct failure *failure = failures;
 
+    printf("seed %" PRIu64 ": %s\n", seed, tally->broken_promise);
     while (failure->count && !sg_equal(failure->promise, tally->broken_promise) &&
            failure < &failures[SG_COUNT(failures) - 1])
         failure++;

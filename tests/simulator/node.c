@@ -202,5 +202,5 @@ void make_cluster(unsigned node_count)
         put_file(node, DPKG_LOCK, S_IFREG | 0640, "");
         start_slurmguard(node);
     }
-    sleep_for(1000 * SG_SEC);
+    sleep_for(SETTLING_TIME);
 }

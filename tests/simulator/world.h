@@ -349,7 +349,7 @@ extern struct process *current;
 /* chance.c */
 
 extern struct findings {
-    bool is_traced;
+    bool is_traced, tells_breach;
     FILE *output;
     const char *expected; /* the promise that a case is to break, or NULL */
     /* These are shared by all seeds of a run. */
@@ -470,7 +470,9 @@ void set_running(struct service *service);
 
 /* node.c */
 
-/* Idle nodes, on which slurmguard is enabled. It returns once they are at rest. */
+#define SETTLING_TIME (1000 * SG_SEC)
+
+/* Idle nodes, on which slurmguard is enabled. It takes SETTLING_TIME. */
 void make_cluster(unsigned node_count);
 struct process *spawn_ours(struct node *node, const char *name, void (*body)(void *),
                            void *argument);

@@ -109,7 +109,7 @@ int64_t longest_time_limit(void)
     return queue->big_share < 1 ? limits[BIG - 1] : WEEK;
 }
 
-int64_t latest_end(const struct node *node, bool by_limits)
+int64_t latest_end(const struct scheduled_node *node, bool by_limits)
 {
     int64_t latest = now;
 
@@ -121,9 +121,9 @@ int64_t latest_end(const struct node *node, bool by_limits)
     return latest;
 }
 
-void end_jobs(void)
+void end_due_jobs(void)
 {
-    for (struct node *node = nodes; node < nodes + NODES; node++) {
+    for (struct scheduled_node *node = nodes; node < nodes + NODES; node++) {
         for (unsigned i = 0; i < PLACES; i++) {
             if (node->jobs[i].ends && node->jobs[i].ends <= now) {
                 node->jobs[i].ends = node->jobs[i].must_end = 0;
@@ -135,15 +135,15 @@ void end_jobs(void)
     }
 }
 
-static struct span next_closure(const struct node *node, int64_t time)
+static struct period next_closure(const struct scheduled_node *node, int64_t time)
 {
-    struct span reserved = next_reservation(node, time);
+    struct period reserved = next_reserved(node, time);
 
     return node->closed.until > time && node->closed.from < reserved.from ? node->closed : reserved;
 }
 
 /* The longest time limit with which a job could start now. */
-static int64_t room_on(const struct node *node, bool minds_plan)
+static int64_t room_on(const struct scheduled_node *node, bool minds_plan)
 {
     int64_t until = next_closure(node, now).from;
 
@@ -151,7 +151,7 @@ static int64_t room_on(const struct node *node, bool minds_plan)
            now;
 }
 
-static void take_place(struct node *node, const struct job *job)
+static void take_place(struct scheduled_node *node, const struct job *job)
 {
     unsigned place = 0;
 
@@ -163,23 +163,23 @@ static void take_place(struct node *node, const struct job *job)
     node->changed_at = now;
 }
 
-static unsigned find_free_nodes(bool minds_plan, struct node **found)
+static unsigned find_free_nodes(bool minds_plan, struct scheduled_node **found)
 {
     unsigned count = 0;
 
-    for (struct node *node = nodes; node < nodes + NODES; node++)
+    for (struct scheduled_node *node = nodes; node < nodes + NODES; node++)
         if (!node->busy_places && room_on(node, minds_plan) >= WEEK)
             found[count++] = node;
     return count;
 }
 
 /* The first time from `time` on when a big job could start on the node, by the time limits. */
-static int64_t free_from(const struct node *node, int64_t time)
+static int64_t free_from(const struct scheduled_node *node, int64_t time)
 {
     for (unsigned i = 0; i < PLACES; i++)
         if (node->jobs[i].must_end > time)
             time = node->jobs[i].must_end;
-    for (struct span closure; (closure = next_closure(node, time)).from < time + WEEK;)
+    for (struct period closure; (closure = next_closure(node, time)).from < time + WEEK;)
         time = closure.until;
     return time;
 }
@@ -204,7 +204,7 @@ static void plan(const struct job *job)
         qsort(times, NODES, sizeof(*times), by_time);
         start = times[job->nodes - 1];
     } while (start > tried);
-    for (struct node *node = nodes; node < nodes + NODES; node++) {
+    for (struct scheduled_node *node = nodes; node < nodes + NODES; node++) {
         node->planned_at = kept < job->nodes && free_from(node, start) == start ? start : 0;
         kept += node->planned_at != 0;
     }
@@ -213,7 +213,7 @@ static void plan(const struct job *job)
 
 static void start_big_jobs(struct line *line)
 {
-    struct node *idle[NODES];
+    struct scheduled_node *idle[NODES];
     unsigned count = line->count ? find_free_nodes(false, idle) : 0;
 
     for (unsigned place = 0; place < line->count;) {
@@ -239,11 +239,11 @@ static void start_big_jobs(struct line *line)
 /* The oldest first, each on the first node that has room for it. */
 static void start_small_jobs(void)
 {
-    struct node *open[NODES];
+    struct scheduled_node *open[NODES];
     int64_t room[NODES];
     unsigned count = 0, tried[BIG] = {0};
 
-    for (struct node *node = nodes; node < nodes + NODES; node++)
+    for (struct scheduled_node *node = nodes; node < nodes + NODES; node++)
         if (node->busy_places < PLACES && (room[count] = room_on(node, true)) >= limits[0])
             open[count++] = node;
     for (;;) {

@@ -23,24 +23,26 @@
 #define WATCHED_LIMITS 1.5
 
 int64_t now = 1800000000;
-struct node nodes[NODES];
+struct scheduled_node nodes[NODES];
+/* The simulator gives stdout to the helper. */
+static FILE *output;
 
 static int64_t latest_end_of_all(bool by_limits)
 {
     int64_t latest = now;
 
-    for (const struct node *node = nodes; node < nodes + NODES; node++)
+    for (const struct scheduled_node *node = nodes; node < nodes + NODES; node++)
         if (latest_end(node, by_limits) > latest)
             latest = latest_end(node, by_limits);
     return latest;
 }
 
 /* scontrol reboot ASAP: all nodes drain at once, and each reboots as soon as it is idle. */
-static void step_asap(struct node *node)
+static void step_asap(struct scheduled_node *node)
 {
     if (node->patched_at)
         return;
-    node->closed = (struct span){0, latest_end(node, true) + WORK};
+    node->closed = (struct period){0, latest_end(node, true) + WORK};
     if (!node->busy_places)
         node->patched_at = node->closed.until;
 }
@@ -50,53 +52,48 @@ static void reserve_cluster(void)
 {
     int64_t start = latest_end_of_all(true);
 
-    for (struct node *node = nodes; node < nodes + NODES; node++) {
-        node->closed = (struct span){start, start + WORK};
+    for (struct scheduled_node *node = nodes; node < nodes + NODES; node++) {
+        node->closed = (struct period){start, start + WORK};
         node->patched_at = node->closed.until;
     }
 }
 
 static void watch(const char *method)
 {
-    void (*step)(struct node *) = *method == '/' ? step_guard : NULL;
+    bool has_guards = *method == '/', is_asap = sg_equal(method, "asap");
     int64_t began = now, least = latest_end_of_all(false) + WORK, last = now;
     int64_t until = now + (int64_t)(WATCHED_LIMITS * (double)longest_time_limit());
     int64_t idle = 0, standstill = 0, longest_standstill = 0;
     unsigned patched = 0;
 
-    if (step)
-        start_guards(method);
-    else if (sg_equal(method, "asap"))
-        step = step_asap;
-    else if (sg_equal(method, "reservation"))
+    if (sg_equal(method, "reservation"))
         reserve_cluster();
-    else if (!sg_equal(method, "nothing"))
+    else if (!has_guards && !is_asap && !sg_equal(method, "nothing"))
         exit(2);
     for (; now < until; now += TICK) {
         int64_t busy = 0;
 
-        end_jobs();
-        expire_reservations();
+        end_due_jobs();
+
         /* A guard sees the end of a job only after the scheduler has. */
-        for (struct node *node = nodes; node < nodes + NODES && step == step_asap; node++)
-            step(node);
+        for (struct scheduled_node *node = nodes; node < nodes + NODES && is_asap; node++)
+            step_asap(node);
         start_jobs();
-        for (struct node *node = nodes; node < nodes + NODES && step == step_guard; node++)
-            step(node);
-        for (const struct node *node = nodes; node < nodes + NODES; node++)
+        if (has_guards)
+            run_guards(now + TICK);
+        for (const struct scheduled_node *node = nodes; node < nodes + NODES; node++)
             busy += node->busy_places;
         idle += ((int64_t)NODES * PLACES - busy) * CORES * TICK;
         standstill = busy ? 0 : standstill + TICK;
         longest_standstill = standstill > longest_standstill ? standstill : longest_standstill;
     }
-    for (const struct node *node = nodes; node < nodes + NODES; node++) {
+    for (const struct scheduled_node *node = nodes; node < nodes + NODES; node++) {
         patched += node->patched_at != 0;
         last = node->patched_at > last ? node->patched_at : last;
     }
-    printf("%s %.1f %.1f %" PRId64 " %" PRId64 " %" PRIu64 " %u\n", method,
-           (double)(last - began) / HOUR, (double)(least - began) / HOUR, idle / HOUR,
-           longest_standstill / MINUTE, writes, patched);
-    exit(0);
+    fprintf(output, "%s %.1f %.1f %" PRId64 " %" PRId64 " %" PRIu64 " %u\n", method,
+            (double)(last - began) / HOUR, (double)(least - began) / HOUR, idle / HOUR,
+            longest_standstill / MINUTE, count_changes(), patched);
 }
 
 int main(int argc, char **argv)
@@ -108,18 +105,21 @@ int main(int argc, char **argv)
 
     if (!fill_queue(argv[1], (unsigned)strtoul(argv[2], NULL, 10), seed))
         return 2;
-    srand48(seed);
-    for (unsigned i = 0; i < NODES; i++)
-        SG_FORMAT(nodes[i].name, "n%u", i);
+    output = stdout;
+
     for (int64_t until = now + WARM_UP; now < until; now += 5 * TICK) {
-        end_jobs();
+        end_due_jobs();
         start_jobs();
     }
     for (char **method = argv + 4; *method; method++) {
         int status;
 
-        if (fork() == 0)
+        if (fork() == 0) {
+            if (**method == '/')
+                start_guards(*method, seed, watch);
             watch(*method);
+            return 0;
+        }
         if (wait(&status) < 0 || status != 0)
             return 1;
     }

@@ -17,28 +17,24 @@
 /* One node's upgrade and reboot. */
 #define WORK (20 * MINUTE)
 
-/* The program is linked with --wrap=NAME for each. This has the compiler compare the types. */
-#define STAND_IN(name) __typeof__(name) __real_##name, __wrap_##name
-
-struct span {
+struct period {
     int64_t from, until;
 };
 
-struct node {
-    char name[8];
+struct scheduled_node {
     struct {
         int64_t ends, must_end; /* 0: the place is free */
     } jobs[PLACES];
     unsigned busy_places;
     bool has_big_job;
-    int64_t changed_at; /* when a job last began or ended */
-    int64_t planned_at; /* the scheduler keeps it for a big job that starts then; 0 if not */
-    struct span closed; /* by a peer */
+    int64_t changed_at;   /* when a job last began or ended */
+    int64_t planned_at;   /* the scheduler keeps it for a big job that starts then; 0 if not */
+    struct period closed; /* by a peer */
     int64_t patched_at;
 };
 
 extern int64_t now;
-extern struct node nodes[NODES];
+extern struct scheduled_node nodes[NODES];
 
 /* jobs.c */
 
@@ -46,21 +42,17 @@ extern struct node nodes[NODES];
 bool fill_queue(const char *name, unsigned backlog, unsigned seed);
 int64_t longest_time_limit(void);
 /* When the node's jobs end, or must end; now if it has none. */
-int64_t latest_end(const struct node *node, bool by_limits);
-void end_jobs(void);
+int64_t latest_end(const struct scheduled_node *node, bool by_limits);
+void end_due_jobs(void);
 void start_jobs(void);
-
-/* controller.c */
-
-/* Changes of reservations. */
-extern uint64_t writes;
-
-/* The first of the node's reservations that ends after `time`; from NEVER if there is none. */
-struct span next_reservation(const struct node *node, int64_t time);
-void expire_reservations(void);
 
 /* guard.c */
 
-/* Files the request on each node. `file` is a slurmguard.conf. */
-void start_guards(const char *file);
-void step_guard(struct node *which);
+/* Files the request on each node, calls `watch` with `file`, a slurmguard.conf, and exits. */
+_Noreturn void start_guards(const char *file, unsigned seed, void (*watch)(const char *method));
+/* Shows the guards the jobs of now, and lets them work until then. */
+void run_guards(int64_t until);
+/* The first of the node's reservations that ends after `time`; from NEVER if there is none. */
+struct period next_reserved(const struct scheduled_node *node, int64_t time);
+/* Of reservations. */
+uint64_t count_changes(void);
