@@ -70,7 +70,7 @@ static bool had_trouble(const struct node *node)
 {
     EACH (service, node->services)
         if (is_meanwhile(sg_max(service->unwell_at, service->administered_at)) ||
-            (service->stopped_at && is_fenced(node)))
+            (service->stopped_at && node->fenced_until))
             return true;
     return is_meanwhile(sg_max(node->fault_struck_at, node->unwell_at)) || world.stays_stale ||
            (node->fenced_until && node->failed_at > node->closed_at);

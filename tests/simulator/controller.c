@@ -92,8 +92,14 @@ void resume_node(struct node *node)
 
 void call_off_reboot(struct node *node)
 {
-    if (node->record.is_reboot_ours)
+    struct maintenance *reboot = &node->maintenance[REBOOT];
+
+    if (node->record.is_reboot_ours) {
         end_maintenance(node, REBOOT, "has not rebooted");
+        /* An order that is gone before we could store it has left no trace. */
+        if (node->fault_struck_at >= reboot->began_at || world.now < reboot->began_at + SG_SEC)
+            accept_failure(node, reboot);
+    }
     node->record.reboot_pending_since = 0;
     node->record.is_reboot_ours = false;
 }

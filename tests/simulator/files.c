@@ -22,6 +22,7 @@
 
 #define FIRST_FD 1000
 #define DESCRIPTORS 16
+#define LARGEST_FILE 8192
 /* Every release locks the file of this name while it makes steps. */
 #define TURN_LOCK RUN_DIR "/turn.lock"
 
@@ -458,6 +459,7 @@ FAKE(int, rename, const char *from, const char *to)
 
     if (!file || strikes_path(READ_ONLY, to))
         return fail_with(file ? EROFS : ENOENT);
+    promise(file->size < LARGEST_FILE, "let a stored file grow without end");
     const struct file *old = find_file(node, to);
 
     if (findings.is_traced && file->size &&

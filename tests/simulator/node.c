@@ -123,14 +123,13 @@ static void boot(void *absence)
     node->booted_at = node->renewal_hindered_at = world.now;
     begin_job(&node->services[MUNGE], START, false);
     begin_job(&node->services[ALPHA], START, false);
+    begin_job(SLURMD_OF(node), START, false);
     start_slurmguard(node);
-    pid_t closing = spawn_ours(node, "boot", close_before_slurmd, NULL)->pid;
+    pid_t closing = node->closing = spawn_ours(node, "boot", close_before_slurmd, NULL)->pid;
 
     for (sg_usec until = world.now + 5 * SG_SEC; find_process(node, closing) && world.now < until;)
         await_change(until);
     end_process(find_process(node, closing), SG_NOT_RUN);
-    if (!is_changing(SLURMD_OF(node)) && !is_running(SLURMD_OF(node)))
-        begin_job(SLURMD_OF(node), START, false);
     EACH (service, node->services)
         while (is_changing(service))
             await_change(SG_FOREVER);

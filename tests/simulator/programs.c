@@ -216,6 +216,17 @@ static int scontrol(struct node *node, const char *const *argv)
     return order_reboot(node);
 }
 
+/* The RebootProgram, for an order of the site's that slurmd has missed. */
+static int shell(struct node *node, const char *const *argv)
+{
+    promise(node->record.reboot_pending_since || node->record.reboot_issued_at,
+            "ran the RebootProgram without an order");
+    EACH (job, node->jobs)
+        promise(job->phase != STEPPING || job->since + SG_SEC > world.now, "rebooted over a step");
+    reboot_node(node, SG_MINUTE);
+    return 0;
+}
+
 static int helper(struct node *node, const char *const *argv)
 {
     return run_helper(argv);
@@ -243,6 +254,7 @@ static int dispatch(const char *const *argv)
         {"notify", notify},
         {"task", task},
         {"false", fail},
+        {"sh", shell},
     };
 
     EACH (program, programs)

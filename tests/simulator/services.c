@@ -206,7 +206,8 @@ static void start(struct service *service)
     struct unit *unit = &service->unit;
     bool follows_munge = service == SLURMD_OF(node) && world.link;
 
-    while (follows_munge && is_changing(munge))
+    while ((follows_munge && is_changing(munge)) ||
+           (service == SLURMD_OF(node) && find_process(node, node->closing)))
         await_change(SG_FOREVER);
     service->is_owed_start = service->is_owed_fresh = false;
     if (count_if(follows_munge && world.link == REQUIRES && munge->unit.state != ACTIVE, "systemd",

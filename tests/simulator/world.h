@@ -286,6 +286,7 @@ struct node {
     unsigned reboot_need;                    /* the kernel that waits, or 0 */
     bool is_slurmd_mute;
     sg_usec slurmd_serves_at;
+    pid_t closing; /* slurmguard-boot.service, which slurmd waits for */
     pid_t administrator, scan, upgrade, health_check;
 
     /* What the promises go by. The times are the latest. */
