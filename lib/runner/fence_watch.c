@@ -54,6 +54,13 @@ static enum sg_answer make_or_extend(const struct attempt *attempt)
 
     if (!attempt->listed)
         return make_fence(attempt, 0, seconds + spare);
+    /* A fence's age tells whether the controller has saved it, so an expired one is made anew. */
+    if (fence->is_for_maintenance && attempt->listed->end <= attempt->list.now) {
+        enum sg_answer answer = sg_remove_reservation(attempt->guard, attempt->list.address,
+                                                      attempt->listed->name, attempt->error);
+
+        return answer == SG_ANSWER_DONE ? make_fence(attempt, 0, seconds + spare) : answer;
+    }
     if (attempt->listed->number) {
         spare = SG_SLOT_SECONDS / 2;
         seconds = sg_max(seconds, spare);

@@ -67,6 +67,9 @@ static void await_queue(struct sg_run *run, const struct sg_wait *blocked, struc
         if (!blocked->obstacle)
             continue;
         *wait = *blocked;
+        /* A command does not try what is owed, so it cannot tell that this stays blocked. */
+        if (run->driver != SG_RUNNER && blocked->obstacle != SG_BAD_CONFIG)
+            continue;
         if (blocked->obstacle == SG_BAD_CONFIG || sg_now() >= limit)
             record_failure(run, action, cause);
         else

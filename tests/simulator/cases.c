@@ -187,6 +187,36 @@ CASE(without_the_fence_that_job_is_lost)
     GIVE_AND_WAIT(node, restart, .service = slurmd);
 }
 
+CASE(maintenance_waits_until_a_fence_that_had_just_expired_is_saved_again)
+{
+    set_up(1, UNLINKED, "");
+    GIVE_AND_WAIT(node, request_task, .number = 1);
+    AWAIT(is_fenced(node) && !find_process(node, node->runner.pid)->has_turn);
+    node->watches_paths = false;
+    end_process(find_process(node, node->runner.pid), 0);
+    /* The controller still lists it. */
+    sleep_for(node->fenced_until + SG_SEC - world.now);
+    start_runner(node, 0);
+    finish();
+    expect(node->maintenance[0].done_told_at);
+}
+
+/* Cancelling */
+
+CASE(cancelling_an_old_failure_leaves_the_reboot_that_is_owed_to_the_runner)
+{
+    set_up(1, UNLINKED, "[maintenance]\ntimeout = 2m\n");
+    GIVE_AND_WAIT(node, request_task, .number = 1);
+    AWAIT(node->maintenance[0].is_under_way);
+    reboot_node(node, 0);
+    AWAIT(node->maintenance[0].failure_told_at && node->boot_finished_at);
+    GIVE_AND_WAIT(node, request_reboot, 0);
+    sleep_for(10 * SG_MINUTE);
+    expect(GIVE_AND_WAIT(node, cancel_maintenance, 0)->result == SLURMGUARD_OK);
+    finish();
+    expect(node->maintenance[REBOOT].done_told_at);
+}
+
 /* The cluster. Each promise holds with its setting, and is seen to break without it. */
 
 static void run_task_on_three_nodes(const char *settings)

@@ -349,6 +349,8 @@ void check_maintenance_failed(struct node *node, struct maintenance *maintenance
         promise(world.now >= maintenance->ended_at + 2 * SG_MINUTE ||
                     node->fault_struck_at >= current->turn_at,
                 "gave up on what is owed before its time");
+        promise(current->is_runner || !strstr(text, "goes first"),
+                "a command failed what only waits for the runner");
     } else if (count_if(strstr(text, "is not well after"), "failure", "of the node after it")) {
         promise(!maintenance->has_failed && !maintenance->is_under_way,
                 "blamed the node for a failure of maintenance");

@@ -133,7 +133,7 @@ static void note_fence(struct node *node, bool was_fenced)
     if (!is_fenced(node)) {
         if (was_fenced)
             check_opening(node);
-        if (was_fenced || !must_stay_closed(node))
+        if (was_fenced || !(must_stay_closed(node) || find_file(node, STATE_DIR "/progress")))
             node->fenced_until = 0;
         return;
     }
