@@ -3,6 +3,7 @@
 
 #include "runner/announce.h"
 #include "runner/run.h"
+#include "runner/versions.h"
 #include "slurm/slurmd.h"
 #include "systemd/unit.h"
 #include "systemd/units.h"
@@ -48,6 +49,9 @@ struct sg_action_type {
     void (*prepare)(struct sg_run *run, const struct sg_request *request, struct sg_wait *wait);
     /* ? Removes what that has left. */
     void (*clean_up)(struct slurmguard *guard);
+    /* ? Adds the versions that the request would bring if it began now. */
+    bool (*versions)(struct slurmguard *guard, const struct sg_request *request,
+                     struct sg_versions *versions, struct sg_error *error);
     /* ? Whether it would follow behind the fence of maintenance that needs it. */
     bool (*could_follow)(struct slurmguard *guard, struct sg_error *error);
 

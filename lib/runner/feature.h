@@ -24,6 +24,14 @@ struct sg_feature {
     /* For one request, at each step of the runner. It fills `entry->own`. */
     bool (*admits)(struct sg_run *run, struct sg_entry *entry);
 
+    /*
+     * For one version, by what `admits` has stored: true, with the reason in `wait`, if the node
+     * must not take it. An upgrade then goes on without that group, and any other request waits.
+     */
+    bool (*bars)(struct slurmguard *guard, const struct sg_version *version, struct sg_wait *wait);
+    /* Whether the node should take it before a newer one, once it is not barred. */
+    bool (*awaits)(struct slurmguard *guard, const struct sg_version *version);
+
     /* Asks the controller afresh, as the last part of preflight. */
     bool (*admits_closing)(struct sg_run *run, const struct sg_draft *draft,
                            const struct sg_entry *entry, struct sg_wait *wait);

@@ -105,6 +105,15 @@ struct earlier {
     bool is_downloading;
 };
 
+static bool brings_barred_version(struct slurmguard *guard, struct sg_entry *entry)
+{
+    const struct sg_action_type *type = sg_type_of(entry->kind);
+    struct sg_versions versions = {0};
+
+    return type->versions && type->versions(guard, &entry->request, &versions, NULL) &&
+           sg_is_any_barred(guard, &versions, &entry->own);
+}
+
 static void find_own_obstacle(struct sg_run *run, struct sg_entry *entry, struct earlier *earlier)
 {
     const struct sg_kind *kind = &sg_kinds[entry->kind];
@@ -118,6 +127,8 @@ static void find_own_obstacle(struct sg_run *run, struct sg_entry *entry, struct
     SG_EACH_FEATURE (feature, admits)
         if (!own->obstacle && !(*feature)->admits(run, entry))
             earlier->of_kind[entry->kind] = own->obstacle;
+    if (!own->obstacle && brings_barred_version(run->guard, entry))
+        earlier->of_kind[entry->kind] = own->obstacle;
     earlier->is_downloading |= own->obstacle == SG_DOWNLOAD;
 }
 

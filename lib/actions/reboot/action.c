@@ -5,6 +5,7 @@
 #include "actions/reboot/need.h"
 #include "actions/reboot/reboot.h"
 #include "base/kernel.h"
+#include "runner/health/modules.h"
 #include "runner/maintenance.h"
 #include "slurm/controller.h"
 #include "state/store.h"
@@ -56,6 +57,19 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
     }
     if (*look.unfinished)
         sg_wait_for(wait, SG_UNFINISHED, "%s", look.unfinished);
+}
+
+static bool versions(struct slurmguard *guard, const struct sg_request *request,
+                     struct sg_versions *found, struct sg_error *error)
+{
+    struct sg_names release = {0};
+    const char *kernel;
+
+    if (!sg_next_kernel(guard, &kernel, error))
+        return false;
+    sg_names_add(guard, &release, kernel);
+    SG_ADD(guard, found, (&(struct sg_version){request->name, release, release}));
+    return true;
 }
 
 static bool is_not_down(const struct sg_node *node, struct sg_wait *wait)
@@ -192,6 +206,7 @@ const struct sg_action_type sg_reboot_type = {
     .needs_idle_node = true,
     .reason_to_end = reason_to_end,
     .prepare = prepare,
+    .versions = versions,
     .could_follow = sg_reboot_can_follow,
     .plan = plan,
     .inspect = inspect,

@@ -2,6 +2,17 @@
 #include "runner/maintenance.h"
 #include "runner/queue.h"
 
+static bool versions(struct slurmguard *guard, const struct sg_request *request,
+                     struct sg_versions *found, struct sg_error *error)
+{
+    struct sg_version version = {.request = request->name, .identity = request->command};
+
+    (void)error;
+    sg_names_add(guard, &version.words, sg_task_label(guard, request->name));
+    SG_ADD(guard, found, &version);
+    return true;
+}
+
 static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
                  struct sg_wait *wait)
 {
@@ -76,6 +87,7 @@ const struct sg_action_type sg_task_type = {
     .done = "done",
     .event = SG_EVENT_TASK_DONE,
     .needs_idle_node = true,
+    .versions = versions,
     .plan = plan,
     .inspect = inspect,
     .act = sg_start_command,
