@@ -52,6 +52,32 @@ CASE(a_slurmd_that_is_stopped_while_munge_has_failed_stays_stopped)
     expect(is_running(munge) && slurmd->unit.state == INACTIVE);
 }
 
+static void restart_slurmd_at_the_gate(struct node *on, const char *moment)
+{
+    if (!sg_equal(moment, "a message to the controller") || munge->tried_at)
+        return;
+    world.interfere = NULL;
+    administer(slurmd, RESTART);
+    sleep_for(2 * SG_SEC);
+}
+
+static void kill_runner_before_the_restart(struct node *on, const char *moment)
+{
+    if (!sg_equal(moment, "a reset of the start count"))
+        return;
+    world.interfere = restart_slurmd_at_the_gate;
+    kill_ours(current);
+}
+
+CASE(a_slurmd_that_is_restarted_during_a_slow_gate_is_started_after_munge)
+{
+    set_up(1, STOP_PROPAGATED, "");
+    world.interfere = kill_runner_before_the_restart;
+    GIVE_AND_WAIT(node, request_restart, .service = munge);
+    AWAIT(munge->done_told_at);
+    expect(slurmd->administered_at && is_running(slurmd));
+}
+
 static void stop_reloading_slurmd(struct node *on, const char *moment)
 {
     if (slurmd->is_reloading)

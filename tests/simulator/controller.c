@@ -14,6 +14,8 @@ bool travel(enum fault fault)
     struct node *node = current->node;
     bool is_slow = strikes(node, CONTROLLER_SLOW, EVERYTHING);
 
+    if (world.interfere)
+        world.interfere(node, "a message to the controller");
     if (is_slow)
         node->renewal_hindered_at = world.now + 15 * SG_SEC;
     work_for(is_slow ? dice(8) * SG_SEC : SG_MSEC);

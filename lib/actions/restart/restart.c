@@ -312,10 +312,26 @@ static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
     return may_settle && progress->acted_at > action->tried_at ? SG_NOT_YET : SG_PUT_OFF;
 }
 
+/* The gate may have taken long. After a no, inspect() adds what has come up meanwhile. */
+static bool reaches_only_expected(struct sg_run *run, const struct sg_unit *unit,
+                                  struct sg_wait *wait)
+{
+    struct sg_actions reached = {0};
+
+    if (unit->state == SG_UNIT_RUNNING &&
+        !find_propagated(run, run->progress.slurmd, unit->name, &reached, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    SG_EACH (action, &reached)
+        if (!is_expected(run, action))
+            return sg_wait_for(wait, SG_UNIT_BUSY, "%s has just changed its state", action->name);
+    return true;
+}
+
 static bool act(struct sg_run *run, struct sg_action *action, const union sg_target *target,
                 struct sg_wait *wait)
 {
-    return count_starts(run, action, &target->unit, wait) &&
+    return reaches_only_expected(run, &target->unit, wait) &&
+           count_starts(run, action, &target->unit, wait) &&
            (sg_unit_restart(run->guard, &target->unit, &wait->cause) || sg_blocked(wait, SG_DOUBT));
 }
 
