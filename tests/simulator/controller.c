@@ -83,6 +83,9 @@ void resume_node(struct node *node)
 {
     struct record *record = &node->record;
 
+    /* The administrator waits for the end of a reboot. */
+    if (record->reboot_issued_at)
+        return;
     if (is_drained(node) && !record->is_invalid)
         node->undrained_at = world.now;
     record->down_since = 0;

@@ -13,7 +13,9 @@ bool predates_turn(sg_usec time)
 
 bool is_known(const struct node *node, sg_usec time)
 {
-    return predates_turn(time) || (time && time < node->record.shown_at);
+    /* The gate's look counts for a second, whatever else is asked meanwhile. */
+    return predates_turn(time) ||
+           (time && time < node->record.shown_at && time + SG_SEC < world.now);
 }
 
 static bool is_well(const struct service *service)
