@@ -88,8 +88,13 @@ enum sg_answer change_reservation(struct call *call)
 
     if (change->over_jobs)
         wanted.flags = RESERVE_FLAG_IGN_JOBS;
+    else if (*change->nodes == '+') /* An earlier change may have set the flag. */
+        wanted.flags = RESERVE_FLAG_NO_IGN_JOB;
     if (slurm_update_reservation(&wanted) == SLURM_SUCCESS)
         return SG_ANSWER_DONE;
+    if (errno == ESLURM_INVALID_NODE_NAME)
+        return complain(call, SG_ANSWER_DENIED, "the controller cannot change the nodes of %s",
+                        change->name);
     return errno == ESLURM_RESERVATION_INVALID
                ? complain(call, SG_ANSWER_INVALID, "the reservation %s is gone", change->name)
                : refusal(call, change->name);

@@ -289,6 +289,30 @@ enum sg_answer sg_remove_reservation(struct slurmguard *guard, const struct sg_a
     return sg_ask(guard, address, SG_REMOVE_RESERVATION, (const void *)&name, NULL, error);
 }
 
+enum sg_answer sg_join_reservation(struct slurmguard *guard, const struct sg_address *address,
+                                   const char *name, bool over_jobs, struct sg_error *error)
+{
+    struct sg_reservation_change change = {
+        .name = name, .nodes = sg_text(guard, "+%s", address->node), .over_jobs = over_jobs};
+
+    return sg_ask(guard, address, SG_CHANGE_RESERVATION, &change, NULL, error);
+}
+
+enum sg_answer sg_leave_reservation(struct slurmguard *guard, const struct sg_address *address,
+                                    const char *name, const char *nodes, struct sg_error *error)
+{
+    struct sg_names each = sg_split(guard, nodes, ",");
+    struct sg_reservation_change change = {.name = name,
+                                           .nodes =
+                                               sg_text(guard, "-%s", sg_join(guard, &each, ",-")),
+                                           .over_jobs = true};
+    enum sg_answer answer = sg_ask(guard, address, SG_CHANGE_RESERVATION, &change, NULL, error);
+
+    /* Slurm answers for one that would be left empty as for one that is gone. */
+    return answer == SG_ANSWER_INVALID ? sg_remove_reservation(guard, address, name, error)
+                                       : answer;
+}
+
 /* Asks to change a reservation that cannot exist: the controller checks the caller first. */
 bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
                     struct sg_error *error)

@@ -71,6 +71,22 @@ enum sg_answer sg_renew_marker(struct slurmguard *guard, const struct sg_reserva
 enum sg_answer sg_remove_reservation(struct slurmguard *guard, const struct sg_address *address,
                                      const char *name, struct sg_error *error);
 
+/* From this release on, a node can join or leave a reservation in one atomic step. */
+#define SG_RELEASE_THAT_JOINS 2302
+
+/*
+ * Adds the node. "Invalid" if the reservation is gone, and "denied" on an older Slurm. Unless it is
+ * `over_jobs`, "busy" if a job on any of its nodes would then reach into it.
+ */
+enum sg_answer sg_join_reservation(struct slurmguard *guard, const struct sg_address *address,
+                                   const char *name, bool over_jobs, struct sg_error *error);
+/*
+ * Takes `nodes` out, given as "n1,n2". "Denied" on an older Slurm. The last node removes the
+ * reservation, and one that joins in that moment is lost: so whoever joins must look again.
+ */
+enum sg_answer sg_leave_reservation(struct slurmguard *guard, const struct sg_address *address,
+                                    const char *name, const char *nodes, struct sg_error *error);
+
 /* Whether the controller lets this user make reservations. It makes none. */
 bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,
                     struct sg_error *error);

@@ -244,6 +244,28 @@ static bool set_nodes(struct reservation *one, const char *list)
     return are_known;
 }
 
+/* "+n1" or "-n1,-n2". The result is the whole list. */
+static const char *apply_signs(const struct reservation *one, const char *change)
+{
+    void *hosts = slurm_hostlist_create(NULL);
+    const char *listed = text_of("%s,", change);
+    size_t size = 16 * (one->node_count + 2);
+    char *list = allocate(size);
+
+    for (size_t i = 0; i < one->node_count; i++) {
+        char left[16];
+
+        SG_FORMAT(left, "-%s,", one->nodes[i]->name);
+        if (!strstr(listed, left))
+            slurm_hostlist_push_host(hosts, one->nodes[i]->name);
+    }
+    if (*change == '+')
+        slurm_hostlist_push_host(hosts, change + 1);
+    slurm_hostlist_ranged_string(hosts, size, list);
+    slurm_hostlist_destroy(hosts);
+    return list;
+}
+
 static bool meets_job(const struct reservation *one)
 {
     for (size_t i = 0; i < one->node_count; i++)
@@ -280,7 +302,14 @@ static int store(struct reservation *before, const resv_desc_msg_t *wanted)
     if (wanted->comment)
         info->comment = text_of("%s", wanted->comment);
 #endif
-    if (wanted->node_list && *wanted->node_list && !set_nodes(one, wanted->node_list))
+    const char *nodes = wanted->node_list ? wanted->node_list : "";
+
+    if (*nodes == '+' || *nodes == '-') {
+        nodes = apply_signs(one, nodes);
+        if (!*nodes)
+            return fail_with(ESLURM_RESERVATION_INVALID);
+    }
+    if (*nodes && !set_nodes(one, nodes))
         return fail_with(ESLURM_INVALID_NODE_NAME);
     if (info->end_time <= info->start_time)
         return fail_with(ESLURM_INVALID_TIME_VALUE);
