@@ -243,7 +243,7 @@ int sg_run_in_unit(struct slurmguard *guard, const struct sg_command *command, c
     const char *name =
         sg_text(guard, SG_CHECK_UNIT_PREFIX "%d-%" PRIu64 ".service", getpid(), sg_now());
     int fd = access(command->argv[0], X_OK) == 0 ? memfd_create("output", MFD_CLOEXEC) : -1;
-    int status = SG_NOT_RUN;
+    int status = SG_SYSTEMD_IS_SILENT;
     struct sg_task_unit check;
 
     if (fd < 0) {

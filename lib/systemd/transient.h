@@ -14,6 +14,9 @@ void sg_append_command(struct slurmguard *guard, sd_bus_message *call, const cha
 bool sg_start_transient_unit(struct slurmguard *guard, sd_bus_message *call,
                              struct sg_error *error);
 
+/* In place of an exit status: whether the command has run, and how, is not known. */
+#define SG_SYSTEMD_IS_SILENT (-3)
+
 /* Runs the command in a transient unit, and waits for it. Returns as sg_spawn() does, but `output`
  * has both streams, and may be left NULL. */
 int sg_run_in_unit(struct slurmguard *guard, const struct sg_command *command, const char **output,

@@ -150,6 +150,24 @@ CASE(a_unit_keeps_running_if_its_start_count_cannot_be_reset)
     expect(GIVE_AND_WAIT(node, restart, .service = slurmd)->result == SLURMGUARD_OK);
 }
 
+static void lose_systemd_before_verify(struct node *on, const char *moment)
+{
+    if (slurmd->restarted_at && sg_equal(moment, "StartTransientUnit"))
+        node->faults[SYSTEMD_AWAY] = EVERYTHING;
+}
+
+CASE(a_verify_program_that_systemd_does_not_start_has_not_failed)
+{
+    world.has_verify_program = true;
+    set_up(1, UNLINKED, "verify = /site/verify\n");
+    world.interfere = lose_systemd_before_verify;
+    GIVE_AND_WAIT(node, request_restart, .service = slurmd);
+    sleep_for(SG_MINUTE);
+    expect(node->faults[SYSTEMD_AWAY] && is_fenced(node));
+    finish();
+    expect(slurmd->done_told_at && !slurmd->failure_told_at);
+}
+
 /* Forcing */
 
 CASE(the_runner_does_not_make_a_forced_restart_under_a_task)

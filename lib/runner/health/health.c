@@ -119,8 +119,15 @@ enum sg_condition sg_run_verify_program(struct sg_run *run, struct sg_error *cau
     if (!*program)
         return SG_WELL;
     sg_keep_fence(run, &(struct sg_wait){0});
-    if (sg_run_in_unit(run->guard, &command, NULL, &complaint) == 0)
+
+    int status = sg_run_in_unit(run->guard, &command, NULL, &complaint);
+
+    if (status == 0)
         return SG_WELL;
+    if (status == SG_SYSTEMD_IS_SILENT) {
+        sg_explain(cause, "the verify program %s cannot be run: %s", program, complaint.text);
+        return SG_UNKNOWN;
+    }
     sg_explain(cause, "the verify program %s does not pass: %s", program, complaint.text);
     return SG_BROKEN;
 }

@@ -13,6 +13,7 @@ static struct copy {
 } copies[NODES];
 
 static sg_usec began_at;
+static sg_usec soaking_since; /* while the first node is patched, and no other has begun; else 0 */
 
 static sg_usec time_of(int64_t seconds)
 {
@@ -37,7 +38,8 @@ uint64_t count_changes(void)
 
 /*
  * To save time, a runner sleeps through its task. On a busy node it wakes only if that may move or
- * renew its gap, and at most every hour, or if the job that it watches ends.
+ * renew its gap, and at most every hour, or if the job that it watches ends. During a long soak
+ * the others look ever more rarely, so times are true only for soak = 0.
  */
 static sg_usec oversleep(struct node *node, sg_usec due)
 {
@@ -50,6 +52,8 @@ static sg_usec oversleep(struct node *node, sg_usec due)
     copy->due = due;
     if (node->maintenance[0].is_under_way)
         return sg_max(due, node->fenced_until - 5 * SG_MINUTE);
+    if (!scheduled->patched_at && soaking_since && copy->slept_at > soaking_since + 5 * SG_MINUTE)
+        return sg_max(due, 2 * copy->slept_at - soaking_since);
     if (!scheduled->busy_places || scheduled->patched_at)
         return due;
     sg_usec in_an_hour = sg_max(due, copy->slept_at + SG_HOUR);
@@ -94,8 +98,16 @@ void run_guards(int64_t until)
         if (node->changed_at == now)
             copy_jobs(node);
     sleep_for(time_of(until) - sg_min(world.now, time_of(until)));
+    unsigned patched = 0, begun = 0;
+
     EACH_NODE(node)
-    nodes[node - world.nodes].patched_at = (int64_t)(node->maintenance[0].done_told_at / SG_SEC);
+    {
+        nodes[node - world.nodes].patched_at =
+            (int64_t)(node->maintenance[0].done_told_at / SG_SEC);
+        patched += node->maintenance[0].done_told_at != 0;
+        begun += node->maintenance[0].began_at != 0;
+    }
+    soaking_since = patched != 1 || begun != 1 ? 0 : soaking_since ? soaking_since : world.now;
 }
 
 static struct {
