@@ -110,6 +110,21 @@ CASE(someone_elses_restart_during_preflight_is_not_told_as_a_reload)
     expect(slurmd->done_told_at && !slurmd->reload_told_at);
 }
 
+static void queue_a_restart_in_preflight(struct node *on, const char *moment)
+{
+    if (sg_equal(moment, "preflight"))
+        administer(slurmd, RESTART);
+}
+
+CASE(a_reload_that_meets_an_intercepted_restart_is_refused_and_has_not_failed)
+{
+    world.intercepts = true;
+    set_up(1, UNLINKED, "intercept = yes\n");
+    world.interfere = queue_a_restart_in_preflight;
+    expect(GIVE_AND_WAIT(node, reload, .service = slurmd)->result == SLURMGUARD_REFUSED);
+    finish();
+}
+
 static void lose_systemd_in_a_failing_reload(struct node *on, const char *moment)
 {
     if (!slurmd->is_reloading)

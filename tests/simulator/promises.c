@@ -227,9 +227,10 @@ void note_turn(struct node *node)
     EACH (service, node->services) {
         if (!service->is_being_cancelled || current->pid != node->administrator)
             continue;
+        /* Giving up the last restart opens the node as it is. */
+        node->is_unverified &= service != SLURMD_OF(node) && service->tried_at < node->closed_at;
         service->is_ours = service->is_our_job = false;
         service->owed_after_pid = 0;
-        node->is_unverified &= service != SLURMD_OF(node);
         node->record.is_rejection_ours &= service != SLURMD_OF(node);
     }
     if (!current->found_progress && !node->fenced_until && current->is_runner &&

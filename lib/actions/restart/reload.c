@@ -1,5 +1,6 @@
 /* A reload: slurmd executes itself again, under its jobs. If the new one fails, the old one carries
  * on. */
+#include "actions/restart/interceptor.h"
 #include "actions/restart/service.h"
 #include "runner/health/restart_need.h"
 #include "runner/overdue.h"
@@ -53,11 +54,25 @@ static bool runs_as_before(const struct sg_action *action, const struct sg_unit 
     return unit->state == SG_UNIT_RUNNING && (uint64_t)unit->pid == action->old_pid;
 }
 
+/* Someone else's, which an interceptor may yet cancel. A reload makes no job. */
+static bool awaits_restart(struct sg_run *run, const struct sg_action *action,
+                           const struct sg_unit *unit)
+{
+    uint32_t job;
+
+    return unit->state == SG_UNIT_CHANGING && (uint64_t)unit->pid == action->old_pid &&
+           sg_find_job(run->guard, unit->name, "restart", &job, NULL) && job;
+}
+
 static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
                                  union sg_target *target, struct sg_wait *wait)
 {
     if (!sg_unit_read(run->guard, action->name, &target->unit, &wait->cause))
         return sg_not_yet(wait, SG_DOUBT);
+    if (awaits_restart(run, action, &target->unit)) {
+        sg_wait_for(wait, SG_UNIT_BUSY, "systemd is about to restart %s", action->name);
+        return SG_PUT_OFF;
+    }
     return runs_as_before(action, &target->unit) ? SG_READY : sg_note_begun(run, action);
 }
 
