@@ -112,7 +112,8 @@ static void check_maintenance(struct sg_checkup *checkup, const struct sg_addres
     if (answer == SG_ANSWER_DENIED)
         (is_in_use ? sg_problem : sg_note)(
             checkup, "power-saving", address->conf,
-            "Change slurm.conf so, and run: scontrol reconfigure",
+            "Guarded packages get no update meanwhile, unless you set packages = none. Change "
+            "slurm.conf so, and run: scontrol reconfigure",
             "slurmguard begins no task, upgrade or reboot, because %s.", error.text);
     else if (answer == SG_ANSWER_INVALID)
         sg_problem(checkup, "unknown-partition", checkup->guard->config_file,

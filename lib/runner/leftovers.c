@@ -150,12 +150,17 @@ static enum sg_leftovers lift_with_lock(struct slurmguard *guard, const struct s
     return count ? SG_LEFTOVERS_LIFTED : SG_NO_LEFTOVERS;
 }
 
-/* The boot then closes the node for a few minutes, and keeps no record of that. */
-static bool is_upgrade_requested(struct slurmguard *guard)
+/* For a requested upgrade the boot closes the node for a few minutes, and keeps no record of that.
+ */
+static bool has_fence_of_boot(struct slurmguard *guard, const struct sg_reservations *list)
 {
     struct sg_requests requests;
 
-    return sg_requests_list(guard, &requests, NULL) && sg_find_request(&requests, SG_PACKAGES_NAME);
+    SG_EACH (fence, &list->fences)
+        if (fence->covers_node && (sg_usec)(fence->end - fence->start) * SG_SEC <= SG_BOOT_FENCE)
+            return sg_requests_list(guard, &requests, NULL) &&
+                   sg_find_request(&requests, SG_PACKAGES_NAME);
+    return false;
 }
 
 enum sg_leftovers sg_lift_leftovers(struct slurmguard *guard)
@@ -171,7 +176,7 @@ enum sg_leftovers sg_lift_leftovers(struct slurmguard *guard)
 
     uint64_t count = count_own(find_own(guard, &list, true));
 
-    if (count == 0 || (count == 1 && is_upgrade_requested(guard)) ||
+    if (count == 0 || (count == 1 && has_fence_of_boot(guard, &list)) ||
         !sg_slurmd_reach(guard, &slurmd, NULL))
         return SG_NO_LEFTOVERS;
 

@@ -24,6 +24,9 @@ void sg_withdraw_markers(struct slurmguard *guard);
 
 #define SG_LEFTOVER_NEWS "a reservation that slurmguard had no record of is lifted"
 
+/* How long a boot closes the node for an upgrade. The runner lifts that with its own fence. */
+#define SG_BOOT_FENCE (5 * SG_MINUTE)
+
 enum sg_leftovers {
     SG_NO_LEFTOVERS, /* or none that may be lifted now */
     SG_LEFTOVERS_LIFTED,

@@ -27,6 +27,17 @@ static const char *format_time(struct slurmguard *guard, int64_t time)
     return sg_copy(guard, text);
 }
 
+/* Cloud managers take "Key=" for a field of Slurm's, wherever it stands. */
+static const char *without_fields(struct slurmguard *guard, const char *text)
+{
+    char *copy = (char *)sg_copy(guard, text);
+
+    for (char *at = copy; (at = strchr(at, '=')); at++)
+        if (at > copy && at[-1] != ' ')
+            *at = ':';
+    return copy;
+}
+
 const char *sg_comment_news(struct slurmguard *guard, const struct sg_comment *comment)
 {
     enum sg_node_state state = comment->state;
@@ -40,7 +51,7 @@ const char *sg_comment_news(struct slurmguard *guard, const struct sg_comment *c
         detail = sg_text(guard, BUT "%s", detail);
     }
     return sg_text(guard, "%s%s%s", sg_node_states[state], *detail ? ": " : "",
-                   sg_short_line(guard, detail));
+                   sg_short_line(guard, without_fields(guard, detail)));
 }
 
 const char *sg_comment_format(struct slurmguard *guard, const char *news, int64_t now)

@@ -381,3 +381,10 @@ void sg_requests_poke(struct slurmguard *guard)
 {
     utimensat(AT_FDCWD, folder_of(guard, false), NULL, 0);
 }
+
+bool sg_is_requested_by_hand(struct slurmguard *guard, const char *name)
+{
+    struct sg_request request;
+
+    return load(guard, name, &request) && !request.if_stale;
+}

@@ -47,6 +47,9 @@ void sg_task_parse(struct slurmguard *guard, const char *text, struct sg_request
 
 bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
                       struct sg_error *error);
+/* Whether a request of that name stands, and is not only for as long as it is needed. */
+bool sg_is_requested_by_hand(struct slurmguard *guard, const char *name);
+
 /* Merges with a request that is already there. */
 bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, const char *origin,
                      struct sg_error *error);

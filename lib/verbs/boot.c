@@ -2,14 +2,14 @@
 #include "config/settings.h"
 #include "runner/feature.h"
 #include "runner/fence_watch.h"
+#include "runner/leftovers.h"
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
 #include "state/requests.h"
 
-/* The runner removes it with its own fence. If the runner cannot begin, it expires. */
-#define HEAD_START (5 * SG_MINUTE)
-
-static bool may_upgrade_now(struct slurmguard *guard, const struct sg_progress *progress)
+/* The request for an upgrade, if that is likely to begin at once; or NULL. */
+static const struct sg_request *find_due_upgrade(struct slurmguard *guard,
+                                                 const struct sg_progress *progress)
 {
     struct sg_requests requests = {0};
 
@@ -19,11 +19,11 @@ static bool may_upgrade_now(struct slurmguard *guard, const struct sg_progress *
 
     if (!request || !sg_settings(guard)->fence ||
         SG_ONLY(sg_wait_of(guard, request, progress).obstacle) & SG_OWED_SKIPS)
-        return false;
+        return NULL;
     SG_EACH_FEATURE (feature, expects)
         if (!(*feature)->expects(guard, request))
-            return false;
-    return true;
+            return NULL;
+    return request;
 }
 
 /* A node that was away for long has lost its fence, and the runner may come after the first job. */
@@ -43,13 +43,23 @@ static enum slurmguard_result close_again(struct slurmguard *guard,
     return sg_end_call(guard, SLURMGUARD_OK, "the node stays closed until it is verified");
 }
 
+/* Only if the rules would let the runner close it too. */
 static bool close_for_upgrade(struct slurmguard *guard, const struct sg_address *address,
-                              struct sg_error *error)
+                              const struct sg_entry *upgrade, struct sg_error *error)
 {
-    struct sg_progress closing = {
-        .phase = SG_CLOSING, .address = *address, .fence.length = HEAD_START};
+    struct sg_run run = {
+        .guard = guard,
+        .settings = sg_settings(guard),
+        .progress = {.phase = SG_CLOSING, .address = *address, .fence.length = SG_BOOT_FENCE}};
+    struct sg_reservations list;
+    struct sg_wait wait = {0};
 
-    return sg_renew_fence(guard, &closing, &(struct sg_fence_watch){0}, false, true, error) ==
+    if (sg_list_for_fence(guard, &run.progress, &run.fence, &list, error) != SG_ANSWER_DONE)
+        return false;
+    SG_EACH_FEATURE (feature, admits_fence)
+        if (!(*feature)->admits_fence(&run, upgrade, &list, &wait))
+            return sg_fail(error, "%s", wait.cause.text);
+    return sg_renew_listed_fence(guard, &run.progress, &run.fence, &list, false, true, error) ==
            SG_ANSWER_DONE;
 }
 
@@ -65,16 +75,22 @@ enum slurmguard_result slurmguard_boot(struct slurmguard *guard)
         return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "%s", error.text);
     if (progress.fence.may_exist)
         return close_again(guard, &progress);
-    if (!may_upgrade_now(guard, &progress))
+
+    const struct sg_request *request = find_due_upgrade(guard, &progress);
+
+    if (!request)
         return sg_end_call(guard, SLURMGUARD_OK, "the node is not closed: no upgrade can begin");
     if (!sg_slurmd_describe(guard, NULL, &slurmd, &error))
         return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "the node is not closed: %s", error.text);
     if (slurmd.pid)
         return sg_end_call(guard, SLURMGUARD_OK, "the node is not closed: slurmd runs already");
+
+    struct sg_entry upgrade = sg_entry_of(request, &progress);
+
     if (!sg_slurmd_locate(guard, &slurmd, &error) ||
-        !close_for_upgrade(guard, &slurmd.address, &error))
+        !close_for_upgrade(guard, &slurmd.address, &upgrade, &error))
         return sg_end_call(guard, SLURMGUARD_REFUSED, "the node is not closed: %s", error.text);
     return sg_end_call(guard, SLURMGUARD_OK,
                        "the node is closed for %u minutes, so that the upgrade can begin",
-                       (unsigned)(HEAD_START / SG_MINUTE));
+                       (unsigned)(SG_BOOT_FENCE / SG_MINUTE));
 }

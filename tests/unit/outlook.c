@@ -102,6 +102,8 @@ TEST(a_node_is_not_current_while_it_lacks_an_update_or_a_reboot)
 
     status.last_restart = &(struct slurmguard_last_restart){"reboot", "failed", "in vain", NOON};
     ck_assert_str_eq(at_rest(), "failed: in vain");
+    status.last_restart = &(struct slurmguard_last_restart){"reboot", "failed", "State=DOWN", NOON};
+    ck_assert_str_eq(at_rest(), "failed: State:DOWN");
     status.last_restart = &(struct slurmguard_last_restart){unit.unit, "restarted", "", NOON};
     ck_assert_str_eq(at_rest(), "waiting: a reboot is needed");
 }

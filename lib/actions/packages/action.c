@@ -29,10 +29,11 @@ static const char *reason_to_end(struct sg_run *run, const struct sg_request *re
     return NULL;
 }
 
-/* A refusal can last for weeks. Only an obstacle to an automatic reboot may end unnoticed. */
+/* A refusal can last for weeks. Only an obstacle to a reboot may end unnoticed. */
 static sg_usec retry_pause(const struct sg_run *run, const struct sg_request *request, int status)
 {
-    if (status == SG_PACKAGES_REFUSED && !run->settings->maintenance.reboots)
+    if (status == SG_PACKAGES_REFUSED && !run->settings->maintenance.reboots &&
+        !sg_is_requested_by_hand(run->guard, SG_REBOOT_NAME))
         return SG_HOUR;
     return sg_min(FIRST_RETRY + (sg_now() - request->last_at) / 2, LAST_RETRY);
 }
@@ -72,28 +73,17 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
     }
 }
 
-static bool preflight_reboot(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
-{
-    const struct sg_action_type *reboot = sg_type_of(SG_REBOOT);
-    const struct sg_entry entry = {.request.name = SG_REBOOT_NAME, .kind = SG_REBOOT};
-    struct sg_draft later = *draft;
-
-    /* Another download leaves that update out, and the others go on. */
-    if (!reboot->could_follow(run->guard, NULL)) {
-        look_again(run, wait);
-        return false;
-    }
-    later.actions = (struct sg_actions){0};
-    return reboot->plan(run, &later, &entry, wait) ||
-           sg_wait_for(wait, wait->obstacle, "the update needs a reboot, and %s", wait->cause.text);
-}
-
 /* A request may be installed more than once, and each run needs a unit of its own. */
 static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
                  struct sg_wait *wait)
 {
-    return sg_draft_maintenance(run, draft, entry->request.name, sg_now(), wait) &&
-           (!sg_download_needs_reboot(run->guard) || preflight_reboot(run, draft, wait));
+    /* Another download leaves that update out, and the others go on. */
+    if (*draft->slurmd_unit && sg_download_needs_reboot(run->guard) &&
+        !sg_type_of(SG_REBOOT)->could_follow(run->guard, NULL)) {
+        look_again(run, wait);
+        return false;
+    }
+    return sg_draft_maintenance(run, draft, entry->request.name, sg_now(), wait);
 }
 
 static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,

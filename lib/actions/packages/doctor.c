@@ -85,7 +85,8 @@ static void check_unguarded(struct sg_checkup *checkup, const struct sg_names *g
     SG_EACH (group, &answer.groups)
         if (group->installed.count && !sg_names_has(guarded, group->installed.at[0]))
             sg_names_add(guard, &unguarded, group->name);
-    if (!unguarded.count)
+    /* The site may keep them out by its own means. */
+    if (!unguarded.count || sg_ask_packages(guard, "excluded", &defaults).status == 0)
         return;
     if (checkup->settings->maintenance.guards_system_packages)
         sg_problem(checkup, "packages-not-excluded", guard->config_file,

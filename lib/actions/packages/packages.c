@@ -1,5 +1,7 @@
 #include "actions/packages/packages.h"
 
+#include "base/file.h"
+#include "base/proc.h"
 #include "runner/actions.h"
 #include "slurm/role.h"
 #include "systemd/daemons.h"
@@ -23,6 +25,17 @@ bool sg_guards_packages(const struct sg_settings *settings)
     return wants_system_groups(settings) || settings->maintenance.packages.count;
 }
 
+/* ExecStart= may name a program such as taskset, which has since become the daemon. */
+static const char *program_of(struct slurmguard *guard, const struct sg_unit *unit)
+{
+    char start[3] = "", running[PATH_MAX];
+
+    sg_file_read(unit->program, start, sizeof(start));
+    return !sg_equal(start, "#!") && unit->pid && sg_process_program(unit->pid, running)
+               ? sg_copy(guard, running)
+               : unit->program;
+}
+
 /* False if some may be missing: what slurmd depends on counts only while that runs. */
 static bool add_programs(struct slurmguard *guard, const struct sg_settings *settings,
                          struct sg_names *words)
@@ -38,7 +51,7 @@ static bool add_programs(struct slurmguard *guard, const struct sg_settings *set
         if (!sg_unit_read(guard, *name, &unit, NULL))
             is_whole = false;
         else if (*unit.program == '/')
-            sg_names_add(guard, words, sg_text(guard, "--program=%s", unit.program));
+            sg_names_add(guard, words, sg_text(guard, "--program=%s", program_of(guard, &unit)));
     }
     return is_whole;
 }

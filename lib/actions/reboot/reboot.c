@@ -176,35 +176,21 @@ bool sg_may_reboot_node(const struct sg_node *node, struct sg_error *error)
                                   node->reason);
 }
 
-static bool is_requested_by_hand(struct slurmguard *guard)
-{
-    struct sg_requests requests = {0};
-
-    sg_requests_list(guard, &requests, NULL);
-
-    const struct sg_request *request = sg_find_request(&requests, SG_REBOOT_NAME);
-
-    return request && !request->if_stale;
-}
-
 bool sg_reboot_can_follow(struct slurmguard *guard, struct sg_error *error)
 {
+    bool is_typed = sg_is_requested_by_hand(guard, SG_REBOOT_NAME);
+    const char *why_not = is_typed ? NULL : sg_why_no_reboot(guard, false), *lack;
     struct sg_slurmd slurmd;
-    const char *lack;
-
-    if (is_requested_by_hand(guard))
-        return true;
-
-    const char *why_not = sg_why_no_reboot(guard, false);
 
     if (why_not)
         return sg_fail(error, "%s; to make one, run: slurmguard request --reboot", why_not);
+    if (!sg_slurmd_describe(guard, NULL, &slurmd, error) ||
+        !sg_slurmd_locate(guard, &slurmd, error) || !sg_may_reboot_node(&slurmd.node, error) ||
+        !sg_preflight_reboot(guard, &slurmd, error))
+        return false;
     /* The upgrade itself may bring NVIDIA's modules for the next kernel. */
-    return sg_slurmd_describe(guard, NULL, &slurmd, error) &&
-           sg_slurmd_locate(guard, &slurmd, error) && sg_may_reboot_node(&slurmd.node, error) &&
-           sg_preflight_reboot(guard, &slurmd, error) &&
-           sg_find_lacking_modules(guard, false, &lack, error) &&
-           (!*lack || sg_fail(error, "%s", lack));
+    return is_typed || (sg_find_lacking_modules(guard, false, &lack, error) &&
+                        (!*lack || sg_fail(error, "%s", lack)));
 }
 
 bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,

@@ -56,10 +56,13 @@ static bool spares_users(const struct sg_run *run, const struct sg_entry *entry,
 }
 
 /* What an administrator has asked for goes ahead, and so does what completes maintenance. */
-static bool is_automatic(const struct sg_entry *entry)
+static bool is_automatic(struct slurmguard *guard, const struct sg_entry *entry)
 {
     const struct sg_request *request = &entry->request;
 
+    /* A reboot that was typed takes the upgrade along. */
+    if (entry->kind == SG_PACKAGES && sg_is_requested_by_hand(guard, SG_REBOOT_NAME))
+        return false;
     return !entry->is_owed && (request->if_stale || (request->origin && *request->origin));
 }
 
@@ -69,7 +72,7 @@ static bool may_begin(const struct sg_run *run, const struct sg_entry *entry,
 {
     const struct sg_reservation *passing = find_passing(list, length);
 
-    if (!is_automatic(entry))
+    if (!is_automatic(run->guard, entry))
         return true;
     if (passing)
         return wait_for(list, passing, "its jobs could start although the node is closed", wait);
@@ -98,7 +101,8 @@ static bool admits(struct sg_run *run, struct sg_entry *entry)
     struct sg_reservations list;
     struct sg_slurmd slurmd;
 
-    if (!*length || !is_automatic(entry) || sg_work(run->guard)->verdict != SLURMGUARD_IDLE)
+    if (!*length || !is_automatic(run->guard, entry) ||
+        sg_work(run->guard)->verdict != SLURMGUARD_IDLE)
         return true;
     if (sg_find_own_node(run->guard, &slurmd) &&
         sg_list_reservations(run->guard, &slurmd.address, SG_PEEK_RESERVATIONS, &list, NULL) ==

@@ -101,19 +101,25 @@ static enum sg_condition make_missed_reboot(struct sg_run *run, const struct sg_
 
 /*
  * As the new slurmd registered, the controller has left the node down or returned it to service.
- * After a failure the node may have been down for not responding.
+ * After a failure, or after SlurmdTimeout, the node may have been down for not responding.
  */
-static bool seems_rebooted(const struct sg_progress *progress, const struct sg_node *node)
+static bool seems_rebooted(const struct sg_run *run, const struct sg_node *node)
 {
+    const struct sg_progress *progress = &run->progress;
     const struct sg_node *before = &progress->before;
+    struct sg_slurmd slurmd;
 
     SG_EACH (action, &progress->plan)
         if (action->has_met_job)
             return false;
     if (node->down)
         return !before->down && sg_ends_with(node->reason, "reboot complete");
-    return !progress->has_failed && before->last_busy && node->last_busy > before->last_busy &&
-           node->last_busy >= node->slurmd_started - CLOCKS_DIFFER;
+    if (progress->has_failed || !before->last_busy || node->last_busy <= before->last_busy ||
+        node->last_busy < node->slurmd_started - CLOCKS_DIFFER)
+        return false;
+    return sg_slurmd_describe(run->guard, progress->slurmd, &slurmd, NULL) &&
+           (!slurmd.site.slurmd_timeout ||
+            sg_now() - progress->planned_at < slurmd.site.slurmd_timeout * SG_SEC / 2);
 }
 
 static bool has_own_reboot(const struct sg_actions *plan)
@@ -138,7 +144,7 @@ enum sg_condition sg_follow_site_reboot(struct sg_run *run, const struct sg_unit
     if (has_order)
         progress->before.down = progress->before.drained = true;
     /* The controller sets the node down as it sends the order. */
-    if (was_away && (has_order ? node->down : seems_rebooted(progress, node))) {
+    if (was_away && (has_order ? node->down : seems_rebooted(run, node))) {
         enum sg_condition condition = make_missed_reboot(run, node, cause);
 
         if (condition != SG_WELL)

@@ -94,7 +94,9 @@ install_gpu_packages() {
     use_apt_mirror
     offer_gpu_packages 570.86.15
     offer_deb security nvidia-container-toolkit 1.17.4-1
-    install_debs {libnvidia-compute,nvidia-fabricmanager,nvidia-dkms}-570 nvidia-container-toolkit
+    # It has the version of another driver, on purpose.
+    offer_deb security cuda-compat-12-9 575.51.03-1
+    install_debs {libnvidia-compute,nvidia-fabricmanager,nvidia-dkms}-570 nvidia-container-toolkit cuda-compat-12-9
 }
 
 finish_the_reboot() {
@@ -113,9 +115,10 @@ scenario_a_driver_waits_with_the_node_open_until_a_reboot_can_follow() {
     job=$(start_job)
     offer_gpu_packages 570.124.06
     offer_deb security nvidia-container-toolkit 1.17.5-1
+    offer_deb security cuda-compat-12-9 575.57.08-1
     refresh_apt
     unattended-upgrade
-    expect_equal "$(gpu_versions) $(deb_versions nvidia-container-toolkit)" '570.86.15-1 1.17.5-1'
+    expect_equal "$(gpu_versions) $(deb_versions nvidia-container-toolkit cuda-compat-12-9)" '570.86.15-1 1.17.5-1 575.57.08-1'
     scan_now
     expect_job_survives "$job"
     wait_until status_says 'replaces the loaded NVIDIA driver 570.86.15, so it waits for a reboot: .*request --reboot'
