@@ -35,6 +35,16 @@ static bool is_locked(const char *path, pid_t *pid, struct sg_error *error)
     return locked != 0;
 }
 
+/* Our own scan asks it about the kernel, and it then restarts nothing. */
+static bool only_looks(pid_t pid)
+{
+    static const char variable[] = "SLURMGUARD_ONLY_LOOKS=1";
+    char environment[4096];
+    ssize_t size = sg_process_file(pid, "environ", environment, sizeof(environment));
+
+    return size > 0 && memmem(environment, (size_t)size, variable, sizeof(variable));
+}
+
 /* Any user can give the name to a process, even to sudo; not to a Perl that root runs. */
 static bool is_needrestart(pid_t pid)
 {
@@ -43,7 +53,8 @@ static bool is_needrestart(pid_t pid)
 
     return sg_process_file(pid, "comm", name, sizeof(name)) > 0 &&
            sg_equal(name, "needrestart\n") && sg_process_read(pid, &process) && process.uid == 0 &&
-           sg_process_program(pid, program) && sg_starts_with(sg_basename(program), "perl");
+           sg_process_program(pid, program) && sg_starts_with(sg_basename(program), "perl") &&
+           !only_looks(pid);
 }
 
 bool sg_upgrade_under_way(pid_t *pid, struct sg_error *error)
