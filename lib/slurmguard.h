@@ -326,6 +326,13 @@ enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *
  */
 enum slurmguard_result slurmguard_request_task(struct slurmguard *guard, const char *name,
                                                const char *const *command);
+/*
+ * Files the installation of `packages`, from any origin. Each is NAME or NAME=VERSION, and the last
+ * is NULL. With none, the node refreshes its package lists and takes all updates that automatic
+ * updates allow. INVALID if one is unknown, and REFUSED if they cannot be installed. Since 1.3.
+ */
+enum slurmguard_result slurmguard_request_packages(struct slurmguard *guard,
+                                                   const char *const *packages);
 /* Files a reboot through Slurm, for when the node is idle and closed. */
 enum slurmguard_result slurmguard_request_reboot(struct slurmguard *guard);
 

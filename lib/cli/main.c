@@ -48,9 +48,10 @@ static const struct command {
      "restart now, or refuse if that is unsafe"},
     {"reload", do_reload, "n", 1, WRITES_ANYWHERE | TRIES_SLURMD, "[--dry-run] [UNIT]",
      "patch slurmd now, under its jobs"},
-    {"request", do_request, "swtr", 1, 0,
-     "[--wait[=TIME]] [[--if-stale] UNIT | --reboot | --task NAME -- COMMAND...]",
-     "restart, reboot or run a command as soon as that is safe"},
+    {"request", do_request, "swtrp", 1, 0,
+     "[--wait[=TIME]] [[--if-stale] UNIT | --reboot | --packages [NAME[=VERSION]...] |\n"
+     "          --task NAME -- COMMAND...]",
+     "restart, reboot, upgrade or run a command as soon as that is safe"},
     {"cancel", do_cancel, "trp", 1, 0, "[UNIT | --reboot | --packages | --task NAME]",
      "withdraw a request, or accept its failure"},
     {"hold", do_hold, "fNPA", INT_MAX, 0,
@@ -203,9 +204,9 @@ static int parse_and_run(const struct command *command, int argc, char **argv)
     }
     arguments.words = argv + optind;
 
-    int max_words = !arguments.subject || arguments.subject == 's' ? command->max_words
-                    : arguments.task && command->run == do_request ? INT_MAX
-                                                                   : 0;
+    int max_words = !arguments.subject || arguments.subject == 's'           ? command->max_words
+                    : arguments.subject != 'r' && command->run == do_request ? INT_MAX
+                                                                             : 0;
 
     if (argc - optind > max_words)
         return misuse(command, "unexpected argument", arguments.words[max_words]);

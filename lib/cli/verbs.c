@@ -51,6 +51,8 @@ static enum slurmguard_result file_request(struct slurmguard *guard,
     if (arguments->task)
         return slurmguard_request_task(guard, arguments->task,
                                        (const char *const *)arguments->words);
+    if (arguments->subject == 'p')
+        return slurmguard_request_packages(guard, (const char *const *)arguments->words);
     return arguments->subject == 'r'
                ? slurmguard_request_reboot(guard)
                : slurmguard_request(guard, arguments->words[0], arguments->flags);
@@ -58,8 +60,9 @@ static enum slurmguard_result file_request(struct slurmguard *guard,
 
 int do_request(struct slurmguard *guard, const struct arguments *arguments)
 {
-    if (arguments->waits && !arguments->duration && !arguments->task && arguments->words[0] &&
-        isdigit((unsigned char)*arguments->words[0]) && !strchr(arguments->words[0], '.')) {
+    if (arguments->waits && !arguments->duration && !arguments->task && arguments->subject != 'p' &&
+        arguments->words[0] && isdigit((unsigned char)*arguments->words[0]) &&
+        !strchr(arguments->words[0], '.')) {
         fputs("slurmguard: write the time as in --wait=10m, or a unit with its .service\n", stderr);
         return SLURMGUARD_INVALID;
     }

@@ -25,6 +25,10 @@ static const struct sg_schema schema =
 static const struct sg_schema task_schema = SG_SCHEMA(
     1, sg_request, SG_MEMBER(sg_request, SG_NUMBER, id), SG_MEMBER(sg_request, SG_NAMES, command));
 
+static const struct sg_schema upgrade_schema =
+    SG_SCHEMA(1, sg_upgrade, SG_MEMBER(sg_upgrade, SG_NAMES, versions),
+              SG_MEMBER(sg_upgrade, SG_NUMBER, all_since));
+
 const char *sg_task_encode(struct slurmguard *guard, const struct sg_names *command,
                            uint64_t latest_id)
 {
@@ -86,7 +90,7 @@ static sg_usec written_at(const struct stat *file)
     return age >= 0 && (sg_usec)age < now ? now - (sg_usec)age : 0;
 }
 
-/* An empty file that lets the request outlive a boot. Its date is that of the first request. */
+/* A file that lets the request outlive a boot. Its date is that of the first request. */
 static const char *lasting_mark(struct slurmguard *guard, const char *name)
 {
     return sg_kind_of(name) == SG_PACKAGES ? sg_text(guard, "%s/%s", guard->state_dir, name) : NULL;
@@ -105,6 +109,43 @@ static bool load_mark(struct slurmguard *guard, const char *name, sg_usec *first
     return true;
 }
 
+struct sg_upgrade sg_requested_upgrade(struct slurmguard *guard)
+{
+    struct sg_upgrade upgrade;
+
+    sg_load(guard, lasting_mark(guard, SG_PACKAGES_NAME), &upgrade_schema, &upgrade);
+    return upgrade;
+}
+
+static bool has_package(struct slurmguard *guard, const struct sg_names *versions,
+                        const char *version)
+{
+    SG_EACH (other, versions)
+        if (sg_starts_with(*other, sg_text(guard, "%.*s=", (int)strcspn(version, "="), version)))
+            return true;
+    return false;
+}
+
+static bool add_to_mark(struct slurmguard *guard, const struct sg_upgrade *more,
+                        struct sg_error *error)
+{
+    const char *path = lasting_mark(guard, SG_PACKAGES_NAME);
+    struct sg_upgrade earlier = sg_requested_upgrade(guard),
+                      merged = {.all_since = more->all_since ? more->all_since : earlier.all_since};
+    struct stat mark;
+    bool has_date = lstat(path, &mark) == 0;
+
+    SG_EACH (version, &earlier.versions)
+        if (!has_package(guard, &more->versions, *version))
+            sg_names_add(guard, &merged.versions, *version);
+    sg_names_add_all(guard, &merged.versions, &more->versions);
+    if (!sg_save(guard, path, &upgrade_schema, &merged, error))
+        return false;
+    if (has_date)
+        utimensat(AT_FDCWD, path, (struct timespec[]){mark.st_atim, mark.st_mtim}, 0);
+    return true;
+}
+
 /* An empty file, which can be made on a full /run too. */
 static const char *warning_mark(struct slurmguard *guard, const char *name)
 {
@@ -117,8 +158,13 @@ static bool load(struct slurmguard *guard, const char *unit, struct sg_request *
     struct stat file;
 
     if (lstat(path, &file) < 0) {
-        *request = (struct sg_request){sg_copy(guard, unit), "the scan, before the last boot",
-                                       .if_stale = true, .is_from_earlier_boot = true};
+        struct sg_upgrade upgrade =
+            lasting_mark(guard, unit) ? sg_requested_upgrade(guard) : (struct sg_upgrade){0};
+        bool if_stale = !sg_asks_for_more(&upgrade);
+
+        *request = (struct sg_request){sg_copy(guard, unit),
+                                       if_stale ? "the scan, before the last boot" : "",
+                                       .if_stale = if_stale, .is_from_earlier_boot = true};
         request->was_warned = access(warning_mark(guard, unit), F_OK) == 0;
         return load_mark(guard, unit, &request->first_at);
     }
@@ -301,8 +347,9 @@ enum slurmguard_result sg_task_file(struct slurmguard *guard, const char *name,
     return result;
 }
 
-bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, const char *origin,
-                     struct sg_error *error)
+static bool file_request(struct slurmguard *guard, const char *unit, bool if_stale,
+                         const struct sg_upgrade *upgrade, const char *origin,
+                         struct sg_error *error)
 {
     struct sg_request request;
     int held = sg_folders_make(guard, error) ? lock(guard, error) : -1;
@@ -321,13 +368,30 @@ bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, 
     if (request.first_at > request.last_at)
         request.first_at = 0;
 
-    bool saved = save(guard, &request, !if_stale, error);
+    bool saved = (!sg_asks_for_more(upgrade) || add_to_mark(guard, upgrade, error)) &&
+                 save(guard, &request, !if_stale, error);
 
     /* If this fails, the first scan after the boot files the request again. */
     if (saved && lasting_mark(guard, unit))
         mknod(lasting_mark(guard, unit), S_IFREG | 0600, 0);
     close(held);
     return saved;
+}
+
+bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, const char *origin,
+                     struct sg_error *error)
+{
+    bool takes_all = !if_stale && sg_kind_of(unit) == SG_PACKAGES;
+    struct sg_upgrade upgrade = {.all_since = takes_all ? sg_wall_clock() : 0};
+
+    return file_request(guard, unit, if_stale, &upgrade, origin, error);
+}
+
+bool sg_upgrade_file(struct slurmguard *guard, const struct sg_upgrade *upgrade, const char *origin,
+                     struct sg_error *error)
+{
+    return file_request(guard, SG_PACKAGES_NAME, !sg_asks_for_more(upgrade), upgrade, origin,
+                        error);
 }
 
 bool sg_request_mark_warned(struct slurmguard *guard, const char *unit)

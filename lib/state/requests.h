@@ -1,13 +1,24 @@
 /*
  * Each request is a file in a folder that slurmguard.path watches. Tasks are in STATE_DIR/tasks.
  * The rest are in RUN_DIR/requests, because a boot fulfils them. It does not upgrade packages, so
- * that request also leaves the mark STATE_DIR/packages.
+ * that request also leaves the mark STATE_DIR/packages, with what an administrator has asked of it.
  */
 #pragma once
 
 #include "base/clock.h"
 #include "base/names.h"
 #include "state/kinds.h"
+
+/* What an administrator has asked of an upgrade, beyond the updates of the guarded packages. */
+struct sg_upgrade {
+    struct sg_names versions; /* "NAME=VERSION" */
+    uint64_t all_since; /* all updates, by package lists from after this wall clock time; or 0 */
+};
+
+static inline bool sg_asks_for_more(const struct sg_upgrade *upgrade)
+{
+    return upgrade->versions.count || upgrade->all_since;
+}
 
 struct sg_request {
     const char *name;   /* see kinds.h */
@@ -50,9 +61,13 @@ bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
 /* Whether a request of that name stands, and is not only for as long as it is needed. */
 bool sg_is_requested_by_hand(struct slurmguard *guard, const char *name);
 
-/* Merges with a request that is already there. */
+/* Merges with one that is already there. An upgrade that is not `if_stale` takes all updates. */
 bool sg_request_file(struct slurmguard *guard, const char *unit, bool if_stale, const char *origin,
                      struct sg_error *error);
+/* Likewise. A version replaces an earlier one of its package. */
+bool sg_upgrade_file(struct slurmguard *guard, const struct sg_upgrade *upgrade, const char *origin,
+                     struct sg_error *error);
+struct sg_upgrade sg_requested_upgrade(struct slurmguard *guard);
 /* Whatever else is in the folders would have systemd start the runner over and over. */
 void sg_requests_remove_strays(struct slurmguard *guard);
 

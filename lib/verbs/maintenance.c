@@ -1,8 +1,9 @@
-/* request --task and request --reboot. */
+/* request --task, --packages and --reboot. */
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "actions/packages/request.h"
 #include "base/spawn.h"
 #include "runner/feature.h"
 #include "runner/wake.h"
@@ -105,6 +106,24 @@ enum slurmguard_result slurmguard_request_task(struct slurmguard *guard, const c
     if (result != SLURMGUARD_OK)
         return sg_end_call(guard, result, "task %s not requested: %s", name, error.text);
     return confirm(guard, key, sg_text(guard, "task %s", name));
+}
+
+enum slurmguard_result slurmguard_request_packages(struct slurmguard *guard,
+                                                   const char *const *packages)
+{
+    struct sg_error error;
+    const char *what;
+
+    if (!sg_begin_call(guard))
+        return SLURMGUARD_FAILED;
+    if (!may_close_node(guard, &error))
+        return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
+
+    enum slurmguard_result result = sg_request_packages(guard, packages, &what, &error);
+
+    if (result != SLURMGUARD_OK)
+        return sg_end_call(guard, result, "packages not requested: %s", error.text);
+    return confirm(guard, SG_PACKAGES_NAME, what);
 }
 
 enum slurmguard_result slurmguard_request_reboot(struct slurmguard *guard)

@@ -54,3 +54,12 @@ TEST(other_input_is_refused)
     ck_assert(!read_plan(HEAD "\ngpu-a 1 <\n"));
     assert_contains(guard->message.text, "gpu-a 1 <");
 }
+
+TEST(the_versions_are_those_that_are_guarded_typed_or_removed)
+{
+    ck_assert(read_plan(HEAD "CommandLine::AsString=apt%20install%20meta%20pinned=3\n\n"
+                             "gpu-a 1 < 2 /a.deb\nmeta - < 2 /a.deb\npinned 1 < 3 /a.deb\n"
+                             "met - < 1 /a.deb\nold 1 > - **REMOVE**\ngpu-b 1 = 1 /a.deb\n"
+                             "gpu-a 1 < 2 **CONFIGURE**\n"));
+    ck_assert_str_eq(sg_join(guard, &plan.versions, " "), "gpu-a=2 meta=2 pinned=3 old=-");
+}

@@ -183,3 +183,31 @@ TEST(an_upgrade_s_request_outlives_a_boot_with_its_age)
     ck_assert(sg_request_end(guard, SG_PACKAGES_NAME, listed_upgrade()->last_at, true, NULL));
     ck_assert(!listed_upgrade());
 }
+
+static bool file_versions(const char *versions)
+{
+    return sg_upgrade_file(guard, &(struct sg_upgrade){sg_split(guard, versions, " "), 0}, "",
+                           NULL);
+}
+
+TEST(named_versions_are_merged_and_last_as_long_as_their_request)
+{
+    struct timespec long_ago = {.tv_sec = sg_wall_seconds() - 2 * 86400L};
+
+    ck_assert(file_versions("a=1 ab=1"));
+    ck_assert(utimensat(AT_FDCWD, "state/packages", (struct timespec[]){long_ago, long_ago}, 0) ==
+              0);
+    ck_assert(file_versions("a=2") && !sg_requested_upgrade(guard).all_since);
+    ck_assert(sg_request_file(guard, SG_PACKAGES_NAME, false, "an order", NULL));
+    ck_assert(unlink("run/requests/packages") == 0);
+    ck_assert(sg_request_file(guard, SG_PACKAGES_NAME, true, "the scan", NULL));
+
+    struct sg_upgrade upgrade = sg_requested_upgrade(guard);
+
+    ck_assert_str_eq(sg_join(guard, &upgrade.versions, " "), "ab=1 a=2");
+    ck_assert(upgrade.all_since && !listed_upgrade()->if_stale);
+    ck_assert(sg_is_overdue(listed_upgrade(), SG_DAY));
+    ck_assert(sg_request_end(guard, SG_PACKAGES_NAME, SG_FOREVER, false, NULL));
+    upgrade = sg_requested_upgrade(guard);
+    ck_assert(!listed_upgrade() && !sg_asks_for_more(&upgrade));
+}

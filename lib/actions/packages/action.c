@@ -21,7 +21,7 @@ static const char *reason_to_end(struct sg_run *run, const struct sg_request *re
 
     if (run->settings->mistake)
         sg_wait_for(wait, SG_BAD_CONFIG, "%s", run->settings->mistake);
-    else if (!sg_guards_packages(run->settings))
+    else if (!sg_may_upgrade(run->guard, run->settings))
         return "no package is guarded";
     else if (sg_download_read(run->guard, &download, NULL) && is_for(&download, request) &&
              download.unit.status == SG_PACKAGES_NOTHING)
@@ -91,7 +91,7 @@ static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
 {
     target->argv =
         sg_install_command(run->guard, run->settings, sg_download_needs_reboot(run->guard)).argv;
-    if (!sg_guards_packages(run->settings))
+    if (!sg_may_upgrade(run->guard, run->settings))
         target->argv = NULL;
     return sg_inspect_command(run, action, target, wait);
 }
@@ -128,9 +128,11 @@ static enum sg_condition verify(struct sg_run *run, struct sg_action *action, st
 
 static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
 {
+    struct sg_upgrade left;
+
     /* Else the node would seem current until the next scan. */
-    if (sg_installation_left_more(run->guard))
-        sg_request_file(run->guard, action->name, true, "the last upgrade", cause);
+    if (sg_installation_left_more(run->guard, &left))
+        sg_upgrade_file(run->guard, &left, "the last upgrade", cause);
     action->state = SG_DONE;
     action->detail = sg_text(run->guard, "the packages are upgraded%s",
                              sg_name_upgraded(run->guard, &action->changes));

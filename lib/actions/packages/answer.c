@@ -40,6 +40,10 @@ static void take_line(struct slurmguard *guard, const struct sg_names *fields,
         answer->database = (struct sg_package_database){field[1], field[2]};
     else if (count == 2 && sg_equal(kind, "reboot"))
         answer->needs_reboot = true;
+    else if (count == 2 && sg_equal(kind, "version"))
+        sg_names_add(guard, &answer->upgrade.versions, field[1]);
+    else if (count == 2 && sg_equal(kind, "all"))
+        sg_take_number(&(const char *){field[1]}, INT64_MAX, &answer->upgrade.all_since);
     else if (count == 2 && sg_equal(kind, "more"))
         answer->has_more = true;
     else if (count == 4 && sg_equal(kind, "stopped"))
@@ -83,9 +87,14 @@ struct sg_names sg_grouped_packages(struct slurmguard *guard,
     return names;
 }
 
+bool sg_is_own_package(const char *name)
+{
+    return sg_starts_with(name, "slurmguard") || sg_starts_with(name, "libslurmguard");
+}
+
 bool sg_is_guarded_package(struct slurmguard *guard, const struct sg_names *globs, const char *name)
 {
-    if (sg_starts_with(name, "slurmguard") || sg_starts_with(name, "libslurmguard"))
+    if (sg_is_own_package(name))
         return false;
     SG_EACH (glob, globs)
         if (fnmatch(sg_text(guard, "%.*s", (int)strcspn(*glob, ":"), *glob), name, 0) == 0)

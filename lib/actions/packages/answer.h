@@ -1,12 +1,13 @@
 /* What the program LIBEXEC_DIR/packages prints. */
 #pragma once
 
-#include "base/names.h"
+#include "state/requests.h"
 
 /* Its exit statuses besides 0. With each of these it has changed nothing. */
 enum {
     SG_PACKAGES_NOTHING = 10,
     SG_PACKAGES_REFUSED = 11,
+    SG_PACKAGES_UNKNOWN = 12,
     SG_PACKAGES_NOT_NOW = 75,
 };
 
@@ -51,8 +52,9 @@ struct sg_packages_answer {
     struct sg_names kept_back; /* for each group whose update is left out, a sentence on why */
     struct SG_LIST_OF(struct sg_update_fault) faults;
     struct sg_package_database database; /* as a download found it */
-    bool needs_reboot;                   /* the changes of a download do */
-    bool has_more;                       /* an installation may have left an update */
+    struct sg_upgrade upgrade; /* as it is meant, or what an installation has left of it */
+    bool needs_reboot;         /* the changes of a download do */
+    bool has_more;             /* an installation may have left an update */
 };
 
 /* Reads the output of the program. */
@@ -64,6 +66,7 @@ struct sg_packages_answer sg_load_packages(struct slurmguard *guard, const char 
 struct sg_names sg_grouped_packages(struct slurmguard *guard,
                                     const struct sg_packages_answer *answer);
 
+bool sg_is_own_package(const char *name);
 /* A glob covers every architecture, and none of slurmguard's own packages. */
 bool sg_is_guarded_package(struct slurmguard *guard, const struct sg_names *globs,
                            const char *name);

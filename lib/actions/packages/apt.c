@@ -64,6 +64,17 @@ static void take_line(struct slurmguard *guard, const char *const *word, struct 
     SG_ADD(guard, &plan->changes, (&(struct sg_package_change){word[0], word[1], word[3]}));
 }
 
+/* apt writes a space as %20. */
+static bool was_typed(struct slurmguard *guard, const char *configuration, const char *name)
+{
+    const char *line = strstr(configuration, "\nCommandLine::AsString=");
+
+    line = line ? sg_text(guard, "%.*s%%20", (int)strcspn(line + 1, "\n"), line + 1) : "";
+    return strstr(line, sg_text(guard, "%%20%s%%20", name)) ||
+           strstr(line, sg_text(guard, "%%20%s=", name)) ||
+           strstr(line, sg_text(guard, "%%20%s/", name));
+}
+
 bool sg_apt_plan_read(struct slurmguard *guard, const char *text, const struct sg_names *globs,
                       struct sg_apt_plan *plan, struct sg_error *error)
 {
@@ -85,6 +96,13 @@ bool sg_apt_plan_read(struct slurmguard *guard, const char *text, const struct s
             return sg_fail(error, "cannot read this line of apt's: %s", *line);
         if (sg_is_guarded_package(guard, globs, words.at[0]))
             take_line(guard, words.at, plan);
+
+        const char *name = words.at[0], *version = words.at[3];
+
+        if (!sg_equal(words.at[2], "=") && !sg_is_own_package(name) &&
+            (is_listed(plan, name) || sg_equal(version, SG_NO_VERSION) ||
+             was_typed(guard, text, name)))
+            sg_names_add(guard, &plan->versions, sg_text(guard, "%s=%s", name, version));
     }
     return sg_pool_is_whole(guard, error);
 }

@@ -19,6 +19,8 @@ struct sg_apt_plan {
     bool is_forced;   /* by -o SG_APT_OPTION=no */
     bool has_upgrade; /* among the changes */
     struct SG_LIST_OF(struct sg_package_change) changes;
+    /* "NAME=VERSION" for those changes, for the packages that were typed, and for all removals. */
+    struct sg_names versions;
 };
 
 /*

@@ -150,7 +150,10 @@ const char *sg_name_upgraded(struct slurmguard *guard, const struct sg_names *ch
     return names;
 }
 
-bool sg_installation_left_more(struct slurmguard *guard)
+bool sg_installation_left_more(struct slurmguard *guard, struct sg_upgrade *left)
 {
-    return sg_load_packages(guard, INSTALLED).has_more;
+    struct sg_packages_answer installation = sg_load_packages(guard, INSTALLED);
+
+    *left = installation.upgrade;
+    return installation.has_more;
 }

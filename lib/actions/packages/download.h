@@ -38,4 +38,4 @@ struct sg_names sg_installed_changes(struct slurmguard *guard);
 /* For a sentence: ": NAME NAME" with those of `changes` that were not removed, or "". */
 const char *sg_name_upgraded(struct slurmguard *guard, const struct sg_names *changes);
 /* Whether it has left an update that was refused, or may have left a newer one. */
-bool sg_installation_left_more(struct slurmguard *guard);
+bool sg_installation_left_more(struct slurmguard *guard, struct sg_upgrade *left);

@@ -10,7 +10,7 @@
 static bool expects(struct slurmguard *guard, const struct sg_request *request)
 {
     return sg_kind_of(request->name) != SG_PACKAGES ||
-           (sg_guards_packages(sg_settings(guard)) && !sg_download_was_refused());
+           (sg_may_upgrade(guard, sg_settings(guard)) && !sg_download_was_refused());
 }
 
 /* A new kernel may need the new driver. But a node that has failed does not wait for an upgrade. */

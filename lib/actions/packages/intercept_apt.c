@@ -6,6 +6,7 @@
 
 #include "actions/packages/apt.h"
 #include "actions/packages/packages.h"
+#include "actions/packages/request.h"
 #include "runner/announce.h"
 #include "runner/wake.h"
 #include "slurm/controller.h"
@@ -79,19 +80,20 @@ static void look_for_work(struct slurmguard *guard, struct sg_report *work)
     free(steps.at);
 }
 
-static void request_upgrade(struct slurmguard *guard)
+static void request_upgrade(struct slurmguard *guard, const struct sg_apt_plan *plan)
 {
+    struct sg_upgrade upgrade = {.versions = plan->versions};
     struct sg_error error;
 
-    if (!sg_request_file(guard, SG_PACKAGES_NAME, true, "an apt command that was stopped",
-                         &error)) {
+    if (!sg_upgrade_file(guard, &upgrade, "an apt command that was stopped", &error)) {
         sg_tell(guard, LOG_ERR, "upgrade of packages not requested: %s", error.text);
         return;
     }
     sg_confirm_request(guard, SG_PACKAGES_NAME, "upgrade of packages");
-    sg_tell(guard, LOG_WARNING,
-            "upgrade of packages requested: the guarded packages get the versions that automatic "
-            "updates allow, once the node is idle; see: slurmguard status");
+    sg_tell(
+        guard, LOG_WARNING,
+        "upgrade of packages requested: once the node is idle, it gets %s; see: slurmguard status",
+        sg_name_versions(guard, &plan->versions));
 }
 
 static enum slurmguard_result stop_apt(struct slurmguard *guard, const struct sg_apt_plan *plan,
@@ -111,7 +113,7 @@ static enum slurmguard_result stop_apt(struct slurmguard *guard, const struct sg
         return sg_end_call(guard, SLURMGUARD_OK, "%s", "");
     }
     if (plan->has_upgrade)
-        request_upgrade(guard);
+        request_upgrade(guard, plan);
     sg_record(guard, SG_EVENT_INTERCEPTED, SG_PACKAGES_NAME,
               sg_text(guard, "apt is stopped: %s; it would change%s", work, names));
     sg_tell(guard, LOG_WARNING, "apt is stopped before dpkg starts, because the node has work: %s",

@@ -1,11 +1,14 @@
 #include "actions/packages/packages.h"
 
+#include <inttypes.h>
+
 #include "base/file.h"
 #include "base/proc.h"
 #include "runner/actions.h"
 #include "slurm/role.h"
 #include "systemd/daemons.h"
 #include "systemd/guarded.h"
+#include "systemd/our_units.h"
 #include "systemd/transient.h"
 #include "systemd/unit.h"
 
@@ -23,6 +26,13 @@ static bool wants_system_groups(const struct sg_settings *settings)
 bool sg_guards_packages(const struct sg_settings *settings)
 {
     return wants_system_groups(settings) || settings->maintenance.packages.count;
+}
+
+bool sg_may_upgrade(struct slurmguard *guard, const struct sg_settings *settings)
+{
+    struct sg_upgrade upgrade = sg_requested_upgrade(guard);
+
+    return sg_guards_packages(settings) || sg_asks_for_more(&upgrade);
 }
 
 /* ExecStart= may name a program such as taskset, which has since become the daemon. */
@@ -85,6 +95,22 @@ static struct call begin_call(struct slurmguard *guard, const char *verb,
     return call;
 }
 
+/* Likewise, with what an administrator has asked for. */
+static struct call begin_upgrade(struct slurmguard *guard, const char *verb,
+                                 const struct sg_settings *settings, struct sg_upgrade upgrade)
+{
+    struct call call = begin_call(guard, verb, settings);
+
+    /* Its groups stay whole even if they are not guarded. */
+    if (!sg_guards_packages(settings))
+        add_programs(guard, settings, &call.words);
+    SG_EACH (version, &upgrade.versions)
+        sg_names_add(guard, &call.words, sg_text(guard, "--version=%s", *version));
+    if (upgrade.all_since)
+        sg_names_add(guard, &call.words, sg_text(guard, "--all=%" PRIu64, upgrade.all_since));
+    return call;
+}
+
 static struct sg_command as_command(struct slurmguard *guard, const struct call *call)
 {
     static const char *const environment[] = {SG_SAFE_PATH, NULL};
@@ -105,7 +131,7 @@ static void tell_of_reboot(struct slurmguard *guard, struct call *call)
 struct sg_command sg_download_command(struct slurmguard *guard, const struct sg_settings *settings,
                                       bool keep)
 {
-    struct call call = begin_call(guard, "download", settings);
+    struct call call = begin_upgrade(guard, "download", settings, sg_requested_upgrade(guard));
 
     if (keep)
         sg_names_add(guard, &call.words, "--keep");
@@ -116,7 +142,7 @@ struct sg_command sg_download_command(struct slurmguard *guard, const struct sg_
 struct sg_command sg_install_command(struct slurmguard *guard, const struct sg_settings *settings,
                                      bool needs_reboot)
 {
-    struct call call = begin_call(guard, "install", settings);
+    struct call call = begin_upgrade(guard, "install", settings, sg_requested_upgrade(guard));
 
     if (needs_reboot)
         tell_of_reboot(guard, &call);
@@ -149,8 +175,11 @@ bool sg_exclude_packages(struct slurmguard *guard, const struct sg_settings *set
                          bool is_sandboxed, struct sg_error *error)
 {
     struct call call = begin_call(guard, "exclude", settings);
+    struct sg_upgrade upgrade = sg_requested_upgrade(guard);
 
     sg_names_add(guard, &call.words, "--refresh=" COMMAND_FILE);
+    if (sg_asks_for_more(&upgrade) && sg_is_enabled())
+        sg_names_add(guard, &call.words, "--requested");
     /* Neither a mistake in the settings nor a stopped slurmd takes protection away. */
     if (call.may_miss_some)
         sg_names_add(guard, &call.words, "--keep");
@@ -163,13 +192,25 @@ bool sg_exclude_packages(struct slurmguard *guard, const struct sg_settings *set
 struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
                                           const struct sg_settings *settings)
 {
-    if (!sg_guards_packages(settings))
+    if (!sg_may_upgrade(guard, settings))
         return (struct sg_packages_answer){.status = SG_PACKAGES_NOTHING,
                                            .line = "none is guarded"};
 
-    struct call call = begin_call(guard, "check", settings);
+    struct call call = begin_upgrade(guard, "check", settings, sg_requested_upgrade(guard));
 
     tell_of_reboot(guard, &call);
+    return ask(guard, true, &call);
+}
+
+struct sg_packages_answer sg_resolve_versions(struct slurmguard *guard,
+                                              const struct sg_settings *settings,
+                                              const struct sg_names *versions)
+{
+    struct call call =
+        begin_upgrade(guard, "resolve", settings, (struct sg_upgrade){.versions = *versions});
+
+    /* They may wait for one. */
+    sg_names_add(guard, &call.words, "--reboots");
     return ask(guard, true, &call);
 }
 

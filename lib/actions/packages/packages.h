@@ -8,6 +8,9 @@
 /* Whether the settings guard any. The program may yet find that none of them is installed. */
 bool sg_guards_packages(const struct sg_settings *settings);
 
+/* Whether they do, or an administrator has asked for packages. */
+bool sg_may_upgrade(struct slurmguard *guard, const struct sg_settings *settings);
+
 /* With `keep`, it stays with the update that it has for as long as that can be installed. */
 struct sg_command sg_download_command(struct slurmguard *guard, const struct sg_settings *settings,
                                       bool keep);
@@ -25,6 +28,11 @@ bool sg_exclude_packages(struct slurmguard *guard, const struct sg_settings *set
 /* What an upgrade would do now. It needs root, uses no network and changes nothing. */
 struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
                                           const struct sg_settings *settings);
+
+/* The whole versions that NAME or NAME=VERSION mean, and whether they could be installed. */
+struct sg_packages_answer sg_resolve_versions(struct slurmguard *guard,
+                                              const struct sg_settings *settings,
+                                              const struct sg_names *versions);
 
 /*
  * Why automatic updates do not reach this node, such as "apt-daily.timer is off". It is "" if they

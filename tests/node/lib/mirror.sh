@@ -57,7 +57,7 @@ offer_deb() {
     rm -r "$tree"
 }
 
-refresh_apt() {
+publish_debs() {
     local origin
     for origin in security extras; do
         (
@@ -69,6 +69,10 @@ refresh_apt() {
     done
     # Else a change within the same second would pass for none.
     find /var/lib/apt/lists -type f -delete
+}
+
+refresh_apt() {
+    publish_debs
     apt-get -qq update
 }
 

@@ -40,9 +40,14 @@ scenario_a_typed_upgrade_waits_for_the_job() {
     expect nothing_is_pending
 
     for name in editor driver-new; do offer_deb security $name 2; done
+    # As from a vendor's repository, which unattended-upgrades leaves alone.
     offer_driver 3
-    expect_stopped upgrade
+    mv "$MIRROR"/{security,extras}/driver_3_all.deb
+    offer_deb extras driver 4
+    refresh_apt
+    expect_stopped install driver=3
     expect_output 'driver 2 -> 3'
+    expect_output 'once the node is idle, it gets driver=3;'
     expect_output "job $job is running"
     expect_equal "$(deb_versions driver editor)" '2 1'
     expect_match "$(guard_status '.pending[] | .action + " " + .origin')" '^packages an apt command'
@@ -55,6 +60,7 @@ scenario_a_typed_upgrade_waits_for_the_job() {
     wait_until driver_is 3
     wait_until nothing_is_pending
     expect driver_came_behind_the_fence
+    expect_node_takes_jobs
 }
 
 scenario_apt_works_on_an_idle_node_and_whenever_slurmguard_does_not() {

@@ -252,7 +252,7 @@ offer_rpm() {
 }
 
 # Only what has an advisory counts as a security update.
-refresh_dnf() {
+publish_rpms() {
     local file
     {
         echo '<updates>'
@@ -265,8 +265,9 @@ refresh_dnf() {
     createrepo_c --quiet "$MIRROR"/security
     createrepo_c --quiet "$MIRROR"/extras
     modifyrepo_c /tmp/updateinfo.xml "$MIRROR"/security/repodata
-    dnf --quiet --refresh makecache
 }
+
+refresh_dnf() { publish_rpms && dnf --quiet --refresh makecache; }
 
 rpm_versions() { rpm --query --queryformat '%{VERSION}\n' "$@" | paste -sd' '; }
 
@@ -359,6 +360,33 @@ scenario_doctor_has_a_remedy_for_what_dnf_automatic_would_install_under_jobs() {
     # The site's own entry is a hold.
     sed -i 's/slurm-ohp\[c\]/slurm-ohpc/' /etc/dnf/automatic.conf
     expect_answer 0 nvidia-driver-libs check --system --program=/usr/sbin/slurmd
+}
+
+scenario_dnf_installs_the_versions_that_are_named() {
+    needs packages=dnf,dnf-plugins-core,createrepo-c,rpm
+    use_dnf_mirror
+    sed -i 's/^upgrade_type.*/upgrade_type = security/' /etc/dnf/automatic.conf
+    for name in {lib,}nvidia-driver; do
+        for version in 570.1 570.2 570.10; do offer_rpm extras $name $version; done
+    done
+    offer_rpm security editor 1
+    refresh_dnf
+    dnf --quiet --assumeyes install {lib,}nvidia-driver-570.1 editor
+
+    expect_answer 12 'dnf knows no package nvidia; .*' resolve --version=nvidia
+    expect_answer 12 'dnf offers nvidia-driver as 570.10-1 570.2-1 570.1-1, and not as 570; .*' \
+        resolve --version=nvidia-driver=570
+    expect_status 0 packages resolve --version=nvidia-driver
+    expect_output $'^version\tnvidia-driver=570.10-1$'
+    for verb in download install; do
+        expect_answer 0 'libnvidia-driver nvidia-driver' $verb --version=nvidia-driver=570.2-1
+    done
+    expect_equal "$(rpm_versions {lib,}nvidia-driver)" '570.2 570.2'
+
+    offer_rpm security editor 2
+    publish_rpms
+    for verb in download install; do expect_answer 0 editor $verb --all=1; done
+    expect_equal "$(rpm_versions editor nvidia-driver)" '2 570.2'
 }
 
 scenario_dnf_installs_only_what_dnf_automatic_would_have() {
