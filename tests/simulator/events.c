@@ -226,6 +226,15 @@ static const struct event {
     {"a failure is cancelled", cancel_a_failure, 2, WITH_MAINTENANCE},
 };
 
+/* Mostly the first, so that events meet. */
+static struct node *choose_node(void)
+{
+    bool is_any = dice(2);
+    unsigned index = dice(world.node_count);
+
+    return &world.nodes[is_any ? index : 0];
+}
+
 void live_through_events(void)
 {
     bool is_possible[SG_COUNT(events)], has_maintenance = dice(2);
@@ -240,8 +249,7 @@ void live_through_events(void)
     world.chance = current;
     while (world.events_left) {
         /* One of slurmguard's calls may have woken us, to meet it on its node. */
-        struct node *node =
-            current->argument ? current->argument : &world.nodes[dice(2) * dice(world.node_count)];
+        struct node *node = current->argument ? current->argument : choose_node();
         const struct event *event;
 
         do

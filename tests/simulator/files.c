@@ -280,7 +280,7 @@ static int create(const char *path, mode_t mode)
 static bool is_installed(const char *path)
 {
     static const char *const places[] = {
-        LIBEXEC_DIR "/",         "/usr/sbin/",
+        (LIBEXEC_DIR "/"),       "/usr/sbin/",
         "/usr/lib/slurm/",       "/site/",
         "/etc/slurm/slurm.conf", "/etc/systemd/system/multi-user.target.wants/"};
 

@@ -16,13 +16,17 @@ bool has_job(const struct node *node, unsigned phases)
 /* As the plugin does. */
 static void record_step(struct node *node, const struct job *job)
 {
-    struct sg_record record = {SG_RECORD_MAGIC, SG_RECORD_FORMAT, .job_id = job->id,
-                               .started = (int64_t)(world.now / SG_SEC)};
+    struct sg_record record;
     struct file *table = find_file(node, TABLE);
     size_t place = (size_t)(job - node->jobs);
 
     if (!table)
         table = put_file(node, TABLE, S_IFREG | 0600, "");
+    memset(&record, 0, sizeof(record));
+    record.magic = SG_RECORD_MAGIC;
+    record.format = SG_RECORD_FORMAT;
+    record.job_id = job->id;
+    record.started = (int64_t)(world.now / SG_SEC);
     record.checksum = sg_record_checksum(&record);
     write_at(table, place * sizeof(record), &record, sizeof(record));
     table->writers[place] = job->pid;
