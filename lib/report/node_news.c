@@ -78,7 +78,8 @@ struct sg_node_news sg_news_of_pending(struct slurmguard *guard,
             news.comment.since = pending->since;
         if (reason && news.is_passing) {
             news.comment.detail = reason;
-            news.is_passing = false;
+            /* Each scan repeats the download, which must not hide what the node waits for. */
+            news.is_passing = obstacle == SG_DOWNLOAD;
         }
     }
     return news;

@@ -113,7 +113,7 @@ static void update_comment(struct slurmguard *guard, const struct sg_node_news *
     sent = (struct sent){
         .state = comment->state,
         .reason = comment->detail,
-        .reasons = comment->state == sent.state
+        .reasons = comment->state == sent.state && !news->is_passing
                        ? sent.reasons + !sg_equal(comment->detail, sent.reason)
                        : 1,
         .next_at = sg_now() + (is_sent ? RECHECK : RETRY),

@@ -44,8 +44,8 @@ static enum sg_readiness try_effect(struct sg_run *run, struct sg_action *action
     enum sg_readiness readiness = type->inspect(run, action, target, wait);
 
     SG_EACH_FEATURE (feature, claim)
-        if (readiness == SG_READY && !(*feature)->claim(run, action, wait))
-            return SG_PUT_OFF;
+        if (readiness == SG_READY)
+            readiness = (*feature)->claim(run, action, wait);
     if (readiness == SG_READY)
         readiness = sg_pass_gate(run, action, wait);
     if (readiness != SG_READY && readiness != SG_HARMLESS)

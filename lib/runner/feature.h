@@ -44,7 +44,8 @@ struct sg_feature {
     sg_list_rule *admits_fence, *admits_gap;
 
     /* Behind the fence: takes what the action needs before its effect. */
-    bool (*claim)(struct sg_run *run, const struct sg_action *action, struct sg_wait *wait);
+    enum sg_readiness (*claim)(struct sg_run *run, const struct sg_action *action,
+                               struct sg_wait *wait);
 
     /* Whether max_concurrent does not apply to it. */
     bool (*needs_no_slot)(struct sg_run *run, const struct sg_entry *entry);
@@ -74,6 +75,8 @@ struct sg_feature {
     /* Asks the controller, and renews what `allows` goes by. */
     void (*refresh)(struct slurmguard *guard);
     void (*add_to_status)(struct slurmguard *guard, struct slurmguard_status *status);
+    void (*add_to_fleet)(struct slurmguard *guard, const struct sg_reservations *list,
+                         struct slurmguard_fleet *fleet);
     void (*check)(struct sg_checkup *checkup);
 
     /* Puts into force the settings that take more than being read. */

@@ -2,7 +2,7 @@
 #include "rollout/fleet/fleet.h"
 #include "config/moment.h"
 #include "rollout/holds/holds.h"
-#include "rollout/trials/verdicts.h"
+#include "runner/feature.h"
 #include "slurm/slurmd.h"
 
 static enum sg_answer survey(struct slurmguard *guard, const struct sg_selection *selection,
@@ -26,7 +26,8 @@ static enum sg_answer survey(struct slurmguard *guard, const struct sg_selection
         answer = sg_show_nodes(guard, &cluster, &list, fleet, &nodes, error);
     if (answer == SG_ANSWER_DONE)
         answer = sg_show_holds(guard, &list, nodes, fleet, error);
-    sg_show_trials(guard, &list, fleet);
+    SG_EACH_FEATURE (feature, add_to_fleet)
+        (*feature)->add_to_fleet(guard, &list, fleet);
     return answer;
 }
 

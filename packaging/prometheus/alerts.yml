@@ -11,6 +11,15 @@ groups:
         annotations:
           summary: "{{ $labels.unit }} on {{ $labels.instance }} has failed; run slurmguard status"
 
+      - alert: SlurmguardTrialFailed
+        # One alert for the cluster. The node of the trial has the one above.
+        expr: count by (unit) (slurmguard_waiting{waits_for="failed-trial"} == 1) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "An update ({{ $labels.unit }}) has not passed its trial, and nodes stay without it; run slurmguard fleet"
+
       - alert: SlurmguardRestartBlocked
         # "without" keeps the alert's age when one fault gives way to another.
         expr: >-

@@ -162,7 +162,11 @@ static void publish_an_update(struct node *node)
 {
     if (!world.has_packages)
         return;
-    trace(NULL, "the mirror has version %u", ++world.offered);
+    if (dice(3))
+        trace(NULL, "the mirror has version %u", ++world.offered);
+    else
+        trace(NULL, "the mirror has version %u of the tools", ++world.offered_tools);
+    node->tools.is_there = true;
     EACH_NODE(one)
     start_scan(one);
 }

@@ -3,18 +3,29 @@
 
 /* The controller needs this time to save a fence. */
 #define SAVE_TIME (6 * SG_SEC)
-/* After this, another node may take over the trial of one that is silent. */
-#define TRIAL_PATIENCE (30 * SG_MINUTE)
 
 /* The node that took each version, or each task, first. */
 static struct trial {
     const struct node *node;
     sg_usec began_at, succeeded_at;
-} trials[2][1024];
+    bool has_failed;
+} trials[3][1024];
 
-static struct trial *trial_of(unsigned kind, unsigned update)
+struct trials {
+    struct trial *at[2];
+};
+
+/* Those of the maintenance that the node has last begun. */
+static struct trials *trials_of(const struct node *node, unsigned kind)
 {
-    return &trials[kind == PACKAGES][update % SG_COUNT(*trials)];
+    static struct trials begun[8][MAINTENANCE_COUNT];
+
+    return &begun[(size_t)(node - world.nodes) % SG_COUNT(begun)][kind];
+}
+
+static struct trial *trial_of(unsigned row, unsigned update)
+{
+    return &trials[row][update % SG_COUNT(*trials)];
 }
 
 struct maintenance *maintenance_named(struct node *node, const char *name)
@@ -25,19 +36,41 @@ struct maintenance *maintenance_named(struct node *node, const char *name)
     return NULL;
 }
 
+/* Whether the controller has lost the marker, and the trial's node may not have put it back. */
+static bool may_be_forgotten(const struct trial *trial)
+{
+    const struct node *first = trial->node;
+
+    return world.reservations_lost_at + SG_MINUTE > trial->began_at &&
+           (!first->boot_finished_at || world.kills_at_effects ||
+            sg_max(sg_max(first->fault_struck_at, first->commanded_at), first->booted_at) >=
+                trial->began_at);
+}
+
 static void check_trial(const struct node *node, struct trial *trial)
 {
-    if (!trial->node || trial->node == node) {
-        *trial = (struct trial){node, world.now, 0};
-        return;
-    }
-    /* The controller that has lost a trial's marker is the only one who knew of it. */
-    if (world.reservations_lost_at + SG_MINUTE > trial->began_at ||
-        world.now > trial->began_at + TRIAL_PATIENCE)
+    if (!trial->node || (trial->node == node && !trial->succeeded_at))
+        *trial = (struct trial){node, world.now, 0, trial->has_failed};
+    if (trial->node == node || may_be_forgotten(trial))
         return;
     count_if(true, "cluster", "a node follows a trial");
     promise(trial->succeeded_at && world.now + SG_SEC >= trial->succeeded_at + world.soak,
             "took an update before it had passed its trial");
+    promise(!trial->has_failed, "took an update that had failed its trial");
+}
+
+static void check_trials(const struct node *node, unsigned kind, unsigned update)
+{
+    struct trials begun = {{kind < PACKAGES ? trial_of(0, update) : NULL}};
+
+    if (kind == PACKAGES && node->planned & DRIVER && node->downloaded > node->installed)
+        begun.at[0] = trial_of(DRIVER, node->downloaded);
+    if (kind == PACKAGES && node->planned & TOOLS && node->tools.downloaded > node->tools.installed)
+        begun.at[1] = trial_of(TOOLS, node->tools.downloaded);
+    *trials_of(node, kind) = begun;
+    EACH (trial, begun.at)
+        if (*trial)
+            check_trial(node, *trial);
 }
 
 static void check_task(struct node *node, struct maintenance *task, unsigned number)
@@ -80,14 +113,14 @@ void begin_maintenance(struct node *node, unsigned kind, unsigned update)
     } else if (kind == PACKAGES) {
         promise(world.has_packages, "upgraded packages unasked");
         promise(!maintenance->has_failed, "repeated an upgrade of packages that had failed");
-        promise(update, "closed the node for a download");
+        promise(node->planned, "closed the node for a download");
     } else {
         check_task(node, maintenance, update);
     }
     if (kind != REBOOT)
         check_slurmd_start(node);
-    if (world.has_trials && kind != REBOOT && (kind != PACKAGES || update > node->installed))
-        check_trial(node, trial_of(kind, update));
+    if (world.has_trials)
+        check_trials(node, kind, update);
     EACH (other, node->maintenance) {
         promise(!other->is_under_way, "began maintenance during other maintenance");
         promise(!other->has_failed || other == maintenance, "began maintenance after a failure");
@@ -140,26 +173,27 @@ void end_maintenance(struct node *node, unsigned kind, const char *cause)
     node->is_unverified = world.has_verify_program;
     if (cause)
         node->failed_at = world.now;
+    EACH (trial, trials_of(node, kind)->at)
+        if (cause && *trial && (*trial)->node == node && !(*trial)->succeeded_at)
+            (*trial)->has_failed = true;
     accept_if_cancelled(node);
 }
 
 void note_no_change(struct node *node, unsigned kind, bool was_unverified)
 {
-    struct trial *trial = trial_of(kind, node->maintenance[kind].begun);
-
     node->maintenance[kind].is_unchecked = false;
     node->is_unverified = was_unverified;
-    if (trial->node == node && !trial->succeeded_at)
-        trial->node = NULL;
+    EACH (trial, trials_of(node, kind)->at)
+        if (*trial && (*trial)->node == node && !(*trial)->succeeded_at)
+            (*trial)->node = NULL;
 }
 
 /* The reboot and the restarts that are needed now are owed. */
 void note_success(struct node *node, unsigned kind)
 {
-    struct trial *trial = trial_of(kind, node->maintenance[kind].begun);
-
-    if (trial->node == node)
-        trial->succeeded_at = world.now;
+    EACH (trial, trials_of(node, kind)->at)
+        if (*trial && (*trial)->node == node && !(*trial)->succeeded_at)
+            (*trial)->succeeded_at = world.now;
     node->maintenance[kind].successes++;
     node->owes_reboot |= node->maintenance[REBOOT].owed ||
                          (world.reboots_if_needed && node->reboot_need && !world.stays_in_need);
@@ -304,7 +338,8 @@ static void check_trial_failed(const struct node *node, const struct maintenance
     sg_usec since = sg_min(maintenance->began_at, node->closed_at);
     bool has_cause = was_unwell(node, since) || node->failed_at >= since ||
                      sg_max(node->booted_at, node->commanded_at) >= since ||
-                     world.reservations_lost_at >= since || strstr(world.config, "soak_check");
+                     world.reservations_lost_at >= since || strstr(world.config, "soak_check") ||
+                     is_drained(node) || node->undrained_at >= since;
 
     EACH (service, node->services)
         has_cause |= sg_max(service->unwell_at, service->administered_at) >= since;

@@ -132,33 +132,88 @@ static int task(struct node *node, const char *const *argv)
     return status;
 }
 
-static const char *change_to(const struct node *node, unsigned version)
+/* Those of DRIVER and TOOLS that have an update, and that `argv` does not bar. */
+static unsigned plan_upgrade(const struct node *node, unsigned driver, unsigned tools,
+                             const char *const *argv)
 {
-    return text_of("change\tdriver\t%u\t%u\n", node->installed, version);
+    unsigned plan = (driver > node->installed ? DRIVER : 0) |
+                    (node->tools.is_there && tools > node->tools.installed ? TOOLS : 0);
+
+    for (; argv && *argv; argv++) {
+        if (sg_equal(*argv, "--bar=driver") || sg_equal(*argv, text_of("--bar=driver=%u", driver)))
+            plan &= ~(unsigned)DRIVER;
+        if (sg_equal(*argv, "--bar=tools") || sg_equal(*argv, text_of("--bar=tools=%u", tools)))
+            plan &= ~(unsigned)TOOLS;
+    }
+    return plan;
+}
+
+static const char *list_versions(const struct node *node, const char *kind, unsigned plan)
+{
+    unsigned driver = node->downloaded, tools = node->tools.downloaded;
+
+    return text_of("%s%s",
+                   plan & DRIVER ? text_of("%s\tdriver=%u\tdriver=%u\n", kind, driver, driver) : "",
+                   plan & TOOLS ? text_of("%s\ttools=%u\ttools=%u\n", kind, tools, tools) : "");
 }
 
 static int install(struct node *node)
 {
-    unsigned version = node->downloaded;
+    unsigned offered = plan_upgrade(node, node->downloaded, node->tools.downloaded, NULL);
+    unsigned plan = node->planned & offered;
     bool was_unverified = node->is_unverified;
 
-    if (version <= node->installed || strikes(node, DPKG_BUSY, EVERYTHING)) {
+    if (!plan || strikes(node, DPKG_BUSY, EVERYTHING)) {
         end_maintenance(node, PACKAGES, NULL);
         note_no_change(node, PACKAGES, was_unverified);
-        return version <= node->installed ? NOTHING : NOT_NOW;
+        return plan ? NOT_NOW : NOTHING;
     }
     int status = do_maintenance(node, PACKAGES);
 
-    put_file(node, CACHE "/installed", S_IFREG | 0600, status ? "" : change_to(node, version));
+    put_file(node, CACHE "/installed", S_IFREG | 0600,
+             status ? ""
+                    : text_of("change\t%s\t0\t1\n%s", plan & DRIVER ? "driver" : "tools",
+                              plan == offered ? "" : "more\tbarred\n"));
     if (status)
         return status;
-    node->installed = version;
+    if (plan & DRIVER)
+        node->installed = node->downloaded;
+    if (plan & TOOLS)
+        node->tools.installed = node->tools.downloaded;
+    remove_file(node, CACHE "/update/changes");
     if (dice(2))
         leave_units_stale(node);
     if (dice(2))
         node->reboot_need = ++world.kernels;
     note_success(node, PACKAGES);
     return 0;
+}
+
+/* In the order of the real program: what it has before what is new, and bars before none. */
+static void download(struct node *node, const char *const *argv)
+{
+    unsigned *driver = &node->downloaded, *tools = &node->tools.downloaded;
+    bool keeps = false;
+
+    for (const char *const *word = argv; *word; word++) {
+        keeps |= sg_equal(*word, "--keep");
+        if (sg_starts_with(*word, "--bar="))
+            print(text_of("bar\t%s\n", *word + strlen("--bar=")));
+    }
+    if (!keeps || (!plan_upgrade(node, *driver, *tools, argv) &&
+                   (plan_upgrade(node, world.offered, world.offered_tools, argv) ||
+                    !plan_upgrade(node, *driver, *tools, NULL)))) {
+        *driver = world.offered;
+        *tools = world.offered_tools;
+    }
+
+    unsigned offered = plan_upgrade(node, *driver, *tools, NULL);
+    unsigned unbarred = plan_upgrade(node, *driver, *tools, argv);
+
+    node->planned = unbarred ? unbarred : offered;
+    put_file(node, CACHE "/update/changes", S_IFREG | 0600,
+             text_of("%s%s", list_versions(node, "planned", node->planned),
+                     list_versions(node, "offered", offered)));
 }
 
 static int packages(struct node *node, const char *const *argv)
@@ -170,22 +225,21 @@ static int packages(struct node *node, const char *const *argv)
     if (!downloads && !sg_equal(argv[1], "check"))
         return 0;
     work_for(downloads ? SG_MSEC << dice(14) : 50 * SG_MSEC);
-    bool keeps = downloads && sg_equal(argv[2], "--keep") && node->downloaded > node->installed;
     bool is_refused = strikes(node, MIRROR_DOWN, EVERYTHING);
 
-    if (!is_refused && node->installed == world.offered)
+    if (!is_refused && !plan_upgrade(node, world.offered, world.offered_tools, NULL))
         return say(NOTHING, "none has an update\n");
     node->seen_unfinished_at = world.now;
     if (is_refused)
         return say(NOT_NOW, "the mirror is down\n");
-    const char *change = change_to(node, keeps ? node->downloaded : world.offered);
+    if (downloads)
+        download(node, argv);
+    return say(0, "change\tdriver\t0\t1\ndriver\n");
+}
 
-    if (downloads && !keeps) {
-        node->downloaded = world.offered;
-        put_file(node, CACHE "/update/changes", S_IFREG | 0600, change);
-    }
-    print(change);
-    return say(0, "driver\n");
+static int check_driver(struct node *node, const char *const *argv)
+{
+    return node->installed == world.bad_driver;
 }
 
 static int reboot_needed(struct node *node, const char *const *argv)
@@ -253,6 +307,7 @@ static int dispatch(const char *const *argv)
         {"verify", verify},
         {"notify", notify},
         {"task", task},
+        {"check-driver", check_driver},
         {"false", fail},
         {"sh", shell},
     };

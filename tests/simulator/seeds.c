@@ -116,7 +116,7 @@ static void mend_services(struct node *node, bool needs_all)
 static void replace_update(struct node *node, unsigned kind)
 {
     if (kind == PACKAGES)
-        world.offered++;
+        world.offered++, world.offered_tools++;
     else if (kind == REBOOT)
         node->reboot_need = ++world.kernels;
     else
@@ -194,6 +194,7 @@ static bool is_patched(const struct node *node)
         if (is_running(service) && is_stale(service) && !world.stays_stale)
             return false;
     return node->installed == world.offered &&
+           (!node->tools.is_there || node->tools.installed == world.offered_tools) &&
            (!world.reboots_if_needed || !node->reboot_need || world.stays_in_need);
 }
 

@@ -271,6 +271,17 @@ enum outage {
     OUT_FOR_MAINTENANCE
 };
 
+/* The second guarded package, which only some nodes have. */
+struct tools {
+    bool is_there;
+    unsigned installed, downloaded;
+};
+
+enum {
+    DRIVER = 1,
+    TOOLS = 2
+};
+
 struct node {
     char name[8];
     bool is_up, watches_paths;
@@ -283,7 +294,9 @@ struct node {
     struct record record;
     unsigned faults[FAULT_COUNT];            /* a bit for each service or folder that it strikes */
     unsigned library, installed, downloaded; /* versions */
-    unsigned reboot_need;                    /* the kernel that waits, or 0 */
+    struct tools tools;
+    unsigned planned;     /* DRIVER and TOOLS, as the last download has them */
+    unsigned reboot_need; /* the kernel that waits, or 0 */
     bool is_slurmd_mute;
     sg_usec slurmd_serves_at;
     pid_t closing; /* slurmguard-boot.service, which slurmd waits for */
@@ -319,6 +332,8 @@ extern struct world {
     bool stays_stale;   /* whatever restarts a unit */
     bool stays_in_need; /* of a reboot, after one */
     unsigned offered;   /* the package's version on the mirror */
+    unsigned offered_tools;
+    unsigned bad_driver; /* the version that soak_check finds out, or 0 */
     unsigned kernels, tasks;
 
     /* What `config` says, for the promises. */

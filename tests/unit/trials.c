@@ -1,9 +1,10 @@
+/* Its inline functions have a parameter with the name of the harness's handle. */
+#include "rollout/trials/own.h"
+
 #include "harness.h"
 
 #include <string.h>
 #include <unistd.h>
-
-#include "rollout/trials/own.h"
 
 #define HOUR INT64_C(3600)
 #define SINCE 1772442000
@@ -20,42 +21,38 @@ TEST(each_state_of_a_trial_has_its_verdict)
     static const struct {
         enum sg_marker_state state;
         int64_t soak, after; /* hours */
-        bool has_check;
         enum sg_presence presence;
         enum sg_trial_verdict verdict;
     } cases[] = {
-        {SG_MARKED_BEGUN, 0, 2, false, SG_IS_UP, SG_UNDER_TRIAL},
-        {SG_MARKED_BEGUN, 0, 3, false, SG_IS_UP, SG_NODE_IS_LOST},
-        {SG_MARKED_BEGUN, 0, 999, false, SG_IS_GONE, SG_NODE_IS_LOST},
-        {SG_MARKED_FAILED, 0, 999, false, SG_IS_GONE, SG_HAS_FAILED},
-        {SG_MARKED_ACCEPTED, 10, 0, true, SG_IS_DOWN, SG_HAS_PASSED},
-        {SG_MARKED_PASSED, 10, 10, true, SG_IS_DOWN, SG_HAS_PASSED},
-        /* Its node has the last word, if it can speak. */
-        {SG_MARKED_SOAKING, 10, 9, false, SG_IS_GONE, SG_UNDER_TRIAL},
-        {SG_MARKED_SOAKING, 10, 12, false, SG_IS_UP, SG_UNDER_TRIAL},
-        {SG_MARKED_SOAKING, 10, 10, false, SG_IS_DOWN, SG_NODE_IS_LOST},
-        {SG_MARKED_SOAKING, 10, 999, true, SG_IS_DOWN, SG_NODE_IS_LOST},
-        {SG_MARKED_SOAKING, 10, 10, false, SG_IS_GONE, SG_HAS_PASSED},
-        {SG_MARKED_SOAKING, 10, 10, true, SG_IS_GONE, SG_NEEDS_TRIAL},
-        {SG_MARKED_SOAKING, 10, 13, false, SG_IS_UP, SG_HAS_PASSED},
-        {SG_MARKED_SOAKING, 10, 13, true, SG_IS_UP, SG_NEEDS_TRIAL},
+        {SG_MARKED_BEGUN, 0, 2, SG_IS_UP, SG_UNDER_TRIAL},
+        {SG_MARKED_BEGUN, 0, 3, SG_IS_UP, SG_NODE_IS_LOST},
+        {SG_MARKED_BEGUN, 0, 999, SG_IS_GONE, SG_NODE_IS_LOST},
+        {SG_MARKED_FAILED, 0, 999, SG_IS_GONE, SG_HAS_FAILED},
+        {SG_MARKED_ACCEPTED, 10, 0, SG_IS_DOWN, SG_HAS_PASSED},
+        {SG_MARKED_PASSED, 10, 10, SG_IS_DOWN, SG_HAS_PASSED},
+        {SG_MARKED_WITHDRAWN, 10, 0, SG_IS_UP, SG_NEEDS_TRIAL},
+        /* Silence passes nothing. */
+        {SG_MARKED_SOAKING, 10, 9, SG_IS_GONE, SG_UNDER_TRIAL},
+        {SG_MARKED_SOAKING, 10, 12, SG_IS_UP, SG_UNDER_TRIAL},
+        {SG_MARKED_SOAKING, 10, 10, SG_IS_DOWN, SG_NODE_IS_LOST},
+        {SG_MARKED_SOAKING, 10, 10, SG_IS_GONE, SG_NEEDS_TRIAL},
+        {SG_MARKED_SOAKING, 10, 13, SG_IS_UP, SG_NODE_IS_LOST},
         /* soak was changed on the node that waits. */
-        {SG_MARKED_SOAKING, 0, 0, false, SG_IS_UP, SG_HAS_PASSED},
-        {SG_MARKED_SOAKING, 0, 9, true, SG_IS_UP, SG_UNDER_TRIAL},
-        {SG_MARKED_PASSED, 20, 19, false, SG_IS_UP, SG_UNDER_TRIAL},
+        {SG_MARKED_SOAKING, 0, 9, SG_IS_UP, SG_UNDER_TRIAL},
+        {SG_MARKED_PASSED, 20, 19, SG_IS_UP, SG_UNDER_TRIAL},
         /* That of a later release. */
-        {SG_MARKED_UNKNOWN, 0, 999, false, SG_IS_GONE, SG_UNDER_TRIAL},
+        {SG_MARKED_UNKNOWN, 0, 999, SG_IS_GONE, SG_UNDER_TRIAL},
     };
 
     EACH (one, cases) {
         struct sg_marker marker = marker_in(one->state);
-        struct sg_trial_rules rules = {one->soak * HOUR, 2 * HOUR, one->has_check};
+        struct sg_trial_rules rules = {one->soak * HOUR, 2 * HOUR};
 
-        ck_assert_msg(sg_judge_trial(&marker, &rules, one->presence, SINCE + one->after * HOUR) ==
+        ck_assert_msg(sg_judge_trial(&marker, rules, one->presence, SINCE + one->after * HOUR) ==
                           one->verdict,
                       "case %td", one - cases);
     }
-    ck_assert_int_eq(sg_judge_trial(NULL, &(struct sg_trial_rules){0}, SG_IS_UP, SINCE),
+    ck_assert_int_eq(sg_judge_trial(NULL, (struct sg_trial_rules){0}, SG_IS_UP, SINCE),
                      SG_NEEDS_TRIAL);
 }
 
@@ -81,16 +78,49 @@ TEST(a_second_trial_of_an_update_hides_the_first)
     struct sg_marker all[] = {marker_in(SG_MARKED_SOAKING), marker_in(SG_MARKED_BEGUN),
                               marker_in(SG_MARKED_FAILED)};
 
-    all[0].key = sg_next_trial_key(guard, key, NULL);
-    all[1].key = sg_next_trial_key(guard, key, &all[0]);
+    all[0].key = key;
+    all[1].key = sg_next_trial_key(guard, &all[0]);
     all[2].key = key_of("a.task", "false");
     ck_assert_ptr_eq(sg_find_trial(&(struct sg_markers){3, all}, key), &all[1]);
     ck_assert_ptr_null(sg_find_trial(&(struct sg_markers){1, &all[2]}, key));
     ck_assert_str_eq(sg_name_in_key(guard, all[1].key), "a.task");
-    ck_assert_str_eq(sg_update_key(guard, all[1].key), key);
+    ck_assert_str_eq(sg_version_key(guard, all[1].key), key);
     /* Unless someone has accepted it meanwhile. */
     all[0].state = SG_MARKED_ACCEPTED;
     ck_assert_ptr_eq(sg_find_trial(&(struct sg_markers){3, all}, key), &all[0]);
+}
+
+TEST(a_marker_that_the_controller_had_lost_outranks_a_later_claim)
+{
+    struct sg_marker lost = {.key = "k.1", .nodes = "n1", .since = 1};
+    struct sg_marker claim = {.key = "k.1", .nodes = "n2", .since = 2, .state = SG_MARKED_BEGUN};
+
+    for (lost.state = SG_MARKED_BEGUN; lost.state <= SG_MARKED_ACCEPTED; lost.state++)
+        ck_assert(sg_outranks(&lost, &claim) && !sg_outranks(&claim, &lost));
+    lost.state = SG_MARKED_WITHDRAWN;
+    ck_assert(!sg_outranks(&lost, &claim) && sg_outranks(&claim, &lost));
+}
+
+TEST(the_files_and_keys_of_release_1_2_are_picked_up)
+{
+    struct sg_version versions[] = {{.words = sg_split(guard, "s=1 b-x=1 b=1", " ")},
+                                    {.words = sg_split(guard, "a=2 a=2", " ")}};
+
+    ck_assert_str_eq(sg_key_of_1_2(guard, &(struct sg_versions){2, versions}),
+                     key_of("packages", "a=2 b=1 b-x=1"));
+    write_text("state/trials",
+               "{\"format\":1,\"trials\":[{\"name\":\"packages\",\"key\":\"packages.01\","
+               "\"verdict\":\"passed\",\"since\":5,\"asked_at\":9}]}");
+    write_text("state/on-trial",
+               "{\"format\":1,\"trials\":[{\"name\":\"a.task\",\"key\":\"a.task.02\","
+               "\"marker_key\":\"a.task.02-7\",\"stage\":\"soaking\",\"since\":8}]}");
+
+    struct sg_known_trials known = sg_known_trials_load(guard);
+    struct sg_own_trials own = sg_own_trials_load(guard);
+    struct sg_markers markers = sg_own_markers(guard, &own);
+
+    ck_assert_int_eq(sg_find_trial(&known.markers, "packages.01")->state, SG_MARKED_PASSED);
+    ck_assert_int_eq(sg_find_trial(&markers, "a.task.02")->state, SG_MARKED_SOAKING);
 }
 
 TEST(a_cluster_asks_at_most_ten_times_a_second_and_a_small_one_soon)
@@ -125,7 +155,7 @@ static enum sg_trial_stage stage_after(const struct step *steps)
         struct sg_progress progress = {.phase = steps->phase,
                                        .plan = {steps->state == NO_ACTION ? 1 : 2, plan}};
 
-        ck_assert(sg_follow_trials(guard, &progress, NULL));
+        ck_assert(sg_follow_trials(&(struct sg_run){.guard = guard, .progress = progress}, NULL));
     }
     return sg_own_trials_load(guard).at[0].stage;
 }
@@ -152,6 +182,7 @@ TEST(the_soak_begins_only_when_all_behind_the_fence_has_gone_well)
 TEST(a_damaged_note_of_a_trial_does_not_keep_the_runner_starting)
 {
     write_text("state/on-trial", "{");
-    ck_assert(!sg_tend_trials(guard, NULL, &(struct sg_progress){0}, &(struct sg_wait){0}));
+    ck_assert(!sg_tend_trials(&(struct sg_run){.guard = guard, .settings = sg_settings(guard)},
+                              &(struct sg_wait){0}));
     ck_assert_int_lt(access("state/on-trial", F_OK), 0);
 }

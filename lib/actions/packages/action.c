@@ -1,6 +1,5 @@
 /* The guarded packages are downloaded while the node is open, and installed behind the fence. */
 #include "actions/packages/download.h"
-#include "rollout/trials/admission.h"
 #include "runner/maintenance.h"
 #include "runner/plan.h"
 
@@ -52,8 +51,7 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
 
     if (!sg_download_read(run->guard, &download, &wait->cause) ||
         (unit->state == SG_TASK_ABSENT &&
-         !sg_download_start(run->guard, run->settings, sg_keeps_download(run->guard, run->settings),
-                            &wait->cause))) {
+         !sg_download_start(run->guard, run->settings, &wait->cause))) {
         sg_blocked(wait, SG_DOUBT);
         return;
     }
@@ -71,6 +69,18 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
         sg_wake_at(wait, retry_at);
         sg_wait_for(wait, SG_PREFLIGHT, "%s", download.line);
     }
+}
+
+static bool versions(struct slurmguard *guard, const struct sg_request *request,
+                     struct sg_versions *found, struct sg_error *error)
+{
+    struct sg_versions downloaded = sg_downloaded_versions(guard);
+
+    (void)request;
+    (void)error;
+    SG_EACH (version, &downloaded)
+        SG_ADD(guard, found, version);
+    return true;
 }
 
 /* A request may be installed more than once, and each run needs a unit of its own. */
@@ -133,6 +143,17 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
     /* Else the node would seem current until the next scan. */
     if (sg_installation_left_more(run->guard, &left))
         sg_upgrade_file(run->guard, &left, "the last upgrade", cause);
+
+    const char *undone = run->progress.has_failed ? sg_find_undone(run->guard, run->settings) : "";
+
+    if (*undone) {
+        action->state = SG_GIVEN_UP;
+        action->changes = (struct sg_names){0};
+        action->detail =
+            sg_text(run->guard,
+                    "the upgrade of packages has failed, and someone has undone it for %s", undone);
+        return true;
+    }
     action->state = SG_DONE;
     action->detail = sg_text(run->guard, "the packages are upgraded%s",
                              sg_name_upgraded(run->guard, &action->changes));
@@ -146,6 +167,7 @@ const struct sg_action_type sg_packages_type = {
     .reason_to_end = reason_to_end,
     .prepare = prepare,
     .clean_up = sg_download_forget,
+    .versions = versions,
     .plan = plan,
     .inspect = inspect,
     .act = sg_start_command,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "state/kinds.h"
 
 static void add_set(struct slurmguard *guard, struct sg_package_sets *sets,
                     const struct sg_names *fields)
@@ -20,6 +21,18 @@ static void add_fault(struct slurmguard *guard, struct sg_packages_answer *answe
     SG_ADD(guard, &answer->faults, (&(struct sg_update_fault){kind, field[1], field[2], field[3]}));
 }
 
+static void add_version(struct slurmguard *guard, struct sg_versions *versions,
+                        const char *const *field)
+{
+    struct sg_version version = {.request = SG_PACKAGES_NAME};
+    struct sg_names packages = sg_split(guard, field[2], " ");
+
+    sg_names_add(guard, &version.identity, field[1]);
+    sg_names_add(guard, &version.words, field[1]);
+    sg_names_add_all(guard, &version.words, &packages);
+    SG_ADD(guard, versions, &version);
+}
+
 static void take_line(struct slurmguard *guard, const struct sg_names *fields,
                       struct sg_packages_answer *answer)
 {
@@ -34,6 +47,12 @@ static void take_line(struct slurmguard *guard, const struct sg_names *fields,
     else if (count == 4 && sg_equal(kind, "change"))
         SG_ADD(guard, &answer->changes,
                (&(struct sg_package_change){field[1], field[2], field[3]}));
+    else if (count == 3 && sg_equal(kind, "planned"))
+        add_version(guard, &answer->planned, field);
+    else if (count == 3 && sg_equal(kind, "offered"))
+        add_version(guard, &answer->offered, field);
+    else if (count == 2 && sg_equal(kind, "bar"))
+        sg_names_add(guard, &answer->bars, field[1]);
     else if (count == 2 && sg_equal(kind, "kept-back"))
         sg_names_add(guard, &answer->kept_back, field[1]);
     else if (count == 3 && sg_equal(kind, "database"))

@@ -1,6 +1,7 @@
 /* What the program LIBEXEC_DIR/packages prints. */
 #pragma once
 
+#include "runner/versions.h"
 #include "state/requests.h"
 
 /* Its exit statuses besides 0. With each of these it has changed nothing. */
@@ -49,7 +50,10 @@ struct sg_packages_answer {
     struct sg_package_sets groups;
     struct sg_package_sets matches;                      /* one for each glob, if it could look */
     struct SG_LIST_OF(struct sg_package_change) changes; /* by name, with the dependencies */
-    struct sg_names kept_back; /* for each group whose update is left out, a sentence on why */
+    struct sg_versions planned;                          /* the guarded packages among those */
+    struct sg_versions offered; /* that a download has fetched, barred or not */
+    struct sg_names bars;       /* that it was given */
+    struct sg_names kept_back;  /* for each group whose update is left out, a sentence on why */
     struct SG_LIST_OF(struct sg_update_fault) faults;
     struct sg_package_database database; /* as a download found it */
     struct sg_upgrade upgrade; /* as it is meant, or what an installation has left of it */

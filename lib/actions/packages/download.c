@@ -20,10 +20,47 @@ static const char *output_file(struct slurmguard *guard)
     return sg_text(guard, "%s/download", guard->run_dir);
 }
 
-bool sg_download_start(struct slurmguard *guard, const struct sg_settings *settings, bool keep,
+/* A newer version does not take the place of one that is awaited, so it is barred with it. */
+static struct sg_names find_bars(struct slurmguard *guard)
+{
+    struct sg_versions offered = sg_load_packages(guard, DOWNLOADED).offered;
+    struct sg_names bars = {0};
+
+    SG_EACH (version, &offered) {
+        const char *word = version->identity.at[0];
+
+        if (sg_is_any_barred(guard, &(struct sg_versions){1, version}, &(struct sg_wait){0}))
+            sg_names_add(guard, &bars,
+                         sg_is_awaited(guard, version)
+                             ? sg_text(guard, "%.*s", (int)strcspn(word, "="), word)
+                             : word);
+    }
+    return bars;
+}
+
+static bool has_awaited_version(struct slurmguard *guard)
+{
+    struct sg_versions offered = sg_load_packages(guard, DOWNLOADED).offered;
+
+    SG_EACH (version, &offered)
+        if (sg_is_awaited(guard, version))
+            return true;
+    return false;
+}
+
+static bool have_bars_changed(struct slurmguard *guard, const struct sg_packages_answer *answer)
+{
+    struct sg_names bars = find_bars(guard);
+
+    return !sg_equal(sg_join(guard, &bars, " "), sg_join(guard, &answer->bars, " "));
+}
+
+bool sg_download_start(struct slurmguard *guard, const struct sg_settings *settings,
                        struct sg_error *error)
 {
-    struct sg_command command = sg_download_command(guard, settings, keep);
+    struct sg_names bars = find_bars(guard);
+    struct sg_command command =
+        sg_download_command(guard, settings, has_awaited_version(guard), &bars);
 
     command.timeout = TIMEOUT;
     sg_file_remove(output_file(guard));
@@ -66,6 +103,7 @@ static bool is_outdated(struct slurmguard *guard, const struct sg_task_unit *uni
                         const struct sg_packages_answer *answer)
 {
     return has_database_changed(guard, answer) ||
+           (unit->status == 0 && have_bars_changed(guard, answer)) ||
            (answer->kept_back.count && is_reboot_requested_since(guard, unit->started_at)) ||
            (unit->status == SG_PACKAGES_REFUSED &&
             have_settings_changed_since(guard, unit->started_at));
@@ -95,27 +133,9 @@ void sg_download_forget(struct slurmguard *guard)
     sg_task_unit_remove(guard, SG_DOWNLOAD_UNIT);
 }
 
-const char *sg_update_in(struct slurmguard *guard, const struct sg_settings *settings,
-                         const struct sg_packages_answer *answer)
+struct sg_versions sg_downloaded_versions(struct slurmguard *guard)
 {
-    struct sg_names guarded = sg_grouped_packages(guard, answer);
-    const char *update = "";
-
-    /* A glob also matches a package that is new. */
-    sg_names_add_all(guard, &guarded, &settings->maintenance.packages);
-    SG_EACH (change, &answer->changes)
-        if (!sg_equal(change->to, SG_NO_VERSION) &&
-            sg_is_guarded_package(guard, &guarded, change->name))
-            update =
-                sg_text(guard, "%s%s%s=%s", update, *update ? " " : "", change->name, change->to);
-    return update;
-}
-
-const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_settings *settings)
-{
-    struct sg_packages_answer download = sg_load_packages(guard, DOWNLOADED);
-
-    return sg_update_in(guard, settings, &download);
+    return sg_load_packages(guard, DOWNLOADED).planned;
 }
 
 bool sg_download_was_refused(void)

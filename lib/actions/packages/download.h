@@ -13,22 +13,16 @@ struct sg_download {
     bool is_outdated; /* its answer may be another now */
 };
 
-/* With `keep`, it stays with the update that it has for as long as that can be installed. */
-bool sg_download_start(struct slurmguard *guard, const struct sg_settings *settings, bool keep,
+/* It plans without the groups that a feature bars, unless no other has an update. */
+bool sg_download_start(struct slurmguard *guard, const struct sg_settings *settings,
                        struct sg_error *error);
 bool sg_download_read(struct slurmguard *guard, struct sg_download *download,
                       struct sg_error *error);
 /* Stops it, and forgets its answer. What it has downloaded stays. */
 void sg_download_forget(struct slurmguard *guard);
 
-/*
- * The update that the last download has kept, and that an installation takes: "NAME=VERSION" for
- * each guarded package, sorted and set apart by spaces. It is "" if there is none.
- */
-const char *sg_downloaded_update(struct slurmguard *guard, const struct sg_settings *settings);
-/* Likewise for what is on offer. */
-const char *sg_update_in(struct slurmguard *guard, const struct sg_settings *settings,
-                         const struct sg_packages_answer *answer);
+/* What an installation would take of the last download. */
+struct sg_versions sg_downloaded_versions(struct slurmguard *guard);
 /* Whether the last download, perhaps of an earlier boot, found only updates that have to wait. */
 bool sg_download_was_refused(void);
 bool sg_download_needs_reboot(struct slurmguard *guard);

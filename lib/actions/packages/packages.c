@@ -129,12 +129,14 @@ static void tell_of_reboot(struct slurmguard *guard, struct call *call)
 }
 
 struct sg_command sg_download_command(struct slurmguard *guard, const struct sg_settings *settings,
-                                      bool keep)
+                                      bool keep, const struct sg_names *bars)
 {
     struct call call = begin_upgrade(guard, "download", settings, sg_requested_upgrade(guard));
 
     if (keep)
         sg_names_add(guard, &call.words, "--keep");
+    SG_EACH (bar, bars)
+        sg_names_add(guard, &call.words, sg_text(guard, "--bar=%s", *bar));
     tell_of_reboot(guard, &call);
     return as_command(guard, &call);
 }
@@ -212,6 +214,14 @@ struct sg_packages_answer sg_resolve_versions(struct slurmguard *guard,
     /* They may wait for one. */
     sg_names_add(guard, &call.words, "--reboots");
     return ask(guard, true, &call);
+}
+
+const char *sg_find_undone(struct slurmguard *guard, const struct sg_settings *settings)
+{
+    struct call call = begin_call(guard, "undone", settings);
+    struct sg_packages_answer answer = ask(guard, true, &call);
+
+    return answer.status == 0 ? answer.line : "";
 }
 
 const char *sg_why_updates_stopped(struct slurmguard *guard, const struct sg_settings *settings)

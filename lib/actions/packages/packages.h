@@ -11,9 +11,9 @@ bool sg_guards_packages(const struct sg_settings *settings);
 /* Whether they do, or an administrator has asked for packages. */
 bool sg_may_upgrade(struct slurmguard *guard, const struct sg_settings *settings);
 
-/* With `keep`, it stays with the update that it has for as long as that can be installed. */
+/* `keep` and `bars` are its options --keep and --bar. */
 struct sg_command sg_download_command(struct slurmguard *guard, const struct sg_settings *settings,
-                                      bool keep);
+                                      bool keep, const struct sg_names *bars);
 struct sg_command sg_install_command(struct slurmguard *guard, const struct sg_settings *settings,
                                      bool needs_reboot);
 
@@ -33,6 +33,9 @@ struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
 struct sg_packages_answer sg_resolve_versions(struct slurmguard *guard,
                                               const struct sg_settings *settings,
                                               const struct sg_names *versions);
+
+/* The packages that no longer have the version which the last installation gave them, or "". */
+const char *sg_find_undone(struct slurmguard *guard, const struct sg_settings *settings);
 
 /*
  * Why automatic updates do not reach this node, such as "apt-daily.timer is off". It is "" if they

@@ -159,6 +159,10 @@ static enum sg_condition verify(struct sg_run *run, struct sg_action *action, st
 
     if (!sg_restore_drain(run->guard, &run->progress.address, &run->progress.before, cause))
         return SG_UNKNOWN;
+    if (action->state == SG_RUN_FAILED) {
+        sg_explain(cause, "%s; to accept that, run: slurmguard cancel --reboot", action->failure);
+        return SG_BROKEN;
+    }
     /* Loading the progress of an earlier boot has set this, or `cancel` has. */
     if (sg_has_ended(action))
         return SG_WELL;

@@ -1,4 +1,5 @@
-#include "rollout/trials/check.h"
+/* Whether the node stays well during a soak, and the check at its end. Both run beside jobs. */
+#include "rollout/trials/own.h"
 
 #include <inttypes.h>
 
@@ -12,27 +13,12 @@
 
 static const char *unit_of(struct slurmguard *guard, const struct sg_own_trial *trial)
 {
-    return sg_text(guard, "slurmguard-soak-%s.service", trial->key);
+    return sg_text(guard, "slurmguard-soak-%s.service", trial->marker_key);
 }
 
 static const char *output_file(struct slurmguard *guard, const struct sg_own_trial *trial)
 {
-    return sg_text(guard, "%s/%s.soak", guard->run_dir, trial->key);
-}
-
-static enum sg_condition compare(struct slurmguard *guard, const struct sg_own_trial *trial,
-                                 struct sg_error *cause)
-{
-    struct sg_node node;
-
-    if (!sg_boot_is_over(guard, cause) || !sg_ask_node(guard, &trial->address, &node, cause))
-        return SG_UNKNOWN;
-    /* A reboot or a power-down may have drained it. */
-    if (!node.pending && (node.down || node.invalid || (node.drained && !trial->was_drained))) {
-        sg_explain(cause, "the node is %s (%s)", node.down ? "down" : "drained", node.reason);
-        return SG_BROKEN;
-    }
-    return sg_compare_with_baseline(guard, trial->plan, NULL, 0, cause);
+    return sg_text(guard, "%s/%s.soak", guard->run_dir, trial->marker_key);
 }
 
 static void start_check(struct slurmguard *guard, const struct sg_settings *settings,
@@ -67,34 +53,59 @@ static enum sg_condition read_result(struct slurmguard *guard, const struct sg_o
     return check->status == 0 ? SG_WELL : SG_BROKEN;
 }
 
-enum sg_condition sg_check_trial(struct slurmguard *guard, const struct sg_settings *settings,
-                                 const struct sg_progress *progress, struct sg_own_trial *trial,
-                                 struct sg_error *cause)
+/* A reboot or a power-down may drain it too. Any other drain counts at once, as a reboot ends it.
+ */
+static bool is_drained_for_fault(const struct sg_own_trial *trial, const struct sg_node *node)
 {
-    struct sg_task_unit check;
+    return node->drained && !trial->was_drained && !node->pending;
+}
 
-    if (progress->phase == SG_FAILED) {
-        sg_explain(cause, "a later action has failed on this node");
+static enum sg_condition watch_node(struct slurmguard *guard, struct sg_own_trial *trial,
+                                    bool is_due, struct sg_error *cause)
+{
+    enum sg_condition condition = SG_UNDER_WAY;
+    struct sg_node node;
+
+    if (!sg_ask_node(guard, &trial->address, &node, cause))
+        return SG_UNKNOWN;
+    if (is_drained_for_fault(trial, &node)) {
+        sg_explain(cause, "the node is drained (%s)", node.reason);
         return SG_BROKEN;
     }
-    if (progress->phase != SG_WAITING ||
-        !sg_task_unit_read(guard, unit_of(guard, trial), &check, cause))
+    if (node.pending || !sg_boot_is_over(guard, cause))
+        return SG_UNKNOWN;
+    if (node.down || node.invalid) {
+        sg_explain(cause, "the node is down (%s)", node.reason);
+        condition = SG_BROKEN;
+    } else if (is_due) {
+        condition = sg_compare_with_baseline(guard, trial->plan, NULL, 0, cause);
+    }
+    if (condition != SG_BROKEN || !trial->unwell_since)
+        trial->unwell_since = condition == SG_BROKEN ? sg_wall_seconds() : 0;
+    return condition == SG_BROKEN && sg_wall_seconds() < trial->unwell_since + UNWELL_FOR
+               ? SG_UNDER_WAY
+               : condition;
+}
+
+enum sg_condition sg_check_trial(struct sg_run *run, struct sg_own_trial *trial, bool is_due,
+                                 struct sg_error *cause)
+{
+    struct slurmguard *guard = run->guard;
+    struct sg_task_unit check = {.state = SG_TASK_ABSENT};
+
+    if (is_due && !sg_task_unit_read(guard, unit_of(guard, trial), &check, cause))
         return SG_UNKNOWN;
     if (check.state != SG_TASK_ABSENT)
         return check.state == SG_TASK_RUNNING ? SG_RUNNING
                                               : read_result(guard, trial, &check, cause);
 
-    enum sg_condition condition = compare(guard, trial, cause);
+    enum sg_condition condition = watch_node(guard, trial, is_due, cause);
 
-    if (condition != SG_BROKEN || !trial->unwell_since)
-        trial->unwell_since = condition == SG_BROKEN ? sg_wall_seconds() : 0;
-    if (condition == SG_BROKEN && sg_wall_seconds() < trial->unwell_since + UNWELL_FOR)
-        return SG_UNDER_WAY;
-    if (condition != SG_WELL || !*settings->maintenance.soak_check)
+    if (condition != SG_WELL || !*run->settings->maintenance.soak_check)
         return condition;
     if (check.was_stopped)
         sg_end_check(guard, trial);
-    start_check(guard, settings, trial);
+    start_check(guard, run->settings, trial);
     return SG_RUNNING;
 }
 

@@ -2,17 +2,112 @@
 
 #include <syslog.h>
 
-#include "rollout/trials/check.h"
-#include "rollout/trials/texts.h"
 #include "runner/announce.h"
-#include "slurm/reservations.h"
 #include "slurm/slurmd.h"
+#include "state/store.h"
+#include "systemd/daemons.h"
 
 /* Seconds. A controller that crashes forgets what it has not saved, which takes it up to six. */
 #define SAVED_AFTER 8
-#define RETRY_AFTER 10
-#define LOOK_EVERY 300
 #define LONGEST_SOAK (1000 * SG_DAY)
+
+#define FAILED_SOAK "it has not passed its trial: "
+
+static const char *const stages[] = {"claimed", "working", "done",      "soaking",
+                                     "passed",  "failed",  "withdrawn", NULL};
+
+struct own_file {
+    struct sg_own_trials trials;
+};
+
+// clang-format off
+static const struct sg_schema version_schema = SG_SCHEMA(1, sg_tried_version,
+    SG_MEMBER(sg_tried_version, SG_STRING, marker_key),
+    SG_MEMBER(sg_tried_version, SG_NAMES, updates));
+
+static const struct sg_schema trial_schema = SG_SCHEMA(1, sg_own_trial,
+    SG_MEMBER(sg_own_trial, SG_STRING, name),
+    SG_MEMBER(sg_own_trial, SG_STRING, marker_key),
+    SG_MEMBER(sg_own_trial, SG_STRING, subject),
+    SG_LIST_MEMBER(sg_own_trial, versions, &version_schema),
+    SG_WORD_MEMBER(sg_own_trial, stage, stages),
+    SG_WORD_MEMBER(sg_own_trial, told, stages),
+    SG_MEMBER(sg_own_trial, SG_STRING, failure),
+    SG_MEMBER(sg_own_trial, SG_NUMBER, soak),
+    SG_MEMBER(sg_own_trial, SG_NUMBER, since),
+    SG_MEMBER(sg_own_trial, SG_NUMBER, until),
+    SG_MEMBER(sg_own_trial, SG_NUMBER, plan),
+    SG_MEMBER(sg_own_trial, SG_NUMBER, action_id),
+    SG_MEMBER(sg_own_trial, SG_BOOL, was_drained),
+    SG_MEMBER(sg_own_trial, SG_NUMBER, written_at),
+    SG_MEMBER(sg_own_trial, SG_NUMBER, look_at),
+    SG_MEMBER(sg_own_trial, SG_NUMBER, unwell_since),
+    SG_MEMBER(sg_own_trial, SG_STRING, address.node),
+    SG_MEMBER(sg_own_trial, SG_STRING, address.host),
+    SG_MEMBER(sg_own_trial, SG_STRING, address.conf),
+    SG_MEMBER(sg_own_trial, SG_STRING, address.library_path),
+    SG_MEMBER(sg_own_trial, SG_NUMBER, address.port));
+
+static const struct sg_schema file_schema = SG_SCHEMA(1, own_file,
+    SG_LIST_MEMBER(own_file, trials, &trial_schema));
+// clang-format on
+
+struct sg_own_trials sg_own_trials_load(struct slurmguard *guard)
+{
+    struct own_file file;
+
+    sg_load(guard, sg_state_path(guard, "on-trial"), &file_schema, &file);
+    /* Release 1.2 has one marker. */
+    SG_EACH (trial, &file.trials)
+        if (trial->versions.count == 0)
+            SG_ADD(guard, &trial->versions,
+                   &(struct sg_tried_version){.marker_key = trial->marker_key});
+    return file.trials;
+}
+
+bool sg_own_trials_save(struct slurmguard *guard, const struct sg_own_trials *trials,
+                        struct sg_error *error)
+{
+    struct own_file file = {*trials};
+
+    return sg_save(guard, sg_state_path(guard, "on-trial"), &file_schema,
+                   trials->count ? &file : NULL, error);
+}
+
+static struct sg_marker marker_of(const struct sg_own_trial *trial,
+                                  const struct sg_tried_version *version)
+{
+    static const enum sg_marker_state states[] = {
+        SG_MARKED_BEGUN,  SG_MARKED_BEGUN,  SG_MARKED_BEGUN,    SG_MARKED_SOAKING,
+        SG_MARKED_PASSED, SG_MARKED_FAILED, SG_MARKED_WITHDRAWN};
+    int64_t due = trial->stage == SG_STAGE_SOAKING ? trial->until - SG_TRIAL_LIFE : 0;
+
+    /* A stateless node learns from this how long an order wants it to soak. */
+    if (trial->stage < SG_STAGE_SOAKING && trial->soak)
+        due = trial->since + trial->soak;
+    return (struct sg_marker){.kind = SG_TRIAL_MARKER,
+                              .key = version->marker_key,
+                              .state = states[trial->stage],
+                              .nodes = trial->address.node,
+                              .since = trial->since,
+                              .due = due,
+                              .until = trial->until,
+                              .updates = version->updates};
+}
+
+static const char *describe(struct slurmguard *guard, const struct sg_own_trial *trial)
+{
+    struct sg_marker marker = marker_of(trial, trial->versions.at);
+    char date[SG_DATE_MAX];
+
+    if (trial->stage == SG_STAGE_FAILED)
+        return sg_text(guard, "%s has failed its trial on this node: %.500s; " SG_TO_ACCEPT,
+                       trial->subject, trial->failure, sg_word_for(guard, &marker));
+    if (trial->stage == SG_STAGE_PASSED)
+        return sg_text(guard, "%s has passed its trial on this node", trial->subject);
+    return sg_text(guard, "%s is on trial on this node%s%s", trial->subject,
+                   marker.due ? " until " : "", marker.due ? sg_date(marker.due, date) : "");
+}
 
 static void enter(struct sg_own_trial *trial, enum sg_trial_stage stage)
 {
@@ -20,12 +115,11 @@ static void enter(struct sg_own_trial *trial, enum sg_trial_stage stage)
 
     trial->stage = stage;
     trial->look_at = 0;
-    if (stage == SG_STAGE_PASSED) {
-        trial->until = now + SG_PASSED_LIFE;
-    } else {
+    trial->written_at = now;
+    if (stage != SG_STAGE_PASSED)
         trial->since = now;
-        trial->until = now + SG_TRIAL_LIFE;
-    }
+    trial->until = now + (stage == SG_STAGE_PASSED || stage == SG_STAGE_WITHDRAWN ? SG_PASSED_LIFE
+                                                                                  : SG_TRIAL_LIFE);
 }
 
 static void fail(struct sg_own_trial *trial, const char *cause)
@@ -34,46 +128,32 @@ static void fail(struct sg_own_trial *trial, const char *cause)
     trial->failure = cause;
 }
 
-/* `listed` is its marker, or NULL if the controller has none. */
-static enum sg_answer write_marker(struct slurmguard *guard, struct sg_own_trial *trial,
-                                   const struct sg_marker *listed, struct sg_error *error)
-{
-    struct sg_marker wanted = sg_marker_of_trial(trial);
-
-    trial->written_at = sg_wall_seconds();
-    trial->look_at = trial->written_at + SAVED_AFTER;
-    if (!listed)
-        return sg_make_marker(guard, &trial->address, &wanted, error);
-    return trial->stage == SG_STAGE_WITHDRAWN
-               ? sg_remove_reservation(guard, &trial->address, listed->name, error)
-               : sg_change_marker(guard, &trial->address, listed, &wanted, error);
-}
-
 bool sg_begin_trial(struct slurmguard *guard, struct sg_own_trial *trial, struct sg_wait *wait)
 {
     struct sg_own_trials stored = sg_own_trials_load(guard), trials = {0};
 
-    /* If the answer is lost, or this process is killed, the marker must be removed again. */
-    enter(trial, SG_STAGE_WITHDRAWN);
+    enter(trial, SG_STAGE_CLAIMED);
+    trial->marker_key = trial->versions.at[0].marker_key;
     SG_EACH (other, &stored)
-        if (!sg_equal(other->key, trial->key))
+        if (!sg_equal(other->marker_key, trial->marker_key))
             SG_ADD(guard, &trials, other);
     SG_ADD(guard, &trials, trial);
+    /* First, since a marker whose answer is lost must be withdrawn too. */
     if (!sg_own_trials_save(guard, &trials, &wait->cause))
         return sg_blocked(wait, SG_NO_STORAGE);
-    trial = &trials.at[trials.count - 1];
+    SG_EACH (version, &trial->versions) {
+        struct sg_marker marker = marker_of(trial, version);
+        enum sg_answer answer = sg_make_marker(guard, &trial->address, &marker, &wait->cause);
 
-    enum sg_answer answer = write_marker(guard, trial, NULL, &wait->cause);
-
-    if (answer == SG_ANSWER_TAKEN)
-        return sg_wait_for(wait, SG_TRIAL, "another node has begun to try %s", trial->subject);
-    if (answer != SG_ANSWER_DONE)
-        return sg_blocked(wait, SG_DOUBT);
-    trial->stage = SG_STAGE_CLAIMED;
-    return sg_own_trials_save(guard, &trials, &wait->cause) || sg_blocked(wait, SG_NO_STORAGE);
+        if (answer == SG_ANSWER_TAKEN)
+            return sg_wait_for(wait, SG_TRIAL, "another node has begun to try %s", trial->subject);
+        if (answer != SG_ANSWER_DONE)
+            return sg_blocked(wait, SG_DOUBT);
+    }
+    return true;
 }
 
-/* What shares the fence with an update may be part of it, so any failure there counts. */
+/* What shares the fence with a version may be part of it, so any failure there counts. */
 static void follow_plan(struct sg_own_trial *trial, const struct sg_progress *progress)
 {
     const struct sg_action *own = NULL, *failed = NULL;
@@ -85,13 +165,16 @@ static void follow_plan(struct sg_own_trial *trial, const struct sg_progress *pr
             (action->state == SG_GIVEN_UP && sg_is_maintenance(action->kind)))
             failed = action;
     }
-    if (own && trial->stage != SG_STAGE_DONE)
+    if (own && trial->stage != SG_STAGE_DONE) {
+        trial->action_id = own->id;
         trial->stage = own->state == SG_PLANNED || own->state == SG_NOT_MADE ? SG_STAGE_CLAIMED
                        : own->state == SG_DONE                               ? SG_STAGE_DONE
                                                                              : SG_STAGE_WORKING;
+    }
     if (failed && trial->stage != SG_STAGE_CLAIMED)
         fail(trial, failed->detail);
-    else if (progress->phase > SG_WAITING && progress->phase < SG_OPENING)
+    else if (progress->phase > SG_WAITING && progress->phase < SG_OPENING &&
+             !(own && own->state == SG_NOT_MADE))
         return;
     else if (trial->stage == SG_STAGE_WORKING)
         fail(trial, "it was cancelled, or its record was lost");
@@ -99,122 +182,266 @@ static void follow_plan(struct sg_own_trial *trial, const struct sg_progress *pr
         enter(trial, trial->stage == SG_STAGE_DONE ? SG_STAGE_SOAKING : SG_STAGE_WITHDRAWN);
 }
 
-bool sg_follow_trials(struct slurmguard *guard, const struct sg_progress *progress,
-                      struct sg_error *error)
+bool sg_follow_trials(struct sg_run *run, struct sg_error *error)
 {
-    struct sg_own_trials trials = sg_own_trials_load(guard);
+    const struct sg_progress *progress = &run->progress;
+    struct sg_own_trials trials = sg_own_trials_load(run->guard);
+    bool is_in_maintenance = progress->fence.is_for_maintenance && progress->phase > SG_CLOSING &&
+                             progress->phase < SG_OPENING;
 
     SG_EACH (trial, &trials) {
         /* The node has only the baseline of its latest maintenance. */
-        if (progress->fence.is_for_maintenance && progress->phase > SG_CLOSING &&
-            progress->phase < SG_OPENING) {
+        if (is_in_maintenance)
             trial->plan = progress->since;
+        if (is_in_maintenance && trial->stage == SG_STAGE_CLAIMED)
             trial->was_drained = progress->before.drained;
-        }
         if (trial->stage < SG_STAGE_SOAKING)
             follow_plan(trial, progress);
     }
-    return !trials.count || sg_own_trials_save(guard, &trials, error);
+    return !trials.count || sg_own_trials_save(run->guard, &trials, error);
 }
 
-static void soak(struct slurmguard *guard, const struct sg_settings *settings,
-                 const struct sg_progress *progress, struct sg_own_trial *trial,
-                 struct sg_wait *wait)
+/* The action is back in the plan as one that has failed. It takes no slot, so the others go on. */
+static bool close_node(struct sg_run *run, const struct sg_own_trial *trial, const char *cause)
 {
-    int64_t due =
-        trial->since + (int64_t)(sg_min(settings->maintenance.soak, LONGEST_SOAK) / SG_SEC);
+    struct sg_progress *progress = &run->progress;
+    const char *failure = sg_text(run->guard, FAILED_SOAK "%.500s", cause);
+    struct sg_action action = {.kind = sg_kind_of(trial->name),
+                               .name = trial->name,
+                               .id = trial->action_id,
+                               .state = SG_RUN_FAILED,
+                               .failures = 1,
+                               .detail = failure,
+                               .failure = failure};
+    struct sg_daemons running = {0};
+
+    sg_running_slurmds(run->guard, &running, NULL);
+    *progress = (struct sg_progress){
+        .phase = SG_FAILED,
+        .boot_id = progress->boot_id,
+        .since = sg_wall_seconds(),
+        .planned_at = sg_now(),
+        .acted_at = sg_now(),
+        .has_failed = true,
+        .slurmd = running.count ? running.at[0].unit : "",
+        .address = trial->address,
+        /* Whether it stays so is for the site to say. */
+        .before = {.down = true, .drained = true, .reason = ""},
+        .fence = {.may_exist = true,
+                  .is_for_maintenance = true,
+                  .length = run->settings->maintenance.timeout},
+        .gap = progress->gap ? SG_GAP_UNWANTED : SG_NO_GAP,
+    };
+    run->fence = (struct sg_fence_watch){0};
+    SG_ADD(run->guard, &progress->plan, &action);
+    return sg_progress_store(run->guard, progress, NULL);
+}
+
+/* As `cancel` does. */
+static void open_node(struct sg_run *run, const struct sg_own_trial *trial, struct sg_wait *wait)
+{
+    struct sg_action *action = sg_find_unfinished(&run->progress.plan, trial->name);
+
+    if (!action || action->state != SG_RUN_FAILED || !sg_starts_with(action->failure, FAILED_SOAK))
+        return;
+    action->state = SG_ENDED;
+    action->failures = 0;
+    if (sg_progress_store(run->guard, &run->progress, NULL))
+        sg_wake_at(wait, sg_now());
+}
+
+static void soak(struct sg_run *run, struct sg_own_trial *trial, struct sg_wait *wait)
+{
+    int64_t length = (int64_t)(sg_min(run->settings->maintenance.soak, LONGEST_SOAK) / SG_SEC);
+    int64_t due = trial->since + (trial->soak ? trial->soak : length), now = sg_wall_seconds();
     struct sg_error cause;
 
     if (trial->until != due + SG_TRIAL_LIFE)
         trial->look_at = 0;
     trial->until = due + SG_TRIAL_LIFE;
-    if (sg_wall_seconds() < due) {
-        sg_wake_at(wait, sg_now() + sg_until_wall(due));
+    if (run->progress.phase == SG_FAILED) {
+        fail(trial, "a later action has failed on this node");
         return;
     }
+    if (run->progress.phase != SG_WAITING)
+        return;
 
-    enum sg_condition condition = sg_check_trial(guard, settings, progress, trial, &cause);
+    enum sg_condition condition = sg_check_trial(run, trial, now >= due, &cause);
 
-    if (condition == SG_WELL)
+    if (condition == SG_WELL) {
         enter(trial, SG_STAGE_PASSED);
-    else if (condition == SG_BROKEN)
-        fail(trial, sg_copy(guard, cause.text));
-    else
-        sg_wake_at(wait,
-                   sg_now() + sg_min(SG_SEC / 2 + (sg_usec)(sg_wall_seconds() - due) * SG_SEC / 8,
-                                     15 * SG_SEC));
-}
-
-/* Nodes that have waited for the update before this one remember its pass. */
-static void remove_earlier(struct slurmguard *guard, const struct sg_own_trial *trial,
-                           const struct sg_markers *markers)
-{
-    const char *key = sg_seen_trial_load(guard, trial->name).earlier_key;
-    const struct sg_marker *earlier =
-        *key && !sg_equal(key, trial->key) ? sg_find_trial(markers, key) : NULL;
-
-    if (earlier && (earlier->state == SG_MARKED_PASSED || earlier->state == SG_MARKED_ACCEPTED))
-        sg_remove_reservation(guard, &trial->address, earlier->name, NULL);
-}
-
-/* Makes the marker say what the note says. False when there is nothing more to do for the trial. */
-static bool publish(struct slurmguard *guard, struct sg_own_trial *trial)
-{
-    struct sg_marker wanted = sg_marker_of_trial(trial);
-    struct sg_reservations list;
-    int64_t now = sg_wall_seconds();
-
-    trial->look_at = now + RETRY_AFTER;
-    if (sg_list_reservations(guard, &trial->address, SG_PEEK_RESERVATIONS, &list, NULL))
-        return true;
-
-    const struct sg_marker *marker = sg_find_trial(&list.markers, trial->key);
-    bool is_withdrawn = trial->stage == SG_STAGE_WITHDRAWN;
-
-    /* Someone has accepted the update, or another node has taken the trial over. */
-    if (marker && (marker->state == SG_MARKED_ACCEPTED || !sg_is_own(&list, marker->nodes) ||
-                   !sg_equal(marker->key, wanted.key)))
-        return false;
-    if (is_withdrawn ? !marker
-                     : marker && marker->state == wanted.state && marker->until == wanted.until) {
-        trial->look_at = trial->stage <= SG_STAGE_SOAKING ? now + LOOK_EVERY : now + SAVED_AFTER;
-        return trial->stage <= SG_STAGE_SOAKING || now < trial->written_at + SAVED_AFTER;
+    } else if (condition == SG_BROKEN) {
+        fail(trial, sg_copy(run->guard, cause.text));
+        if (close_node(run, trial, cause.text))
+            sg_wake_at(wait, sg_now());
+    } else {
+        sg_wake_at(wait, sg_now() + (now < due ? sg_until_wall(due)
+                                               : SG_SEC / 2 + (sg_usec)(now - due) * SG_SEC / 8));
     }
-    write_marker(guard, trial, marker, NULL);
-    if (trial->stage == SG_STAGE_PASSED)
-        remove_earlier(guard, trial, &list.markers);
+}
+
+/* Whether someone has accepted each of its versions, or another node has taken them over. */
+static bool is_decided_elsewhere(struct slurmguard *guard, const struct sg_known_trials *known,
+                                 const struct sg_own_trial *trial)
+{
+    SG_EACH (version, &trial->versions) {
+        const struct sg_marker *marker =
+            sg_find_trial(&known->markers, sg_version_key(guard, version->marker_key));
+
+        if (!marker || marker->state == SG_MARKED_FAILED ||
+            (marker->state != SG_MARKED_ACCEPTED && sg_equal(marker->key, version->marker_key)))
+            return false;
+    }
     return true;
 }
 
-static bool has_made_trial(struct slurmguard *guard, const struct sg_own_trials *own)
+struct sg_markers sg_own_markers(struct slurmguard *guard, const struct sg_own_trials *trials)
 {
-    struct sg_seen_trials seen = sg_seen_trials_load(guard);
+    struct sg_markers markers = {0};
 
-    SG_EACH (trial, &seen)
-        if (trial->is_own)
-            return true;
-    return own->count > 0;
+    SG_EACH (trial, trials) {
+        SG_EACH (version, &trial->versions) {
+            struct sg_marker marker = marker_of(trial, version);
+
+            if (trial->stage != SG_STAGE_CLAIMED)
+                SG_ADD(guard, &markers, &marker);
+        }
+    }
+    return markers;
 }
 
-static bool remove_own_markers(struct slurmguard *guard, struct sg_error *error)
+/* Makes its markers say how it stands. False when there is nothing more to do for the trial. */
+static bool publish(struct slurmguard *guard, struct sg_own_trial *trial, bool is_closed)
 {
-    struct sg_reservations list;
+    struct sg_known_trials known = sg_known_trials_load(guard);
+    struct sg_markers own = sg_own_markers(guard, &(struct sg_own_trials){1, trial});
+
+    if (!sg_exchange_trials(guard, &trial->address, &known, &own))
+        trial->written_at = sg_wall_seconds();
+    trial->look_at = sg_wall_seconds() + SG_LOOK_SECONDS;
+    if (!known.is_current || !sg_known_trials_save(guard, &known, NULL))
+        return true;
+    if (trial->stage >= SG_STAGE_SOAKING && is_decided_elsewhere(guard, &known, trial))
+        return false;
+    return trial->stage <= SG_STAGE_SOAKING || (trial->stage == SG_STAGE_FAILED && is_closed) ||
+           sg_wall_seconds() < trial->written_at + SAVED_AFTER;
+}
+
+static bool has_record(const struct sg_own_trials *trials, const struct sg_marker *marker)
+{
+    SG_EACH (trial, trials)
+        SG_EACH (version, &trial->versions)
+            if (sg_equal(version->marker_key, marker->key))
+                return true;
+    return false;
+}
+
+/* A stateless node has only the markers. A boot completes a reboot, and cuts anything else. */
+static void pick_up(struct slurmguard *guard, struct sg_own_trials *trials)
+{
+    struct sg_known_trials known = sg_known_trials_load(guard);
     struct sg_slurmd slurmd;
 
-    if (!sg_find_own_node(guard, &slurmd))
-        return sg_fail(error, "Slurm's configuration does not say which node this is");
+    SG_EACH (marker, &known.markers) {
+        if (!sg_is_own_trial(&known, marker) || has_record(trials, marker) ||
+            !sg_find_own_node(guard, &slurmd))
+            continue;
 
+        const char *name = sg_name_in_key(guard, marker->key);
+        struct sg_own_trial trial = {
+            .name = name,
+            .marker_key = marker->key,
+            .subject = sg_trial_subject(guard, name, sg_word_for(guard, marker)),
+            .stage = marker->state == SG_MARKED_SOAKING ? SG_STAGE_SOAKING
+                     : sg_kind_of(name) == SG_REBOOT    ? SG_STAGE_DONE
+                                                        : SG_STAGE_WORKING,
+            .soak = marker->due > marker->since ? marker->due - marker->since : 0,
+            .since = marker->since,
+            .until = marker->until,
+            .address = slurmd.address};
+
+        SG_ADD(guard, &trial.versions, (&(struct sg_tried_version){marker->key, marker->updates}));
+        SG_ADD(guard, trials, &trial);
+    }
+}
+
+static void tell(struct sg_run *run, const struct sg_own_trial *trial)
+{
+    bool has_failed = trial->stage == SG_STAGE_FAILED;
+    struct sg_notice notice = {.event = has_failed ? SG_EVENT_FAILED : SG_EVENT_TRIAL,
+                               .unit = trial->name,
+                               .text = describe(run->guard, trial),
+                               .action = sg_kind_words[sg_kind_of(trial->name)]};
+
+    sg_end_check(run->guard, trial);
+    sg_announce_notice(run->guard, &notice);
+    if (has_failed)
+        sg_notify(run->guard, run->settings, &notice);
+}
+
+bool sg_tend_trials(struct sg_run *run, struct sg_wait *wait)
+{
+    struct slurmguard *guard = run->guard;
+    struct sg_own_trials trials = sg_own_trials_load(guard), left = {0}, news = {0};
+    bool has_settings = !run->settings->mistake;
+
+    pick_up(guard, &trials);
+    SG_EACH (trial, &trials) {
+        if (trial->stage == SG_STAGE_SOAKING && has_settings)
+            soak(run, trial, wait);
+
+        sg_usec pause = sg_until_wall(trial->look_at);
+        /* With a longer pause, the clock was set back. */
+        bool is_left = (pause && pause <= SG_LOOK_SECONDS * SG_SEC) ||
+                       publish(guard, trial, run->progress.fence.may_exist);
+
+        if (has_settings && trial->stage != trial->told && trial->stage >= SG_STAGE_SOAKING &&
+            trial->stage != SG_STAGE_WITHDRAWN) {
+            trial->told = trial->stage;
+            SG_ADD(guard, &news, trial);
+        }
+        if (is_left) {
+            SG_ADD(guard, &left, trial);
+            sg_wake_at(wait, sg_now() + sg_until_wall(trial->look_at));
+        } else {
+            sg_end_check(guard, trial);
+            open_node(run, trial, wait);
+        }
+    }
+    if (!sg_own_trials_save(guard, &left, NULL)) {
+        wait->until = sg_now() + SG_LOOK_SECONDS * SG_SEC;
+        return true;
+    }
+    SG_EACH (trial, &news)
+        tell(run, trial);
+    return left.count > 0;
+}
+
+/* The markers go, but for a failure. Another node would put back a trial that is just gone. */
+static bool withdraw_markers(struct slurmguard *guard, const struct sg_address *address,
+                             struct sg_error *error)
+{
+    struct sg_reservations list;
+    uint64_t nodes = 0;
     enum sg_answer answer =
-        sg_list_reservations(guard, &slurmd.address, SG_PEEK_RESERVATIONS, &list, error);
+        sg_list_reservations(guard, address, SG_PEEK_RESERVATIONS, &list, error);
 
+    sg_ask(guard, address, SG_COUNT_NODES, NULL, &nodes, NULL);
     SG_EACH (marker, &list.markers) {
-        if (marker->kind != SG_TRIAL_MARKER || !sg_is_own(&list, marker->nodes) ||
+        if (marker->kind != SG_TRIAL_MARKER || !sg_is_own(&list, marker->nodes) || answer ||
             marker->state == SG_MARKED_ACCEPTED)
             continue;
+
+        struct sg_marker withdrawn = *marker;
+
+        withdrawn.state = SG_MARKED_WITHDRAWN;
+        withdrawn.until = list.now + SG_PASSED_LIFE;
         if (marker->state == SG_MARKED_FAILED)
-            sg_tell(guard, LOG_NOTICE, "%s", sg_describe_failed_trial(guard, "an update", marker));
-        else if (answer == SG_ANSWER_DONE)
-            answer = sg_remove_reservation(guard, list.address, marker->name, error);
+            sg_tell(guard, LOG_NOTICE, "%s", sg_describe_failure(guard, marker));
+        else if (marker->state == SG_MARKED_PASSED || nodes == 1)
+            answer = sg_remove_reservation(guard, address, marker->name, error);
+        else
+            answer = sg_change_marker(guard, address, marker, &withdrawn, error);
     }
     return answer == SG_ANSWER_DONE;
 }
@@ -222,77 +449,56 @@ static bool remove_own_markers(struct slurmguard *guard, struct sg_error *error)
 void sg_withdraw_trials(struct slurmguard *guard)
 {
     struct sg_own_trials trials = sg_own_trials_load(guard);
-    struct sg_error error;
+    struct sg_known_trials known = sg_known_trials_load(guard);
+    struct sg_error error = {"Slurm's configuration does not say which node this is"};
+    struct sg_slurmd slurmd;
 
-    if (!has_made_trial(guard, &trials))
+    if (trials.count == 0 && known.markers.count == 0)
         return;
     SG_EACH (trial, &trials) {
         sg_end_check(guard, trial);
         if (trial->stage == SG_STAGE_FAILED)
-            publish(guard, trial);
+            publish(guard, trial, false);
     }
-    if (!remove_own_markers(guard, &error) ||
+    if (!sg_find_own_node(guard, &slurmd) || !withdraw_markers(guard, &slurmd.address, &error) ||
+        !sg_known_trials_save(guard, &(struct sg_known_trials){0}, &error) ||
         !sg_own_trials_save(guard, &(struct sg_own_trials){0}, &error))
         sg_tell(guard, LOG_WARNING,
                 "the marker of a trial may be left; run slurmguard disable again later: %s",
                 error.text);
 }
 
-static void tell(struct slurmguard *guard, const struct sg_settings *settings,
-                 const struct sg_own_trial *trial)
-{
-    bool has_failed = trial->stage == SG_STAGE_FAILED;
-    struct sg_seen_trial seen = sg_seen_trial_load(guard, trial->name);
-    struct sg_notice notice = {.event = has_failed ? SG_EVENT_FAILED : SG_EVENT_TRIAL,
-                               .unit = trial->name,
-                               .text = sg_describe_own_trial(guard, trial),
-                               .action = sg_kind_words[sg_kind_of(trial->name)]};
+struct shown SG_LIST_OF(const struct slurmguard_trial *);
 
-    /* This outlasts the note: for `status`, and for the trial of the next version. */
-    if (trial->stage != SG_STAGE_SOAKING && sg_equal(seen.key, trial->key)) {
-        seen.verdict = has_failed ? SG_HAS_FAILED : SG_HAS_PASSED;
-        seen.detail = notice.text;
-        seen.since = trial->since;
-        seen.is_own = true;
-        sg_seen_trial_save(guard, &seen, NULL);
-    }
-    sg_announce_notice(guard, &notice);
-    if (has_failed)
-        sg_notify(guard, settings, &notice);
+static void show(struct slurmguard *guard, struct shown *shown, const struct sg_marker *marker,
+                 const char *detail)
+{
+    struct slurmguard_trial *one = sg_allocate(guard, sizeof(*one));
+
+    if (!one)
+        return;
+    *one = (struct slurmguard_trial){
+        sg_name_in_key(guard, marker->key), sg_marker_states[marker->state], sg_line(guard, detail),
+        marker->since, marker->state == SG_MARKED_SOAKING ? marker->due : 0};
+    SG_ADD(guard, shown, &one);
 }
 
-bool sg_tend_trials(struct slurmguard *guard, const struct sg_settings *settings,
-                    const struct sg_progress *progress, struct sg_wait *wait)
+void sg_gather_trials(struct slurmguard *guard, struct slurmguard_status *status)
 {
-    struct sg_own_trials trials = sg_own_trials_load(guard), left = {0}, news = {0};
+    struct sg_own_trials trials = sg_own_trials_load(guard);
+    struct sg_known_trials known = sg_known_trials_load(guard);
+    struct shown shown = {0};
 
     SG_EACH (trial, &trials) {
-        if (trial->stage == SG_STAGE_SOAKING && settings)
-            soak(guard, settings, progress, trial, wait);
+        struct sg_marker marker = marker_of(trial, trial->versions.at);
 
-        sg_usec pause = sg_until_wall(trial->look_at);
-        /* With a longer pause, the clock was set back. */
-        bool is_left = (pause && pause <= LOOK_EVERY * SG_SEC) || publish(guard, trial);
-
-        if (settings && trial->stage != trial->told && trial->stage >= SG_STAGE_SOAKING &&
-            trial->stage != SG_STAGE_WITHDRAWN) {
-            trial->told = trial->stage;
-            SG_ADD(guard, &news, trial);
-        }
-        if (is_left)
-            SG_ADD(guard, &left, trial);
-        else
-            sg_end_check(guard, trial);
+        if (trial->stage != SG_STAGE_PASSED && trial->stage != SG_STAGE_WITHDRAWN)
+            show(guard, &shown, &marker, describe(guard, trial));
     }
-    SG_EACH (trial, &left)
-        sg_wake_at(wait, sg_now() + sg_until_wall(trial->look_at));
-    if (!sg_own_trials_save(guard, &left, NULL)) {
-        wait->until = sg_now() + RETRY_AFTER * SG_SEC;
-        return true;
-    }
-    SG_EACH (trial, &news) {
-        sg_end_check(guard, trial);
-        tell(guard, settings, trial);
-    }
-    return left.count > 0;
+    SG_EACH (marker, &known.markers)
+        if (marker->state == SG_MARKED_FAILED && sg_equal(marker->nodes, known.node) &&
+            !has_record(&trials, marker) && !sg_is_superseded(guard, &known.markers, marker))
+            show(guard, &shown, marker, sg_describe_failure(guard, marker));
+    status->trials = shown.at;
+    status->trial_count = shown.count;
 }

@@ -1,9 +1,10 @@
 #include "rollout/trials/trial.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "state/kinds.h"
 
 /* Requests in a second, from a whole cluster that has just begun to wait. */
 #define HIGHEST_RATE 10
@@ -19,7 +20,7 @@ const char *sg_trial_key(struct slurmguard *guard, const char *name, const struc
     return sg_text(guard, "%s.%010" PRIx64, name, (hash ^ hash << 40) >> 24);
 }
 
-const char *sg_update_key(struct slurmguard *guard, const char *marker_key)
+const char *sg_version_key(struct slurmguard *guard, const char *marker_key)
 {
     const char *hash = strrchr(marker_key, '.'), *dash = hash ? strchr(hash, '-') : NULL;
 
@@ -33,65 +34,163 @@ const char *sg_name_in_key(struct slurmguard *guard, const char *key)
     return dot ? sg_text(guard, "%.*s", (int)(dot - key), key) : key;
 }
 
-const char *sg_next_trial_key(struct slurmguard *guard, const char *key,
-                              const struct sg_marker *abandoned)
+const char *sg_next_trial_key(struct slurmguard *guard, const struct sg_marker *earlier)
 {
-    return abandoned ? sg_text(guard, "%s-%" PRId64, key, abandoned->since) : key;
+    return sg_text(guard, "%s-%" PRId64, sg_version_key(guard, earlier->key), earlier->since);
+}
+
+static const char *replace(struct slurmguard *guard, const char *text, const char *from,
+                           const char *to)
+{
+    struct sg_names parts = sg_split(guard, text, from);
+
+    return sg_join(guard, &parts, to);
+}
+
+static int by_text(const void *one, const void *other)
+{
+    return strcmp(*(const char *const *)one, *(const char *const *)other);
+}
+
+const char *sg_key_of_1_2(struct slurmguard *guard, const struct sg_versions *versions)
+{
+    struct sg_names packages = {0};
+
+    SG_EACH (version, versions)
+        for (size_t i = 1; i < version->words.count; i++)
+            sg_names_add(guard, &packages, replace(guard, version->words.at[i], "=", "\t"));
+    if (packages.count)
+        qsort((void *)packages.at, packages.count, sizeof(*packages.at), by_text);
+
+    const char *all = replace(guard, sg_join(guard, &packages, " "), "\t", "=");
+
+    return sg_trial_key(guard, SG_PACKAGES_NAME, &(struct sg_names){1, &all});
+}
+
+bool sg_outranks(const struct sg_marker *one, const struct sg_marker *other)
+{
+    /* A marker only moves on in this order. From "failed" on, it also outranks later trials. */
+    static const int ranks[] = {
+        [SG_MARKED_BEGUN] = 0,   [SG_MARKED_SOAKING] = 1, [SG_MARKED_WITHDRAWN] = 2,
+        [SG_MARKED_PASSED] = 3,  [SG_MARKED_FAILED] = 4,  [SG_MARKED_UNKNOWN] = 5,
+        [SG_MARKED_ACCEPTED] = 6};
+    int rank = ranks[one->state], other_rank = ranks[other->state];
+
+    if (rank != other_rank &&
+        (rank >= ranks[SG_MARKED_FAILED] || other_rank >= ranks[SG_MARKED_FAILED]))
+        return rank > other_rank;
+    if (!sg_equal(one->key, other->key))
+        return strcmp(one->key, other->key) > 0;
+    if (sg_equal(one->nodes, other->nodes))
+        return rank > other_rank;
+    /* Two nodes have one key only if the controller had lost the first marker. */
+    if (one->state == SG_MARKED_WITHDRAWN)
+        return false;
+    return other->state == SG_MARKED_WITHDRAWN || rank > other_rank ||
+           (rank == other_rank && one->since < other->since);
 }
 
 const struct sg_marker *sg_find_trial(const struct sg_markers *markers, const char *key)
 {
     const struct sg_marker *found = NULL;
 
-    SG_EACH (marker, markers) {
-        if (marker->kind != SG_TRIAL_MARKER || !sg_starts_with(marker->key, key))
-            continue;
-        if (marker->state == SG_MARKED_ACCEPTED)
-            return marker;
-        /* The key of a later trial sorts after that of an earlier one. */
-        if (!found || strcmp(marker->key, found->key) > 0)
+    SG_EACH (marker, markers)
+        if (marker->kind == SG_TRIAL_MARKER && sg_starts_with(marker->key, key) &&
+            (!found || sg_outranks(marker, found)))
             found = marker;
-    }
     return found;
 }
 
-bool sg_trial_is_due(const struct sg_marker *marker, const struct sg_trial_rules *rules,
-                     int64_t now)
+/* What all versions of one source package, all kernels or all commands of one task share. */
+static const char *family_of(struct slurmguard *guard, const struct sg_marker *trial)
 {
-    return marker && marker->state == SG_MARKED_SOAKING && now >= marker->since + rules->soak;
+    const char *name = sg_name_in_key(guard, trial->key);
+    const char *source =
+        sg_kind_of(name) == SG_PACKAGES && trial->updates.count ? trial->updates.at[0] : "";
+
+    return sg_text(guard, "%s %.*s", name, (int)strcspn(source, " "), source);
 }
 
-static enum sg_trial_verdict judge_due(const struct sg_marker *marker,
-                                       const struct sg_trial_rules *rules,
-                                       enum sg_presence presence, int64_t now)
+bool sg_is_superseded(struct slurmguard *guard, const struct sg_markers *markers,
+                      const struct sg_marker *trial)
 {
-    int64_t due = marker->since + rules->soak, end = marker->due;
-
-    /* The update may be the cause. */
-    if (presence == SG_IS_DOWN)
-        return SG_NODE_IS_LOST;
-    /* Its node will not report. Only another trial can make up for soak_check. */
-    if (presence == SG_IS_GONE || now > (end > due ? end : due) + rules->patience)
-        return rules->has_check ? SG_NEEDS_TRIAL : SG_HAS_PASSED;
-    /* This node was told to wait less than that one. */
-    return !rules->has_check && due < end ? SG_HAS_PASSED : SG_UNDER_TRIAL;
+    SG_EACH (other, markers)
+        if ((other->state == SG_MARKED_PASSED || other->state == SG_MARKED_ACCEPTED) &&
+            other->since > trial->since &&
+            sg_equal(family_of(guard, other), family_of(guard, trial)))
+            return true;
+    return false;
 }
 
-enum sg_trial_verdict sg_judge_trial(const struct sg_marker *marker,
-                                     const struct sg_trial_rules *rules, enum sg_presence presence,
-                                     int64_t now)
+struct sg_names sg_updates_of(struct slurmguard *guard, const struct sg_marker *trial)
 {
-    if (!marker)
+    const char *name = sg_name_in_key(guard, trial->key);
+    struct sg_names words = {0};
+
+    SG_EACH (update, &trial->updates)
+        sg_names_add(guard, &words, replace(guard, *update, " ", "="));
+    /* Release 1.2 has stored only the key. */
+    if (words.count == 0)
+        sg_names_add(guard, &words,
+                     sg_kind_of(name) == SG_TASK ? sg_task_label(guard, name)
+                                                 : sg_version_key(guard, trial->key));
+    return words;
+}
+
+const char *sg_word_for(struct slurmguard *guard, const struct sg_marker *trial)
+{
+    struct sg_names words = sg_updates_of(guard, trial);
+
+    return words.count ? words.at[0] : "";
+}
+
+const char *sg_describe_failure(struct slurmguard *guard, const struct sg_marker *trial)
+{
+    const char *word = sg_word_for(guard, trial);
+
+    return sg_text(guard, "%s has failed its trial on %s; " SG_TO_ACCEPT,
+                   sg_trial_subject(guard, sg_name_in_key(guard, trial->key), word), trial->nodes,
+                   word);
+}
+
+struct sg_names sg_updates_for(struct slurmguard *guard, const struct sg_version *version)
+{
+    struct sg_names updates = {0};
+
+    SG_EACH (word, &version->words)
+        sg_names_add(guard, &updates, replace(guard, *word, "=", " "));
+    return updates;
+}
+
+const char *sg_trial_subject(struct slurmguard *guard, const char *name, const char *what)
+{
+    if (sg_kind_of(name) == SG_TASK)
+        return sg_subject(guard, SG_TASK, name);
+    return sg_text(guard, "the %s %.200s%s",
+                   sg_kind_of(name) == SG_REBOOT ? "reboot into" : "upgrade to", what,
+                   strlen(what) > 200 ? "..." : "");
+}
+
+enum sg_trial_verdict sg_judge_trial(const struct sg_marker *marker, struct sg_trial_rules rules,
+                                     enum sg_presence presence, int64_t now)
+{
+    switch (marker ? marker->state : SG_MARKED_WITHDRAWN) {
+    case SG_MARKED_WITHDRAWN:
         return SG_NEEDS_TRIAL;
-    if (sg_trial_is_due(marker, rules, now))
-        return judge_due(marker, rules, presence, now);
-    switch (marker->state) {
+    case SG_MARKED_BEGUN:
+        return now > marker->since + rules.patience ? SG_NODE_IS_LOST : SG_UNDER_TRIAL;
+    case SG_MARKED_SOAKING:
+        if (now < marker->since + rules.soak)
+            return SG_UNDER_TRIAL;
+        /* The site has taken the node away. If it is down or silent, the version may be why. */
+        if (presence == SG_IS_GONE)
+            return SG_NEEDS_TRIAL;
+        return presence == SG_IS_DOWN || now > marker->due + rules.patience ? SG_NODE_IS_LOST
+                                                                            : SG_UNDER_TRIAL;
+    case SG_MARKED_PASSED:
+        return now >= marker->since + rules.soak ? SG_HAS_PASSED : SG_UNDER_TRIAL;
     case SG_MARKED_ACCEPTED:
         return SG_HAS_PASSED;
-    case SG_MARKED_PASSED:
-        return now >= marker->since + rules->soak ? SG_HAS_PASSED : SG_UNDER_TRIAL;
-    case SG_MARKED_BEGUN:
-        return now > marker->since + rules->patience ? SG_NODE_IS_LOST : SG_UNDER_TRIAL;
     case SG_MARKED_FAILED:
         return SG_HAS_FAILED;
     default:

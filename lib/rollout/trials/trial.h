@@ -1,33 +1,50 @@
-/* What the marker of a trial says, and what other nodes make of it. All of this is pure. */
+/* What the markers of trials say, and what a node makes of them. Each version has its own. */
 #pragma once
 
-#include "slurm/marker.h"
+#include "runner/versions.h"
+#include "slurm/reservations.h"
 
-/* Seconds for which a marker stays. Nodes that it stops renew it, and those that it has let go on
- * remember that. */
+/* Seconds for which a marker stays: one that lets nodes go on, and one that stops them. */
 #define SG_PASSED_LIFE ((int64_t)7 * 24 * 3600)
 #define SG_TRIAL_LIFE ((int64_t)30 * 24 * 3600)
 
-/* "NAME.HASH", for the request of that name and the words that make up its update. */
-const char *sg_trial_key(struct slurmguard *guard, const char *name, const struct sg_names *words);
-/* That key, from the key of any marker of the update. */
-const char *sg_update_key(struct slurmguard *guard, const char *marker_key);
-/* The NAME in it. */
-const char *sg_name_in_key(struct slurmguard *guard, const char *key);
-/* The key for a marker that takes the place of `abandoned`, which may be NULL. All nodes get the
- * same, so only one can make it. */
-const char *sg_next_trial_key(struct slurmguard *guard, const char *key,
-                              const struct sg_marker *abandoned);
-/* The marker that accepts the update with that key, or else its latest; or NULL. */
-const struct sg_marker *sg_find_trial(const struct sg_markers *markers, const char *key);
+/* The node of a trial looks so often. A claim waits longer, in case the controller has lost one. */
+#define SG_LOOK_SECONDS 8
+#define SG_CLAIM_SECONDS 12
 
-struct sg_trial_rules {
-    int64_t soak, patience; /* seconds; the latter is how late a node's word may be */
-    bool has_check;
-};
+/* The state of a trial that its node has given up. */
+#define SG_MARKED_WITHDRAWN SG_UNMARKED
+
+#define SG_TO_ACCEPT "to accept it, run: slurmguard accept %s"
+
+/* A marker's key is "REQUEST.HASH", with "-TIME" behind it if it takes the place of another. */
+const char *sg_trial_key(struct slurmguard *guard, const char *name, const struct sg_names *words);
+const char *sg_version_key(struct slurmguard *guard, const char *marker_key);
+const char *sg_name_in_key(struct slurmguard *guard, const char *key);
+/* All nodes get the same, so only one can make that marker. */
+const char *sg_next_trial_key(struct slurmguard *guard, const struct sg_marker *earlier);
+/* Release 1.2 has one trial for all packages of an upgrade. */
+const char *sg_key_of_1_2(struct slurmguard *guard, const struct sg_versions *versions);
+
+/* Of two markers of one version, whether `one` counts and not `other`. */
+bool sg_outranks(const struct sg_marker *one, const struct sg_marker *other);
+/* The one that counts for the version with that key, or NULL. */
+const struct sg_marker *sg_find_trial(const struct sg_markers *markers, const char *key);
+/* Whether another version of that package, kernel or task has passed since. */
+bool sg_is_superseded(struct slurmguard *guard, const struct sg_markers *markers,
+                      const struct sg_marker *trial);
+
+/* What a trial is of, in the words that `accept` takes; at least one. */
+struct sg_names sg_updates_of(struct slurmguard *guard, const struct sg_marker *trial);
+/* The first of those. */
+const char *sg_word_for(struct slurmguard *guard, const struct sg_marker *trial);
+const char *sg_describe_failure(struct slurmguard *guard, const struct sg_marker *trial);
+/* Its `updates`, for a new marker. */
+struct sg_names sg_updates_for(struct slurmguard *guard, const struct sg_version *version);
+/* For messages: "the upgrade to munge=0.5.16-1". */
+const char *sg_trial_subject(struct slurmguard *guard, const char *name, const char *what);
 
 enum sg_trial_verdict {
-    SG_TRIAL_UNKNOWN,
     SG_NEEDS_TRIAL,
     SG_UNDER_TRIAL,
     SG_NODE_IS_LOST,
@@ -35,12 +52,17 @@ enum sg_trial_verdict {
     SG_HAS_PASSED,
 };
 
-/* Only then does the verdict depend on the node's presence. */
-bool sg_trial_is_due(const struct sg_marker *marker, const struct sg_trial_rules *rules,
-                     int64_t now);
-enum sg_trial_verdict sg_judge_trial(const struct sg_marker *marker,
-                                     const struct sg_trial_rules *rules, enum sg_presence presence,
-                                     int64_t now);
+struct sg_trial_rules {
+    int64_t soak, patience; /* seconds; the latter is how late a node's word may be */
+};
+
+/* `marker` may be NULL. `presence` is that of its node. */
+enum sg_trial_verdict sg_judge_trial(const struct sg_marker *marker, struct sg_trial_rules rules,
+                                     enum sg_presence presence, int64_t now);
 
 /* Seconds until a waiting node asks again, when it has had the same answer for `unchanged`. */
 uint64_t sg_trial_pause(uint64_t cluster_size, uint64_t unchanged);
+
+/* verdicts.c: adds to the fleet those that have not passed. */
+void sg_show_trials(struct slurmguard *guard, const struct sg_reservations *list,
+                    struct slurmguard_fleet *fleet);

@@ -1,8 +1,6 @@
-#include "rollout/trials/verdicts.h"
+/* The trials of the whole cluster, for `fleet` and `accept`. */
+#include "rollout/trials/trial.h"
 
-#include <string.h>
-
-#include "rollout/trials/texts.h"
 #include "runner/announce.h"
 #include "slurm/slurmd.h"
 
@@ -11,19 +9,18 @@
 
 struct trials SG_LIST_OF(const struct sg_marker *);
 
-enum sg_answer sg_succeed_trial(struct slurmguard *guard, const struct sg_reservations *list,
-                                const struct sg_marker *trial, enum sg_marker_state state,
-                                struct sg_error *error)
+/* It is a new marker, since the trial's node may be changing the old one. */
+static enum sg_answer mark_accepted(struct slurmguard *guard, const struct sg_reservations *list,
+                                    const struct sg_marker *trial, struct sg_error *error)
 {
     struct sg_marker next = *trial;
 
-    next.key = sg_next_trial_key(guard, sg_update_key(guard, trial->key), trial);
-    next.state = state;
+    next.key = sg_next_trial_key(guard, trial);
+    next.state = SG_MARKED_ACCEPTED;
     next.nodes = *trial->nodes ? trial->nodes : "unknown";
-    /* The key after this one is made from it. */
-    next.since = list->now > trial->since ? list->now : trial->since + 1;
+    next.since = list->now;
     next.due = 0;
-    next.until = list->now + (state == SG_MARKED_ACCEPTED ? SG_PASSED_LIFE : SG_TRIAL_LIFE);
+    next.until = list->now + SG_PASSED_LIFE;
 
     enum sg_answer answer = sg_make_marker(guard, list->address, &next, error);
 
@@ -42,7 +39,7 @@ static struct trials find_unpassed(struct slurmguard *guard, const struct sg_mar
     for (size_t i = 0; i < SG_COUNT(states); i++)
         SG_EACH (marker, markers)
             if (marker->state == states[i] &&
-                marker == sg_find_trial(markers, sg_update_key(guard, marker->key)))
+                marker == sg_find_trial(markers, sg_version_key(guard, marker->key)))
                 SG_ADD(guard, &found, &marker);
     return found;
 }
@@ -58,6 +55,8 @@ void sg_show_trials(struct slurmguard *guard, const struct sg_reservations *list
         const struct sg_marker *trial = trials.at[i];
         struct sg_names updates = sg_updates_of(guard, trial);
 
+        if (sg_is_superseded(guard, &list->markers, trial))
+            continue;
         *one = (struct slurmguard_marker){.nodes = trial->nodes,
                                           .detail = sg_text(guard, "%s: %s",
                                                             sg_name_in_key(guard, trial->key),
@@ -81,7 +80,7 @@ static const char *find_update(struct slurmguard *guard, const struct sg_marker 
     SG_EACH (update, &updates)
         if (sg_equal(*update, given) || sg_starts_with(*update, sg_text(guard, "%s=", given)))
             return *update;
-    return sg_equal(sg_update_key(guard, trial->key), given) ? given : NULL;
+    return sg_equal(sg_version_key(guard, trial->key), given) ? given : NULL;
 }
 
 static enum sg_answer accept_once(struct slurmguard *guard, const struct sg_address *address,
@@ -112,12 +111,11 @@ static enum sg_answer accept_once(struct slurmguard *guard, const struct sg_addr
 
         if (answer != SG_ANSWER_DONE || !found || !sg_equal(found, meant))
             continue;
-        /* Whoever accepts a failure does not mean a newer set of packages that is still on trial.
-         */
+        /* Whoever accepts a failure does not mean a newer command that is still on trial. */
         if (has_failed && (*trial)->state != SG_MARKED_FAILED)
             break;
         has_failed = (*trial)->state == SG_MARKED_FAILED;
-        answer = sg_succeed_trial(guard, &list, *trial, SG_MARKED_ACCEPTED, error);
+        answer = mark_accepted(guard, &list, *trial, error);
         if (answer == SG_ANSWER_DONE)
             sg_names_add_all(guard, accepted, &updates);
     }

@@ -32,7 +32,7 @@ scenario_a_driver_that_breaks_jobs_reaches_all_nodes_without_soak_and_one_with_i
     # shellcheck disable=SC2016
     on_each script_with /usr/local/sbin/check 'cat /etc/driver-quality; grep -qx good /etc/driver-quality'
     for node in "${NODES[@]}"; do
-        on "$node" guard_packages driver 'max_concurrent = 100%' 'soak = 1d' 'soak_check = /usr/local/sbin/check' \
+        on "$node" guard_packages 'driver tools' 'max_concurrent = 100%' 'soak = 1d' 'soak_check = /usr/local/sbin/check' \
             '[report]' "notify = $(on "$node" notice_keeper)" 'publish = comment'
         on "$node" cp /dev/stdin /etc/driver-quality <<<good
     done
@@ -49,10 +49,22 @@ scenario_a_driver_that_breaks_jobs_reaches_all_nodes_without_soak_and_one_with_i
 
     on_each set_soak 1s
     others_wait_for failed-trial
-    on "$first" wait_until runner_is_gone
+    on "$first" wait_until request_waits_for failure
     expect_match "$(on "$first" notices_of failed)" 'failed its trial on this node: soak_check .* status 1: bad'
-    expect on "$first" trial_is failed
+    wait_until on n1 fleet_prints "failed +1 +$first"
+    wait_until on n1 fleet_prints 'has not passed its trial'
+    on "$first" expect_job_is_kept_waiting "$(on "$first" submit_job --nodelist="$first")"
+    expect_match "$(on "$first" slurmguard doctor || true)" 'closed to jobs, because .* has not passed its trial'
+    expect_match "$(on "$first" slurmguard metrics)" '^slurmguard_waiting.*"failure"} 1'
+
+    # The controller forgets, and one node has another group with an update.
+    on ctl delete_all_reservations
+    on "${others[0]}" add_tools
+    patience=120 wait_until on "${others[0]}" prints 2 deb_versions tools
+    others_wait_for failed-trial
     expect_equal "$(nodes_where driver_is 3)" "$first"
+    on "$first" slurmguard cancel --packages
+    on "${others[0]}" wait_until journal_says 'tools=2 has passed its trial'
 
     # Version 5 comes while 4 soaks. All nodes get 4 first, and only one gets 5.
     on_each set_soak 1d
@@ -64,9 +76,11 @@ scenario_a_driver_that_breaks_jobs_reaches_all_nodes_without_soak_and_one_with_i
     on_each set_soak 1s
     patience=120 wait_until two_wait_for_version_5
     expect_equal "$(nodes_where driver_is 5 | wc -w) $(nodes_where driver_is 4 | wc -w)" '1 2'
+    expect not on n1 fleet_prints 'driver=3'
 
     on "$(nodes_where driver_is 5)" accept_trial
     patience=120 wait_until on_each driver_is 5
+    wait_until on_each nothing_is_pending
 }
 
 two_wait_for_version_5() { (($(nodes_where status_says 'waiting: .*driver=5 has failed' | wc -w) == 2)); }

@@ -5,7 +5,7 @@
 trial_is() { prints "$1" guard_status '.trials[0].state'; }
 
 # Sorted, and without their hashes.
-trial_markers() { reservations | sed -n 's/^slurmguard\.trial\.\(.*\)\.[^.]*$/\1/p' | sort | xargs; }
+trial_markers() { reservations | sed -n 's/^slurmguard\.trial\.\(.*\)\.[^.]*$/\1/p' | sort -u | xargs; }
 
 # Runs the command that status names.
 accept_trial() {
@@ -30,4 +30,20 @@ try_driver() {
     job=$(as_alice sbatch --parsable --nodelist="$HOSTNAME" --wrap 'grep -x good /etc/driver-quality')
     wait_until job_has_ended "$job"
     job_state "$job"
+}
+
+fleet_prints() { grep -Eq -- "$1" <<<"$(slurmguard fleet)"; }
+
+delete_all_reservations() {
+    local name
+    for name in $(reservations); do scontrol delete ReservationName="$name"; done
+}
+
+# A package from another source, and its update.
+add_tools() {
+    offer_deb security tools 1
+    install_debs tools
+    offer_deb security tools 2
+    refresh_apt
+    scan_now
 }

@@ -146,6 +146,7 @@ scenario_markers_work_with_accounting_and_a_burst_buffer() {
     expect not grep -ai 'error.*\(resv\|reservation\|burst\|slurmguard\)' /var/log/slurm/{slurmctld,slurmdbd}.log
     # A marker's row goes with it.
     wait_until prints "$(reservations) slurmguard-node-n1" accounted_reservations
+    wait_until runner_is_gone
     scontrol delete ReservationName="$(reservations)"
     wait_until prints slurmguard-node-n1 accounted_reservations
 }

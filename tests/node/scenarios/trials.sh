@@ -23,27 +23,23 @@ scenario_the_manuals_soak_check_tells_failed_jobs_from_good_ones() {
 
     soak_with_job bad false 1
     wait_until status_says 'bad has failed its trial .* status 1: 0 jobs have completed and 1 have failed'
-    request_task bad
-    wait_until request_waits_for failed-trial
+    wait_until request_waits_for failure
     accept_trial
-    wait_until prints 'bad bad' task_runs
+    wait_until nothing_is_pending
 
     soak_with_job good true 2
     wait_until journal_says 'the task good has passed its trial'
 }
 
-scenario_a_trial_fails_if_the_node_gets_worse_and_markers_do_not_pile_up() {
+scenario_a_trial_fails_if_the_node_gets_worse_or_is_drained() {
     write_config '[maintenance]' 'soak_check = /bin/true'
     expect_status 0 slurmguard doctor
     expect_output 'soak_check never runs'
 
     install_driver
     guard_packages driver 'soak = 0'
-    for version in 2 3; do
-        offer_version $version good
-        wait_until journal_says "driver=$version has passed its trial"
-    done
-    expect_equal "$(trial_markers)" packages
+    offer_version 2 good
+    wait_until journal_says 'driver=2 has passed its trial'
 
     set_soak 1d
     private_service helper
@@ -54,6 +50,23 @@ scenario_a_trial_fails_if_the_node_gets_worse_and_markers_do_not_pile_up() {
     set_soak 1s
     wait_until status_says 'driver=4 has failed its trial on this node: helper.service has failed'
     wait_until prints 'Trial: n1 (packages: failed) of driver=4' eval 'slurmguard fleet | grep ^Trial'
+    slurmguard cancel --packages
+
+    # A node that has lost its files goes on with its trial.
+    set_soak 1d
+    request_task first
+    wait_until status_says '^Trial: +the task first is on trial on this node until'
+    wait_until eval 'scontrol show reservations | grep -q "state: soaking"'
+    stop_runner
+    rm /var/lib/slurmguard/{on-trial,trials}
+    start_runner
+    scan_now
+    wait_until trial_is soaking
+    scontrol update NodeName=n1 State=DRAIN Reason=health
+    wait_until status_says 'the task first has failed its trial on this node: the node is drained .health.'
+    scontrol update NodeName=n1 State=RESUME
+    wait_until request_waits_for failure
+    expect_job_is_kept_waiting "$(submit_job)"
 }
 
 scenario_a_drained_node_leaves_the_trial_to_one_that_runs_jobs() {
@@ -64,4 +77,17 @@ scenario_a_drained_node_leaves_the_trial_to_one_that_runs_jobs() {
     expect_equal "$(trial_markers)" ''
     scontrol update NodeName=n1 State=RESUME
     wait_until trial_is soaking
+}
+
+scenario_a_failed_upgrade_that_is_undone_by_hand_is_no_success() {
+    install_driver
+    script_with /usr/local/sbin/verify 'grep -qx "version = 1" /etc/driver.conf'
+    guard_packages driver '[restart]' 'verify = /usr/local/sbin/verify'
+    offer_version 2 bad
+    wait_until request_waits_for failure
+    slurmguard hold
+    apt-get -qq --yes --allow-downgrades install driver=1
+    wait_until journal_says 'the upgrade of packages has failed, and someone has undone it for driver'
+    expect not journal_says 'the packages are upgraded'
+    expect_node_takes_jobs
 }
