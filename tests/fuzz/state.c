@@ -3,6 +3,7 @@
 
 #include "rollout/holds/holds.h"
 #include "slurm/comment_line.h"
+#include "slurm/marker.h"
 #include "state/notes.h"
 #include "state/progress.h"
 #include "state/requests.h"
@@ -32,6 +33,22 @@ static void read_comment(struct slurmguard *guard, const char *text)
 
     if (sg_comment_parse(guard, text, &comment))
         assert(sg_starts_with(text, "slurmguard: ") && !strpbrk(comment.detail, "\n\x1b"));
+}
+
+/* Whoever may make reservations writes these. */
+static void read_marker(struct slurmguard *guard, const char *text)
+{
+    struct sg_marker first = {.nodes = "", .who = "", .reason = ""}, second = first;
+
+    sg_marker_parse(guard, text, &first);
+    if (first.state == SG_MARKED_UNKNOWN)
+        return;
+
+    const char *record = sg_marker_format(guard, &first);
+
+    sg_marker_parse(guard, record, &second);
+    assert(!strpbrk(record, "=,\n\x1b") && first.state == second.state);
+    assert(sg_equal(first.nodes, second.nodes) && sg_equal(first.reason, second.reason));
 }
 
 static void read_site(struct slurmguard *guard, const char *text)
@@ -81,6 +98,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_request(&guard, text);
     read_task(&guard, text);
     read_comment(&guard, text);
+    read_marker(&guard, text);
     read_site(&guard, text);
     write_file("progress", data, size);
     read_progress(&guard);
