@@ -21,6 +21,7 @@ parse_arguments() {
             [[ $1 == --help || $1 == -h ]] && exit
             exit 2
             ;;
+        '') die "a pattern is empty" ;;
         *) patterns+=("$1") ;;
         esac
         shift
