@@ -448,6 +448,19 @@ static void needs_reservations(struct reading *reading, const char *section, con
                 "this value needs fence = reservation");
 }
 
+/* A deadline needs no second key. */
+static void imply_reserve(struct reading *reading)
+{
+    struct sg_settings *settings = reading->settings;
+    size_t action = (size_t)(find_key("restart", "overdue_action") - keys);
+
+    if (settings->deadline >= SG_DURATION_ENDLESS || !settings->fence || reading->seen[action].line)
+        return;
+    settings->overdue_action = SG_OVERDUE_RESERVE;
+    if (action < settings->listed.count)
+        settings->listed.at[action].value = "reserve";
+}
+
 static void set_defaults(struct slurmguard *guard, struct sg_settings *settings)
 {
     *settings = (struct sg_settings){.deadline = SG_DURATION_ENDLESS,
@@ -503,6 +516,7 @@ static bool load(struct slurmguard *guard, const char *file, bool is_optional,
         if (reading.seen[i].line)
             settings->listed.at[i] =
                 (struct sg_setting){keys[i].section, keys[i].name, reading.seen[i].value, false};
+    imply_reserve(&reading);
     needs_reservations(&reading, "restart", "max_concurrent", settings->max_concurrent.number > 0);
     needs_reservations(&reading, "restart", "overdue_action",
                        settings->overdue_action == SG_OVERDUE_RESERVE);

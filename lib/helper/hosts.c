@@ -80,10 +80,12 @@ enum sg_answer list_partitions(struct call *call)
 
     for (uint32_t i = 0; !status && i < all->record_count; i++) {
         const partition_info_t *one = &all->partition_array[i];
+        uint32_t default_limit = one->default_time == NO_VAL ? one->max_time : one->default_time;
 
-        SG_ADD(call->memory, partitions,
-               &((struct sg_partition){one->name, one->nodes, one->total_nodes,
-                                       has_host(one->nodes, call->node)}));
+        SG_ADD(
+            call->memory, partitions,
+            &((struct sg_partition){one->name, one->nodes, one->total_nodes,
+                                    has_host(one->nodes, call->node), default_limit == INFINITE}));
     }
     return status;
 }

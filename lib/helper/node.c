@@ -184,6 +184,15 @@ enum sg_answer ping_slurmd(struct call *call)
     return SG_ANSWER_DONE;
 }
 
+static bool has_no_free_core(struct call *call)
+{
+    node_info_msg_t *nodes = NULL;
+
+    return slurm_load_node_single(&nodes, call->node, SHOW_ALL | SHOW_MIXED) == SLURM_SUCCESS &&
+           nodes->record_count == 1 &&
+           (nodes->node_array[0].node_state & NODE_STATE_BASE) == NODE_STATE_ALLOCATED;
+}
+
 static enum sg_answer take_latest(struct call *call, const job_info_msg_t *jobs)
 {
     struct sg_running *running = call->answer;
@@ -198,9 +207,12 @@ static enum sg_answer take_latest(struct call *call, const job_info_msg_t *jobs)
             return complain(call, SG_ANSWER_ENDLESS, "job %u is suspended", JOB_ID(job));
         if (job->time_limit == INFINITE)
             return complain(call, SG_ANSWER_ENDLESS, "job %u has no time limit", JOB_ID(job));
-        running->is_one_multi_node_job = !running->end && (job->num_nodes > 1 || job->het_job_id);
-        if (job->end_time > running->end)
+        running->has_multi_node_job |= job->num_nodes > 1 || job->het_job_id;
+        running->is_filled = !running->end && running->has_multi_node_job && has_no_free_core(call);
+        if (job->end_time > running->end) {
             running->end = job->end_time;
+            running->last_job = JOB_ID(job);
+        }
     }
     return SG_ANSWER_DONE;
 }

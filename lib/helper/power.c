@@ -16,6 +16,13 @@ static bool is_listed(const slurm_conf_t *conf, const char *node)
     return !has_counts(conf) && has_host(conf->suspend_exc_nodes, node);
 }
 
+/* A node that joined this list would make it invalid. */
+static bool spares_all_nodes(const slurm_conf_t *conf)
+{
+    return SINCE(23, 2) && conf->suspend_exc_nodes &&
+           strcasecmp(conf->suspend_exc_nodes, SG_ALL_NODES) == 0;
+}
+
 static bool spares_reserved_nodes(struct call *call, const slurm_conf_t *conf)
 {
 #if SINCE(23, 2)
@@ -75,11 +82,13 @@ enum sg_answer describe_power_saving(struct call *call)
         return SG_ANSWER_DONE;
     if (slurm_load_ctl_conf(0, &conf) != SLURM_SUCCESS)
         return controller_failed(call, REFUSES_TO_ANSWER);
-    if (conf->suspend_program && !spares_reserved_nodes(call, conf) && !is_listed(conf, call->node))
+    if (conf->suspend_program && !spares_all_nodes(conf) && !is_listed(conf, call->node))
         status = find_suspend_time(call, conf, &suspend_time);
     *power = (struct sg_power_saving){
         .is_in_use = true,
-        .may_power_down = suspend_time != INFINITE,
+        .may_power_down = suspend_time != INFINITE && !spares_reserved_nodes(call, conf),
+        .may_power_down_idle = suspend_time != INFINITE,
+        .suspend_seconds = suspend_time,
         .is_listed = is_listed(conf, call->node),
         .is_listed_on_disk = is_listed(configuration(), call->node),
         .list_has_counts = has_counts(conf),

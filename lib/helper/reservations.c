@@ -15,6 +15,7 @@ enum sg_answer list_reservations(struct call *call)
         struct sg_reservation shown = {
             .name = one->name,
             .nodes = one->node_list,
+            .node_count = one->node_cnt,
             .start = one->start_time,
             .end = one->end_time,
             .users = one->users,

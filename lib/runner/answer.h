@@ -22,6 +22,12 @@ struct sg_entry {
     int64_t own_ends_at; /* by the wall clock; 0 if nobody can say */
     bool is_proven;      /* another node has tried this update */
 
+    /*
+     * When its work must begin, by the settings or an order, whatever the window says. It is 0 if
+     * neither says, or if an idle node would not let it begin. The gaps set it in `while_waiting`.
+     */
+    int64_t deadline;
+
     struct sg_wait wait; /* the answer; clear if it may begin */
 };
 

@@ -50,6 +50,12 @@ struct sg_feature {
     /* Whether max_concurrent does not apply to it. */
     bool (*needs_no_slot)(struct sg_run *run, const struct sg_entry *entry);
 
+    /*
+     * From when, by the wall clock, no job may start on the node although others still run; or 0.
+     * It is asked at each step of waiting, when the entries have their `deadline`.
+     */
+    int64_t (*closes_node_at)(struct sg_run *run);
+
     /* What it finds to do. */
 
     /* Adds to `scan->needs`, and does with those what `scan->mode` says. */
@@ -72,6 +78,9 @@ struct sg_feature {
 
     /* For the reports and the commands. */
 
+    /* What it has done about a long wait, or why it has done nothing; or "". */
+    const char *(*describe_remedy)(struct sg_run *run);
+
     /* Asks the controller, and renews what `allows` goes by. */
     void (*refresh)(struct slurmguard *guard);
     void (*add_to_status)(struct slurmguard *guard, struct slurmguard_status *status);
@@ -88,6 +97,13 @@ struct sg_feature {
 
 /* It ends with NULL. */
 extern const struct sg_feature *const sg_features[];
+
+/*
+ * What a feature keeps between the runner's steps. It begins as zeros, and is lost with the
+ * process. NULL in a command, or if memory ran out.
+ */
+void *sg_state_of(struct sg_run *run, const struct sg_feature *feature, size_t size);
+void sg_free_states(struct sg_run *run);
 
 /* Each feature that has this function. */
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares the feature.

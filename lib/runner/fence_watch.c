@@ -42,8 +42,7 @@ static enum sg_answer make_fence(const struct attempt *attempt, uint64_t slots, 
     struct sg_reservation_change wanted = {.minutes = (seconds + 59) / 60,
                                            .over_jobs = attempt->over_jobs};
 
-    return sg_reserve_node(attempt->guard, &attempt->list, SG_AS_FENCE, slots, wanted,
-                           attempt->error);
+    return sg_reserve_node(attempt->guard, &attempt->list, slots, wanted, attempt->error);
 }
 
 static enum sg_answer make_or_extend(const struct attempt *attempt)

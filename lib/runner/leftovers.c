@@ -37,7 +37,8 @@ void sg_remove_ended_markers(struct slurmguard *guard, struct sg_reservations *l
 }
 
 struct own {
-    struct sg_names reservations;
+    struct sg_names fences;
+    struct sg_some_reservations gaps;
     struct sg_markers markers;
 };
 
@@ -48,10 +49,10 @@ static struct own find_own(struct slurmguard *guard, const struct sg_reservation
 
     SG_EACH (fence, &list->fences)
         if (sg_is_own(list, fence->nodes))
-            SG_ADD(guard, &own.reservations, &fence->name);
+            SG_ADD(guard, &own.fences, &fence->name);
     SG_EACH (gap, &list->gaps)
-        if (gap_too && sg_is_own(list, gap->nodes))
-            SG_ADD(guard, &own.reservations, &gap->name);
+        if (gap_too && gap->covers_node)
+            SG_ADD(guard, &own.gaps, gap);
     SG_EACH (marker, &list->markers)
         if ((marker->kind == SG_SLOT_MARKER || marker->kind == SG_POWER_MARKER) &&
             sg_is_own(list, marker->nodes))
@@ -61,7 +62,7 @@ static struct own find_own(struct slurmguard *guard, const struct sg_reservation
 
 static uint64_t count_own(struct own own)
 {
-    return own.reservations.count + own.markers.count;
+    return own.fences.count + own.gaps.count + own.markers.count;
 }
 
 bool sg_count_reservations(struct slurmguard *guard, const struct sg_address *address,
@@ -85,9 +86,12 @@ bool sg_lift(struct slurmguard *guard, const struct sg_address *address, bool ga
 
     *count = count_own(own);
     /* The fence first: if the rest fails, the node must not be closed without its slot. */
-    SG_EACH (name, &own.reservations)
+    SG_EACH (name, &own.fences)
         if (answer == SG_ANSWER_DONE)
             answer = sg_remove_reservation(guard, address, *name, error);
+    SG_EACH (gap, &own.gaps)
+        if (answer == SG_ANSWER_DONE)
+            answer = sg_leave_gap(guard, address, gap, address->node, error);
     SG_EACH (marker, &own.markers)
         if (answer == SG_ANSWER_DONE)
             answer = remove_marker(guard, &list, marker, error);

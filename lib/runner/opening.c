@@ -41,14 +41,10 @@ static bool open_node(struct sg_run *run, struct sg_wait *wait)
 
 enum sg_phase sg_opening(struct sg_run *run, struct sg_wait *wait)
 {
-    SG_EACH (action, &run->progress.plan) {
-        /* Closing was refused, or did not get to its end. */
+    /* Closing was refused, or did not get to its end. */
+    SG_EACH (action, &run->progress.plan)
         if (sg_is_unfinished(action))
             action->state = SG_NOT_MADE;
-        if ((action->state == SG_DONE || action->state == SG_GIVEN_UP) && run->progress.gap &&
-            !sg_has_deadline(run->settings))
-            run->progress.gap = SG_GAP_UNWANTED;
-    }
     if (open_node(run, wait))
         return SG_WAITING;
     if (!sg_is_forced(run) || run->typed.is_planned)

@@ -1,25 +1,26 @@
 #include "runner/overdue.h"
 
 #include "runner/announce.h"
+#include "runner/feature.h"
 #include "runner/stagger.h"
 
-bool sg_overdue_calls_for(const struct sg_run *run, enum sg_overdue_action action)
+bool sg_calls_for_reload(const struct sg_run *run)
 {
     const struct sg_settings *settings = run->settings;
 
-    if (settings->overdue_action != action)
+    if (settings->overdue_action != SG_OVERDUE_RELOAD)
         return false;
     SG_EACH (entry, &run->queue)
         if (entry->wait.obstacle != SG_HOLD && entry->wait.obstacle != SG_BAD_CONFIG &&
-            (sg_has_deadline(settings) || sg_is_overdue(&entry->request, settings->overdue_after)))
+            sg_is_overdue(&entry->request, settings->overdue_after))
             return true;
     return false;
 }
 
 void sg_review_overdue(struct sg_run *run)
 {
-    if (!sg_overdue_calls_for(run, run->overdue.action))
-        run->overdue = (struct sg_overdue){.action = run->settings->overdue_action};
+    if (!sg_calls_for_reload(run))
+        run->overdue = (struct sg_overdue){0};
 }
 
 bool sg_is_time_to_try(struct sg_run *run)
@@ -28,8 +29,6 @@ bool sg_is_time_to_try(struct sg_run *run)
 
     if (sg_now() < overdue->next_at)
         return false;
-    if (run->progress.gap)
-        overdue->delay = (struct sg_delay){.until = sg_now()};
     if (sg_delay_is_over(run, &overdue->delay))
         return true;
     overdue->next_at = overdue->delay.until;
@@ -47,19 +46,20 @@ void sg_try_later(struct sg_overdue *overdue, sg_usec first, sg_usec most)
     overdue->next_at = sg_now() + pause - sg_random(pause / 2);
 }
 
-const char *sg_describe_overdue(const struct sg_run *run)
+const char *sg_describe_overdue(struct sg_run *run)
 {
     const struct sg_overdue *overdue = &run->overdue;
-    const char *what = overdue->action == SG_OVERDUE_RELOAD ? "reload" : "reservation";
-    char date[SG_DATE_MAX];
 
+    SG_EACH_FEATURE (feature, describe_remedy) {
+        const char *remedy = (*feature)->describe_remedy(run);
+
+        if (*remedy)
+            return remedy;
+    }
     if (overdue->state == SG_UNTRIED)
         return "";
-    if (overdue->state == SG_GAP_RESERVED)
-        return sg_text(run->guard, "the node is reserved from %s",
-                       sg_date(overdue->gap.start, date));
-    return sg_text(run->guard, "no %s%s%s: %s", overdue->state == SG_GAP_UNCHANGED ? "new " : "",
-                   what, overdue->state == SG_POSTPONED ? " yet" : "", overdue->cause.text);
+    return sg_text(run->guard, "no reload%s: %s", overdue->state == SG_POSTPONED ? " yet" : "",
+                   overdue->cause.text);
 }
 
 static void warn(struct sg_run *run, const struct sg_entry *entry)

@@ -4,8 +4,8 @@
 
 #include "runner/run.h"
 
-/* Whether overdue_action is that one, and applies to the queue as it stands. */
-bool sg_overdue_calls_for(const struct sg_run *run, enum sg_overdue_action action);
+/* Whether overdue_action is reload, and applies to the queue as it stands. */
+bool sg_calls_for_reload(const struct sg_run *run);
 
 /* Forgets what was tried, once that no longer applies. */
 void sg_review_overdue(struct sg_run *run);
@@ -17,7 +17,7 @@ bool sg_is_time_to_try(struct sg_run *run);
 void sg_try_later(struct sg_overdue *overdue, sg_usec first, sg_usec most);
 
 /* What was done about it, or why nothing was, for `status`; "" if there is nothing to say. */
-const char *sg_describe_overdue(const struct sg_run *run);
+const char *sg_describe_overdue(struct sg_run *run);
 
 /* Tells of each one once. */
 void sg_warn_of_overdue(struct sg_run *run, struct sg_wait *wait);

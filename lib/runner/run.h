@@ -40,35 +40,16 @@ struct sg_delay {
     bool needs_round; /* when it is over, a wait for the node's round may follow */
 };
 
-/* A waiting node's reservation, as it should be. */
-struct sg_gap_plan {
-    int64_t start;   /* 0 only asks whether the node could have one */
-    int64_t length;  /* seconds */
-    uint64_t leases; /* so many nodes may have such a gap at once; 0: it needs no lease */
-    bool over_jobs;  /* it may begin before the running jobs end */
-
-    /* A gap is of no use while failed nodes hold these; see struct sg_slot_limits. */
-    uint64_t slots;
-    const char *partitions;
-    bool is_for_maintenance;
-};
-
-/* What has been done about overdue requests. */
+/* What has been tried for overdue_action = reload. */
 struct sg_overdue {
-    enum sg_overdue_action action;
     enum {
         SG_UNTRIED,
         SG_POSTPONED,
         SG_DECLINED,
-        SG_GAP_RESERVED,
-        SG_GAP_UNCHANGED,
-        SG_GAP_ENDING, /* the gap was announced, so its end must be announced too */
     } state;
     struct sg_error cause;
-    struct sg_gap_plan gap; /* as it was last reserved */
     struct sg_delay delay;
-    bool has_multi_node_job; /* and no other; or had, when it last had a job */
-    sg_usec next_at, preflight_at;
+    sg_usec next_at;
     uint64_t tries;
 };
 
@@ -99,6 +80,8 @@ struct sg_run {
     uint64_t cluster_size;
     struct sg_put_off put_off[SG_KIND_COUNT];
     struct sg_overdue overdue;
+    int64_t gap_starts_at;           /* by the wall clock; 0 if the node has no gap */
+    struct sg_feature_state *states; /* see sg_state_of() */
     struct sg_fence_watch fence;
     enum sg_obstacle last_obstacle;
     uint64_t repeats;
@@ -128,6 +111,11 @@ sg_phase_function sg_waiting, sg_closing, sg_acting, sg_verifying, sg_failed, sg
 static inline bool sg_is_forced(const struct sg_run *run)
 {
     return run->typed.is_forced;
+}
+
+static inline bool sg_gap_has_begun(const struct sg_run *run)
+{
+    return run->progress.gap && run->gap_starts_at && run->gap_starts_at <= sg_wall_seconds();
 }
 
 static inline bool sg_skips(const struct sg_run *run, enum sg_obstacle obstacle)

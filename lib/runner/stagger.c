@@ -3,8 +3,8 @@
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"
 
-/* A node stands idle meanwhile if its gap has a lease or has begun. */
-#define LONGEST_WITH_GAP SG_MINUTE
+/* By a gap that has begun. */
+#define LONGEST_WHILE_KEPT_IDLE SG_MINUTE
 
 sg_usec sg_time_to_round(uint64_t cluster_size, const struct sg_window *window, sg_usec now)
 {
@@ -37,16 +37,15 @@ static uint64_t find_cluster_size(struct sg_run *run)
 bool sg_delay_is_over(struct sg_run *run, struct sg_delay *delay)
 {
     bool is_auto = run->settings->stagger == SG_AUTO_STAGGER;
-    bool has_gap = run->progress.gap &&
-                   (run->overdue.gap.leases || run->overdue.gap.start <= sg_wall_seconds());
+    bool is_kept_idle = sg_gap_has_begun(run);
 
     /* A small cluster waits no longer than this. In a large one it spreads the counting. */
     if (!delay->until) {
         sg_usec longest = is_auto ? SG_ROUND_LENGTH : run->settings->stagger;
 
-        if (has_gap)
-            longest = sg_min(longest, LONGEST_WITH_GAP);
-        *delay = (struct sg_delay){sg_now() + sg_random(longest), is_auto && !has_gap};
+        if (is_kept_idle)
+            longest = sg_min(longest, LONGEST_WHILE_KEPT_IDLE);
+        *delay = (struct sg_delay){sg_now() + sg_random(longest), is_auto && !is_kept_idle};
     }
     if (delay->needs_round && sg_now() >= delay->until) {
         uint64_t size = find_cluster_size(run);

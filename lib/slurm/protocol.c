@@ -60,11 +60,15 @@ static const struct sg_schema comment = SG_SCHEMA(1, sg_node_comment,
 
 static const struct sg_schema running = SG_SCHEMA(1, sg_running,
     SG_MEMBER(sg_running, SG_NUMBER, end),
-    SG_MEMBER(sg_running, SG_BOOL, is_one_multi_node_job));
+    SG_MEMBER(sg_running, SG_NUMBER, last_job),
+    SG_MEMBER(sg_running, SG_BOOL, has_multi_node_job),
+    SG_MEMBER(sg_running, SG_BOOL, is_filled));
 
 static const struct sg_schema power_saving = SG_SCHEMA(1, sg_power_saving,
     SG_MEMBER(sg_power_saving, SG_BOOL, is_in_use),
     SG_MEMBER(sg_power_saving, SG_BOOL, may_power_down),
+    SG_MEMBER(sg_power_saving, SG_BOOL, may_power_down_idle),
+    SG_MEMBER(sg_power_saving, SG_NUMBER, suspend_seconds),
     SG_MEMBER(sg_power_saving, SG_BOOL, is_listed),
     SG_MEMBER(sg_power_saving, SG_BOOL, is_listed_on_disk),
     SG_MEMBER(sg_power_saving, SG_BOOL, list_has_counts),
@@ -80,6 +84,7 @@ static const struct sg_schema partition = SG_SCHEMA(1, sg_partition,
     SG_MEMBER(sg_partition, SG_STRING, name),
     SG_MEMBER(sg_partition, SG_STRING, nodes),
     SG_MEMBER(sg_partition, SG_NUMBER, node_count),
+    SG_MEMBER(sg_partition, SG_BOOL, lacks_default_limit),
     SG_MEMBER(sg_partition, SG_BOOL, has_node));
 
 static const struct sg_schema selection = SG_SCHEMA(1, sg_selection,
@@ -116,6 +121,7 @@ static const struct sg_schema cluster = SG_SCHEMA(1, sg_cluster,
 static const struct sg_schema reservation = SG_SCHEMA(1, sg_reservation,
     SG_MEMBER(sg_reservation, SG_STRING, name),
     SG_MEMBER(sg_reservation, SG_STRING, nodes),
+    SG_MEMBER(sg_reservation, SG_NUMBER, node_count),
     SG_MEMBER(sg_reservation, SG_NUMBER, start),
     SG_MEMBER(sg_reservation, SG_NUMBER, end),
     SG_MEMBER(sg_reservation, SG_STRING, users),

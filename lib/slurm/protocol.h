@@ -154,14 +154,18 @@ struct sg_jobs SG_LIST_OF(uint64_t);
 
 /* Those of them that run on the node. */
 struct sg_running {
-    int64_t end;                /* when all must have ended; 0 if there is none */
-    bool is_one_multi_node_job; /* there is one job, and it has other nodes too */
+    int64_t end;       /* when all must have ended; 0 if there is none */
+    uint64_t last_job; /* which ends then */
+    bool has_multi_node_job;
+    bool is_filled; /* by such a job alone, which leaves no core free */
 };
 
 /* All is false, and costs no request, unless slurm.conf has a SuspendProgram. */
 struct sg_power_saving {
     bool is_in_use;
     bool may_power_down;               /* this node, even while it is reserved */
+    bool may_power_down_idle;          /* while no reservation of it has begun */
+    uint64_t suspend_seconds;          /* after it has been idle for so long */
     bool is_listed, is_listed_on_disk; /* in SuspendExcNodes */
     bool list_has_counts;              /* then it cannot be changed */
     bool slurm_can_change_list;
@@ -182,7 +186,8 @@ struct sg_host_filters SG_LIST_OF(struct sg_host_filter);
 struct sg_partition {
     const char *name, *nodes;
     uint64_t node_count;
-    bool has_node; /* the one that has asked */
+    bool has_node;            /* the one that has asked */
+    bool lacks_default_limit; /* a job that names no time limit gets none */
 };
 
 struct sg_partitions SG_LIST_OF(struct sg_partition);
@@ -225,8 +230,9 @@ struct sg_reservation {
     bool is_flex, is_floating, has_any_nodes;
     bool covers_node; /* the one that has asked */
     const char *burst_buffer, *comment;
+    uint64_t node_count;
 
-    uint64_t number; /* from slurm/reservations.h: of a fence or gap that has one, or 0 */
+    uint64_t number; /* from slurm/reservations.h: of a fence that has one, or 0 */
 };
 
 struct sg_reservation_list {

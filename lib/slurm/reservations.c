@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <time.h>
 
 /* A controller has no more. */
 #define MOST_RESERVATIONS 9999
@@ -10,12 +11,10 @@
 /* Each change cuts a backfill cycle short. */
 #define RENEWAL_SECONDS 3600
 
-static const struct {
-    const char *named, *numbered;
-} prefixes[] = {
-    [SG_AS_FENCE] = {"slurmguard-node-", "slurmguard-slot-"},
-    [SG_AS_GAP] = {"slurmguard-gap-node-", "slurmguard-gap-"},
-};
+#define FENCE_PREFIX "slurmguard-node-"
+#define NUMBERED_FENCE_PREFIX "slurmguard-slot-"
+#define GAP_PREFIX "slurmguard-gap-"
+#define NODE_GAP_PREFIX GAP_PREFIX "node-"
 
 static const char *const marker_prefixes[SG_MARKER_KINDS] = {
     [SG_HOLD_MARKER] = "slurmguard.hold.",   [SG_RELEASE_MARKER] = "slurmguard.release.",
@@ -33,12 +32,11 @@ static uint64_t number_in(const char *text)
     return sg_take_number(&text, UINT32_MAX, &number) && !*text ? number : 0;
 }
 
-static bool read_purpose(enum sg_purpose purpose, struct sg_reservation *one)
+static bool read_fence_name(struct sg_reservation *one)
 {
-    const char *numbered = prefixes[purpose].numbered;
-
-    one->number = sg_starts_with(one->name, numbered) ? number_in(one->name + strlen(numbered)) : 0;
-    return one->number || sg_starts_with(one->name, prefixes[purpose].named);
+    if (sg_starts_with(one->name, NUMBERED_FENCE_PREFIX))
+        one->number = number_in(one->name + strlen(NUMBERED_FENCE_PREFIX));
+    return one->number || sg_starts_with(one->name, FENCE_PREFIX);
 }
 
 static bool read_marker_name(struct slurmguard *guard, const char *name, struct sg_marker *marker)
@@ -67,9 +65,9 @@ static void sort_one(struct slurmguard *guard, struct sg_reservation one,
     struct sg_marker marker;
 
     if (!read_marker_name(guard, one.name, &marker)) {
-        struct sg_some_reservations *kind = read_purpose(SG_AS_FENCE, &one) ? &list->fences
-                                            : read_purpose(SG_AS_GAP, &one) ? &list->gaps
-                                                                            : &list->of_site;
+        struct sg_some_reservations *kind = read_fence_name(&one)                  ? &list->fences
+                                            : sg_starts_with(one.name, GAP_PREFIX) ? &list->gaps
+                                                                                   : &list->of_site;
 
         SG_ADD(guard, kind, &one);
         return;
@@ -177,39 +175,20 @@ static enum sg_answer make_numbered(struct slurmguard *guard, const struct sg_ad
     return all_taken(prefix, taken, limit, error);
 }
 
-static struct numbers numbers_taken(struct slurmguard *guard, const struct sg_reservations *list,
-                                    enum sg_purpose purpose)
+enum sg_answer sg_reserve_node(struct slurmguard *guard, const struct sg_reservations *list,
+                               uint64_t limit, struct sg_reservation_change wanted,
+                               struct sg_error *error)
 {
-    const struct sg_some_reservations *all = purpose == SG_AS_FENCE ? &list->fences : &list->gaps;
     struct numbers taken = {0};
 
-    SG_EACH (one, all)
-        if (one->number)
-            SG_ADD(guard, &taken, &one->number);
-    return taken;
-}
-
-enum sg_answer sg_check_limit(struct slurmguard *guard, const struct sg_reservations *list,
-                              enum sg_purpose purpose, uint64_t limit, struct sg_error *error)
-{
-    struct numbers taken = numbers_taken(guard, list, purpose);
-
-    return limit && taken.count >= limit
-               ? all_taken(prefixes[purpose].numbered, &taken, limit, error)
-               : SG_ANSWER_DONE;
-}
-
-enum sg_answer sg_reserve_node(struct slurmguard *guard, const struct sg_reservations *list,
-                               enum sg_purpose purpose, uint64_t limit,
-                               struct sg_reservation_change wanted, struct sg_error *error)
-{
-    struct numbers taken = numbers_taken(guard, list, purpose);
-
+    SG_EACH (fence, &list->fences)
+        if (fence->number)
+            SG_ADD(guard, &taken, &fence->number);
     wanted.nodes = list->address->node;
     if (limit)
-        return make_numbered(guard, list->address, prefixes[purpose].numbered, &taken, limit,
-                             wanted, error);
-    wanted.name = sg_text(guard, "%s%s", prefixes[purpose].named, sg_safe_key(guard, wanted.nodes));
+        return make_numbered(guard, list->address, NUMBERED_FENCE_PREFIX, &taken, limit, wanted,
+                             error);
+    wanted.name = sg_text(guard, FENCE_PREFIX "%s", sg_safe_key(guard, wanted.nodes));
 
     enum sg_answer answer = sg_ask(guard, list->address, SG_MAKE_RESERVATION, &wanted, NULL, error);
 
@@ -311,6 +290,52 @@ enum sg_answer sg_leave_reservation(struct slurmguard *guard, const struct sg_ad
     /* Slurm answers for one that would be left empty as for one that is gone. */
     return answer == SG_ANSWER_INVALID ? sg_remove_reservation(guard, address, name, error)
                                        : answer;
+}
+
+/* In UTC, so that all nodes agree. */
+static const char *as_key(struct slurmguard *guard, int64_t time)
+{
+    char key[sizeof("20260301T1400Z")] = "";
+    struct tm parts;
+
+    if (gmtime_r(&(time_t){time}, &parts))
+        strftime(key, sizeof(key), "%Y%m%dT%H%MZ", &parts);
+    return sg_copy(guard, key);
+}
+
+const char *sg_gap_name(struct slurmguard *guard, int64_t start, int64_t end, const char *node)
+{
+    const char *prefix =
+        *node ? sg_text(guard, NODE_GAP_PREFIX "%s-", sg_safe_key(guard, node)) : GAP_PREFIX;
+
+    return sg_text(guard, "%s%s-%s", prefix, start ? as_key(guard, start) : "now",
+                   as_key(guard, end));
+}
+
+enum sg_answer sg_list_gap_members(struct slurmguard *guard, const struct sg_reservations *list,
+                                   const char *within, struct sg_names *members,
+                                   struct sg_error *error)
+{
+    struct sg_host_filters filters = {0};
+
+    *members = (struct sg_names){0};
+    SG_EACH (gap, &list->gaps)
+        SG_ADD(guard, &filters, (&(struct sg_host_filter){gap->nodes, within, "", true}));
+    return filters.count ? sg_ask(guard, list->address, SG_FILTER_HOSTS, &filters, members, error)
+                         : SG_ANSWER_DONE;
+}
+
+enum sg_answer sg_leave_gap(struct slurmguard *guard, const struct sg_address *address,
+                            const struct sg_reservation *gap, const char *nodes,
+                            struct sg_error *error)
+{
+    bool is_shared =
+        !sg_starts_with(gap->name, NODE_GAP_PREFIX) && !number_in(gap->name + strlen(GAP_PREFIX));
+
+    /* One that has ended is of no use to the others either. */
+    return is_shared && gap->end > sg_wall_seconds()
+               ? sg_leave_reservation(guard, address, gap->name, nodes, error)
+               : sg_remove_reservation(guard, address, gap->name, error);
 }
 
 /* Asks to change a reservation that cannot exist: the controller checks the caller first. */

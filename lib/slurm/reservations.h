@@ -3,12 +3,13 @@
  *
  *     slurmguard-node-NODE                    a fence
  *     slurmguard-slot-N                       a fence that counts towards [restart] max_concurrent
- *     slurmguard-gap-node-NODE                a gap
- *     slurmguard-gap-N                        a gap that counts towards a limit
+ *     slurmguard-gap-START-END                a gap that nodes share
+ *     slurmguard-gap-node-NODE-START-END      a gap of one node, where Slurm lets none join
  *     slurmguard-maintenance-[PARTITION.]N    a marker: a slot of [maintenance] max_concurrent
  *     slurmguard.KIND.KEY                     any other marker
  *
- * The controller refuses a name twice, so only one node can have a number.
+ * The controller refuses a name twice, so only one node can have a number. Up to release 1.2, a gap
+ * was slurmguard-gap-N or slurmguard-gap-node-NODE.
  */
 #pragma once
 
@@ -33,25 +34,18 @@ enum sg_answer sg_list_reservations(struct slurmguard *guard, const struct sg_ad
 struct sg_reservations sg_sort_reservations(struct slurmguard *guard,
                                             const struct sg_reservation_list *listed);
 
-/* Whether `nodes`, of a fence, gap or marker, is just the node that has asked. */
+/* Whether `nodes`, of a fence or marker, is just the node that has asked. */
 bool sg_is_own(const struct sg_reservations *list, const char *nodes);
 /* A copy with '_' for each unusual character: a name reaches the accounting database unquoted. */
 const char *sg_safe_key(struct slurmguard *guard, const char *text);
 
-enum sg_purpose {
-    SG_AS_FENCE,
-    SG_AS_GAP,
-};
-
 /*
- * Makes a fence or gap on the node. Unless `limit` is 0, it gets a number, and the answer is
- * "taken" if that many have one. sg_check_limit() only tells the latter.
+ * Makes a fence on the node. Unless `limit` is 0, it gets a number, and the answer is "taken" if
+ * that many have one.
  */
 enum sg_answer sg_reserve_node(struct slurmguard *guard, const struct sg_reservations *list,
-                               enum sg_purpose purpose, uint64_t limit,
-                               struct sg_reservation_change wanted, struct sg_error *error);
-enum sg_answer sg_check_limit(struct slurmguard *guard, const struct sg_reservations *list,
-                              enum sg_purpose purpose, uint64_t limit, struct sg_error *error);
+                               uint64_t limit, struct sg_reservation_change wanted,
+                               struct sg_error *error);
 /* Likewise for a slot, among those with its key. */
 enum sg_answer sg_make_slot(struct slurmguard *guard, const struct sg_reservations *list,
                             const struct sg_marker *slot, uint64_t limit, struct sg_error *error);
@@ -86,6 +80,17 @@ enum sg_answer sg_join_reservation(struct slurmguard *guard, const struct sg_add
  */
 enum sg_answer sg_leave_reservation(struct slurmguard *guard, const struct sg_address *address,
                                     const char *name, const char *nodes, struct sg_error *error);
+
+/* `start` is 0 for one that begins at once, and `node` is "" for one that nodes share. */
+const char *sg_gap_name(struct slurmguard *guard, int64_t start, int64_t end, const char *node);
+/* For each of `list->gaps`, those of its nodes that are `within` a host list, as "n1,n2". */
+enum sg_answer sg_list_gap_members(struct slurmguard *guard, const struct sg_reservations *list,
+                                   const char *within, struct sg_names *members,
+                                   struct sg_error *error);
+/* Takes `nodes`, as "n1,n2", out of a gap of any form. */
+enum sg_answer sg_leave_gap(struct slurmguard *guard, const struct sg_address *address,
+                            const struct sg_reservation *gap, const char *nodes,
+                            struct sg_error *error);
 
 /* Whether the controller lets this user make reservations. It makes none. */
 bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,

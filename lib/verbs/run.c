@@ -203,6 +203,7 @@ enum slurmguard_result slurmguard_run(struct slurmguard *guard)
         publish(&run, looked_at, &next.wait, &before);
         sleep_until_change(&run, inotify, &next.wait);
     }
+    sg_free_states(&run);
     if (inotify >= 0)
         close(inotify);
     if (!next.is_finished)

@@ -336,6 +336,8 @@ struct order *give(struct node *node, const char *name, command *run, struct ord
     struct process *process = start(node, name, run, order);
 
     node->administrator = process->pid;
+    if (run == request_task)
+        note_doable_request(node);
     if (run != look_at_status)
         node->commanded_at = world.now;
     return &((struct call *)process->argument)->order;

@@ -266,18 +266,23 @@ FAKE(int, slurm_load_partitions, time_t since, partition_info_msg_t **all, uint1
                       .partition_array =
                           FOR_HELPER(partition_info_t, .name = "all", .nodes = nodes,
                                      .total_nodes = world.node_count, .resume_timeout = NO_VAL16,
-                                     .suspend_time = NO_VAL));
+                                     .suspend_time = NO_VAL, .max_time = INFINITE,
+                                     .default_time = world.lacks_default_limit ? NO_VAL : 60));
     return travel(CONTROLLER_AWAY) ? reply() : SLURM_ERROR;
 }
 
-static uint32_t state_of(const struct node *node)
+static uint32_t state_of(const struct node *node, uint16_t flags)
 {
     const struct record *record = &node->record;
     uint32_t state = record->down_since || record->reboot_issued_at      ? NODE_STATE_DOWN
                      : has_job(node, PHASE(ALLOCATED) | PHASE(STEPPING)) ? NODE_STATE_ALLOCATED
                                                                          : NODE_STATE_IDLE;
 
-    return state |
+    EACH (job, node->jobs)
+        if (state == NODE_STATE_ALLOCATED && job->phase != NO_JOB && job->leaves_cores_free &&
+            flags & SHOW_MIXED)
+            state = NODE_STATE_MIXED;
+    return state | (node->is_powered_down ? NODE_STATE_POWERED_DOWN : 0) |
            (has_job(node, PHASE(COMPLETING) | PHASE(IN_EPILOG)) ? NODE_STATE_COMPLETING : 0) |
            (is_drained(node) ? NODE_STATE_DRAIN : 0) |
            (record->is_invalid ? NODE_STATE_INVALID_REG : 0) |
@@ -297,23 +302,23 @@ static char *reason_of(const struct node *node)
                                                          : NULL;
 }
 
-static node_info_t describe(struct node *node)
+static node_info_t describe(struct node *node, uint16_t flags)
 {
     return (node_info_t){.name = node->name,
                          .node_addr = node->name,
-                         .node_state = state_of(node),
+                         .node_state = state_of(node, flags),
                          .reason = reason_of(node),
                          .comment = node->record.comment,
                          .boot_time = (time_t)(node->booted_at / SG_SEC),
                          .slurmd_start_time = (time_t)(node->record.slurmd_started / SG_SEC)};
 }
 
-static node_info_msg_t *list_nodes(struct node *first, unsigned count)
+static node_info_msg_t *list_nodes(struct node *first, unsigned count, uint16_t flags)
 {
     node_info_t *array = calloc(count, sizeof(*array));
 
     for (unsigned i = 0; array && i < count; i++)
-        array[i] = describe(first + i);
+        array[i] = describe(first + i, flags);
     return FOR_HELPER(node_info_msg_t, .last_update = (time_t)(world.now / SG_SEC),
                       .record_count = count, .node_array = array);
 }
@@ -322,7 +327,7 @@ FAKE(int, slurm_load_node, time_t since, node_info_msg_t **all, uint16_t flags)
 {
     if (!travel(CONTROLLER_AWAY))
         return SLURM_ERROR;
-    *all = list_nodes(world.nodes, world.node_count);
+    *all = list_nodes(world.nodes, world.node_count, flags);
     return reply();
 }
 
@@ -336,7 +341,10 @@ FAKE(int, slurm_load_node_single, node_info_msg_t **all, char *name, uint16_t fl
         return fail_with(ESLURM_INVALID_NODE_NAME);
     sg_usec shown_at = world.now;
 
-    *all = list_nodes(node, 1);
+    *all = list_nodes(node, 1, flags);
+    if (flags & SHOW_MIXED &&
+        ((*all)->node_array->node_state & NODE_STATE_BASE) == NODE_STATE_MIXED)
+        node->was_filled = false;
 
     if (reply() != SLURM_SUCCESS)
         return SLURM_ERROR;
@@ -377,7 +385,7 @@ FAKE(int, slurm_load_slurmd_status, slurmd_status_t **status)
 
     work_for(hangs ? 5 * SG_SEC : SG_MSEC);
     *status = FOR_HELPER(slurmd_status_t, .pid = (uint32_t)SLURMD_OF(node)->unit.pid,
-                         .version = SLURM_VERSION_TEXT);
+                         .version = world.has_old_slurm ? "22.05.8" : SLURM_VERSION_TEXT);
     return slurmd_answers(node) ? SLURM_SUCCESS : fail_with(SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT);
 }
 
@@ -410,6 +418,9 @@ static int load_jobs(job_info_msg_t **all, uint32_t id)
                                                    : JOB_COMPLETE;
         info->nodes = current->node->name;
         info->num_nodes = job->node_count;
+        info->time_limit = job->must_end > world.now + NO_LIMIT / 2 ? INFINITE : 1;
+        if (job->phase == ALLOCATED || job->phase == STEPPING)
+            current->node->was_filled = job->node_count > 1;
         info->end_time = (time_t)(sg_max(job->must_end, world.now) / SG_SEC);
     }
     return id && !(*all)->record_count ? fail_with(ESLURM_INVALID_JOB_ID) : reply();

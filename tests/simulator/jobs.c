@@ -66,7 +66,7 @@ void start_job(struct node *node, struct job *job, sg_usec limit, uint32_t node_
 {
     static uint32_t ids;
 
-    *job = (struct job){ALLOCATED, ++ids, node_count, world.now, world.now + limit, 0};
+    *job = (struct job){ALLOCATED, ++ids, node_count, world.now, world.now + limit, 0, false};
     node->had_multi_node_job |= node_count > 1;
 }
 
@@ -104,8 +104,10 @@ void move_a_job(struct node *node)
 
         if (phase == job->phase)
             break;
-        if (job->phase == NO_JOB)
+        if (job->phase == NO_JOB) {
             start_job(node, job, limit, 1 + (dice(4) == 0));
+            job->leaves_cores_free = job->id % 2;
+        }
         set_phase(node, job, phase);
         trace(node, "job %u is %s", job->id, phases[phase]);
         EACH (service, node->services) {

@@ -211,6 +211,7 @@ static void download(struct node *node, const char *const *argv)
     unsigned unbarred = plan_upgrade(node, *driver, *tools, argv);
 
     node->planned = unbarred ? unbarred : offered;
+    note_doable_request(node);
     put_file(node, CACHE "/update/changes", S_IFREG | 0600,
              text_of("%s%s", list_versions(node, "planned", node->planned),
                      list_versions(node, "offered", offered)));

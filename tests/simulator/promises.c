@@ -48,6 +48,7 @@ static bool is_unwell(const struct node *node)
 
 void observe(struct node *node)
 {
+    observe_gap(node);
     if (!node->is_up)
         return;
     EACH (service, node->services) {
@@ -244,6 +245,9 @@ void note_request(struct node *node, const char *name)
     struct maintenance *maintenance = maintenance_named(node, name);
 
     node->filed_at = world.now;
+    /* An upgrade needs its download. A runner that cannot store cannot stop its clock. */
+    if (!sg_equal(name, "packages") || world.possible_faults & (1U << DISK_FULL | 1U << READ_ONLY))
+        note_doable_request(node);
     if (service)
         service->is_cancelled = false;
     /* Each keeps the time of the first that has not been met. */

@@ -39,17 +39,28 @@ static struct span span_of(const struct reservation *one)
                          (sg_usec)one->info.end_time * SG_SEC};
 }
 
-struct span next_reservation(const struct node *node, sg_usec time)
+static struct span next_of(const struct node *node, sg_usec time, bool only_gaps)
 {
     struct span first = {SG_FOREVER, SG_FOREVER};
 
     for (size_t i = 0; i < node->record.reservation_count; i++) {
         struct span span = span_of(node->record.reservations[i]);
 
-        if (span.until > time && span.from < first.from)
+        if (span.until > time && span.from < first.from &&
+            (!only_gaps || node->record.reservations[i]->is_gap))
             first = span;
     }
     return first;
+}
+
+struct span next_reservation(const struct node *node, sg_usec time)
+{
+    return next_of(node, time, false);
+}
+
+struct span next_gap(const struct node *node)
+{
+    return next_of(node, world.now, true);
 }
 
 /* When the last fence ends, also if that has passed; 0 if there is none. */
@@ -244,26 +255,44 @@ static bool set_nodes(struct reservation *one, const char *list)
     return are_known;
 }
 
-/* "+n1" or "-n1,-n2". The result is the whole list. */
-static const char *apply_signs(const struct reservation *one, const char *change)
+/* Without libslurm, whose host lists would take most of a benchmark's time. */
+static char *name_nodes(const struct reservation *one)
 {
-    void *hosts = slurm_hostlist_create(NULL);
-    const char *listed = text_of("%s,", change);
-    size_t size = 16 * (one->node_count + 2);
-    char *list = allocate(size);
+    static char text[16384];
 
-    for (size_t i = 0; i < one->node_count; i++) {
-        char left[16];
-
-        SG_FORMAT(left, "-%s,", one->nodes[i]->name);
-        if (!strstr(listed, left))
-            slurm_hostlist_push_host(hosts, one->nodes[i]->name);
+    SG_COPY(text, "n[");
+    for (size_t first = 0, last = 0; first < one->node_count; first = ++last) {
+        while (last + 1 < one->node_count && one->nodes[last + 1] == one->nodes[last] + 1)
+            last++;
+        SG_APPEND(text, "%s%s", first ? "," : "", one->nodes[first]->name + 1);
+        if (last > first)
+            SG_APPEND(text, "-%s", one->nodes[last]->name + 1);
     }
-    if (*change == '+')
-        slurm_hostlist_push_host(hosts, change + 1);
-    slurm_hostlist_ranged_string(hosts, size, list);
-    slurm_hostlist_destroy(hosts);
-    return list;
+    return one->node_count == 1 ? one->nodes[0]->name : text_of("%s]", text);
+}
+
+/* "+n1" or "-n1,-n2". The nodes stay in their order. */
+static void apply_signs(struct reservation *one, const char *change)
+{
+    struct node **nodes = (struct node **)allocate((one->node_count + 1) * sizeof(struct node *));
+
+    memcpy((void *)nodes, (const void *)one->nodes, one->node_count * sizeof(struct node *));
+    one->nodes = nodes;
+    for (char *rest = text_of("%s", change), *word; (word = strtok_r(rest, ",", &rest));) {
+        struct node *named = node_named(word + 1);
+        size_t kept = 0;
+
+        for (size_t i = 0; i < one->node_count; i++)
+            if (nodes[i] != named)
+                nodes[kept++] = nodes[i];
+        one->node_count = kept + (*word == '+');
+        for (; *word == '+' && kept && nodes[kept - 1] > named; kept--)
+            nodes[kept] = nodes[kept - 1];
+        if (*word == '+')
+            nodes[kept] = named;
+    }
+    one->info.node_cnt = (uint32_t)one->node_count;
+    one->info.node_list = name_nodes(one);
 }
 
 static bool meets_job(const struct reservation *one)
@@ -305,16 +334,20 @@ static int store(struct reservation *before, const resv_desc_msg_t *wanted)
     const char *nodes = wanted->node_list ? wanted->node_list : "";
 
     if (*nodes == '+' || *nodes == '-') {
-        nodes = apply_signs(one, nodes);
-        if (!*nodes)
+        if (world.has_old_slurm)
+            return fail_with(ESLURM_INVALID_NODE_NAME);
+        apply_signs(one, nodes);
+        if (!one->node_count)
             return fail_with(ESLURM_RESERVATION_INVALID);
-    }
-    if (*nodes && !set_nodes(one, nodes))
+    } else if (*nodes && !set_nodes(one, nodes)) {
         return fail_with(ESLURM_INVALID_NODE_NAME);
+    }
     if (info->end_time <= info->start_time)
         return fail_with(ESLURM_INVALID_TIME_VALUE);
     if (!(info->flags & RESERVE_FLAG_IGN_JOBS) && meets_job(one))
         return fail_with(ESLURM_NODES_BUSY);
+    if (one->is_gap && (!before || (wanted->node_list && *wanted->node_list == '+')))
+        check_new_gap(current->node, span_of(one));
     commit(before, one);
     return SLURM_SUCCESS;
 }
@@ -368,8 +401,15 @@ FAKE(int, slurm_delete_reservation, reservation_name_msg_t *wanted)
 
 static bool is_shown(const struct reservation *one)
 {
-    return !world.hides_own_reservations || !one->is_named_for_node || one->node_count != 1 ||
-           one->nodes[0] == current->node;
+    const struct record *record = &current->node->record;
+    bool is_far_gap = one->is_gap && span_of(one).from > world.now + SG_HOUR;
+
+    if (!world.hides_own_reservations || !(one->is_named_for_node || is_far_gap))
+        return true;
+    for (size_t i = 0; i < record->reservation_count; i++)
+        if (record->reservations[i] == one)
+            return true;
+    return false;
 }
 
 FAKE(int, slurm_load_reservations, time_t since, reserve_info_msg_t **result)

@@ -18,9 +18,14 @@ static void draw_restart_settings(unsigned node_count)
     SG_FORMAT(world.config, "[restart]\nunits = munge alpha\nintercept = %s\nwhen_busy = %s\n",
               world.intercepts ? "yes" : "no", world.refuses ? "refuse" : "defer");
     SG_APPEND(world.config, "stagger = %u\n", dice(2) * 10);
-    SG_APPEND(world.config, "overdue_after = %um\noverdue_action = %s\n", dice(3), action);
-    if (sg_equal(action, "reserve") && dice(2))
-        SG_APPEND(world.config, "deadline = %um\n", dice(10));
+    world.overdue_after = dice(4) ? dice(3) * SG_MINUTE : SG_DAY;
+    SG_APPEND(world.config, "overdue_after = %um\noverdue_action = %s\n",
+              (unsigned)(world.overdue_after / SG_MINUTE), action);
+    if (sg_equal(action, "reserve") && dice(2)) {
+        world.deadline = dice(2) ? (1 + dice(10)) * SG_MINUTE : 2 * SG_DAY;
+        world.lacks_default_limit = dice(4) == 0;
+        SG_APPEND(world.config, "deadline = %um\n", (unsigned)(world.deadline / SG_MINUTE));
+    }
     if (world.restart_slots)
         SG_APPEND(world.config, "max_concurrent = %s\n", dice(2) ? "1" : "10%");
     if (dice(8) == 0)

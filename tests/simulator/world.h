@@ -37,6 +37,7 @@
 #define DPKG_LOCK "/var/lib/dpkg/lock-frontend"
 #define SPOOL_DIR "/var/spool/slurmd"
 #define JOB_PLACES 4
+#define NO_LIMIT (365 * SG_DAY) /* as Slurm plans for a job that has none */
 
 struct file {
     struct file *next;
@@ -223,6 +224,7 @@ struct job {
     uint32_t id, node_count;
     sg_usec since, must_end;
     pid_t pid; /* of its step or epilog */
+    bool leaves_cores_free;
 };
 
 enum fault {
@@ -311,7 +313,12 @@ struct node {
     sg_usec closed_at, closing_turn_at, fence_made_at, fenced_at, fenced_until, fence_lost_at;
     sg_usec fault_struck_at, unwell_at, renewal_hindered_at, commanded_at, left_stale_at;
     sg_usec seen_unfinished_at, failed_at, job_moved_at, filed_at;
+    sg_usec doable_since; /* when an idle node could first have met a request */
+    sg_usec useless_gap_since, idle_in_gap_since;
+    bool was_filled;  /* by a job of several nodes, when we last asked */
+    bool was_ordered; /* to be done by some time, which may close it under its jobs */
     bool is_closed_by_runner, had_multi_node_job;
+    bool is_powered_down;
     bool may_lack_slot;     /* the fence was forced, intercepted or lost */
     bool is_reload_ordered; /* since the node was last at rest */
     bool is_unverified;     /* the verify program has not passed since we restarted slurmd */
@@ -334,13 +341,15 @@ extern struct world {
     unsigned offered;   /* the package's version on the mirror */
     unsigned offered_tools;
     unsigned bad_driver; /* the version that soak_check finds out, or 0 */
+    bool lacks_default_limit;
+    bool has_old_slurm; /* which lets no node join a reservation */
     unsigned kernels, tasks;
 
     /* What `config` says, for the promises. */
     bool refuses, may_reload, has_verify_program, has_packages, reboots_if_needed, intercepts;
     bool lacks_fence, has_trials;
     unsigned restart_slots, maintenance_slots;
-    sg_usec soak;
+    sg_usec soak, overdue_after, deadline; /* the last is 0 if gaps need not mind one */
 
     /* What goes wrong. */
     unsigned possible_faults, events_left;
@@ -353,7 +362,7 @@ extern struct world {
     /* For a benchmark. */
     sg_usec task_length;                                    /* 0: by chance */
     sg_usec (*oversleep)(struct node *node, sg_usec until); /* the runner's real time to wake */
-    bool hides_own_reservations;                            /* from the other nodes */
+    bool hides_own_reservations; /* from the other nodes, and so are far gaps */
     uint64_t reservation_changes;
 } world;
 
@@ -548,6 +557,8 @@ struct span {
 
 /* The first of the node's reservations that ends after `time`; from SG_FOREVER if there is none. */
 struct span next_reservation(const struct node *node, sg_usec time);
+/* Likewise of its gaps that have not ended. */
+struct span next_gap(const struct node *node);
 bool is_fenced(const struct node *node);
 /* The name of one that is not a trial's, or NULL. */
 const char *find_leftover(void);
@@ -574,6 +585,14 @@ void check_opening(struct node *node);
 /* The current process has taken the lock on the progress, or writes a request. */
 void note_turn(struct node *node);
 void note_request(struct node *node, const char *name);
+
+/* gaps.c */
+
+void note_doable_request(struct node *node);
+/* The current process puts its node into this gap. */
+void check_new_gap(struct node *node, struct span gap);
+/* It is part of observe(). */
+void observe_gap(struct node *node);
 
 /* maintenance.c */
 

@@ -29,7 +29,7 @@ TEST(each_name_has_its_kind)
         uint64_t number;
     } rows[] = {
         {"slurmguard-node-n1", 1, 0, 0},   {"slurmguard-slot-12", 1, 0, 12},
-        {"slurmguard-gap-3", 0, 1, 3},     {"slurmguard-gap-node-7", 0, 1, 0},
+        {"slurmguard-gap-3", 0, 1, 0},     {"slurmguard-gap-node-7", 0, 1, 0},
         {"slurmguard-slot-x", 0, 0, 0},    {"theirs", 0, 0, 0},
         {"slurmguard.hold.mine", 0, 0, 0}, {"slurmguard-maintenance-1", 1, 0, 0},
     };

@@ -175,7 +175,7 @@ bool sg_plan_overdue_reload(struct sg_run *run, struct sg_wait *wait)
 {
     struct sg_wait refusal = {0};
 
-    if (!sg_is_work(wait->obstacle) || !sg_overdue_calls_for(run, SG_OVERDUE_RELOAD))
+    if (!sg_is_work(wait->obstacle) || !sg_calls_for_reload(run))
         return false;
 
     struct sg_queue reloads = list_reloads(run);

@@ -78,12 +78,27 @@ static void add_reservation(struct overview *overview, const char *node_name, co
     }
 }
 
+static enum sg_answer add_gaps(struct overview *overview, const struct sg_reservations *list,
+                               struct sg_error *error)
+{
+    struct sg_names members;
+    enum sg_answer answer =
+        sg_list_gap_members(overview->guard, list, SG_ALL_NODES, &members, error);
+
+    for (size_t i = 0; i < members.count; i++) {
+        const struct sg_reservation *gap = &list->gaps.at[i];
+        struct sg_names nodes = sg_split(overview->guard, members.at[i], ",");
+
+        SG_EACH (node, &nodes)
+            if (gap->end >= list->now)
+                add_reservation(overview, *node, gap->name,
+                                gap->start > list->now ? SG_GAP_AHEAD : SG_GAP_BEGUN);
+    }
+    return answer;
+}
+
 static void add_reservations(struct overview *overview, const struct sg_reservations *list)
 {
-    SG_EACH (gap, &list->gaps)
-        if (gap->end >= list->now)
-            add_reservation(overview, gap->nodes, gap->name,
-                            gap->start > list->now ? SG_GAP_AHEAD : SG_GAP_BEGUN);
     SG_EACH (fence, &list->fences)
         if (fence->end >= list->now)
             add_reservation(overview, fence->nodes, fence->name,
@@ -265,6 +280,8 @@ enum sg_answer sg_show_nodes(struct slurmguard *guard, const struct sg_cluster *
     fleet->hidden = describe_hidden(guard, cluster);
     fleet->maybe_late = "";
     add_nodes(&overview, cluster);
+    if (add_gaps(&overview, list, error) != SG_ANSWER_DONE)
+        return SG_ANSWER_FAILED;
     add_reservations(&overview, list);
     SG_EACH (node, &overview.nodes)
         sg_find_node_state(guard, *node, fleet->since, list->now);

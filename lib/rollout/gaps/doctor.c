@@ -1,5 +1,7 @@
 /* Settings that keep [restart] deadline from being met. */
-#include "rollout/gaps/reservation.h"
+#include "rollout/gaps/gap.h"
+
+#include "rollout/gaps/node.h"
 
 #define WEEK_SECONDS ((int64_t)SG_WEEK_MINUTES * 60)
 
@@ -15,6 +17,21 @@ static sg_usec longest_closed(const struct sg_window *window)
         longest = sg_max(longest, (sg_usec)(time - closes) * SG_SEC);
     }
     return longest;
+}
+
+static void check_default_limit(struct sg_checkup *checkup)
+{
+    struct sg_slurmd slurmd;
+    const char *partition;
+
+    if (checkup->settings->overdue_after && sg_find_own_node(checkup->guard, &slurmd) &&
+        sg_find_unlimited_partition(checkup->guard, &slurmd.address, &partition, NULL) &&
+        *partition)
+        sg_problem(checkup, "deadline-without-limits", slurmd.site.conf,
+                   "Give the partition a DefaultTime, and run: scontrol reconfigure",
+                   "The deadline can be missed, because the partition %s has no DefaultTime. Its "
+                   "jobs get no time limit, and start until the request is overdue.",
+                   partition);
 }
 
 void sg_check_deadline(struct sg_checkup *checkup)
@@ -33,6 +50,7 @@ void sg_check_deadline(struct sg_checkup *checkup)
 
     sg_usec closed = longest_closed(&settings->window);
 
+    check_default_limit(checkup);
     if (closed > settings->deadline)
         sg_problem(checkup, "deadline-before-window", file,
                    "Open the window more often, or set a longer deadline.",

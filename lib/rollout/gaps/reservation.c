@@ -1,20 +1,13 @@
 #include "rollout/gaps/reservation.h"
 
 #include "runner/feature.h"
+#include "runner/fence.h"
 #include "runner/slots.h"
 
 /* Slurm allows 9,999 reservations, and the fences and the site need theirs. */
 #define MOST_RESERVATIONS 5000
 /* A restart that has held its slot for longer has failed. */
 #define RESTART_SECONDS 120
-
-static const struct sg_reservation *find_gap(const struct sg_reservations *list, bool has_number)
-{
-    SG_EACH (gap, &list->gaps)
-        if (sg_is_own(list, gap->nodes) && (gap->number > 0) == has_number)
-            return gap;
-    return NULL;
-}
 
 static enum sg_answer check_restart_slots(const struct sg_reservations *list, uint64_t slots)
 {
@@ -25,58 +18,7 @@ static enum sg_answer check_restart_slots(const struct sg_reservations *list, ui
     return slots && stuck >= slots ? SG_ANSWER_STUCK : SG_ANSWER_DONE;
 }
 
-static enum sg_answer check_gap(struct slurmguard *guard, const struct sg_reservations *list,
-                                const struct sg_gap_plan *plan, struct sg_error *error)
-{
-    struct sg_slot_limits limits = {plan->slots, plan->partitions ? plan->partitions : ""};
-    enum sg_answer answer = sg_may_reserve(guard, list, error);
-
-    if (answer == SG_ANSWER_DONE)
-        answer = plan->is_for_maintenance ? sg_check_slots(guard, list, limits, error)
-                                          : check_restart_slots(list, plan->slots);
-    if (answer == SG_ANSWER_STUCK)
-        sg_explain(error, "every slot is held by a node that has failed or is gone");
-    if (answer != SG_ANSWER_DONE || find_gap(list, plan->leases))
-        return answer;
-    if (plan->leases || list->count < MOST_RESERVATIONS)
-        return sg_check_limit(guard, list, SG_AS_GAP, plan->leases, error);
-    sg_explain(error, "the controller has %zu reservations already", list->count);
-    return SG_ANSWER_DENIED;
-}
-
-/* The start of one that has begun cannot be changed. */
-static enum sg_answer make_anew(struct slurmguard *guard, const struct sg_address *address,
-                                const struct sg_reservation *gap, uint64_t leases,
-                                struct sg_reservation_change wanted, struct sg_error *error)
-{
-    struct sg_reservations list;
-    enum sg_answer answer = sg_remove_reservation(guard, address, gap->name, error);
-
-    if (answer == SG_ANSWER_DONE)
-        answer = sg_list_reservations(guard, address, SG_LIST_RESERVATIONS, &list, error);
-    return answer ? answer : sg_reserve_node(guard, &list, SG_AS_GAP, leases, wanted, error);
-}
-
-static enum sg_answer move_gap(struct slurmguard *guard, const struct sg_reservations *list,
-                               const struct sg_reservation *gap, uint64_t leases,
-                               struct sg_reservation_change wanted, struct sg_error *error)
-{
-    int64_t half = (wanted.end - wanted.start) / 2;
-    bool has_begun = gap->start <= list->now;
-
-    if (has_begun && wanted.start > list->now)
-        return make_anew(guard, list->address, gap, leases, wanted, error);
-    /* Each change cuts a backfill cycle short. */
-    if (has_begun ? gap->end > list->now + half && gap->end < wanted.end + half
-                  : gap->start == wanted.start && gap->end == wanted.end)
-        return SG_ANSWER_DONE;
-    if (has_begun)
-        wanted = (struct sg_reservation_change){.end = wanted.end, .over_jobs = true};
-    wanted.name = gap->name;
-    return sg_ask(guard, list->address, SG_CHANGE_RESERVATION, &wanted, NULL, error);
-}
-
-/* One request that may have the gap is enough. A closed node has no queue, and keeps its gap. */
+/* One request that may have the gap is enough. */
 static bool rules_admit_gap(struct sg_run *run, const struct sg_reservations *list,
                             struct sg_error *error)
 {
@@ -90,33 +32,115 @@ static bool rules_admit_gap(struct sg_run *run, const struct sg_reservations *li
             return true;
         sg_explain(error, "%s", wait.cause.text);
     }
-    return run->queue.count == 0;
+    return false;
 }
 
-enum sg_answer sg_reserve_gap(struct sg_run *run, const struct sg_gap_plan *plan,
-                              struct sg_error *error)
+enum sg_answer sg_check_gap(struct sg_run *run, const struct sg_reservations *list,
+                            bool is_for_maintenance, struct sg_error *error)
 {
-    struct slurmguard *guard = run->guard;
-    const struct sg_address *address = &run->progress.address;
-    struct sg_reservations list;
-    enum sg_answer answer =
-        sg_list_reservations(guard, address, SG_LIST_RESERVATIONS, &list, error);
+    const struct sg_settings *settings = run->settings;
+    const char *partitions = settings->maintenance.partitions;
+    struct sg_slot_limits limits = {.partitions = partitions ? partitions : ""};
+
+    if (!sg_resolve_limit(run, list->address,
+                          is_for_maintenance ? settings->maintenance.max_concurrent
+                                             : settings->max_concurrent,
+                          &limits.common, error))
+        return SG_ANSWER_FAILED;
+
+    enum sg_answer answer = sg_may_reserve(run->guard, list, error);
 
     if (answer == SG_ANSWER_DONE)
-        answer = check_gap(guard, &list, plan, error);
-    if (answer == SG_ANSWER_DONE && !rules_admit_gap(run, &list, error))
-        return SG_ANSWER_RESERVED;
-    if (answer != SG_ANSWER_DONE || !plan->start)
+        answer = is_for_maintenance ? sg_check_slots(run->guard, list, limits, error)
+                                    : check_restart_slots(list, limits.common);
+    if (answer == SG_ANSWER_STUCK)
+        sg_explain(error, "every slot is held by a node that has failed or is gone");
+    return answer || rules_admit_gap(run, list, error) ? answer : SG_ANSWER_RESERVED;
+}
+
+bool sg_is_in_begun_gap(const struct sg_reservations *list)
+{
+    SG_EACH (gap, &list->gaps)
+        if (gap->covers_node && gap->start <= list->now && gap->end > list->now)
+            return true;
+    return false;
+}
+
+/* Each change cuts a backfill cycle short, so one that has begun is renewed only at half time. */
+static const struct sg_reservation *find_fitting(const struct sg_reservations *list,
+                                                 struct sg_span span)
+{
+    SG_EACH (gap, &list->gaps) {
+        bool fits = span.start > list->now ? gap->start == span.start && gap->end == span.end
+                                           : gap->start <= list->now && gap->end <= span.end &&
+                                                 gap->end >= (list->now + span.end) / 2;
+
+        if (gap->covers_node && fits)
+            return gap;
+    }
+    return NULL;
+}
+
+static bool has_gap_named(const struct sg_reservations *list, const char *name)
+{
+    SG_EACH (gap, &list->gaps)
+        if (sg_equal(gap->name, name))
+            return true;
+    return false;
+}
+
+/* Other nodes may have made or removed it since it was listed. */
+static enum sg_answer enter(struct slurmguard *guard, const struct sg_reservations *list,
+                            const struct sg_reservation_change *gap, struct sg_error *error)
+{
+    enum sg_answer answer = SG_ANSWER_INVALID;
+
+    if (has_gap_named(list, gap->name))
+        answer = sg_join_reservation(guard, list->address, gap->name, gap->over_jobs, error);
+    if (answer != SG_ANSWER_INVALID)
         return answer;
+    if (list->count >= MOST_RESERVATIONS) {
+        sg_explain(error, "the controller has %zu reservations already", list->count);
+        return SG_ANSWER_DENIED;
+    }
+    answer = sg_ask(guard, list->address, SG_MAKE_RESERVATION, gap, NULL, error);
+    return answer == SG_ANSWER_TAKEN
+               ? sg_join_reservation(guard, list->address, gap->name, gap->over_jobs, error)
+               : answer;
+}
 
-    const struct sg_reservation *gap = find_gap(&list, plan->leases);
-    const struct sg_reservation *former = find_gap(&list, !plan->leases);
-    int64_t start = plan->start > list.now ? plan->start : list.now;
-    struct sg_reservation_change wanted = {
-        .start = start, .end = start + plan->length, .over_jobs = plan->over_jobs};
+enum sg_answer sg_leave_gaps(struct slurmguard *guard, const struct sg_reservations *list,
+                             const char *kept, struct sg_error *error)
+{
+    enum sg_answer answer = SG_ANSWER_DONE;
 
-    answer = gap ? move_gap(guard, &list, gap, plan->leases, wanted, error)
-                 : sg_reserve_node(guard, &list, SG_AS_GAP, plan->leases, wanted, error);
+    SG_EACH (gap, &list->gaps)
+        if (answer == SG_ANSWER_DONE && gap->covers_node && !sg_equal(gap->name, kept))
+            answer = sg_leave_gap(guard, list->address, gap, list->address->node, error);
+    return answer;
+}
+
+enum sg_answer sg_move_to_gap(struct slurmguard *guard, const struct sg_reservations *list,
+                              struct sg_span *span, bool is_shared, bool over_jobs,
+                              struct sg_error *error)
+{
+    const struct sg_reservation *fitting = find_fitting(list, *span);
+
+    if (fitting) {
+        span->end = fitting->end;
+        return sg_leave_gaps(guard, list, fitting->name, error);
+    }
+
+    const char *node = list->address->node;
+    struct sg_reservation_change gap = {
+        .name = sg_gap_name(guard, span->start > list->now ? span->start : 0, span->end,
+                            is_shared ? "" : node),
+        .nodes = node,
+        .start = span->start,
+        .end = span->end,
+        .over_jobs = over_jobs};
+    enum sg_answer answer = enter(guard, list, &gap, error);
+
     /* Only now, so that no long job starts in between. */
-    return !answer && former ? sg_remove_reservation(guard, address, former->name, error) : answer;
+    return answer ? answer : sg_leave_gaps(guard, list, gap.name, error);
 }

@@ -235,20 +235,12 @@ static enum sg_answer remove_gaps(struct slurmguard *guard, const struct target 
                                   struct sg_error *error)
 {
     const struct sg_reservations *list = &target->list;
-    struct sg_names nodes = {0};
-    const char *held;
+    struct sg_names held;
+    enum sg_answer answer = sg_list_gap_members(guard, list, target->chosen, &held, error);
 
-    SG_EACH (gap, &list->gaps)
-        SG_ADD(guard, &nodes, &gap->nodes);
-
-    struct sg_host_filter filter = {
-        .nodes = sg_join(guard, &nodes, ","), .within = target->chosen, .names_each = true};
-    enum sg_answer answer = filter_hosts(guard, list->address, filter, &held, error);
-
-    nodes = sg_split(guard, held, ",");
-    SG_EACH (gap, &list->gaps)
-        if (answer == SG_ANSWER_DONE && sg_names_has(&nodes, gap->nodes))
-            answer = sg_remove_reservation(guard, list->address, gap->name, error);
+    for (size_t i = 0; answer == SG_ANSWER_DONE && i < held.count; i++)
+        if (*held.at[i])
+            answer = sg_leave_gap(guard, list->address, &list->gaps.at[i], held.at[i], error);
     return answer;
 }
 

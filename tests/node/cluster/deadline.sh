@@ -15,24 +15,33 @@ at_gate() {
 scenario_the_nodes_of_one_job_are_patched_before_the_next() {
     needs nodes=3 timeout=600
     settings=('overdue_after = 0' 'overdue_action = reserve')
+    on ctl limit_by_default
+
+    # A job that leaves cores free closes no node, and all nodes share one gap at the deadline.
+    small=$(on n1 start_job --nodes=3 --ntasks=3 --time=7-0)
+    on_each write_config 'deadline = 14d'
+    on_each request_task driver
+    wait_until on_each has_gap
+    expect test "$(count_gaps)" -le 2
+    on n1 expect_job_survives "$(on n1 start_job --nodes=3 --ntasks=3 --time=10-0)"
+    on_each slurmguard cancel --task driver
+    expect_equal "$(count_gaps)" 0
+    on n1 expect_job_survives "$small"
+
+    # The harm: with no gap, the second job takes nodes that are not patched.
     first=$(all_nodes_job 7-0)
     on n1 await_payload "$first"
-    on_each write_config "${settings[@]}"
+    on_each write_config 'overdue_after = 0'
     on_each request_task driver
-    wait_until prints 1 count_gaps
-
-    # The first job ends early, and the second is short enough to end before the one gap.
     second=$(all_nodes_job 5-0)
     on n1 expect_job_survives "$first"
-    wait_until on n1 job_is "$second" RUNNING
     on n1 await_payload "$second"
     before=$(nodes_patched)
-    report "without a deadline, $before of 3 nodes were patched between two jobs"
+    report "without gaps, $before of 3 nodes were patched between two jobs"
     expect test "$before" -lt 3
 
     on_each write_config "${settings[@]}" 'deadline = 30d'
     on_each request_task firmware
-    on_each replan
     wait_until on_each gap_has_begun
     third=$(all_nodes_job 3-0)
     on n1 expect_job_survives "$second"
@@ -60,7 +69,7 @@ scenario_the_nodes_of_one_job_are_patched_before_the_next() {
     fifth=$(all_nodes_job 7-0)
     on n1 expect_job_survives "$fourth"
     patience=120 wait_until on n1 job_is "$fifth" RUNNING
-    expect_equal "$(nodes_patched) $(count_gaps)" '10 2'
+    expect_equal "$(nodes_patched) $(on_each gap_field StartTime | wc -l)" '10 2'
     on n1 await_payload "$fifth"
     on n1 expect_job_survives "$fifth"
 }
@@ -89,4 +98,12 @@ scenario_a_node_has_no_gap_while_a_failed_node_holds_the_only_slot() {
     wait_until prints 1 count_gaps
     on n2 expect_job_survives "$long"
     on n2 wait_until prints driver task_runs
+
+    # Jobs get no time limit here, and start on a node that waits out a soak.
+    on_each write_config 'deadline = 14d' '[maintenance]' 'soak = 1d'
+    on n1 request_task bios
+    on n1 wait_until prints 'driver bios' task_runs
+    on n2 request_task bios
+    on n2 wait_until status_says 'on trial on n1.*no reservation: jobs get no time limit'
+    on n2 expect_node_takes_jobs --nodelist=n2
 }

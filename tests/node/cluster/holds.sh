@@ -14,7 +14,7 @@ scenario_held_nodes_begin_nothing_and_finish_what_has_begun() {
     on n1 wait_until task_is_at_its_gate begun
     job=$(on n2 start_job --nodelist=n2 --time=60)
     on n2 go_overdue reserve
-    on ctl wait_until has_reservation slurmguard-gap-1
+    on n2 wait_until has_gap
 
     for bad in --nodes=n9 '--nodes=n[1' --nodes= --partition=none '--all --nodes=n1' '--all --for=0' '--all 2d'; do
         # shellcheck disable=SC2086
@@ -23,7 +23,7 @@ scenario_held_nodes_begin_nothing_and_finish_what_has_begun() {
     on n1 expect_status 4 as_alice slurmguard hold --all
     expect_status 0 on ctl env SUDO_USER=j.doe slurmguard hold --all "the vendor's fix"
     expect_output 'for all nodes, restarts are held on the controller by j.doe until released'
-    expect not on ctl has_reservation slurmguard-gap-1
+    expect not on n2 has_gap
     on ctl systemctl restart slurmctld
     on ctl wait_until controller_answers
 

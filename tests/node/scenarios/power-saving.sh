@@ -25,6 +25,17 @@ expect_node_stays_on() {
     expect not was_suspended
 }
 
+# put_back_once: right after slurmguard has taken n1 off the list, a change that had read the list
+# before puts it back.
+put_back_once() {
+    local helper
+    helper=$(find /usr/lib* -name slurmguard-controller)
+    mv "$helper" "$helper.real"
+    script_with "$helper" "$helper.real \"\$@\" || exit
+        [ -e /tmp/put-back ] || scontrol show config | grep -q '^SuspendExcNodes.*1' ||
+            { touch /tmp/put-back && scontrol update SuspendExcNodes+=n1 >&2; }"
+}
+
 scenario_the_node_stays_on_for_its_work_and_no_longer() {
     needs suites=trixie,forky
     save_power SuspendExcNodes=n3
@@ -42,6 +53,37 @@ scenario_the_node_stays_on_for_its_work_and_no_longer() {
     systemctl kill --signal=KILL slurmguard.service
     slurmguard cancel --task first
     expect_equal "$(slurm_setting SuspendExcNodes) $(reservations)" 'n3 '
+
+    # A list of all nodes must not be changed.
+    job=$(start_job)
+    scontrol update SuspendExcNodes=ALL
+    request_task second gated
+    expect_job_survives "$job"
+    wait_until task_is_at_its_gate second
+    expect_equal "$(slurm_setting SuspendExcNodes)" ALL
+    end_task second 0
+    wait_until has_no_reservation
+
+    # Changes of the list that reach the controller together undo each other.
+    job=$(start_job)
+    scontrol update SuspendExcNodes=n3
+    request_task third gated
+    expect_job_survives "$job"
+    wait_until task_is_at_its_gate third
+    put_back_once
+    end_task third 0
+    wait_until has_no_reservation
+    expect test -e /tmp/put-back
+    expect_equal "$(slurm_setting SuspendExcNodes)" n3
+
+    # An operator may make reservations, but not change the list.
+    job=$(start_job)
+    scontrol update SuspendExcNodes+=n1
+    make_marker slurmguard.power.n1 'nodes: n1; until: 2020-01-01T00:00:00Z'
+    scan_now
+    expect_equal "$(slurm_setting SuspendExcNodes) $(reservations)" 'n[1,3] '
+    scontrol update SuspendExcNodes=n3
+    expect_job_survives "$job"
 
     # The harm: a reservation alone does not keep it on.
     scontrol create reservation ReservationName=theirs Nodes=n1 Users=root StartTime=now Duration=60
@@ -68,4 +110,28 @@ scenario_no_work_begins_where_the_node_cannot_be_kept_on() {
     expect_equal "$(slurm_setting SuspendExcNodes)" 'n[2-3]:1'
     end_task first 0
     wait_until has_no_reservation
+}
+
+scenario_a_node_that_is_switched_off_has_no_gap() {
+    echo 'NodeName=c[1-2] State=CLOUD' >>/etc/slurm/slurm.conf
+    echo 'PartitionName=cloud Nodes=c[1-2]' >>/etc/slurm/slurm.conf
+    # It spares a node only from the start of a reservation.
+    save_power SuspendExcStates=RESERVED
+    scontrol create reservation ReservationName=slurmguard-gap-node-c1 Nodes=c1 Users=root \
+        StartTime=now+1day Duration=10
+    scontrol create reservation ReservationName=slurmguard-gap-shared Nodes=c2,n2 Users=root \
+        StartTime=now+1day Duration=10
+    long=$(submit_job --partition=cloud --time=2-0)
+    expect_job_is_kept_waiting "$long"
+    scan_now
+    expect_equal "$(reservations) $(scontrol show reservations | grep -Po ' Nodes=\K\S+')" 'slurmguard-gap-shared n2'
+    wait_until job_is "$long" CONFIGURING
+    scontrol delete ReservationName=slurmguard-gap-shared
+
+    # An idle node leaves its own before that happens.
+    go_overdue reserve "window = $(date --date='+3 days' +%a)"
+    wait_until has_gap
+    expect_job_survives "$job"
+    wait_until status_says 'no reservation: power saving'
+    expect has_no_reservation
 }

@@ -39,7 +39,6 @@ scenario_a_warning_changes_nothing_and_a_gap_gets_the_node_patched() {
     go_overdue reserve "${notify[@]}"
     wait_until gap_follows "$long"
     wait_until status_says "the node is reserved from $(date --date="$(gap_field StartTime)" '+%F %R')"
-    # Longer than the running job: with the same limit, in the same second, it would just fit.
     next=$(submit_job --time=90)
     expect_job_is_kept_waiting "$next"
     short=$(start_job --time=5)
@@ -59,22 +58,42 @@ scenario_the_gap_follows_time_limits() {
     go_overdue reserve
     wait_until gap_follows "$job"
 
-    scontrol update JobId="$job" TimeLimit=120
+    scontrol update JobId="$job" TimeLimit=600
+    replan
     wait_until gap_follows "$job"
     expect_equal "$(requests_of_kind JOB_INFO)" 0
-    allocation=$(allocate_without_step --time=90)
+    allocation=$(allocate_without_step --time=300)
     scontrol update JobId="$job" TimeLimit=30
-    systemctl restart slurmguard
+    replan
     wait_until gap_follows "$allocation"
     scancel "$allocation"
 
+    # A job with no end keeps out only those that are longer than a day or two.
     scontrol update JobId="$job" TimeLimit=UNLIMITED
-    systemctl restart slurmguard
-    wait_until status_says "no reservation: job $job has no time limit"
-    expect has_no_reservation
-    scontrol update JobId="$job" TimeLimit=45
-    wait_until gap_follows "$job"
+    replan
+    wait_until gap_starts_between $((EPOCHSECONDS + 86400)) $((EPOCHSECONDS + 2 * 86400 + 90))
+    endless=$(submit_job)
+    expect_job_is_kept_waiting "$endless"
     expect_job_survives "$job"
+    await_patched
+    expect_job_survives "$(await_payload "$endless")"
+}
+
+scenario_a_node_with_a_full_disk_leaves_its_gap() {
+    mount -t tmpfs -o size=256k,mode=700 tmpfs /var/lib/slurmguard
+    job=$(start_job --time=60)
+    go_overdue reserve
+    wait_until gap_follows "$job"
+    next=$(submit_job --time=90)
+    expect_job_is_kept_waiting "$next"
+
+    expect not cp /dev/zero /var/lib/slurmguard/filler
+    expect_job_survives "$job"
+    await_payload "$next"
+    expect is_stale
+    expect has_no_reservation
+    rm /var/lib/slurmguard/filler
+    expect_job_survives "$next"
     await_patched
 }
 
@@ -82,18 +101,16 @@ scenario_a_job_may_outstay_the_gap() {
     reconfigure_slurm OverTimeLimit=60
     set_kill_mode control-group
     job=$(start_job --time=60)
-    scontrol update JobId="$job" EndTime=now+5
+    scontrol update JobId="$job" EndTime=now+2
+    wait_until prints 0:00 squeue --noheader --jobs="$job" --format=%L
     go_overdue reserve
     wait_until gap_has_begun
     short=$(submit_job --time=1)
     expect_job_is_kept_waiting "$short"
-    systemctl restart slurmguard
-    wait_until status_says 'the node is reserved from'
-    expect gap_has_begun
     expect is_stale
 
     scontrol update JobId="$job" TimeLimit=60
-    systemctl restart slurmguard
+    replan
     wait_until gap_follows "$job"
     scancel "$short"
     expect_job_survives "$job"
@@ -101,124 +118,101 @@ scenario_a_job_may_outstay_the_gap() {
     wait_until has_no_reservation
 }
 
-take_lease() {
-    scontrol create reservation ReservationName="slurmguard-gap-$1" Nodes="$2" Users=root \
-        StartTime=now+1day Duration=10
-}
+# gap_nodes: those of all gaps.
+gap_nodes() { scontrol --oneliner show reservations | sed -n '/^ReservationName=slurmguard-gap-/s/.* Nodes=\([^ ]*\).*/\1/p' | xargs; }
 
-scenario_gaps_are_capped_and_lifted() {
-    echo 'NodeName=n[2-29] NodeAddr=127.0.1.[2-29] State=DOWN' >>/etc/slurm/slurm.conf
-    echo 'PartitionName=again Nodes=n[2-29]' >>/etc/slurm/slurm.conf
-    restart_slurm
-    take_lease 1 n2
-    take_lease 2 n3
-    job=$(start_job --time=60)
-
+scenario_a_gap_is_shared_and_each_node_leaves_it_alone() {
+    define_nodes 'n[2-3]'
+    job=$(start_job --time=2-0)
     go_overdue reserve 'stagger = 1h'
     wait_until status_says 'no reservation yet: a random delay'
     slurmguard cancel
     wait_until runner_is_gone
 
-    sdiag --reset
+    # The gap of release 1.2 makes way.
+    scontrol create reservation ReservationName=slurmguard-gap-1 Nodes=n1 Users=root Flags=OVERLAP \
+        StartTime=now+3days Duration=10
     go_overdue reserve
-    wait_until journal_says 'overdue: .*other nodes hold'
-    # Before status, which asks for the job's time limit.
-    expect_equal "$(requests_of_kind JOB_INFO_SINGLE) $(requests_of_kind NODE_INFO)" '0 0'
-    wait_until status_says 'no reservation: other nodes hold slurmguard-gap-1 to 2$'
-    slurmguard cancel
-    wait_until runner_is_gone
-    go_overdue reserve 'max_concurrent = 3'
-    wait_until prints slurmguard-gap-3 gap_field ReservationName
-    # It would end by itself if the node died now.
-    expect_equal "$(gap_field Duration)" 00:10:00
+    wait_until gap_follows "$job"
+    scontrol update ReservationName="$(gap_field ReservationName)" Nodes+='n[2-3]'
+    expect_match "$(slurmguard fleet)" 'n\[1-3\] \(gap\)'
 
     mv /usr/sbin/slurmstepd{,.away}
-    systemctl restart slurmguard
+    replan
     wait_until runner_is_waiting
     expect has_gap
     mv /usr/sbin/slurmstepd{.away,}
     wait_until status_says 'the node is reserved from'
 
     slurmguard hold
-    expect not has_gap
+    expect_equal "$(gap_nodes)" 'n[2-3]'
     wait_until not status_says reserved
     slurmguard release
-    patience=30 wait_until has_gap
+    wait_until prints 'n[1-3]' gap_nodes
+    slurmguard hold --nodes=n3
+    expect_equal "$(gap_nodes)" 'n[1-2]'
 
     write_config 'overdue_after = 0'
-    wait_until not has_gap
-    go_overdue reserve 'max_concurrent = 3'
+    wait_until prints n2 gap_nodes
+    go_overdue reserve
     wait_until has_gap
     slurmguard cancel
-    expect not has_gap
+    expect_equal "$(gap_nodes)" n2
     slurmguard request
     wait_until has_gap
     slurmguard disable
-    expect_equal "$(reservations | sort | xargs)" 'slurmguard-gap-1 slurmguard-gap-2'
+    expect_equal "$(gap_nodes)" n2
     expect_job_survives "$job"
 }
 
-gap_starts_in() { echo $(($(date --date="$(gap_field StartTime)" +%s) - $1)); }
+# expect_gap_before SECONDS: so long after the request, rounded down to five minutes.
+expect_gap_before() { patience=30 wait_until gap_starts_between $((filed + $1 - 301)) $((EPOCHSECONDS + $1)); }
 
-scenario_no_job_starts_that_would_pass_the_deadline() {
+scenario_a_deadline_keeps_out_only_jobs_that_would_pass_it() {
     needs suites=all
-    echo 'NodeName=n2 NodeAddr=127.0.1.2 State=DOWN' >>/etc/slurm/slurm.conf
     reconfigure_slurm SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1
-    restart_slurm
-    # The only lease.
-    far=$(date --date='+21 days' +%F)
-    scontrol create reservation ReservationName=slurmguard-gap-1 Nodes=n2 Users=root \
-        Flags=OVERLAP StartTime="${far}T12:00" EndTime="${far}T12:10"
-    job=$(start_job --time=60)
-    filed=$(date +%s)
-    go_overdue reserve
-    wait_until status_says 'no reservation: another node holds slurmguard-gap-1$'
-    expect_node_takes_jobs --nodelist=n1 --time=7-0
+    job=$(start_job --time=10:00:00)
+    filed=$EPOCHSECONDS
+    write_config 'deadline = 14d'
+    make_stale
+    slurmguard request --if-stale
+    wait_until status_says 'no reservation: jobs get no time limit by default'
+    expect_node_takes_jobs
+    expect_problem deadline-without-limits /etc/slurm/slurm.conf 'can be missed.*main has no DefaultTime' DefaultTime
 
-    go_overdue reserve 'deadline = 1d'
+    limit_by_default
     replan
-    wait_until prints slurmguard-gap-node-n1 gap_field ReservationName
-    expect test "$(gap_starts_in "$filed")" -ge 86400 -a "$(gap_starts_in "$filed")" -lt 86430
-    long=$(submit_job --nodelist=n1 --time=7-0) endless=$(submit_job --nodelist=n1 --time=UNLIMITED)
+    expect_gap_before $((14 * 86400))
+    expect_node_takes_jobs --time=7-0
+    write_config 'deadline = 1d'
+    expect_gap_before 86400
+    long=$(submit_job --time=7-0)
     expect_job_is_kept_waiting "$long"
-    expect_node_takes_jobs --nodelist=n1 --time=20:00:00
-    expect job_is "$endless" PENDING
+    expect_node_takes_jobs --time=20:00:00
 
-    # A lease brings the gap forward. One in the later half of the time needs none.
-    scontrol delete ReservationName=slurmguard-gap-1
-    replan
-    wait_until prints slurmguard-gap-1 reservations
-    expect gap_follows "$job"
-    scontrol update JobId="$job" TimeLimit=20:00:00
-    replan
-    wait_until prints slurmguard-gap-node-n1 reservations
-    expect gap_follows "$job"
-
-    # The deadline passes under a job that has no end.
-    scontrol update JobId="$job" TimeLimit=UNLIMITED
-    go_overdue reserve 'deadline = 1s'
-    replan
-    wait_until gap_has_begun
-    short=$(submit_job --nodelist=n1 --time=1)
-    expect_job_is_kept_waiting "$short"
+    # The deadline has passed, and a job that ends before the running one costs nothing.
+    write_config 'deadline = 1s'
+    patience=30 wait_until gap_follows "$job"
+    expect_node_takes_jobs --time=9:00:00
     expect job_is "$long" PENDING
     expect is_stale
     expect_job_survives "$job"
     await_patched
-    for job in "$long" "$endless" "$short"; do expect_job_survives "$(await_payload "$job")"; done
-    expect has_no_reservation
+    expect_job_survives "$(await_payload "$long")"
+    wait_until has_no_reservation
 }
 
 scenario_doctor_names_what_contradicts_the_deadline() {
-    write_config 'deadline = 14d'
+    limit_by_default
+    write_config 'deadline = 14d' 'overdue_action = warn'
     expect_problem deadline-ignored /etc/slurmguard.conf 'has no effect' 'overdue_action = reserve$'
-    write_config 'deadline = 6d' 'overdue_action = reserve' 'overdue_after = 1d' 'window = Sat 9-17'
+    write_config 'deadline = 6d' 'overdue_after = 1d' 'window = Sat 9-17'
     expect_problem deadline-before-window /etc/slurmguard.conf 'stays closed' 'longer deadline'
-    write_config 'deadline = 3d' 'overdue_action = reserve' '[maintenance]' 'soak = 4d'
+    write_config 'deadline = 3d' '[maintenance]' 'soak = 4d'
     expect_problem deadline-before-soak /etc/slurmguard.conf 'wait for the soak\.$' 'shorter soak'
-    write_config 'deadline = 6d' 'overdue_action = reserve' 'when_busy = refuse'
+    write_config 'deadline = 6d' 'when_busy = refuse'
     expect_notes deadline-before-overdue deadline-refused
-    write_config 'deadline = 7d' 'overdue_action = reserve' 'overdue_after = 1d' 'window = Sat 9-17'
+    write_config 'deadline = 7d' 'overdue_after = 1d' 'window = Sat 9-17'
     expect_notes
 }
 
@@ -231,6 +225,7 @@ expect_gap() {
 
 scenario_the_gap_lies_in_the_window_with_room_for_the_action() {
     reconfigure_slurm RebootProgram=/bin/true ResumeTimeout=600
+    limit_by_default
     day=$(date --date='+2 days' +%F) next_day=$(date --date="$day +1 day" +%F)
     # Another hour than the present one, so that the window is closed.
     if (($(date +%-H) < 12)); then opens=15 last=16; else opens=03 last=04; fi
@@ -239,25 +234,26 @@ scenario_the_gap_lies_in_the_window_with_room_for_the_action() {
 
     scontrol update JobId="$job" EndTime="${day}T$last:05"
     go_overdue reserve "$window"
-    expect_gap "${day}T$last:05" 00:10:00
+    expect_gap "${day}T$last:05" 00:25:00
     scontrol update JobId="$job" EndTime="${day}T$last:25"
-    expect_gap "${next_day}T$opens:00" 00:10:00
+    expect_gap "${next_day}T$opens:00" 01:30:00
     # The window is closed at the deadline, so the gap is the last one that fits before it.
     deadline="deadline = $(($(date --date="$day $last:59" +%s) - $(date +%s)))"
     write_config 'overdue_action = reserve' "$window" "$deadline"
-    scontrol update JobId="$job" EndTime="${day}T$last:05"
+    scontrol update JobId="$job" EndTime="${day}T$opens:05"
     expect_gap "${day}T$last:20" 00:10:00
     slurmguard cancel
     expect not has_gap
 
     write_config 'overdue_after = 0' 'overdue_action = reserve' "$window"
+    scontrol update JobId="$job" EndTime="${day}T$last:05"
     slurmguard request --reboot
-    expect_gap "${day}T$last:05" 00:20:00
+    expect_gap "${day}T$last:05" 00:25:00
     slurmguard cancel --reboot
     wait_until not has_gap
 
     slurmguard request --task mark -- touch /run/marked
-    expect_gap "${next_day}T$opens:00" 01:00:00
+    expect_gap "${next_day}T$opens:00" 01:30:00
     expect_job_survives "$job"
     replan
     wait_until not prints "${next_day}T$opens:00:00" gap_field StartTime
@@ -296,23 +292,38 @@ scenario_a_node_that_the_controller_names() {
     restart_slurm
     job=$(start_job --time=60)
     go_overdue reserve
-    wait_until has_reservation slurmguard-gap-1
+    wait_until prints spare7 gap_nodes
     expect_job_survives "$job"
     await_patched
     expect grep -q 'Created reservation=slurmguard-node-spare7 ' "$CONTROLLER_LOG"
     wait_until has_no_reservation
 }
 
-scenario_an_upgrade_of_packages_gets_a_gap() {
+scenario_an_upgrade_gets_a_gap_by_a_clock_that_stands_still_while_it_cannot_be_installed() {
     needs timeout=600
+    limit_by_default
     install_driver
     guard_packages driver
-    printf '%s\n' '[restart]' 'overdue_after = 0' 'overdue_action = reserve' >>/etc/slurmguard.conf
+    printf '%s\n' '[restart]' 'deadline = 14d' >>/etc/slurmguard.conf
     job=$(start_job --time=60)
     offer_driver 2
+    systemctl stop slurmguard.path slurmguard.service
+    filed=$EPOCHSECONDS
+    # As after a boot, when a request of 15 days ago has been refused ever since.
+    touch --date='15 days ago' /var/lib/slurmguard/packages
+    long_ago=$(stat --format=%Y /var/lib/slurmguard/packages)
+    echo "{\"format\":1,\"clocks\":[{\"name\":\"packages\",\"started_at\":$long_ago,\"stopped_at\":$((long_ago + 5))}]}" \
+        >/var/lib/slurmguard/gap-clocks
+    systemctl start slurmguard.path
     scan_now
+    wait_until has_gap
+    expect_gap_before $((14 * 86400))
+    expect status_says overdue
+
+    # The harm: by the age of the request, the deadline has passed.
+    rm /var/lib/slurmguard/gap-clocks
+    replan
     wait_until gap_follows "$job"
-    expect_equal "$(gap_field Duration)" 01:00:00
     expect driver_is 1
     expect_job_survives "$job"
     wait_until driver_is 2

@@ -81,7 +81,7 @@ scenario_maintenance_and_gaps_spare_a_reservation_of_users_until_they_are_overdu
     in_course=(as_alice sbatch --reservation=course --nodelist=n1 --time=3-0 --output=/dev/null --wrap true)
     job=$(start_job --reservation=course --time=60)
 
-    write_config 'overdue_action = reserve' 'overdue_after = 1d' 'deadline = 2d' '[maintenance]' 'reboot = needed'
+    write_config 'overdue_after = 1d' 'deadline = 2d' '[maintenance]' 'reboot = needed'
     require_reboot dbus
     wait_until reboot_waits_for work 'no reservation.*course'
     expect_status 0 "${in_course[@]}"

@@ -173,7 +173,7 @@ scenario_progress_of_format_1_is_picked_up_in_every_stage() {
     write_format_1_progress '.fenced = false | .fence_length = 0 | .renew_at = 0 | .gap = true'
     start_runner
     wait_until runner_is_waiting
-    expect_equal "$(reservations)" slurmguard-gap-1
+    wait_until not has_reservation slurmguard-gap-1
     expect gap_follows "$job"
     expect_job_survives "$job"
     expect_finished_with_one_start

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What takes the controller's clock too long for the ordinary run.
 
-needs timeout=1200
+needs timeout=2400
 
 scenario_a_gap_ends_without_its_runner() {
     job=$(start_job --time=1)
@@ -10,7 +10,7 @@ scenario_a_gap_ends_without_its_runner() {
     systemctl stop slurmguard.path slurmguard.service
     expect_job_survives "$job"
     expect has_gap
-    patience=900 wait_until has_no_reservation
+    patience=2100 wait_until has_no_reservation
     expect is_stale
     expect_node_takes_jobs
 }

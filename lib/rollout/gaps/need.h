@@ -1,0 +1,26 @@
+/* Which requests call for a gap, and what they need of it. */
+#pragma once
+
+#include "rollout/gaps/clock.h"
+#include "rollout/gaps/rule.h"
+
+/* How long maintenance is taken to keep a slot. */
+#define SG_SLOT_TURN_SECONDS (20 * 60)
+
+/* What has to be asked of Slurm. */
+struct sg_gap_site {
+    sg_usec resume_timeout;
+    uint64_t slot_rounds; /* that maintenance of the whole cluster takes */
+};
+
+struct sg_gap_requests {
+    struct sg_queue ready;         /* copies of those that a gap would let begin */
+    const struct sg_wait *unready; /* the download or fault that keeps another from them, or NULL */
+    bool has_restart;              /* which can go ahead while maintenance gets no slot */
+    bool is_ordered;
+    struct sg_gap_need need;
+};
+
+/* It also sets the `deadline` of each entry in the queue. */
+struct sg_gap_requests sg_find_gap_requests(struct sg_run *run, const struct sg_gap_clocks *clocks,
+                                            struct sg_gap_site site);
