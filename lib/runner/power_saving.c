@@ -1,5 +1,8 @@
 #include "runner/power_saving.h"
 
+#define TRIES_TO_LEAVE 8
+#define SETTLING_TIME (500 * SG_MSEC)
+
 #define HARM "power saving could switch the node off during the work, and "
 
 static enum sg_answer check(struct slurmguard *guard, const struct sg_address *address,
@@ -58,15 +61,37 @@ enum sg_answer sg_keep_powered_on(struct slurmguard *guard, const struct sg_rese
     return SG_ANSWER_DENIED;
 }
 
+/* Of changes that reach the controller together, one undoes the others. So it looks again. */
+static enum sg_answer leave_list(struct slurmguard *guard, const struct sg_address *node,
+                                 struct sg_error *error)
+{
+    for (unsigned tries = 0; tries < TRIES_TO_LEAVE; tries++) {
+        struct sg_power_saving power;
+        enum sg_answer answer = sg_ask(guard, node, SG_ASK_POWER_SAVING, NULL, &power, error);
+
+        /* The site may have listed the node itself, or have made the list unchangeable. */
+        if (answer != SG_ANSWER_DONE || !power.is_listed || power.is_listed_on_disk)
+            return answer;
+        answer = sg_ask(guard, node, SG_SET_KEPT_ON, &(bool){false}, NULL, error);
+        if (answer != SG_ANSWER_DONE)
+            return answer;
+        sg_sleep(SETTLING_TIME + sg_random(SETTLING_TIME));
+    }
+    sg_explain(error, "other changes keep putting the node back into SuspendExcNodes");
+    return SG_ANSWER_FAILED;
+}
+
 enum sg_answer sg_let_power_down(struct slurmguard *guard, const struct sg_reservations *list,
                                  const struct sg_marker *marker, struct sg_error *error)
 {
     struct sg_address node = sg_address_of(list->address, marker->nodes);
-    struct sg_power_saving power;
-    enum sg_answer answer = sg_ask(guard, &node, SG_ASK_POWER_SAVING, NULL, &power, error);
+    uint64_t presence = SG_IS_GONE;
+    enum sg_answer answer = SG_ANSWER_DONE;
 
-    /* The site may have listed the node itself meanwhile, or have made the list unchangeable. */
-    if (answer == SG_ANSWER_DONE && power.is_listed && !power.is_listed_on_disk)
-        answer = sg_ask(guard, &node, SG_SET_KEPT_ON, &(bool){false}, NULL, error);
+    /* A node that is up renews its marker, so one that has expired there is not its own. */
+    if (marker->until && marker->until <= list->now)
+        answer = sg_ask(guard, &node, SG_PEEK_PRESENCE, NULL, &presence, error);
+    if (answer == SG_ANSWER_DONE && presence != SG_IS_UP)
+        answer = leave_list(guard, &node, error);
     return answer ? answer : sg_remove_reservation(guard, list->address, marker->name, error);
 }
