@@ -61,11 +61,11 @@ static sg_usec oversleep(struct node *node, sg_usec due)
     /* The first try waits for the node's round. */
     if (gap.from == SG_FOREVER)
         return world.now < began_at + SG_HOUR ? due : in_an_hour;
-    bool may_move = gap.from != time_of(latest_end(scheduled, true)) &&
-                    (gap.from > world.now || !scheduled->has_big_job ||
-                     time_of(scheduled->changed_at) > copy->slept_at);
+    bool may_move = gap.from >= time_of(latest_end(scheduled, true)) + SG_HOUR ||
+                    (gap.from <= world.now && time_of(scheduled->changed_at) > copy->slept_at);
+    sg_usec look_at = gap.from > world.now + SG_HOUR ? gap.from - SG_HOUR : gap.until - SG_HOUR / 2;
 
-    return sg_max(due, sg_min(gap.until - SG_HOUR / 2, may_move ? in_an_hour : SG_FOREVER));
+    return sg_max(due, may_move ? sg_min(look_at, in_an_hour) : look_at);
 }
 
 static void copy_jobs(const struct scheduled_node *scheduled)
@@ -82,7 +82,8 @@ static void copy_jobs(const struct scheduled_node *scheduled)
             continue;
         promise(!must_stay_closed(node), "a job has started during maintenance");
         start_job(node, &node->jobs[i], time_of(scheduled->jobs[i].must_end) - world.now,
-                  scheduled->has_big_job ? 2 : 1);
+                  scheduled->jobs[i].nodes);
+        node->jobs[i].leaves_cores_free = !scheduled->has_big_job;
         set_phase(node, &node->jobs[i], STEPPING);
     }
     for (unsigned i = 1; i < PLACES && scheduled->has_big_job; i++) {

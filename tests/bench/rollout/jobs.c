@@ -24,12 +24,17 @@ static const struct queue {
     const char *name;
     double big_share; /* of the core-hours */
     unsigned fewest_nodes, most_nodes;
-    bool are_equal_in_number;
+    bool are_equal_in_number, lack_limits;
+    unsigned small_nodes; /* on each of which a small job takes a place */
 } queues[] =
     {
-        {"mixed", 0, 0, 0, false},         {"long", 0, 0, 0, true},
-        {"big", 1, 64, 512, false},        {"both", 0.5, 64, 512, false},
-        {"whole", 1, NODES, NODES, false},
+        {"mixed", .small_nodes = 1},
+        {"long", .are_equal_in_number = true, .small_nodes = 1},
+        {"pairs", .small_nodes = 2},
+        {"endless", .lack_limits = true, .small_nodes = 1},
+        {"big", 1, 64, 512, .small_nodes = 1},
+        {"both", 0.5, 64, 512, .small_nodes = 1},
+        {"whole", 1, NODES, NODES, .small_nodes = 1},
 },
   *queue;
 
@@ -70,6 +75,10 @@ static void submit(void)
 
     job.runs = (int64_t)((0.3 + 0.7 * erand48(dice)) * (double)job.limit);
     job.nodes += (unsigned)(erand48(dice) * (queue->most_nodes - queue->fewest_nodes + 1));
+    if (kind < BIG)
+        job.nodes = queue->small_nodes;
+    if (queue->lack_limits)
+        job.limit = YEAR;
     *job_in(&lines[kind], lines[kind].count++) = job;
 }
 
@@ -159,6 +168,7 @@ static void take_place(struct scheduled_node *node, const struct job *job)
         place++;
     node->jobs[place].ends = now + job->runs;
     node->jobs[place].must_end = now + job->limit;
+    node->jobs[place].nodes = job->nodes;
     node->busy_places++;
     node->changed_at = now;
 }
@@ -236,7 +246,7 @@ static void start_big_jobs(struct line *line)
     }
 }
 
-/* The oldest first, each on the first node that has room for it. */
+/* The oldest first, each on the first nodes that have room for it. */
 static void start_small_jobs(void)
 {
     struct scheduled_node *open[NODES];
@@ -259,10 +269,15 @@ static void start_small_jobs(void)
         const struct job *job = job_in(oldest, 0);
         unsigned *at = &tried[oldest - lines];
 
-        while (*at < count && (open[*at]->busy_places == PLACES || room[*at] < job->limit))
-            ++*at;
+        unsigned found = 0, chosen[2];
+
+        for (unsigned i = *at; i < count && found < job->nodes; i++)
+            if (open[i]->busy_places < PLACES && room[i] >= job->limit)
+                chosen[found++] = i;
+        *at = found == job->nodes ? chosen[0] : count;
         if (*at < count) {
-            take_place(open[*at], job);
+            while (found)
+                take_place(open[chosen[--found]], job);
             take_from_queue(oldest, 0);
         }
     }

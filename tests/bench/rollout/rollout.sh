@@ -5,15 +5,16 @@
 needs timeout=3600 slurm=stopped product=installed
 
 SEEDS=5
+peers=(asap reservation)
 
 # compare QUEUE BACKLOG LONGEST_LIMIT [SETTING]
 compare() {
     local seed row
     /tests/bench/rollout/build /usr/src/slurmguard /root/rollout
-    printf '%s\n' '[restart]' 'overdue_after = 0' 'overdue_action = reserve' "deadline = $3" \
+    printf '%s\n' '[restart]' 'overdue_after = 0' "deadline = $3" \
         '[maintenance]' 'soak = 0' "${4:-}" >/slurmguard
     for ((seed = 1; seed <= SEEDS; seed++)); do
-        TZ=UTC /root/rollout "$1" "$2" $seed nothing asap reservation /slurmguard
+        TZ=UTC /root/rollout "$1" "$2" $seed nothing "${peers[@]}" /slurmguard
     done | awk -f /tests/bench/rollout/summary.awk | tee /run/rows
     while IFS= read -r row; do report "$row"; done </run/rows
 }
@@ -24,6 +25,16 @@ scenario_mixed_time_limits() {
 
 scenario_as_many_long_jobs_as_short_ones() {
     compare long 1000 21d
+}
+
+scenario_small_jobs_of_two_nodes() {
+    compare pairs 1000 21d
+}
+
+# Slurm grants no reservation of the cluster here.
+scenario_no_time_limits() {
+    peers=(asap)
+    compare endless 1000 21d
 }
 
 scenario_big_jobs() {
@@ -45,7 +56,7 @@ scenario_jobs_of_all_nodes() {
 scenario_a_bad_update() {
     local seed
     /tests/bench/rollout/build /usr/src/slurmguard /root/rollout
-    printf '%s\n' '[restart]' 'overdue_after = 0' 'overdue_action = reserve' 'deadline = 7d' \
+    printf '%s\n' '[restart]' 'overdue_after = 0' 'deadline = 7d' \
         '[maintenance]' 'soak = 1d' 'soak_check = /bin/false' >/slurmguard
     for ((seed = 1; seed <= SEEDS; seed++)); do
         report "nodes reached: $(TZ=UTC /root/rollout big 20 $seed /slurmguard | cut -d' ' -f7)"

@@ -12,6 +12,7 @@
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 #define WEEK (7 * DAY)
+#define YEAR (365 * DAY) /* what Slurm plans for a job with no time limit */
 #define NEVER INT64_MAX
 
 /* One node's upgrade and reboot. */
@@ -24,6 +25,7 @@ struct period {
 struct scheduled_node {
     struct {
         int64_t ends, must_end; /* 0: the place is free */
+        unsigned nodes;
     } jobs[PLACES];
     unsigned busy_places;
     bool has_big_job;

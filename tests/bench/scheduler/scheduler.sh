@@ -1,8 +1,8 @@
 # shellcheck shell=bash
-# What markers and gaps cost sbatch and a backfill cycle, beside the same controller without them.
+# What gaps cost sbatch and a backfill cycle, beside the same controller without them.
 # The nodes are cloud nodes that never come up, so the jobs that fill them need no slurmd.
 
-needs timeout=600
+needs timeout=600 product=installed
 
 DAY=86400
 BACKLOG=100
@@ -60,19 +60,14 @@ compare() {
 }
 
 measure_fleet() {
-    # slurmguard stops at 5,000 reservations.
-    local tenth=$(($1 / 10)) most=$(($1 < 4000 ? $1 : 4000))
     cc -O2 -D_GNU_SOURCE -o /usr/local/bin/race /tests/bench/costs/race.c
-    cc -O2 -o /root/reserve /tests/bench/scheduler/reserve.c -lslurm
+    cc -O2 -D_GNU_SOURCE -I/usr/src/slurmguard/lib -o /root/reserve /tests/bench/scheduler/reserve.c \
+        /usr/src/slurmguard/lib/{rollout/gaps/rule.c,config/window.c} -lslurm \
+        -ffunction-sections -Wl,--gc-sections
     define_fleet "$1"
     fill_fleet "$1"
     compare 'no reservation'
-    /root/reserve slurmguard-maintenance- 1 $tenth $((3650 * DAY)) 3600 1 'slurmguard:v1; state: begun; nodes: f1'
-    compare "$tenth markers"
-    /root/reserve slurmguard-gap- 1 $tenth 3600 $((14 * DAY)) 60
-    compare "and gaps on $tenth nodes"
-    /root/reserve slurmguard-gap-node-f $((tenth + 1)) $most 3600 $((14 * DAY)) 60
-    compare "and gaps on $most nodes"
+    compare "$(/root/reserve "$1" $((14 * DAY))) gaps on all nodes"
 }
 
 scenario_a_thousand_nodes() {
