@@ -44,17 +44,23 @@ static bool parse_date(const char *text, int64_t *moment)
     return date.tm_mday == day;
 }
 
-static bool parse_midnight(int days_ago, int64_t now, int64_t *moment)
+/* `clock` is what follows the day's name: "" for its midnight, or a time such as " 12:00". */
+static bool parse_day(int days_ahead, const char *clock, int64_t now, int64_t *moment)
 {
-    struct tm date;
+    struct tm today;
 
     tzset();
-    if (!localtime_r(&(time_t){now}, &date))
+    if (!localtime_r(&(time_t){now}, &today))
         return false;
-    *moment = mktime(&(struct tm){.tm_year = date.tm_year,
-                                  .tm_mon = date.tm_mon,
-                                  .tm_mday = date.tm_mday - days_ago,
-                                  .tm_isdst = -1});
+
+    struct tm date = {.tm_year = today.tm_year,
+                      .tm_mon = today.tm_mon,
+                      .tm_mday = today.tm_mday + days_ahead,
+                      .tm_isdst = -1};
+
+    if (*take_clock(clock, &date))
+        return false;
+    *moment = mktime(&date);
     return true;
 }
 
@@ -98,10 +104,12 @@ static bool parse(const char *text, int64_t now, char sign, int64_t *moment)
         return digits == 10 && parse_epoch(text, moment);
     if (digits == 4 && text[digits] == '-')
         return parse_date(text, moment);
-    if (sg_equal(text, "today") || sg_equal(text, "yesterday"))
-        return parse_midnight(*text == 'y', now, moment);
-    if (sign == '+' && sg_equal(text, "tomorrow"))
-        return parse_midnight(-1, now, moment);
+    if (sg_starts_with(text, "today"))
+        return parse_day(0, text + strlen("today"), now, moment);
+    if (sg_starts_with(text, "yesterday"))
+        return parse_day(-1, text + strlen("yesterday"), now, moment);
+    if (sign == '+' && sg_starts_with(text, "tomorrow"))
+        return parse_day(1, text + strlen("tomorrow"), now, moment);
     return parse_span(sg_equal(text, "now") ? "0" : text, now, sign, moment);
 }
 

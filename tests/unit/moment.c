@@ -66,5 +66,8 @@ TEST(a_time_ahead_counts_from_now_on)
     EACH (text, bad)
         ck_assert_msg(!sg_moment_parse_ahead(*text, noon, &moment), "%s", *text);
     ck_assert(sg_moment_parse_ahead("tomorrow", noon, &moment) && moment == noon + 43200);
+    ck_assert(sg_moment_parse_ahead("tomorrow 12:00", noon, &moment) && moment == noon + 86400);
+    ck_assert(sg_moment_parse_ahead("today 18:30", noon, &moment) && moment == noon + 23400);
+    ck_assert(!sg_moment_parse_ahead("tomorrow 25:00", noon, &moment));
     ck_assert(!sg_moment_parse("tomorrow", noon, &moment));
 }
