@@ -61,6 +61,9 @@ struct sg_feature {
     /* Adds to `scan->needs`, and does with those what `scan->mode` says. */
     void (*scan)(struct slurmguard *guard, struct sg_scan *scan);
 
+    /* Sees the controller's list every ten minutes, also on a node with no request. */
+    void (*poll)(struct slurmguard *guard, const struct sg_reservations *list);
+
     /* Maintenance has ended: requests what that has made necessary. */
     bool (*request_owed)(struct sg_run *run, struct sg_error *error);
 

@@ -54,7 +54,8 @@ static struct own find_own(struct slurmguard *guard, const struct sg_reservation
         if (gap_too && gap->covers_node)
             SG_ADD(guard, &own.gaps, gap);
     SG_EACH (marker, &list->markers)
-        if ((marker->kind == SG_SLOT_MARKER || marker->kind == SG_POWER_MARKER) &&
+        if ((marker->kind == SG_SLOT_MARKER || marker->kind == SG_POWER_MARKER ||
+             marker->kind == SG_REBOOT_MARKER) &&
             sg_is_own(list, marker->nodes))
             SG_ADD(guard, &own.markers, marker);
     return own;
@@ -167,6 +168,30 @@ static bool has_fence_of_boot(struct slurmguard *guard, const struct sg_reservat
     return false;
 }
 
+enum sg_leftovers sg_lift_listed_leftovers(struct slurmguard *guard, struct sg_slurmd *slurmd,
+                                           struct sg_reservations *list)
+{
+    if (!slurmd->pid)
+        return SG_NO_LEFTOVERS;
+    sg_remove_ended_markers(guard, list, true);
+
+    uint64_t count = count_own(find_own(guard, list, true));
+
+    if (count == 0 || (count == 1 && has_fence_of_boot(guard, list)) ||
+        !sg_slurmd_reach(guard, slurmd, NULL))
+        return SG_NO_LEFTOVERS;
+
+    int lock = sg_lock_progress(guard, SG_SEC, NULL);
+
+    if (lock < 0)
+        return SG_LEFTOVERS_UNKNOWN;
+
+    enum sg_leftovers result = lift_with_lock(guard, &slurmd->address);
+
+    close(lock);
+    return result;
+}
+
 enum sg_leftovers sg_lift_leftovers(struct slurmguard *guard)
 {
     struct sg_reservations list;
@@ -176,21 +201,5 @@ enum sg_leftovers sg_lift_leftovers(struct slurmguard *guard)
         return SG_NO_LEFTOVERS;
     if (sg_list_reservations(guard, &slurmd.address, SG_PEEK_RESERVATIONS, &list, NULL))
         return SG_LEFTOVERS_UNKNOWN;
-    sg_remove_ended_markers(guard, &list, true);
-
-    uint64_t count = count_own(find_own(guard, &list, true));
-
-    if (count == 0 || (count == 1 && has_fence_of_boot(guard, &list)) ||
-        !sg_slurmd_reach(guard, &slurmd, NULL))
-        return SG_NO_LEFTOVERS;
-
-    int lock = sg_lock_progress(guard, SG_SEC, NULL);
-
-    if (lock < 0)
-        return SG_LEFTOVERS_UNKNOWN;
-
-    enum sg_leftovers result = lift_with_lock(guard, &slurmd.address);
-
-    close(lock);
-    return result;
+    return sg_lift_listed_leftovers(guard, &slurmd, &list);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "slurm/reservations.h"
+#include "slurm/slurmd.h"
 
 /* The node's fence, gap, slots and power marker. */
 bool sg_count_reservations(struct slurmguard *guard, const struct sg_address *address,
@@ -38,3 +39,6 @@ enum sg_leftovers {
  * takes the lock on the progress file for that.
  */
 enum sg_leftovers sg_lift_leftovers(struct slurmguard *guard);
+/* The same, with a list that was just read. */
+enum sg_leftovers sg_lift_listed_leftovers(struct slurmguard *guard, struct sg_slurmd *slurmd,
+                                           struct sg_reservations *list);

@@ -1,6 +1,7 @@
 #include "slurm/marker.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,6 +74,7 @@ const char *sg_marker_format(struct slurmguard *guard, const struct sg_marker *m
     add_time(guard, &fields, "until", marker->until);
     add_field(guard, &fields, "by", marker->who);
     add_field(guard, &fields, "reason", marker->reason);
+    add_field(guard, &fields, "drain", marker->drain);
     SG_EACH (update, &marker->updates)
         add_field(guard, &fields, "update", *update);
     return sg_join(guard, &fields, "; ");
@@ -119,6 +121,8 @@ static bool read_field(struct slurmguard *guard, const char *field, struct sg_ma
         marker->who = value;
     else if (sg_equal(key, "reason"))
         marker->reason = value;
+    else if (sg_equal(key, "drain"))
+        marker->drain = value;
     else if (sg_equal(key, "update"))
         SG_ADD(guard, &marker->updates, &value);
     return true;

@@ -17,6 +17,7 @@ enum sg_marker_kind {
     SG_TRIAL_MARKER,
     SG_SLOT_MARKER,  /* of [maintenance] max_concurrent */
     SG_POWER_MARKER, /* the node's entry in SuspendExcNodes is ours */
+    SG_REBOOT_MARKER, /* what the node must know after its reboot, also with no stored files */
     SG_MARKER_KINDS,
 };
 
@@ -48,6 +49,8 @@ struct sg_marker {
     int64_t until; /* from then on it does not count; 0: never */
     const char *who, *reason;
     struct sg_names updates; /* "PACKAGE VERSION", a kernel's release or a task's name */
+
+    const char *drain; /* of a reboot: the site's reason, if the node was drained; or NULL */
 
     bool is_old; /* see marker_1_2.c */
 };

@@ -19,7 +19,7 @@
 static const char *const marker_prefixes[SG_MARKER_KINDS] = {
     [SG_HOLD_MARKER] = "slurmguard.hold.",   [SG_RELEASE_MARKER] = "slurmguard.release.",
     [SG_TRIAL_MARKER] = "slurmguard.trial.", [SG_SLOT_MARKER] = "slurmguard-maintenance-",
-    [SG_POWER_MARKER] = "slurmguard.power.",
+    [SG_POWER_MARKER] = "slurmguard.power.", [SG_REBOOT_MARKER] = "slurmguard.reboot.",
 };
 
 struct numbers SG_LIST_OF(uint64_t);

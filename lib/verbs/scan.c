@@ -8,7 +8,7 @@
 #include "report/metrics.h"
 #include "report/publish.h"
 #include "runner/feature.h"
-#include "runner/leftovers.h"
+#include "runner/poll.h"
 #include "runner/wake.h"
 #include "setup/setup.h"
 #include "slurm/role.h"
@@ -70,8 +70,8 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
 
     const struct sg_settings *settings = sg_settings(guard);
 
-    if (settings->fence && sg_lift_leftovers(guard) == SG_LEFTOVERS_LIFTED)
-        sg_announce(guard, SG_EVENT_ENDED, "", SG_LEFTOVER_NEWS);
+    if (settings->fence)
+        sg_poll(guard, true, NULL);
     if (*settings->metrics_file)
         sg_refresh_features(guard);
     sg_scan_node(guard, &scan);

@@ -115,6 +115,17 @@ static struct sg_names check_guarded(struct sg_checkup *checkup)
     return guarded;
 }
 
+static void check_undone(struct sg_checkup *checkup)
+{
+    struct sg_needs needs = sg_stored_needs(checkup->guard);
+
+    SG_EACH (need, &needs)
+        if (need->has_come_back && sg_equal(need->name, SG_PACKAGES_NAME))
+            sg_problem(checkup, "upgrade-undone", checkup->guard->state_dir,
+                       "Put the updates into the node's image, and reboot it.",
+                       "The node is not up to date: %s.", need->why);
+}
+
 void sg_check_packages(struct sg_checkup *checkup)
 {
     const struct sg_settings *settings = checkup->settings;
@@ -127,5 +138,6 @@ void sg_check_packages(struct sg_checkup *checkup)
     if (!settings->fence || !settings->maintenance.guards_system_packages)
         check_unguarded(checkup, &guarded);
     sg_check_apt(checkup, &guarded);
+    check_undone(checkup);
     checkup->expects_maintenance |= guarded.count > 0;
 }

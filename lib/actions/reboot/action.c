@@ -7,6 +7,7 @@
 #include "base/kernel.h"
 #include "runner/health/modules.h"
 #include "runner/maintenance.h"
+#include "runner/recovery.h"
 #include "slurm/controller.h"
 #include "state/store.h"
 
@@ -25,8 +26,8 @@ static const char *reason_to_end(struct sg_run *run, const struct sg_request *re
     (void)wait;
     if (!request->if_stale || run->settings->mistake)
         return NULL;
-    return sg_reboot_need_is_noted(run->guard) ? sg_why_no_reboot(run->guard, false)
-                                               : "none is needed any more";
+    return *sg_noted_reboot_need(run->guard) ? sg_why_no_reboot(run->guard, false)
+                                             : "none is needed any more";
 }
 
 /* RUN_DIR/unfinished: what the last look beside jobs has found. */
@@ -115,8 +116,12 @@ static bool act(struct sg_run *run, struct sg_action *action, const union sg_tar
     slurmd.address = run->progress.address;
     if (!sg_ask_node(run->guard, &slurmd.address, &slurmd.node, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
-    return is_not_down(&slurmd.node, wait) &&
-           (sg_order_reboot(run->guard, &slurmd, &wait->cause) || sg_blocked(wait, SG_PREFLIGHT));
+    if (!is_not_down(&slurmd.node, wait))
+        return false;
+    if (!sg_prepare_for_fresh_boot(run, &slurmd.node, sg_noted_reboot_need(run->guard),
+                                   &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    return sg_order_reboot(run->guard, &slurmd, &wait->cause) || sg_blocked(wait, SG_PREFLIGHT);
 }
 
 /* The order shows at the controller, also if this process was killed or got no answer. */

@@ -104,8 +104,6 @@ static void check_faults(struct sg_checkup *checkup, const struct sg_slurmd *slu
              "Raise ResumeTimeout well above a shutdown and a boot, on the "
              "controller and the nodes, and then run: scontrol reconfigure"},
         [SG_NO_SCONTROL] = {"no-scontrol", "/usr/bin/scontrol", "Install Slurm's client programs."},
-        [SG_STATE_IN_MEMORY] = {"state-in-memory", checkup->guard->state_dir,
-                                "Mount a file system there that outlasts a reboot."},
     };
     struct sg_error cause;
 

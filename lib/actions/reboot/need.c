@@ -4,6 +4,7 @@
 
 #include "actions/reboot/reboot.h"
 #include "base/file.h"
+#include "runner/recovery.h"
 #include "state/store.h"
 
 /* STATE_DIR/reboot: why a reboot was last found needed, and in which boot. It prevents a loop. */
@@ -16,9 +17,12 @@ static const struct sg_schema schema =
 
 static struct note load_note(struct slurmguard *guard)
 {
+    struct sg_fresh_boot fresh;
     struct note note;
 
-    sg_load(guard, sg_state_path(guard, "reboot"), &schema, &note);
+    if (sg_load(guard, sg_state_path(guard, "reboot"), &schema, &note) == SG_ABSENT &&
+        sg_load_fresh_boot(guard, &fresh))
+        note.reason = fresh.reason;
     return note;
 }
 
@@ -27,9 +31,9 @@ static bool save_note(struct slurmguard *guard, const struct note *note, struct 
     return sg_save(guard, sg_state_path(guard, "reboot"), &schema, note, error);
 }
 
-bool sg_reboot_need_is_noted(struct slurmguard *guard)
+const char *sg_noted_reboot_need(struct slurmguard *guard)
 {
-    return *load_note(guard).reason;
+    return load_note(guard).reason;
 }
 
 static const char *read_boot_id(struct slurmguard *guard)

@@ -15,8 +15,8 @@ struct sg_reboot_need {
 
 struct sg_reboot_need sg_find_reboot_need(struct slurmguard *guard);
 
-/* Whether the last scan has found a need. */
-bool sg_reboot_need_is_noted(struct slurmguard *guard);
+/* The need that the last scan has found, or "". */
+const char *sg_noted_reboot_need(struct slurmguard *guard);
 
 /* The one answer to why no reboot is requested by itself, in words for anyone; NULL if one is. */
 const char *sg_why_no_reboot(struct slurmguard *guard, bool was_in_vain);

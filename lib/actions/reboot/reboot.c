@@ -1,9 +1,7 @@
 #include "actions/reboot/reboot.h"
 
 #include <errno.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "actions/reboot/drain.h"
@@ -133,17 +131,6 @@ static bool boots_in_time(struct slurmguard *guard, const struct sg_slurmd *slur
                    *rules.partition ? " of the partition " : "", rules.partition);
 }
 
-/* A node without a disk would forget its fence. */
-static bool keeps_state(struct slurmguard *guard, struct sg_error *error)
-{
-    struct statfs folder;
-
-    return statfs(guard->state_dir, &folder) < 0 ||
-           (folder.f_type != TMPFS_MAGIC && (uint32_t)folder.f_type != RAMFS_MAGIC) ||
-           sg_fail(error, "%s is kept in memory, so nothing would open the node after a reboot",
-                   guard->state_dir);
-}
-
 bool sg_has_reboot_fault(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                          enum sg_reboot_fault fault, struct sg_error *cause)
 {
@@ -152,10 +139,8 @@ bool sg_has_reboot_fault(struct slurmguard *guard, const struct sg_slurmd *slurm
         return !has_reboot_program(guard, &slurmd->site, cause);
     case SG_SHORT_RESUME_TIMEOUT:
         return !boots_in_time(guard, slurmd, cause);
-    case SG_NO_SCONTROL:
-        return !sg_find_scontrol(guard, slurmd, cause);
     default:
-        return !keeps_state(guard, cause);
+        return !sg_find_scontrol(guard, slurmd, cause);
     }
 }
 

@@ -25,7 +25,6 @@ enum sg_reboot_fault {
     SG_NO_REBOOT_PROGRAM,
     SG_SHORT_RESUME_TIMEOUT,
     SG_NO_SCONTROL,
-    SG_STATE_IN_MEMORY,
     SG_REBOOT_FAULT_COUNT
 };
 

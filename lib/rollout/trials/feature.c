@@ -407,20 +407,20 @@ static bool expects(struct slurmguard *guard, const struct sg_request *request)
 }
 
 /* So each node knows of a failure before it matters, and a stateless one finds its own trial. */
-static void scan(struct slurmguard *guard, struct sg_scan *scan)
+static void poll_trials(struct slurmguard *guard, const struct sg_reservations *list)
 {
-    if (scan->mode != SG_SCAN_REQUESTS || !sg_settings(guard)->fence)
-        return;
-
     int lock = sg_lock_progress(guard, 5 * SG_SEC, NULL);
 
     if (lock < 0)
         return;
 
     struct sg_known_trials known = sg_known_trials_load(guard);
+    struct sg_own_trials trials = sg_own_trials_load(guard);
+    struct sg_markers own = sg_own_markers(guard, &trials);
 
     note_need(guard, &known, "", NULL);
-    refresh(guard, &known, &(struct sg_versions){0}, &(struct sg_wait){0});
+    sg_exchange_listed_trials(guard, *list, &known, &own);
+    sg_known_trials_save(guard, &known, NULL);
     close(lock);
     SG_EACH (marker, &known.markers)
         if (sg_is_own_trial(&known, marker))
@@ -456,7 +456,7 @@ const struct sg_feature sg_trials_feature = {
     .awaits = awaits,
     .admits_closing = admits_closing,
     .claim = claim,
-    .scan = scan,
+    .poll = poll_trials,
     .after_phase = sg_follow_trials,
     .before_sleep = sg_tend_trials,
     .add_to_status = sg_gather_trials,

@@ -135,17 +135,14 @@ static bool is_worth_remembering(const struct sg_known_trials *known,
            (is_listed || marker->state != SG_MARKED_WITHDRAWN);
 }
 
-bool sg_exchange_trials(struct slurmguard *guard, const struct sg_address *address,
-                        struct sg_known_trials *known, const struct sg_markers *own)
+bool sg_exchange_listed_trials(struct slurmguard *guard, struct sg_reservations list,
+                               struct sg_known_trials *known, const struct sg_markers *own)
 {
     const char *before = as_text(guard, &known->markers);
     struct sg_markers all = {0};
-    struct sg_reservations list;
     bool lacked_none = true;
 
-    known->is_current = !sg_list_reservations(guard, address, SG_PEEK_RESERVATIONS, &list, NULL);
-    if (!known->is_current)
-        return false;
+    known->is_current = true;
     SG_EACH (marker, own)
         SG_ADD(guard, &all, marker);
     SG_EACH (marker, &list.markers)
@@ -164,9 +161,19 @@ bool sg_exchange_trials(struct slurmguard *guard, const struct sg_address *addre
         if (marker->state != SG_MARKED_UNKNOWN)
             lacked_none &= write_if_lacking(guard, &list, marker);
     }
-    known->node = address->node;
+    known->node = list.address->node;
     known->answered_at = list.now;
     if (!sg_equal(before, as_text(guard, &known->markers)))
         known->changed_at = sg_wall_seconds();
     return lacked_none;
+}
+
+bool sg_exchange_trials(struct slurmguard *guard, const struct sg_address *address,
+                        struct sg_known_trials *known, const struct sg_markers *own)
+{
+    struct sg_reservations list;
+
+    known->is_current = false;
+    return !sg_list_reservations(guard, address, SG_PEEK_RESERVATIONS, &list, NULL) &&
+           sg_exchange_listed_trials(guard, list, known, own);
 }

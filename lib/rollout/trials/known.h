@@ -38,3 +38,6 @@ struct sg_trial_need *sg_find_trial_need(const struct sg_known_trials *known, co
  */
 bool sg_exchange_trials(struct slurmguard *guard, const struct sg_address *address,
                         struct sg_known_trials *known, const struct sg_markers *own);
+/* The same, with a list that was just read. */
+bool sg_exchange_listed_trials(struct slurmguard *guard, struct sg_reservations list,
+                               struct sg_known_trials *known, const struct sg_markers *own);

@@ -22,18 +22,8 @@ scenario_what_stands_in_the_way_of_a_reboot_is_named() {
     slurmguard hold
     allow_reboots :
     expect_problems
-    stop_runner
-    mv /var/lib/slurmguard /run/state
-    ln -s /run/state /var/lib/slurmguard
-    start_runner
-    slurmguard release
-    wait_until reboot_waits_for preflight 'kept in memory'
-    expect_problem state-in-memory /var/lib/slurmguard 'nothing would open the node' Mount
     scontrol update NodeName=n1 State=DOWN Reason='bad disk'
-    stop_runner
-    rm /var/lib/slurmguard
-    mv /run/state /var/lib/slurmguard
-    start_runner
+    slurmguard release
     wait_until reboot_waits_for preflight 'the node is down \(bad disk\)'
     expect_status 0 slurmguard cancel --reboot
     expect_output 'the reboot is cancelled'
