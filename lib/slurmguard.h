@@ -274,6 +274,17 @@ struct slurmguard_marker {
     const char *const *updates;
 };
 
+/* Since 1.3. */
+struct slurmguard_order {
+    const char *goal;  /* "restart", "upgrade", "reboot" or "upgrade and reboot" */
+    const char *scope; /* "all nodes", "the partition NAME" or a host list */
+    const char *who;
+    int64_t since, by;
+    uint64_t node_count, done_count;
+    const char *left;   /* a host list of the nodes that are not done */
+    const char *detail; /* how it stands, in words */
+};
+
 struct slurmguard_fleet {
     int64_t since;
     size_t node_count;
@@ -292,6 +303,9 @@ struct slurmguard_fleet {
     const struct slurmguard_marker *const *holds; /* as far as they cover the chosen nodes */
     size_t trial_count;
     const struct slurmguard_marker *const *trials; /* those that have not passed, on any node */
+    /* Since 1.3. */
+    size_t order_count;
+    const struct slurmguard_order *const *orders; /* those that concern any of the chosen nodes */
 };
 
 /*
@@ -316,6 +330,8 @@ enum {
     SLURMGUARD_FORCE = 1 << 2,      /* restart: go on whatever stands in the way */
     SLURMGUARD_NO_SCAN = 1 << 3,    /* enable: leave the hourly scan off */
     SLURMGUARD_HOOKS_ONLY = 1 << 4, /* enable: only bring needrestart's hooks up to date */
+    SLURMGUARD_PACKAGES = 1 << 5,   /* an order: upgrade */
+    SLURMGUARD_REBOOT = 1 << 6,     /* an order: reboot */
 };
 
 /* Files a restart for the runner to make once it is safe, and returns at once. */
@@ -388,6 +404,23 @@ enum slurmguard_result slurmguard_hold_nodes(struct slurmguard *guard, const cha
                                              const char *reason, const char *duration);
 enum slurmguard_result slurmguard_release_nodes(struct slurmguard *guard, const char *nodes,
                                                 const char *partition);
+
+/*
+ * Since 1.3. Gives those nodes an order, from any host: PACKAGES, REBOOT, both or, with no flag, a
+ * restart of slurmd. `by` is a time and `soak` a duration; these and `who` may be NULL. The
+ * listener hears of the jobs that may make it late. slurmguard_wait() can follow it.
+ */
+enum slurmguard_result slurmguard_request_nodes(struct slurmguard *guard, const char *nodes,
+                                                const char *partition, unsigned flags,
+                                                const char *who, const char *by, const char *soak);
+/*
+ * Withdraws the orders that were given with that selection and at least those flags; for all nodes,
+ * with any selection. REFUSED if there are only others.
+ */
+enum slurmguard_result slurmguard_cancel_nodes(struct slurmguard *guard, const char *nodes,
+                                               const char *partition, unsigned flags);
+/* Has this node look for orders now, and for a fence from before its boot. Since 1.3. */
+enum slurmguard_result slurmguard_poll(struct slurmguard *guard);
 
 /*
  * Passes the trial of an update, whether it is under way or has failed. On any host, as root.

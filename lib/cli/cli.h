@@ -9,7 +9,7 @@ struct arguments {
     unsigned flags; /* the library's */
     bool json, waits;
     int subject; /* the letter of --task, --reboot, --packages or --if-stale; or 0 */
-    const char *config, *duration, *task, *since, *by, *partition, *nodes;
+    const char *config, *duration, *task, *since, *by, *soak, *partition, *nodes;
     char **words; /* what is left after the options; ends with NULL */
 };
 
@@ -22,6 +22,17 @@ verb do_check, do_restart, do_reload, do_request, do_cancel, do_hold, do_release
 /* Prints the library's message, if it left one, and returns `status`. */
 int conclude(struct slurmguard *guard, int status);
 void print_line(void *data, int priority, const char *text);
+
+/* Who has typed the command, or NULL. */
+const char *find_administrator(void);
+
+/* orders.c: request and cancel with --nodes, --partition or --all. */
+verb give_order, withdraw_order, do_poll;
+
+static inline bool selects_nodes(const struct arguments *arguments)
+{
+    return arguments->nodes || arguments->partition;
+}
 
 /* status.c, status_json.c */
 verb do_status;

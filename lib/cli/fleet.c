@@ -68,6 +68,28 @@ static json_object *markers_as_json(const struct slurmguard_marker *const *marke
     return list;
 }
 
+static json_object *orders_as_json(const struct slurmguard_fleet *fleet)
+{
+    json_object *list = json_object_new_array();
+
+    for (size_t i = 0; i < fleet->order_count; i++) {
+        const struct slurmguard_order *order = fleet->orders[i];
+        json_object *object = json_object_new_object();
+
+        add_text(object, "goal", order->goal);
+        add_text(object, "scope", order->scope);
+        add_text(object, "who", order->who);
+        add_number(object, "since", order->since, true);
+        add_number(object, "by", order->by, order->by != 0);
+        add_number(object, "node_count", (int64_t)order->node_count, true);
+        add_number(object, "done_count", (int64_t)order->done_count, true);
+        add_text(object, "left", order->left);
+        add_text(object, "detail", order->detail);
+        json_object_array_add(list, object);
+    }
+    return list;
+}
+
 static json_object *fleet_as_json(const struct slurmguard_fleet *fleet)
 {
     json_object *root = json_object_new_object(), *nodes = json_object_new_array();
@@ -85,6 +107,7 @@ static json_object *fleet_as_json(const struct slurmguard_fleet *fleet)
     add_text_or_null(root, "maybe_late", fleet->maybe_late);
     json_object_object_add(root, "holds", markers_as_json(fleet->holds, fleet->hold_count));
     json_object_object_add(root, "trials", markers_as_json(fleet->trials, fleet->trial_count));
+    json_object_object_add(root, "orders", orders_as_json(fleet));
     return root;
 }
 
@@ -147,6 +170,19 @@ static void print_markers(const char *label, const struct slurmguard_marker *con
         printf(" and %zu more; --json shows each", count - MARKERS_SHOWN);
     if (count)
         putchar('\n');
+}
+
+static void print_orders(const struct slurmguard_fleet *fleet)
+{
+    char when[48];
+
+    for (size_t i = 0; i < fleet->order_count; i++) {
+        const struct slurmguard_order *order = fleet->orders[i];
+
+        printf("Order: %s of %s%s%s (from %s): %s; left: %.200s%s\n", order->goal, order->scope,
+               order->by ? " by " : "", order->by ? date(order->by, when) : "", order->who,
+               order->detail, order->left, strlen(order->left) > 200 ? "..." : "");
+    }
 }
 
 /* False if no node in that state has a job. */
@@ -217,6 +253,7 @@ int do_fleet(struct slurmguard *guard, const struct arguments *arguments)
         print_json(fleet_as_json(fleet));
     } else {
         (fleet->by ? print_late : print_all)(fleet);
+        print_orders(fleet);
         print_markers("Holds: ", fleet->holds, fleet->hold_count);
         print_markers("Trial: ", fleet->trials, fleet->trial_count);
         /* Failures come first. */

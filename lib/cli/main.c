@@ -8,25 +8,16 @@
 #include "cli.h"
 
 static const struct option options[] = {
-    {"json", no_argument, NULL, 'j'},
-    {"dry-run", no_argument, NULL, 'n'},
-    {"force", no_argument, NULL, 'F'},
-    {"if-stale", no_argument, NULL, 's'},
-    {"for", required_argument, NULL, 'f'},
-    {"wait", optional_argument, NULL, 'w'},
-    {"task", required_argument, NULL, 't'},
-    {"reboot", no_argument, NULL, 'r'},
-    {"packages", no_argument, NULL, 'p'},
-    {"since", required_argument, NULL, 'T'},
-    {"no-scan", no_argument, NULL, 'S'},
-    {"hooks-only", no_argument, NULL, 'H'},
-    {"config", required_argument, NULL, 'c'},
-    {"by", required_argument, NULL, 'B'},
-    {"nodes", required_argument, NULL, 'N'},
-    {"all", no_argument, NULL, 'A'},
-    {"partition", required_argument, NULL, 'P'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
+    {"json", no_argument, NULL, 'j'},         {"dry-run", no_argument, NULL, 'n'},
+    {"force", no_argument, NULL, 'F'},        {"if-stale", no_argument, NULL, 's'},
+    {"for", required_argument, NULL, 'f'},    {"wait", optional_argument, NULL, 'w'},
+    {"task", required_argument, NULL, 't'},   {"reboot", no_argument, NULL, 'r'},
+    {"packages", no_argument, NULL, 'p'},     {"since", required_argument, NULL, 'T'},
+    {"no-scan", no_argument, NULL, 'S'},      {"hooks-only", no_argument, NULL, 'H'},
+    {"config", required_argument, NULL, 'c'}, {"by", required_argument, NULL, 'B'},
+    {"soak", required_argument, NULL, 'K'},   {"nodes", required_argument, NULL, 'N'},
+    {"all", no_argument, NULL, 'A'},          {"partition", required_argument, NULL, 'P'},
+    {"help", no_argument, NULL, 'h'},         {0},
 };
 
 static const struct command {
@@ -48,12 +39,14 @@ static const struct command {
      "restart now, or refuse if that is unsafe"},
     {"reload", do_reload, "n", 1, WRITES_ANYWHERE | TRIES_SLURMD, "[--dry-run] [UNIT]",
      "patch slurmd now, under its jobs"},
-    {"request", do_request, "swtrp", 1, 0,
+    {"request", do_request, "swtrpNPABK", 1, 0,
      "[--wait[=TIME]] [[--if-stale] UNIT | --reboot | --packages [NAME[=VERSION]...] |\n"
-     "          --task NAME -- COMMAND...]",
-     "restart, reboot, upgrade or run a command as soon as that is safe"},
-    {"cancel", do_cancel, "trp", 1, 0, "[UNIT | --reboot | --packages | --task NAME]",
-     "withdraw a request, or accept its failure"},
+     "          --task NAME -- COMMAND...]\n"
+     "          [--nodes LIST | --partition NAME | --all] [--by TIME] [--soak TIME]",
+     "restart, reboot, upgrade or run a command as soon as that is safe, here or on those nodes"},
+    {"cancel", do_cancel, "trpNPA", 1, 0,
+     "[UNIT | --reboot | --packages | --task NAME] [--nodes LIST | --partition NAME | --all]",
+     "withdraw a request or an order, or accept a failure"},
     {"hold", do_hold, "fNPA", INT_MAX, 0,
      "[--nodes LIST | --partition NAME | --all] [--for TIME] [REASON]",
      "pause automatic restarts and maintenance"},
@@ -70,6 +63,7 @@ static const struct command {
     {"metrics", do_metrics, "", 0, 0, "", "print Prometheus text"},
     {"scan", do_scan, "nc", 0, WRITES_ANYWHERE, "[--dry-run [--config FILE]]",
      "request the restarts, packages and reboot that are needed, or list them"},
+    {"poll", do_poll, "", 0, WRITES_ANYWHERE, "", "look for orders now"},
     {0},
 };
 
@@ -132,6 +126,10 @@ static unsigned flag_of(int letter)
         return SLURMGUARD_FORCE;
     case 's':
         return SLURMGUARD_IF_STALE;
+    case 'p':
+        return SLURMGUARD_PACKAGES;
+    case 'r':
+        return SLURMGUARD_REBOOT;
     case 'S':
         return SLURMGUARD_NO_SCAN;
     case 'H':
@@ -159,6 +157,23 @@ static int carry_out(const struct command *command, const struct arguments *argu
     return status;
 }
 
+/* Only an order takes both --packages and --reboot, which is known when all options are read. */
+static bool may_follow(int earlier, int letter)
+{
+    return !earlier || (strchr("rp", earlier) && strchr("rp", letter)) ||
+           (earlier == 's' && letter == 's');
+}
+
+static const char *find_what_needs_nodes(const struct command *command,
+                                         const struct arguments *arguments)
+{
+    if (arguments->flags & SLURMGUARD_PACKAGES && arguments->flags & SLURMGUARD_REBOOT)
+        return "--packages with --reboot";
+    if (command->run == do_request && arguments->by)
+        return "--by";
+    return arguments->soak ? "--soak" : NULL;
+}
+
 /* `argv` starts with the command's name. */
 static int parse_and_run(const struct command *command, int argc, char **argv)
 {
@@ -177,8 +192,7 @@ static int parse_and_run(const struct command *command, int argc, char **argv)
             return misuse(command, "this command has no such option", options[index].name);
         arguments.flags |= flag_of(letter);
         arguments.json |= letter == 'j';
-        if (strchr("trps", letter) && arguments.subject &&
-            (arguments.subject != letter || letter == 't'))
+        if (strchr("trps", letter) && !may_follow(arguments.subject, letter))
             return misuse(command, "this option does not go with an earlier one",
                           options[index].name);
         if (strchr("trps", letter))
@@ -194,6 +208,8 @@ static int parse_and_run(const struct command *command, int argc, char **argv)
             arguments.since = optarg;
         if (letter == 'B')
             arguments.by = optarg;
+        if (letter == 'K')
+            arguments.soak = optarg;
         if (strchr("NPA", letter) && (arguments.nodes || arguments.partition))
             return misuse(command, "this option does not go with an earlier one",
                           options[index].name);
@@ -203,12 +219,16 @@ static int parse_and_run(const struct command *command, int argc, char **argv)
             arguments.partition = optarg;
     }
     arguments.words = argv + optind;
+    if (!selects_nodes(&arguments) && find_what_needs_nodes(command, &arguments))
+        return misuse(command, "this goes only with --nodes, --partition or --all",
+                      find_what_needs_nodes(command, &arguments));
 
     int max_words = !arguments.subject || arguments.subject == 's'           ? command->max_words
                     : arguments.subject != 'r' && command->run == do_request ? INT_MAX
                                                                              : 0;
 
-    if (argc - optind > max_words)
+    /* An order says itself why it takes no names. */
+    if (argc - optind > max_words && !(selects_nodes(&arguments) && command->run == do_request))
         return misuse(command, "unexpected argument", arguments.words[max_words]);
     return carry_out(command, &arguments);
 }

@@ -69,6 +69,8 @@ int do_request(struct slurmguard *guard, const struct arguments *arguments)
     /* With nothing filed yet, this only checks the time. */
     if (arguments->waits && slurmguard_wait(guard, arguments->duration) == SLURMGUARD_INVALID)
         return conclude(guard, SLURMGUARD_INVALID);
+    if (selects_nodes(arguments))
+        return give_order(guard, arguments);
 
     int status = conclude(guard, (int)file_request(guard, arguments));
 
@@ -81,6 +83,8 @@ int do_request(struct slurmguard *guard, const struct arguments *arguments)
 
 int do_cancel(struct slurmguard *guard, const struct arguments *arguments)
 {
+    if (selects_nodes(arguments))
+        return withdraw_order(guard, arguments);
     switch (arguments->subject) {
     case 't':
         return conclude(guard, (int)slurmguard_cancel_task(guard, arguments->task));
@@ -93,9 +97,16 @@ int do_cancel(struct slurmguard *guard, const struct arguments *arguments)
     }
 }
 
-int do_hold(struct slurmguard *guard, const struct arguments *arguments)
+const char *find_administrator(void)
 {
     const char *who = getenv("SUDO_USER");
+
+    return who ? who : getlogin();
+}
+
+int do_hold(struct slurmguard *guard, const struct arguments *arguments)
+{
+    const char *who = find_administrator();
     char reason[4096] = "";
 
     for (char **word = arguments->words; *word; word++) {
@@ -103,9 +114,7 @@ int do_hold(struct slurmguard *guard, const struct arguments *arguments)
 
         snprintf(reason + used, sizeof(reason) - used, "%s%s", used ? " " : "", *word);
     }
-    if (!who)
-        who = getlogin();
-    if (arguments->nodes || arguments->partition)
+    if (selects_nodes(arguments))
         return conclude(guard,
                         (int)slurmguard_hold_nodes(guard, arguments->nodes, arguments->partition,
                                                    who, reason, arguments->duration));
@@ -114,7 +123,7 @@ int do_hold(struct slurmguard *guard, const struct arguments *arguments)
 
 int do_release(struct slurmguard *guard, const struct arguments *arguments)
 {
-    if (arguments->nodes || arguments->partition)
+    if (selects_nodes(arguments))
         return conclude(
             guard, (int)slurmguard_release_nodes(guard, arguments->nodes, arguments->partition));
     return conclude(guard, (int)slurmguard_release(guard));

@@ -56,7 +56,7 @@ static void check_starter(struct sg_checkup *checkup, const struct sg_our_unit *
     if (!sg_unit_is_active(checkup->guard, starter->name))
         sg_problem(checkup, "unit-off", starter->file, SG_RUN_ENABLE, "%s is not active, so %s.",
                    starter->name, effect);
-    else if (access(starter->link, F_OK) < 0)
+    else if (starter->link && access(starter->link, F_OK) < 0)
         sg_problem(checkup, "unit-off", starter->link, SG_RUN_ENABLE,
                    "%s is not enabled, so after a reboot %s.", starter->name, effect);
 }
@@ -68,4 +68,10 @@ void sg_check_our_units(struct sg_checkup *checkup)
     if (access(sg_timer_unit.link, F_OK) == 0 || sg_unit_is_active(checkup->guard, SG_TIMER_UNIT))
         check_starter(checkup, &sg_timer_unit, SG_SCAN_UNIT,
                       "the hourly scan for stale services does not run");
+    /* It has no link, since `apply` starts it in each boot. */
+    if (checkup->settings->fence && sg_unit_is_active(checkup->guard, SG_PATH_UNIT))
+        check_starter(
+            checkup,
+            &(struct sg_our_unit){SG_POLL_TIMER_UNIT, NULL, UNIT_DIR "/" SG_POLL_TIMER_UNIT},
+            SG_POLL_UNIT, "the node does not learn of orders in time");
 }

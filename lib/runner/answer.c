@@ -8,14 +8,18 @@
 /* Anyone can look for these, so an older word of the runner's does not count. */
 #define SEEN_BY_ALL (SG_OWED_SKIPS | SG_ONLY(SG_WORK) | SG_ONLY(SG_UPGRADE))
 
-struct sg_entry sg_entry_of(const struct sg_request *request, const struct sg_progress *progress)
+struct sg_entry sg_entry_of(struct slurmguard *guard, const struct sg_request *request,
+                            const struct sg_progress *progress)
 {
     bool is_owed = sg_names_has(&progress->owed, request->name);
-
-    return (struct sg_entry){.request = *request,
+    struct sg_entry entry = {.request = *request,
                              .kind = sg_kind_of(request->name),
                              .is_owed = is_owed,
                              .skips = is_owed ? SG_OWED_SKIPS : 0};
+
+    SG_EACH_FEATURE (feature, amend)
+        (*feature)->amend(guard, &entry);
+    return entry;
 }
 
 bool sg_features_allow(struct slurmguard *guard, sg_obstacle_set skips, struct sg_wait *wait)
@@ -148,7 +152,7 @@ static struct sg_wait read_note(struct slurmguard *guard, const char *name,
 struct sg_wait sg_wait_of(struct slurmguard *guard, const struct sg_request *request,
                           const struct sg_progress *progress)
 {
-    struct sg_entry entry = sg_entry_of(request, progress);
+    struct sg_entry entry = sg_entry_of(guard, request, progress);
 
     entry.own = read_note(guard, request->name, progress);
     sg_find_wait(guard, &entry);

@@ -14,8 +14,9 @@ struct sg_entry {
     sg_obstacle_set skips; /* what does not stop it */
 
     /* An order may set these. */
-    int64_t by;   /* when it must be done, by the wall clock; 0 if only the settings say */
-    sg_usec soak; /* of its trial; 0 if only the settings say */
+    bool is_ordered; /* and nobody has typed the request on the node */
+    int64_t by;      /* when it must be done, by the wall clock; 0 if only the settings say */
+    sg_usec soak;    /* of its trial; 0 if only the settings say */
 
     /* What its action or a rule has found, which only the runner can look for. */
     struct sg_wait own;
@@ -37,7 +38,8 @@ struct sg_queue SG_LIST_OF(struct sg_entry);
 /* What decides when work begins has no say over what completes it. */
 #define SG_OWED_SKIPS (SG_ONLY(SG_BAD_CONFIG) | SG_ONLY(SG_HOLD) | SG_ONLY(SG_WINDOW))
 
-struct sg_entry sg_entry_of(const struct sg_request *request, const struct sg_progress *progress);
+struct sg_entry sg_entry_of(struct slurmguard *guard, const struct sg_request *request,
+                            const struct sg_progress *progress);
 
 /* Sets `entry->wait` by asking each rule in turn. It changes nothing, and needs no controller. */
 void sg_find_wait(struct slurmguard *guard, struct sg_entry *entry);

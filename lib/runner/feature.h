@@ -13,6 +13,9 @@ typedef bool sg_list_rule(struct sg_run *run, const struct sg_entry *entry,
                           const struct sg_reservations *list, struct sg_wait *wait);
 
 struct sg_feature {
+    /* Adds to a new entry what is stored elsewhere: a deadline, a soak, rules that it skips. */
+    void (*amend)(struct slurmguard *guard, struct sg_entry *entry);
+
     /* Rules, in the order in which a request meets them. Each returns true, or fills `wait`. */
 
     /* For the whole node, by what is stored on it. */

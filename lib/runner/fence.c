@@ -76,7 +76,7 @@ static bool rules_admit_fence(struct sg_run *run, const struct sg_reservations *
         return sg_blocked(wait, SG_NO_STORAGE);
     SG_EACH (request, &requests) {
         const struct sg_action *action = sg_find_unfinished(&run->progress.plan, request->name);
-        struct sg_entry entry = sg_entry_of(request, &run->progress);
+        struct sg_entry entry = sg_entry_of(run->guard, request, &run->progress);
 
         if (!action || action->state != SG_PLANNED || action->is_propagated)
             continue;

@@ -145,7 +145,7 @@ static bool add_filed(struct sg_run *run, struct sg_error *error)
         return false;
     sort_by_rank(&requests);
     SG_EACH (request, &requests) {
-        struct sg_entry entry = sg_entry_of(request, progress);
+        struct sg_entry entry = sg_entry_of(run->guard, request, progress);
 
         if (is_in_plan(&progress->plan, request)) {
             earlier.of_kind[entry.kind] = SG_UNIT_BUSY;

@@ -6,6 +6,9 @@
 
 #include "slurm/reservations.h"
 
+/* How long maintenance is taken to keep a slot. */
+#define SG_SLOT_TURN_SECONDS (20 * 60)
+
 struct sg_slot_limits {
     uint64_t common;        /* in nodes; 0: none */
     const char *partitions; /* those with slots of their own, as "big:1,gpu:10%"; or "" */

@@ -75,6 +75,10 @@ const char *sg_marker_format(struct slurmguard *guard, const struct sg_marker *m
     add_field(guard, &fields, "by", marker->who);
     add_field(guard, &fields, "reason", marker->reason);
     add_field(guard, &fields, "drain", marker->drain);
+    add_field(guard, &fields, "goal", marker->goal);
+    add_field(guard, &fields, "scope", marker->scope);
+    if (marker->soak)
+        add_field(guard, &fields, "soak", sg_text(guard, "%" PRIu64 "s", marker->soak));
     SG_EACH (update, &marker->updates)
         add_field(guard, &fields, "update", *update);
     return sg_join(guard, &fields, "; ");
@@ -113,6 +117,8 @@ static bool read_field(struct slurmguard *guard, const char *field, struct sg_ma
         return read_time(value, &marker->due);
     if (sg_equal(key, "until"))
         return read_time(value, &marker->until);
+    if (sg_equal(key, "soak"))
+        return sg_take_number(&value, UINT32_MAX, &marker->soak) && sg_equal(value, "s");
     if (sg_equal(key, "state"))
         marker->state = state_named(value);
     else if (sg_equal(key, "nodes"))
@@ -123,6 +129,10 @@ static bool read_field(struct slurmguard *guard, const char *field, struct sg_ma
         marker->reason = value;
     else if (sg_equal(key, "drain"))
         marker->drain = value;
+    else if (sg_equal(key, "goal"))
+        marker->goal = value;
+    else if (sg_equal(key, "scope"))
+        marker->scope = value;
     else if (sg_equal(key, "update"))
         SG_ADD(guard, &marker->updates, &value);
     return true;

@@ -17,6 +17,8 @@ enum sg_marker_kind {
     SG_TRIAL_MARKER,
     SG_SLOT_MARKER,  /* of [maintenance] max_concurrent */
     SG_POWER_MARKER, /* the node's entry in SuspendExcNodes is ours */
+    SG_ORDER_MARKER,
+    SG_REPORT_MARKER, /* how an order has ended on some nodes */
     SG_REBOOT_MARKER, /* what the node must know after its reboot, also with no stored files */
     SG_MARKER_KINDS,
 };
@@ -49,6 +51,10 @@ struct sg_marker {
     int64_t until; /* from then on it does not count; 0: never */
     const char *who, *reason;
     struct sg_names updates; /* "PACKAGE VERSION", a kernel's release or a task's name */
+
+    /* Of an order; NULL if it does not say. Its `due` is its deadline. */
+    const char *goal, *scope;
+    uint64_t soak; /* seconds */
 
     const char *drain; /* of a reboot: the site's reason, if the node was drained; or NULL */
 

@@ -8,6 +8,7 @@
 /* A controller has no more. */
 #define MOST_RESERVATIONS 9999
 #define NUMBERS_TRIED 3
+#define DEADLINE_PREFIX "slurmguard-order-"
 /* Each change cuts a backfill cycle short. */
 #define RENEWAL_SECONDS 3600
 
@@ -17,9 +18,10 @@
 #define NODE_GAP_PREFIX GAP_PREFIX "node-"
 
 static const char *const marker_prefixes[SG_MARKER_KINDS] = {
-    [SG_HOLD_MARKER] = "slurmguard.hold.",   [SG_RELEASE_MARKER] = "slurmguard.release.",
-    [SG_TRIAL_MARKER] = "slurmguard.trial.", [SG_SLOT_MARKER] = "slurmguard-maintenance-",
-    [SG_POWER_MARKER] = "slurmguard.power.", [SG_REBOOT_MARKER] = "slurmguard.reboot.",
+    [SG_HOLD_MARKER] = "slurmguard.hold.",     [SG_RELEASE_MARKER] = "slurmguard.release.",
+    [SG_TRIAL_MARKER] = "slurmguard.trial.",   [SG_SLOT_MARKER] = "slurmguard-maintenance-",
+    [SG_POWER_MARKER] = "slurmguard.power.",   [SG_ORDER_MARKER] = "slurmguard.order.",
+    [SG_REPORT_MARKER] = "slurmguard.report.", [SG_REBOOT_MARKER] = "slurmguard.reboot.",
 };
 
 struct numbers SG_LIST_OF(uint64_t);
@@ -64,6 +66,10 @@ static void sort_one(struct slurmguard *guard, struct sg_reservation one,
 {
     struct sg_marker marker;
 
+    if (sg_starts_with(one.name, DEADLINE_PREFIX)) {
+        SG_ADD(guard, &list->deadlines, &one);
+        return;
+    }
     if (!read_marker_name(guard, one.name, &marker)) {
         struct sg_some_reservations *kind = read_fence_name(&one)                  ? &list->fences
                                             : sg_starts_with(one.name, GAP_PREFIX) ? &list->gaps
@@ -336,6 +342,38 @@ enum sg_answer sg_leave_gap(struct slurmguard *guard, const struct sg_address *a
     return is_shared && gap->end > sg_wall_seconds()
                ? sg_leave_reservation(guard, address, gap->name, nodes, error)
                : sg_remove_reservation(guard, address, gap->name, error);
+}
+
+const struct sg_reservation *sg_find_deadline(const struct sg_reservations *list, const char *key)
+{
+    SG_EACH (deadline, &list->deadlines)
+        if (sg_equal(deadline->name + strlen(DEADLINE_PREFIX), key))
+            return deadline;
+    return NULL;
+}
+
+enum sg_answer sg_make_deadline(struct slurmguard *guard, const struct sg_address *address,
+                                const struct sg_marker *order, int64_t start, int64_t end,
+                                struct sg_error *error)
+{
+    struct sg_reservation_change wanted = {
+        .name = sg_text(guard, DEADLINE_PREFIX "%s", sg_safe_key(guard, order->key)),
+        .nodes = order->nodes,
+        .start = start,
+        .end = end,
+        .over_jobs = true};
+
+    return sg_ask(guard, address, SG_MAKE_RESERVATION, &wanted, NULL, error);
+}
+
+enum sg_answer sg_shrink_deadline(struct slurmguard *guard, const struct sg_reservations *list,
+                                  const struct sg_reservation *deadline, const char *kept,
+                                  struct sg_error *error)
+{
+    struct sg_reservation_change change = {
+        .name = deadline->name, .nodes = kept, .over_jobs = true};
+
+    return sg_ask(guard, list->address, SG_CHANGE_RESERVATION, &change, NULL, error);
 }
 
 /* Asks to change a reservation that cannot exist: the controller checks the caller first. */

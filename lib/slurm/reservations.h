@@ -5,6 +5,7 @@
  *     slurmguard-slot-N                       a fence that counts towards [restart] max_concurrent
  *     slurmguard-gap-START-END                a gap that nodes share
  *     slurmguard-gap-node-NODE-START-END      a gap of one node, where Slurm lets none join
+ *     slurmguard-order-KEY                    the deadline of an order, on the nodes that owe it
  *     slurmguard-maintenance-[PARTITION.]N    a marker: a slot of [maintenance] max_concurrent
  *     slurmguard.KIND.KEY                     any other marker
  *
@@ -23,7 +24,7 @@ struct sg_reservations {
     const struct sg_address *address; /* as it was given, for the changes */
     int64_t now;
     size_t count; /* of all */
-    struct sg_some_reservations of_site, fences, gaps;
+    struct sg_some_reservations of_site, deadlines, fences, gaps;
     struct sg_markers markers, expired; /* the controller does not end a marker */
 };
 
@@ -91,6 +92,17 @@ enum sg_answer sg_list_gap_members(struct slurmguard *guard, const struct sg_res
 enum sg_answer sg_leave_gap(struct slurmguard *guard, const struct sg_address *address,
                             const struct sg_reservation *gap, const char *nodes,
                             struct sg_error *error);
+
+/* That of the order with this key, or NULL. */
+const struct sg_reservation *sg_find_deadline(const struct sg_reservations *list, const char *key);
+/* On the order's nodes. No new job can reach into it, and those that run stay. */
+enum sg_answer sg_make_deadline(struct slurmguard *guard, const struct sg_address *address,
+                                const struct sg_marker *order, int64_t start, int64_t end,
+                                struct sg_error *error);
+/* On any release. Of two changes at once one is lost, so look again. "Invalid" if it is gone. */
+enum sg_answer sg_shrink_deadline(struct slurmguard *guard, const struct sg_reservations *list,
+                                  const struct sg_reservation *deadline, const char *kept,
+                                  struct sg_error *error);
 
 /* Whether the controller lets this user make reservations. It makes none. */
 bool sg_check_right(struct slurmguard *guard, const struct sg_address *address,

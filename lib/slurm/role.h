@@ -17,7 +17,7 @@ struct sg_role_words {
 extern const struct sg_role_words sg_role_words[];
 
 #define SG_FOR_OTHER_HOSTS                                                                         \
-    "fleet, config FILE, and hold or release with --nodes, --partition or --all"
+    "fleet, config FILE, and request, cancel, hold or release with --nodes, --partition or --all"
 
 /* In any doubt it is a compute node. It asks the controller only if nothing here says so. */
 enum sg_role sg_find_role(struct slurmguard *guard);

@@ -7,6 +7,8 @@
 #define SG_RUNNER_UNIT "slurmguard.service"
 #define SG_PATH_UNIT "slurmguard.path"
 #define SG_TIMER_UNIT "slurmguard-scan.timer"
+#define SG_POLL_UNIT "slurmguard-poll.service"
+#define SG_POLL_TIMER_UNIT "slurmguard-poll.timer"
 #define SG_APPLY_UNIT "slurmguard-apply.service"
 #define SG_APPLY_PATH_UNIT "slurmguard-apply.path"
 #define SG_CHECK_UNIT_PREFIX "slurmguard-check-"

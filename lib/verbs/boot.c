@@ -85,7 +85,7 @@ enum slurmguard_result slurmguard_boot(struct slurmguard *guard)
     if (slurmd.pid)
         return sg_end_call(guard, SLURMGUARD_OK, "the node is not closed: slurmd runs already");
 
-    struct sg_entry upgrade = sg_entry_of(request, &progress);
+    struct sg_entry upgrade = sg_entry_of(guard, request, &progress);
 
     if (!sg_slurmd_locate(guard, &slurmd, &error) ||
         !close_for_upgrade(guard, &slurmd.address, &upgrade, &error))

@@ -5,6 +5,7 @@ extern const struct sg_action_type sg_restart_type, sg_reload_type, sg_task_type
     sg_reboot_type;
 
 extern const struct sg_feature sg_holds_feature;
+extern const struct sg_feature sg_orders_feature;
 extern const struct sg_feature sg_reservations_feature;
 extern const struct sg_feature sg_trials_feature;
 extern const struct sg_feature sg_gaps_feature;
@@ -15,6 +16,7 @@ extern const struct sg_feature sg_restart_feature;
 // clang-format off
 const struct sg_feature *const sg_features[] = {
     &sg_holds_feature,
+    &sg_orders_feature,
     &sg_reservations_feature,
     &sg_trials_feature,
     &sg_gaps_feature,

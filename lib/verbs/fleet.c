@@ -2,6 +2,7 @@
 #include "rollout/fleet/fleet.h"
 #include "config/moment.h"
 #include "rollout/holds/holds.h"
+#include "rollout/orders/orders.h"
 #include "runner/feature.h"
 #include "slurm/slurmd.h"
 
@@ -26,6 +27,8 @@ static enum sg_answer survey(struct slurmguard *guard, const struct sg_selection
         answer = sg_show_nodes(guard, &cluster, &list, fleet, &nodes, error);
     if (answer == SG_ANSWER_DONE)
         answer = sg_show_holds(guard, &list, nodes, fleet, error);
+    if (answer == SG_ANSWER_DONE)
+        answer = sg_show_orders(guard, &list, nodes, fleet, error);
     SG_EACH_FEATURE (feature, add_to_fleet)
         (*feature)->add_to_fleet(guard, &list, fleet);
     return answer;

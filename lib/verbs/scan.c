@@ -1,4 +1,4 @@
-/* scan: requests what is needed. With --dry-run it is the same scan without its last step. */
+/* scan and poll: request what is needed. --dry-run is the same scan without its last step. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -9,11 +9,16 @@
 #include "report/publish.h"
 #include "runner/feature.h"
 #include "runner/poll.h"
+#include "runner/recovery.h"
 #include "runner/wake.h"
 #include "setup/setup.h"
 #include "slurm/role.h"
+#include "state/store.h"
 #include "systemd/bus.h"
 #include "systemd/transient.h"
+
+/* Until then the network or slurmd may be missing, and a closed node must not wait long. */
+#define EARLY_IN_BOOT (4 * SG_MINUTE)
 
 /*
  * systemd keeps a unit's old settings until a daemon-reload, which our packages never run. Before
@@ -109,4 +114,31 @@ enum slurmguard_result slurmguard_scan_dry_run(struct slurmguard *guard, const c
         return sg_end_call(guard, scan.result, "not all could be told; nothing was changed: %s",
                            scan.fault.text);
     return sg_end_call(guard, SLURMGUARD_OK, "nothing was changed");
+}
+
+enum slurmguard_result slurmguard_poll(struct slurmguard *guard)
+{
+    struct sg_error error;
+
+    if (!sg_begin_call(guard))
+        return SLURMGUARD_FAILED;
+    if (!sg_is_node(guard, &error)) {
+        /* While it booted, it has passed for one. This stops the timer. */
+        if (sg_unit_is_active(guard, SG_POLL_TIMER_UNIT))
+            sg_bus_call(guard, NULL, "StartUnit", NULL, "ss", SG_APPLY_UNIT, "replace");
+        return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
+    }
+    if (!sg_settings(guard)->fence)
+        return sg_end_call(guard, SLURMGUARD_INVALID, "orders need fence = reservation in %s",
+                           guard->config_file);
+    if (!sg_folders_make(guard, &error))
+        return sg_end_call(guard, SLURMGUARD_FAILED, "%s", error.text);
+    for (uint64_t tries = 0; !sg_poll(guard, false, &error); tries++) {
+        if (sg_now() > sg_booted_at(guard) + EARLY_IN_BOOT)
+            return sg_end_call(guard, SLURMGUARD_CANNOT_TELL, "cannot look for orders: %s",
+                               error.text);
+        sg_sleep(sg_back_off(SG_SEC, 30 * SG_SEC, tries));
+        sg_begin_view(guard, (struct sg_pool){0});
+    }
+    return sg_end_call(guard, SLURMGUARD_OK, "%s", "");
 }

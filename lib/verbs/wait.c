@@ -1,11 +1,13 @@
 /* request --wait. It only looks, so an interrupt leaves the request standing. */
 #include <poll.h>
+#include <string.h>
 #include <sys/inotify.h>
 #include <syslog.h>
 #include <unistd.h>
 
 #include "config/duration.h"
 #include "report/status.h"
+#include "rollout/orders/orders.h"
 #include "runner/obstacle.h"
 #include "state/kinds.h"
 #include "state/notes.h"
@@ -121,6 +123,8 @@ enum slurmguard_result slurmguard_wait(struct slurmguard *guard, const char *dur
                            duration);
     if (!*filed.name)
         return sg_end_call(guard, SLURMGUARD_OK, "%s", "");
+    if (sg_starts_with(filed.name, SG_ORDER_PREFIX))
+        return sg_await_order(guard, filed.name + strlen(SG_ORDER_PREFIX), sg_now() + length);
 
     int inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     enum slurmguard_result result = follow(guard, &filed, sg_now() + length, inotify);

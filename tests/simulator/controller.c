@@ -14,6 +14,7 @@ bool travel(enum fault fault)
     struct node *node = current->node;
     bool is_slow = strikes(node, CONTROLLER_SLOW, EVERYTHING);
 
+    world.requests += fault == CONTROLLER_AWAY;
     if (world.interfere)
         world.interfere(node, "a message to the controller");
     if (is_slow)

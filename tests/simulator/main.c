@@ -23,7 +23,7 @@ int __real_setenv(const char *name, const char *value, int replaces);
 static struct test {
     const char *name;
     void (*body)(void);
-} cases[64];
+} cases[256];
 static size_t case_count;
 
 static struct failure {

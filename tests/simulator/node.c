@@ -83,6 +83,41 @@ void start_scan(struct node *node)
         node->scan = spawn_ours(node, "scan", scan, NULL)->pid;
 }
 
+/* As slurmguard-poll.timer has it. */
+#define POLL_EVERY (590 * SG_SEC)
+
+static void poll_once(void *argument)
+{
+    slurmguard_poll(current->guard);
+}
+
+static void run_timers(void *scans)
+{
+    for (;; sleep_for(SG_SEC)) {
+        EACH_NODE(node)
+        {
+            if (node->boot_finished_at && world.now >= node->poll_at) {
+                node->poll_at = world.now + (node->poll_at ? POLL_EVERY : dice(590) * SG_SEC);
+                spawn_ours(node, "poll", poll_once, NULL);
+            }
+            if (scans && node->boot_finished_at && world.now >= node->scan_at) {
+                node->scan_at = world.now + SG_HOUR;
+                start_scan(node);
+            }
+        }
+    }
+}
+
+void start_timers(bool scans)
+{
+    EACH_NODE(node)
+    {
+        node->poll_at = world.now + dice(590) * SG_SEC;
+        node->scan_at = world.now + dice(3600) * SG_SEC;
+    }
+    spawn(NULL, "the timers", 0, run_timers, scans ? &world : NULL);
+}
+
 void replace_library(struct node *node)
 {
     trace(node, "a library is replaced");
@@ -111,6 +146,15 @@ static void start_slurmguard(struct node *node)
         spawn_ours(node, "apply", apply, NULL);
 }
 
+static void empty_disk(struct node *node)
+{
+    for (struct file *file = node->files, *next; file; file = next) {
+        next = file->next;
+        if (sg_starts_with(file->path, STATE_DIR "/"))
+            remove_file(node, text_of("%s", file->path));
+    }
+}
+
 static void boot(void *absence)
 {
     struct node *node = current->node;
@@ -119,7 +163,12 @@ static void boot(void *absence)
     node->clock_origin = world.now;
     sleep_for(2 * SG_SEC);
     trace(node, "the node boots");
+    if (world.is_stateless)
+        empty_disk(node);
     node->is_up = true;
+    node->boots++;
+    node->poll_at = 0;
+    node->scan_at = world.now + 5 * SG_MINUTE;
     node->booted_at = node->renewal_hindered_at = world.now;
     begin_job(&node->services[MUNGE], START, false);
     begin_job(&node->services[ALPHA], START, false);

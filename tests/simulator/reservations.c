@@ -313,7 +313,7 @@ static int store(struct reservation *before, const resv_desc_msg_t *wanted)
     *one = before ? *before
                   : (struct reservation){
                         .info = {.name = text_of("%s", wanted->name), .start_time = seconds_now()},
-                        .is_gap = strstr(wanted->name, "gap"),
+                        .is_gap = strstr(wanted->name, "gap") || strstr(wanted->name, "-order-"),
                         .is_named_for_node = strstr(wanted->name, "-node-")};
     if (wanted->start_time != (time_t)NO_VAL)
         info->start_time = wanted->start_time;

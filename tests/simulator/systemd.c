@@ -380,7 +380,7 @@ static const char *act_on_unit(struct node *node, const char *method, const char
         start_runner(node, SG_MSEC);
     } else if (sg_equal(method, "StartUnit") && sg_equal(name, "slurmguard-apply.service")) {
         spawn_ours(node, "apply", apply, NULL);
-    } else {
+    } else if (!sg_equal(name, "slurmguard-poll.timer")) {
         not_simulated(text_of("%s for %s", method, name));
     }
     return NULL;

@@ -288,6 +288,8 @@ struct node {
     char name[8];
     bool is_up, watches_paths;
     sg_usec booted_at, clock_origin, boot_finished_at;
+    sg_usec poll_at, scan_at; /* 0: at once */
+    unsigned boots;
     struct file *files;
     struct process *processes;
     struct unit *units, runner;
@@ -348,6 +350,7 @@ extern struct world {
     /* What `config` says, for the promises. */
     bool refuses, may_reload, has_verify_program, has_packages, reboots_if_needed, intercepts;
     bool lacks_fence, has_trials;
+    bool is_stateless; /* each boot empties the node's disk */
     unsigned restart_slots, maintenance_slots;
     sg_usec soak, overdue_after, deadline; /* the last is 0 if gaps need not mind one */
 
@@ -363,7 +366,7 @@ extern struct world {
     sg_usec task_length;                                    /* 0: by chance */
     sg_usec (*oversleep)(struct node *node, sg_usec until); /* the runner's real time to wake */
     bool hides_own_reservations; /* from the other nodes, and so are far gaps */
-    uint64_t reservation_changes;
+    uint64_t reservation_changes, requests;
 } world;
 
 /* The process that runs now. */
@@ -506,6 +509,8 @@ void start_runner(struct node *node, sg_usec delay);
 /* As slurmguard.path does. */
 void watch_paths(struct node *node);
 void start_scan(struct node *node);
+/* From now on the timers of the poll run on each node, and with `scans` that of the scan. */
+void start_timers(bool scans);
 void reboot_node(struct node *node, sg_usec absence);
 bool is_at_rest(const struct node *node);
 void replace_library(struct node *node);

@@ -3,9 +3,7 @@
 
 #include "rollout/gaps/clock.h"
 #include "rollout/gaps/rule.h"
-
-/* How long maintenance is taken to keep a slot. */
-#define SG_SLOT_TURN_SECONDS (20 * 60)
+#include "runner/slots.h"
 
 /* What has to be asked of Slurm. */
 struct sg_gap_site {

@@ -14,10 +14,12 @@ static bool is_within(const struct sg_reservations *list, const struct sg_reserv
 }
 
 /* With FLEX a job is bound neither to the nodes nor to the time. Nobody can use a floating one. */
-static const struct sg_reservation *find_passing(const struct sg_reservations *list, sg_usec length)
+static const struct sg_reservation *find_passing(const struct sg_reservations *list, sg_usec length,
+                                                 bool spares_root)
 {
     SG_EACH (one, &list->of_site)
         if ((one->is_maint || one->is_overlap) && !one->is_floating &&
+            (spares_root || !sg_equal(one->users, "root")) &&
             (one->is_flex ||
              ((one->covers_node || one->has_any_nodes) && is_within(list, one, length))))
             return one;
@@ -52,6 +54,7 @@ static bool spares_users(const struct sg_run *run, const struct sg_entry *entry,
     const struct sg_reservation *one = find_of_users(list, length);
 
     return !one || sg_is_overdue(&entry->request, run->settings->overdue_after) ||
+           (entry->by && one->end + (int64_t)(length / SG_SEC) > entry->by) ||
            wait_for(list, one, "its users keep the node until the request is overdue", wait);
 }
 
@@ -61,7 +64,8 @@ static bool is_automatic(struct slurmguard *guard, const struct sg_entry *entry)
     const struct sg_request *request = &entry->request;
 
     /* A reboot that was typed takes the upgrade along. */
-    if (entry->kind == SG_PACKAGES && sg_is_requested_by_hand(guard, SG_REBOOT_NAME))
+    if (entry->kind == SG_PACKAGES && !entry->is_ordered &&
+        sg_is_requested_by_hand(guard, SG_REBOOT_NAME))
         return false;
     return !entry->is_owed && (request->if_stale || (request->origin && *request->origin));
 }
@@ -70,7 +74,8 @@ static bool is_automatic(struct slurmguard *guard, const struct sg_entry *entry)
 static bool may_begin(const struct sg_run *run, const struct sg_entry *entry,
                       const struct sg_reservations *list, sg_usec length, struct sg_wait *wait)
 {
-    const struct sg_reservation *passing = find_passing(list, length);
+    /* Root may have reserved the nodes for the very order that it has given. */
+    const struct sg_reservation *passing = find_passing(list, length, !entry->is_ordered);
 
     if (!is_automatic(run->guard, entry))
         return true;

@@ -11,7 +11,7 @@ offers() {
 scenario_completion_and_the_example_agree_with_the_command() {
     # shellcheck source=/dev/null
     . /usr/share/bash-completion/completions/slurmguard
-    usage=$(slurmguard --help | grep '^  [a-z]')
+    usage=$(slurmguard --help | sed -z 's/\n \{10\}/ /g' | grep '^  [a-z]')
     expect_equal "$(offers '')" "$(awk '{ print $1 }' <<<"$usage" | sort | paste -sd' ')"
     while read -r command rest; do
         expect_equal "$(offers "$command" -)" "$({ grep -Eo -- '--[a-z-]+' <<<"$rest" || true; } | sort | paste -sd' ')"

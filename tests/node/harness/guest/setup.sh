@@ -84,6 +84,8 @@ start_slurm() {
 set_up_product() {
     [[ $(setting config default) == none ]] || write_config
     [[ $(setting product enabled) == installed ]] || slurmguard enable
+    # Or a poll would come at a random moment of the scenario.
+    systemctl stop slurmguard-poll-offset.timer slurmguard-poll.service 2>/dev/null || true
 }
 
 set_up_node() {

@@ -1,0 +1,166 @@
+#include "runner/feature.h"
+
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include "rollout/orders/first_node.h"
+#include "rollout/orders/own.h"
+#include "slurm/role.h"
+#include "state/store.h"
+#include "systemd/bus.h"
+#include "systemd/our_units.h"
+
+#define REPORT_RETRY SG_MINUTE
+
+static void amend(struct slurmguard *guard, struct sg_entry *entry)
+{
+    struct sg_own_orders orders = sg_load_own_orders(guard);
+    int64_t now = sg_wall_seconds();
+
+    entry->is_ordered = entry->request.origin && sg_equal(entry->request.origin, SG_ORDER_ORIGIN);
+    SG_EACH (own, &orders) {
+        if (!sg_order_asks_for(own, entry->request.name))
+            continue;
+        entry->soak = sg_max(entry->soak, own->soak);
+        if (!own->by)
+            continue;
+        if (!entry->by || own->by < entry->by)
+            entry->by = own->by;
+        if (sg_window_next(&sg_settings(guard)->window, now) > own->begin_by)
+            entry->skips |= SG_ONLY(SG_WINDOW);
+        if (now >= own->begin_by)
+            entry->skips |= SG_ONLY(SG_STAGGER);
+    }
+}
+
+/* Its upgrade, if the entry is a reboot that an order puts after that. */
+static const struct sg_entry *find_upgrade_before(struct sg_run *run, const struct sg_entry *entry)
+{
+    if (entry->kind != SG_REBOOT || run->progress.phase == SG_FAILED)
+        return NULL;
+
+    struct sg_own_orders orders = sg_load_own_orders(run->guard);
+
+    SG_EACH (own, &orders) {
+        if (!sg_order_asks_for(own, SG_REBOOT_NAME) || !sg_order_asks_for(own, SG_PACKAGES_NAME))
+            continue;
+        SG_EACH (other, &run->queue)
+            if (other->kind == SG_PACKAGES && !other->request.if_stale)
+                return other;
+    }
+    return NULL;
+}
+
+static bool admits(struct sg_run *run, struct sg_entry *entry)
+{
+    const struct sg_entry *upgrade = find_upgrade_before(run, entry);
+
+    if (!upgrade || !upgrade->own.obstacle)
+        return true;
+    entry->own_ends_at = upgrade->own_ends_at;
+    return sg_wait_for(&entry->own, upgrade->own.obstacle, "the upgrade of packages goes first: %s",
+                       upgrade->own.cause.text);
+}
+
+static bool admits_closing(struct sg_run *run, const struct sg_draft *draft,
+                           const struct sg_entry *entry, struct sg_wait *wait)
+{
+    (void)draft;
+    return !find_upgrade_before(run, entry) ||
+           sg_wait_for(wait, SG_UNFINISHED, "the upgrade of packages goes first");
+}
+
+static bool admits_fence(struct sg_run *run, const struct sg_entry *entry,
+                         const struct sg_reservations *list, struct sg_wait *wait)
+{
+    if (run->progress.phase != SG_CLOSING || !entry->is_ordered)
+        return true;
+    /* So a withdrawal counts at once, and not only from the next poll. */
+    if (sg_end_if_withdrawn(run->guard, list, entry->request.name))
+        return sg_wait_for(wait, SG_UNIT_BUSY, "the order no longer stands");
+    return !sg_may_have_to_go_first(run) || sg_awaits_no_first_node(run->guard, list, wait);
+}
+
+/* Another node may have taken a slot in the same moment. */
+static enum sg_readiness claim(struct sg_run *run, const struct sg_action *action,
+                               struct sg_wait *wait)
+{
+    struct sg_reservations list;
+    struct sg_requests requests = {0};
+
+    if (!sg_may_have_to_go_first(run) || !sg_requests_list(run->guard, &requests, NULL))
+        return SG_READY;
+
+    const struct sg_request *request = sg_find_request(&requests, action->name);
+
+    if (!request || !sg_equal(request->origin, SG_ORDER_ORIGIN))
+        return SG_READY;
+    if (sg_list_reservations(run->guard, &run->progress.address, SG_LIST_RESERVATIONS, &list,
+                             &wait->cause))
+        return sg_not_yet(wait, SG_DOUBT);
+    return sg_awaits_no_first_node(run->guard, &list, wait) ? SG_READY : SG_PUT_OFF;
+}
+
+/* The others learn at once that this node is done, and its jobs may outlast the deadline again. */
+static bool before_sleep(struct sg_run *run, struct sg_wait *wait)
+{
+    struct slurmguard *guard = run->guard;
+    struct sg_reservations list;
+    struct sg_slurmd slurmd;
+
+    if (!sg_has_order_to_report(guard))
+        return false;
+    if (sg_find_own_node(guard, &slurmd) &&
+        sg_list_reservations(guard, &slurmd.address, SG_PEEK_RESERVATIONS, &list, NULL) ==
+            SG_ANSWER_DONE)
+        sg_follow_orders(guard, &list);
+    if (!sg_has_order_to_report(guard))
+        return false;
+    sg_wake_at(wait, sg_now() + REPORT_RETRY);
+    return true;
+}
+
+static void poll_orders(struct slurmguard *guard, const struct sg_reservations *list)
+{
+    if (sg_list_orders(guard, list).count == 0 && sg_load_own_orders(guard).count == 0)
+        return;
+
+    int lock = sg_lock_progress(guard, SG_MINUTE, NULL);
+
+    if (lock < 0)
+        return;
+    sg_follow_orders(guard, list);
+    close(lock);
+}
+
+/* Not by slurmguard.path, whose old settings systemd keeps after our upgrade. */
+static bool apply(struct slurmguard *guard, struct sg_error *error)
+{
+    if (sd_booted() <= 0)
+        return true;
+    if (!sg_settings_in_force(guard)->fence)
+        return sg_our_unit_stop(guard, SG_POLL_TIMER_UNIT, error);
+    /* Each start brings a poll with it. */
+    return sg_unit_is_active(guard, SG_POLL_TIMER_UNIT) ||
+           sg_bus_call(guard, error, "StartUnit", NULL, "ss", SG_POLL_TIMER_UNIT, "replace");
+}
+
+/* A host may have become a node since the settings were applied. */
+static void scan(struct slurmguard *guard, struct sg_scan *scan)
+{
+    if (scan->mode == SG_SCAN_REQUESTS && sg_is_enabled())
+        apply(guard, NULL);
+}
+
+const struct sg_feature sg_orders_feature = {
+    .amend = amend,
+    .admits = admits,
+    .admits_closing = admits_closing,
+    .admits_fence = admits_fence,
+    .claim = claim,
+    .scan = scan,
+    .poll = poll_orders,
+    .before_sleep = before_sleep,
+    .apply = apply,
+    .withdraw = sg_forget_own_orders,
+};

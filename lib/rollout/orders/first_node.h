@@ -1,0 +1,12 @@
+/* An order to reboot may bring a new image, so one node comes back well before the others go. */
+#pragma once
+
+#include "runner/run.h"
+#include "slurm/reservations.h"
+
+/* Whether the plan is such a reboot, and nothing else. */
+bool sg_may_have_to_go_first(struct sg_run *run);
+
+/* Of nodes that have taken a slot at once, each finds the same one to be the first. */
+bool sg_awaits_no_first_node(struct slurmguard *guard, const struct sg_reservations *list,
+                             struct sg_wait *wait);

@@ -1,0 +1,283 @@
+/* Orders, and nodes that forget everything in a boot. */
+#include "site.h"
+
+static struct node *first;
+
+/* `slots` is 0 for the default. */
+static void set_up_with(unsigned node_count, unsigned slots, const char *settings)
+{
+    world.link = UNLINKED;
+    world.start_burst = 5;
+    world.start_interval = 10 * SG_SEC;
+    world.maintenance_slots = slots ? slots : (unsigned)sg_max(node_count / 10, 1);
+    SG_FORMAT(world.config, "[restart]\nstagger = 0\n%s\n%s", settings,
+              slots ? text_of("[maintenance]\nmax_concurrent = %u\n", slots) : "");
+    make_cluster(node_count);
+    first = world.nodes;
+    start_timers(true);
+}
+
+static void set_up(unsigned node_count, const char *settings)
+{
+    set_up_with(node_count, 0, settings);
+}
+
+static void start_long_job(struct node *node, sg_usec limit)
+{
+    start_job(node, node->jobs, limit, 1);
+    set_phase(node, node->jobs, STEPPING);
+}
+
+static const char *by, *soak;
+
+static void order_all(struct node *node, struct order *order)
+{
+    /* Each boot takes this back, so a second reboot breaks a promise. */
+    for (unsigned i = 0; i < world.node_count; i++) {
+        first[i].maintenance[REBOOT].is_asked |= (order->flags & SLURMGUARD_REBOOT) != 0;
+        first[i].was_ordered |= by != NULL;
+    }
+    order->result = slurmguard_request_nodes(current->guard, SLURMGUARD_ALL_NODES, NULL,
+                                             order->flags, NULL, by, soak);
+    trace(node, "exits %d: %s", order->result, slurmguard_message(current->guard));
+}
+
+static void withdraw_all(struct node *node, struct order *order)
+{
+    order->result = slurmguard_cancel_nodes(current->guard, SLURMGUARD_ALL_NODES, NULL, 0);
+}
+
+static void hold_until_released(struct node *node, struct order *order)
+{
+    expect(slurmguard_hold(current->guard, NULL, NULL, NULL) == SLURMGUARD_OK);
+}
+
+static void give_order(unsigned flags)
+{
+    expect(GIVE_AND_WAIT(first, order_all, .flags = flags)->result == SLURMGUARD_OK);
+}
+
+/* Long enough for each node to poll several times more. */
+static void expect_order_to_go(void)
+{
+    sleep_for(2 * SG_HOUR);
+    come_to_rest();
+    promise(!find_leftover(), "left an order that was met");
+}
+
+static void expect_boots(unsigned count)
+{
+    for (unsigned i = 0; i < world.node_count; i++)
+        expect(first[i].boots == count && !is_fenced(&first[i]));
+}
+
+CASE(each_node_restarts_once_for_an_order)
+{
+    set_up(4, "");
+    give_order(0);
+    expect_order_to_go();
+    for (unsigned i = 0; i < world.node_count; i++)
+        expect(SLURMD_OF(&first[i])->instance_count == 2);
+}
+
+static void lose_a_reply_or_two(struct node *node, const char *moment)
+{
+    node->faults[REPLIES_LOST] = dice(6) == 0 ? EVERYTHING : 0;
+}
+
+CASE(each_node_reboots_once_for_an_order_though_replies_are_lost)
+{
+    set_up(4, "");
+    give_order(SLURMGUARD_REBOOT);
+    world.interfere = lose_a_reply_or_two;
+    for (unsigned round = 0; round < 240; round++) {
+        sleep_for(30 * SG_SEC);
+        for (unsigned i = 0; i < world.node_count; i++)
+            first[i].faults[REPLIES_LOST] = 0;
+    }
+    world.interfere = NULL;
+    expect_order_to_go();
+    expect_boots(1);
+}
+
+CASE(a_node_that_was_off_meets_an_order_by_its_boot)
+{
+    set_up(2, "");
+    reboot_node(first + 1, 30 * SG_MINUTE);
+    give_order(SLURMGUARD_REBOOT);
+    first[1].maintenance[REBOOT].is_asked = false;
+    expect_order_to_go();
+    expect_boots(1);
+}
+
+CASE(an_order_upgrades_before_it_reboots)
+{
+    world.has_packages = true;
+    set_up(2, "[maintenance]\npackages = driver");
+    world.offered++;
+    give_order(SLURMGUARD_PACKAGES | SLURMGUARD_REBOOT);
+    expect_order_to_go();
+    expect_boots(1);
+    for (const struct node *node = first; node < first + 2; node++)
+        expect(node->installed == world.offered &&
+               node->maintenance[PACKAGES].ended_at < node->booted_at);
+}
+
+CASE(a_hold_wins_over_an_order_and_its_deadline)
+{
+    set_up(2, "");
+    GIVE_AND_WAIT(first + 1, hold_until_released, 0);
+    by = "1h";
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(3 * SG_HOUR);
+    expect(first[0].boots == 1 && first[1].boots == 0 && takes_job(first + 1, SG_DAY) &&
+           find_leftover());
+    GIVE_AND_WAIT(first + 1, release, 0);
+    expect_order_to_go();
+    expect_boots(1);
+}
+
+CASE(no_job_starts_that_would_miss_the_deadline_of_an_order)
+{
+    set_up(2, "");
+    start_long_job(first + 1, 3 * SG_HOUR);
+    expect(takes_job(first, SG_DAY) && takes_job(first + 1, SG_DAY));
+    by = "6h";
+    give_order(SLURMGUARD_REBOOT);
+    expect(takes_job(first + 1, SG_HOUR));
+    for (sg_usec deadline = world.now + 6 * SG_HOUR; world.now < deadline - 4 * SG_HOUR;
+         sleep_for(SG_SEC))
+        for (unsigned i = 0; i < world.node_count; i++)
+            promise(first[i].boots || !takes_job(&first[i], deadline - world.now),
+                    "let a job start that would miss an order's deadline");
+    expect(first[0].boots == 1 && takes_job(first, SG_DAY) && first[1].boots == 0);
+    end_jobs(first + 1);
+    expect_order_to_go();
+    expect_boots(1);
+}
+
+/* It is about 00:17. */
+CASE(an_order_waits_for_a_window_that_opens_in_time)
+{
+    set_up(1, "window = 03:00-04:00");
+    by = "6h";
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(2 * SG_HOUR);
+    expect(strstr(GIVE_AND_WAIT(first, look_at_status, 0)->message, "<reboot window>"));
+    expect_order_to_go();
+    expect_boots(1);
+}
+
+CASE(a_deadline_overrides_a_window_that_opens_too_late)
+{
+    set_up(1, "window = 09:00-10:00");
+    start_long_job(first, SG_HOUR);
+    by = "6h";
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(20 * SG_MINUTE);
+    expect(strstr(GIVE_AND_WAIT(first, look_at_status, 0)->message, "<reboot work>"));
+    end_jobs(first);
+    sleep_for(SG_HOUR);
+    expect_boots(1);
+}
+
+CASE(a_withdrawn_order_is_not_carried_out)
+{
+    set_up(1, "");
+    start_long_job(first, SG_DAY);
+    by = "2d";
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(10 * SG_MINUTE);
+    expect(strstr(GIVE_AND_WAIT(first, look_at_status, 0)->message, "<reboot work>"));
+    expect(GIVE_AND_WAIT(first, withdraw_all, 0)->result == SLURMGUARD_OK);
+    /* Before the node's next poll. */
+    end_jobs(first);
+    expect_order_to_go();
+    expect_boots(0);
+}
+
+CASE(a_request_that_is_cancelled_on_the_node_is_not_filed_again)
+{
+    set_up(1, "");
+    GIVE_AND_WAIT(first, hold_until_released, 0);
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(10 * SG_MINUTE);
+    GIVE_AND_WAIT(first, cancel_maintenance, .kind = REBOOT);
+    GIVE_AND_WAIT(first, release, 0);
+    sleep_for(SG_HOUR);
+    expect(first[0].boots == 0 && find_leftover());
+    reboot_node(first, SG_MINUTE);
+    expect_order_to_go();
+}
+
+static unsigned count_boots(void)
+{
+    unsigned count = 0;
+
+    EACH_NODE(node)
+    count += node->boots;
+    return count;
+}
+
+static struct node *find_booted_node(void)
+{
+    EACH_NODE(node)
+    if (node->boots)
+        return node;
+    break_promise("expected a node to have booted");
+}
+
+/* They poll in the same second, and there is a slot for each. */
+CASE(a_bad_image_stops_at_the_first_stateless_node)
+{
+    world.is_stateless = world.has_verify_program = true;
+    set_up_with(4, 4, "verify = /site/verify");
+    EACH_NODE(node)
+    {
+        node->faults[VERIFY_FAILS] = EVERYTHING;
+        node->poll_at = world.now + 5 * SG_SEC;
+    }
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(3 * SG_HOUR);
+    expect(count_boots() == 1);
+    EACH_NODE(node)
+    expect(is_fenced(node) == (node->boots == 1));
+    calm_down();
+    expect_order_to_go();
+    expect_boots(1);
+}
+
+CASE(an_image_that_has_the_node_drained_is_bad)
+{
+    world.is_stateless = true;
+    set_up_with(2, 2, "");
+    give_order(SLURMGUARD_REBOOT);
+    while (first[0].is_up && first[1].is_up)
+        sleep_for(SG_SEC / 2);
+    first[first[0].is_up].record.is_drained = true;
+    sleep_for(2 * SG_HOUR);
+    expect(count_boots() == 1 && is_fenced(find_booted_node()));
+}
+
+CASE(a_stateless_node_keeps_its_drain_and_opens)
+{
+    world.is_stateless = true;
+    set_up(1, "");
+    first->record.is_drained = true;
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(SG_HOUR);
+    expect_boots(1);
+    expect(first->record.is_drained && !first->record.has_changed_reason && !find_leftover());
+}
+
+CASE(a_stateless_node_soaks_a_new_image_before_the_others_take_it)
+{
+    world.is_stateless = true;
+    set_up_with(3, 3, "");
+    soak = "2h";
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(2 * SG_HOUR);
+    expect(count_boots() == 1 && !is_fenced(find_booted_node()));
+    expect_order_to_go();
+    expect_boots(1);
+}
