@@ -184,13 +184,19 @@ enum sg_answer ping_slurmd(struct call *call)
     return SG_ANSWER_DONE;
 }
 
-static bool has_no_free_core(struct call *call)
+/* Asked about one node, the controller gives an outdated count of the CPUs that are in use. */
+static bool fills_node(struct call *call, const slurm_job_info_t *job)
 {
     node_info_msg_t *nodes = NULL;
 
-    return slurm_load_node_single(&nodes, call->node, SHOW_ALL | SHOW_MIXED) == SLURM_SUCCESS &&
-           nodes->record_count == 1 &&
-           (nodes->node_array[0].node_state & NODE_STATE_BASE) == NODE_STATE_ALLOCATED;
+    if (slurm_load_node_single(&nodes, call->node, SHOW_ALL) != SLURM_SUCCESS ||
+        nodes->record_count != 1)
+        return false;
+#if SINCE(22, 5)
+    return job->num_cpus >= job->num_nodes * nodes->node_array[0].cpus_efctv;
+#else
+    return job->num_cpus >= job->num_nodes * nodes->node_array[0].cpus;
+#endif
 }
 
 static enum sg_answer take_latest(struct call *call, const job_info_msg_t *jobs)
@@ -208,7 +214,7 @@ static enum sg_answer take_latest(struct call *call, const job_info_msg_t *jobs)
         if (job->time_limit == INFINITE)
             return complain(call, SG_ANSWER_ENDLESS, "job %u has no time limit", JOB_ID(job));
         running->has_multi_node_job |= job->num_nodes > 1 || job->het_job_id;
-        running->is_filled = !running->end && running->has_multi_node_job && has_no_free_core(call);
+        running->is_filled = !running->end && running->has_multi_node_job && fills_node(call, job);
         if (job->end_time > running->end) {
             running->end = job->end_time;
             running->last_job = JOB_ID(job);

@@ -6,6 +6,7 @@
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 
+#define CPUS 64
 #define RESUME_TIMEOUT (10 * SG_MINUTE)
 #define SITE_REASON "bad memory"
 
@@ -272,17 +273,13 @@ FAKE(int, slurm_load_partitions, time_t since, partition_info_msg_t **all, uint1
     return travel(CONTROLLER_AWAY) ? reply() : SLURM_ERROR;
 }
 
-static uint32_t state_of(const struct node *node, uint16_t flags)
+static uint32_t state_of(const struct node *node)
 {
     const struct record *record = &node->record;
     uint32_t state = record->down_since || record->reboot_issued_at      ? NODE_STATE_DOWN
                      : has_job(node, PHASE(ALLOCATED) | PHASE(STEPPING)) ? NODE_STATE_ALLOCATED
                                                                          : NODE_STATE_IDLE;
 
-    EACH (job, node->jobs)
-        if (state == NODE_STATE_ALLOCATED && job->phase != NO_JOB && job->leaves_cores_free &&
-            flags & SHOW_MIXED)
-            state = NODE_STATE_MIXED;
     return state | (node->is_powered_down ? NODE_STATE_POWERED_DOWN : 0) |
            (has_job(node, PHASE(COMPLETING) | PHASE(IN_EPILOG)) ? NODE_STATE_COMPLETING : 0) |
            (is_drained(node) ? NODE_STATE_DRAIN : 0) |
@@ -303,23 +300,24 @@ static char *reason_of(const struct node *node)
                                                          : NULL;
 }
 
-static node_info_t describe(struct node *node, uint16_t flags)
+static node_info_t describe(struct node *node)
 {
     return (node_info_t){.name = node->name,
                          .node_addr = node->name,
-                         .node_state = state_of(node, flags),
+                         .node_state = state_of(node),
+                         .cpus_efctv = CPUS,
                          .reason = reason_of(node),
                          .comment = node->record.comment,
                          .boot_time = (time_t)(node->booted_at / SG_SEC),
                          .slurmd_start_time = (time_t)(node->record.slurmd_started / SG_SEC)};
 }
 
-static node_info_msg_t *list_nodes(struct node *first, unsigned count, uint16_t flags)
+static node_info_msg_t *list_nodes(struct node *first, unsigned count)
 {
     node_info_t *array = calloc(count, sizeof(*array));
 
     for (unsigned i = 0; array && i < count; i++)
-        array[i] = describe(first + i, flags);
+        array[i] = describe(first + i);
     return FOR_HELPER(node_info_msg_t, .last_update = (time_t)(world.now / SG_SEC),
                       .record_count = count, .node_array = array);
 }
@@ -328,7 +326,7 @@ FAKE(int, slurm_load_node, time_t since, node_info_msg_t **all, uint16_t flags)
 {
     if (!travel(CONTROLLER_AWAY))
         return SLURM_ERROR;
-    *all = list_nodes(world.nodes, world.node_count, flags);
+    *all = list_nodes(world.nodes, world.node_count);
     return reply();
 }
 
@@ -342,10 +340,7 @@ FAKE(int, slurm_load_node_single, node_info_msg_t **all, char *name, uint16_t fl
         return fail_with(ESLURM_INVALID_NODE_NAME);
     sg_usec shown_at = world.now;
 
-    *all = list_nodes(node, 1, flags);
-    if (flags & SHOW_MIXED &&
-        ((*all)->node_array->node_state & NODE_STATE_BASE) == NODE_STATE_MIXED)
-        node->was_filled = false;
+    *all = list_nodes(node, 1);
 
     if (reply() != SLURM_SUCCESS)
         return SLURM_ERROR;
@@ -419,9 +414,10 @@ static int load_jobs(job_info_msg_t **all, uint32_t id)
                                                    : JOB_COMPLETE;
         info->nodes = current->node->name;
         info->num_nodes = job->node_count;
+        info->num_cpus = job->node_count * (job->leaves_cores_free ? 1 : CPUS);
         info->time_limit = job->must_end > world.now + NO_LIMIT / 2 ? INFINITE : 1;
         if (job->phase == ALLOCATED || job->phase == STEPPING)
-            current->node->was_filled = job->node_count > 1;
+            current->node->was_filled = job->node_count > 1 && !job->leaves_cores_free;
         info->end_time = (time_t)(sg_max(job->must_end, world.now) / SG_SEC);
     }
     return id && !(*all)->record_count ? fail_with(ESLURM_INVALID_JOB_ID) : reply();
