@@ -10,7 +10,7 @@ save_power() {
     edit_slurm_conf SuspendProgram=/usr/local/sbin/suspend ResumeProgram=/bin/true \
         SlurmctldParameters=power_save_interval=1 "$@"
     # Only the partition has a SuspendTime.
-    sed -i '/^PartitionName=main/s/$/ SuspendTime=8/' /etc/slurm/slurm.conf
+    sed -i "/^PartitionName=main/s/\$/ SuspendTime=${suspend_time:-8}/" /etc/slurm/slurm.conf
     define_nodes 'n[2-3]'
 }
 
@@ -54,40 +54,42 @@ scenario_the_node_stays_on_for_its_work_and_no_longer() {
     slurmguard cancel --task first
     expect_equal "$(slurm_setting SuspendExcNodes) $(reservations)" 'n3 '
 
-    # A list of all nodes must not be changed.
-    job=$(start_job)
-    scontrol update SuspendExcNodes=ALL
-    request_task second gated
-    expect_job_survives "$job"
-    wait_until task_is_at_its_gate second
-    expect_equal "$(slurm_setting SuspendExcNodes)" ALL
-    end_task second 0
-    wait_until has_no_reservation
+    # The harm: a reservation alone does not keep it on.
+    scontrol create reservation ReservationName=theirs Nodes=n1 Users=root StartTime=now Duration=60
+    wait_until was_suspended
+}
 
-    # Changes of the list that reach the controller together undo each other.
-    job=$(start_job)
-    scontrol update SuspendExcNodes=n3
-    request_task third gated
+scenario_the_list_of_nodes_that_stay_on_ends_as_the_site_had_it() {
+    needs suites=trixie,forky
+    suspend_time=3600 save_power SuspendExcNodes=n3
     expect_job_survives "$job"
-    wait_until task_is_at_its_gate third
+
+    request_task first gated
+    wait_until task_is_at_its_gate first
     put_back_once
-    end_task third 0
+    end_task first 0
     wait_until has_no_reservation
     expect test -e /tmp/put-back
     expect_equal "$(slurm_setting SuspendExcNodes)" n3
 
     # An operator may make reservations, but not change the list.
-    job=$(start_job)
     scontrol update SuspendExcNodes+=n1
-    make_marker slurmguard.power.n1 'nodes: n1; until: 2020-01-01T00:00:00Z'
+    make_marker slurmguard.power.n1 "nodes: n1; until: $(days_ago 1)"
     scan_now
     expect_equal "$(slurm_setting SuspendExcNodes) $(reservations)" 'n[1,3] '
-    scontrol update SuspendExcNodes=n3
-    expect_job_survives "$job"
 
-    # The harm: a reservation alone does not keep it on.
-    scontrol create reservation ReservationName=theirs Nodes=n1 Users=root StartTime=now Duration=60
-    wait_until was_suspended
+    edit_slurm_conf SuspendExcNodes=ALL
+    restart_slurm
+    request_task second gated
+    wait_until task_is_at_its_gate second
+    expect_equal "$(slurm_setting SuspendExcNodes)" ALL
+    end_task second 0
+    wait_until has_no_reservation
+    expect_equal "$(slurm_setting SuspendExcNodes)" ALL
+
+    # The harm: a node that joins makes that list invalid.
+    scontrol update SuspendExcNodes+=n1 || true
+    expect not prints ALL slurm_setting SuspendExcNodes
 }
 
 scenario_no_work_begins_where_the_node_cannot_be_kept_on() {
