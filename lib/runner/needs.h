@@ -20,6 +20,7 @@ struct sg_scan {
         SG_SCAN_TELLS,    /* the listener what it would request */
         SG_SCAN_REQUESTS, /* and tells the listener what it did */
     } mode;
+    const struct sg_reservations *list; /* the controller's, if it requests and has that; or NULL */
     struct sg_needs needs;
     enum slurmguard_result result; /* of the first that has failed, or cannot tell */
     struct sg_error fault;

@@ -76,7 +76,7 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
     const struct sg_settings *settings = sg_settings(guard);
 
     if (settings->fence)
-        sg_poll(guard, true, NULL);
+        scan.list = sg_poll(guard, true, NULL);
     if (*settings->metrics_file)
         sg_refresh_features(guard);
     sg_scan_node(guard, &scan);

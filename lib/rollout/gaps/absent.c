@@ -32,26 +32,23 @@ static struct members list_members(struct slurmguard *guard, const struct sg_res
 /* Each node asks about others from a random one on, until it has met a few that are there. */
 void sg_lift_gaps_of_absent_nodes(struct slurmguard *guard, struct sg_scan *scan)
 {
-    struct sg_reservations list;
-    struct sg_slurmd slurmd;
+    const struct sg_reservations *list = scan->list;
 
-    if (scan->mode != SG_SCAN_REQUESTS || !sg_settings(guard)->fence ||
-        !sg_find_own_node(guard, &slurmd) ||
-        sg_list_reservations(guard, &slurmd.address, SG_PEEK_RESERVATIONS, &list, NULL))
+    if (!list)
         return;
 
-    struct members all = list_members(guard, &list);
+    struct members all = list_members(guard, list);
     size_t first = sg_random(all.count), present = 0;
 
     for (size_t i = 0; i < all.count && present < FEW_NODES; i++) {
         const struct member *member = &all.at[(first + i) % all.count];
-        struct sg_address other = sg_address_of(list.address, member->node);
+        struct sg_address other = sg_address_of(list->address, member->node);
         uint64_t presence;
 
         if (sg_ask(guard, &other, SG_PEEK_PRESENCE, NULL, &presence, NULL))
             return;
         if (presence == SG_IS_GONE)
-            sg_leave_gap(guard, list.address, member->gap, member->node, NULL);
+            sg_leave_gap(guard, list->address, member->gap, member->node, NULL);
         else
             present++;
     }
