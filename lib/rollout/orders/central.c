@@ -1,5 +1,7 @@
 #include "rollout/orders/central.h"
 
+#include <string.h>
+
 /* Whoever loses more races than this leaves the rest to the winners. */
 #define TIDYING_ROUNDS 5
 /* In seconds. `request --wait` removes its report, unless it was interrupted. */
@@ -136,6 +138,25 @@ static enum sg_answer remove_reports_of_nodes(struct slurmguard *guard,
     for (enum sg_outcome outcome = 0; !answer && outcome < SG_AWAITED; outcome++)
         answer = remove_reports(guard, list, key, outcome, error);
     return answer;
+}
+
+void sg_remove_stray_reports(struct slurmguard *guard, const struct sg_reservations *list)
+{
+    struct sg_names seen = {0};
+
+    SG_EACH (marker, &list->markers)
+        if (marker->kind == SG_ORDER_MARKER)
+            sg_names_add(guard, &seen, marker->key);
+    SG_EACH (marker, &list->markers) {
+        if (marker->kind != SG_REPORT_MARKER)
+            continue;
+
+        const char *key = sg_text(guard, "%.*s", (int)strcspn(marker->key, "."), marker->key);
+
+        if (!sg_names_has(&seen, key) && sg_pool_is_whole(guard, NULL))
+            remove_reports_of_nodes(guard, list, key, NULL);
+        sg_names_add(guard, &seen, key);
+    }
 }
 
 static enum sg_answer tell_those_who_wait(struct slurmguard *guard,

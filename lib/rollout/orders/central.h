@@ -60,6 +60,8 @@ enum sg_answer sg_tidy_absent_nodes(struct slurmguard *guard, const struct sg_re
                                     const struct sg_marker *order, struct sg_error *error);
 enum sg_answer sg_remove_order(struct slurmguard *guard, const struct sg_reservations *list,
                                const struct sg_marker *order, bool is_met, struct sg_error *error);
+/* Those of an order whose removal was cut short. */
+void sg_remove_stray_reports(struct slurmguard *guard, const struct sg_reservations *list);
 
 /* As "n1,n2". A node that is powered down will boot anyway, which meets all but an upgrade. */
 const char *sg_nodes_that_may_owe(struct slurmguard *guard, const struct sg_cluster *cluster,

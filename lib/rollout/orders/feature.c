@@ -122,6 +122,7 @@ static bool before_sleep(struct sg_run *run, struct sg_wait *wait)
 
 static void poll_orders(struct slurmguard *guard, const struct sg_reservations *list)
 {
+    sg_remove_stray_reports(guard, list);
     if (sg_list_orders(guard, list).count == 0 && sg_load_own_orders(guard).count == 0)
         return;
 

@@ -5,7 +5,7 @@
 #include "runner/recovery.h"
 #include "runner/wake.h"
 
-/* So many of the nodes that have met an order look for absent ones in each round of polls. */
+/* About so many nodes look for absent ones in each round of polls. */
 #define TIDYING_NODES 2
 
 static bool has_failed(struct slurmguard *guard)
@@ -131,10 +131,12 @@ static bool take(struct slurmguard *guard, const struct sg_reservations *list,
     return sg_file_own_order(guard, own);
 }
 
+/* That costs the controller much, so the chance falls with the number of nodes that may do it. */
 static bool is_our_turn_to_tidy(struct slurmguard *guard, const struct sg_reservations *list,
-                                const struct sg_marker *order)
+                                const struct sg_marker *order, bool has_met)
 {
-    struct sg_host_filter filter = {.nodes = sg_reported(guard, list, order, SG_MET),
+    struct sg_host_filter filter = {.nodes = has_met ? sg_reported(guard, list, order, SG_MET)
+                                                     : order->nodes,
                                     .names_each = true};
     const char *each;
 
@@ -159,7 +161,7 @@ static void report(struct slurmguard *guard, const struct sg_reservations *list,
         answer = sg_report_outcome(guard, list, order, own->outcome, node, NULL);
     else if (!own->is_reported || (deadline && deadline->covers_node))
         answer = sg_tidy_order(guard, list, order->key, NULL);
-    else if (is_our_turn_to_tidy(guard, list, order))
+    else if (is_our_turn_to_tidy(guard, list, order, own->outcome == SG_MET))
         answer = sg_tidy_absent_nodes(guard, list, order, NULL);
     own->is_reported = answer == SG_ANSWER_DONE;
 }
@@ -188,7 +190,7 @@ static void follow(struct slurmguard *guard, const struct sg_reservations *list,
     if (own) {
         sg_review_own_order(guard, own);
         report(guard, list, order, standing, own);
-    } else if (standing.is_done && is_our_turn_to_tidy(guard, list, order)) {
+    } else if (standing.is_done && is_our_turn_to_tidy(guard, list, order, false)) {
         sg_tidy_absent_nodes(guard, list, order, NULL);
     }
 }
