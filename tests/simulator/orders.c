@@ -10,7 +10,7 @@ static void set_up_with(unsigned node_count, unsigned slots, const char *setting
     world.start_burst = 5;
     world.start_interval = 10 * SG_SEC;
     world.maintenance_slots = slots ? slots : (unsigned)sg_max(node_count / 10, 1);
-    SG_FORMAT(world.config, "[restart]\nstagger = 0\n%s\n%s", settings,
+    SG_FORMAT(world.config, "[restart]\nunits = munge alpha\nstagger = 0\n%s\n%s", settings,
               slots ? text_of("[maintenance]\nmax_concurrent = %u\n", slots) : "");
     make_cluster(node_count);
     first = world.nodes;
@@ -280,4 +280,140 @@ CASE(a_stateless_node_soaks_a_new_image_before_the_others_take_it)
     expect(count_boots() == 1 && !is_fenced(find_booted_node()));
     expect_order_to_go();
     expect_boots(1);
+}
+
+/* As a scheduler would that wants to make the order late: each idle node gets the longest job. */
+static void fill_idle_nodes(void)
+{
+    EACH_NODE(node)
+    {
+        sg_usec room = sg_min(next_reservation(node, world.now).from, world.now + 7 * SG_DAY);
+
+        if (has_job(node, ANY_WORK) && node->jobs->must_end <= world.now)
+            end_jobs(node);
+        if (!has_job(node, ANY_WORK) && room >= world.now + SG_MINUTE &&
+            takes_job(node, room - world.now))
+            start_long_job(node, room - world.now);
+    }
+}
+
+static void expect_busy_cluster_to_meet(unsigned flags)
+{
+    sg_usec deadline = world.now + 6 * SG_HOUR;
+
+    EACH_NODE(node)
+    start_long_job(node, (1 + dice(120)) * SG_MINUTE * dice(2) + SG_MINUTE);
+    by = "6h";
+    give_order(flags);
+    for (; world.now < deadline && find_leftover(); sleep_for(2 * SG_SEC))
+        fill_idle_nodes();
+    trace(NULL, "the order has ended %u minutes before its deadline",
+          (unsigned)((deadline - sg_min(deadline, world.now)) / SG_MINUTE));
+    expect(!find_leftover());
+    expect_boots(1);
+}
+
+CASE(a_cluster_that_is_kept_busy_meets_the_deadline_of_an_order)
+{
+    set_up(10, "");
+    expect_busy_cluster_to_meet(SLURMGUARD_REBOOT);
+}
+
+CASE(a_busy_cluster_meets_a_deadline_with_an_upgrade_and_its_trial)
+{
+    world.has_packages = true;
+    set_up(10, "[maintenance]\npackages = driver");
+    world.offered++;
+    soak = "30min";
+    expect_busy_cluster_to_meet(SLURMGUARD_PACKAGES | SLURMGUARD_REBOOT);
+    EACH_NODE(node)
+    expect(node->installed == world.offered);
+}
+
+CASE(an_order_waits_for_no_node_that_is_switched_off_or_deleted)
+{
+    set_up(3, "");
+    give_order(SLURMGUARD_REBOOT);
+    reboot_node(first + 1, 30 * SG_DAY);
+    first[1].is_powered_down = true;
+    world.node_count--;
+    sleep_for(SG_HOUR);
+    expect(first->boots == 1 && !find_leftover());
+}
+
+CASE(an_order_waits_for_a_node_that_is_added_later)
+{
+    world.has_packages = true;
+    set_up(2, "[maintenance]\npackages = driver");
+    world.node_count--;
+    first[1].scan_at = first->scan_at = SG_FOREVER;
+    start_long_job(first, SG_DAY);
+    world.offered++;
+    give_order(SLURMGUARD_PACKAGES);
+    sleep_for(SG_MINUTE);
+    world.node_count++;
+    start_long_job(first + 1, SG_DAY);
+    administer(SLURMD_OF(first + 1), RESTART);
+    sleep_for(20 * SG_MINUTE);
+    end_jobs(first);
+    sleep_for(SG_HOUR);
+    expect(first->installed == world.offered && find_leftover());
+    end_jobs(first + 1);
+    sleep_for(SG_HOUR);
+    expect(first[1].installed == world.offered && !find_leftover());
+}
+
+static void kill_now_and_then(struct node *node, const char *moment)
+{
+    if (current->guard && !sg_equal(current->name, "scan") && dice(12) == 0)
+        kill_ours(current);
+}
+
+CASE(each_stateless_node_reboots_once_though_polls_and_runners_are_killed)
+{
+    world.is_stateless = true;
+    set_up_with(4, 2, "");
+    by = "3h";
+    give_order(SLURMGUARD_REBOOT);
+    world.interfere = kill_now_and_then;
+    sleep_for(4 * SG_HOUR);
+    world.interfere = NULL;
+    expect_order_to_go();
+    expect_boots(1);
+}
+
+static bool has_request(const struct node *node)
+{
+    return has_files_in(node, RUN_DIR "/requests");
+}
+
+/* SLURMGUARD_TEST_NODES=10000 makes the figures of docs/orders.md. */
+CASE(nodes_learn_of_an_order_in_ten_minutes_and_ask_little)
+{
+    const char *given = getenv("SLURMGUARD_TEST_NODES");
+    unsigned count = given ? (unsigned)strtoul(given, NULL, 10) : 50, unaware = count;
+
+    set_up(count, "");
+    EACH_NODE(node)
+    start_long_job(node, 7 * SG_DAY);
+    give_order(0);
+
+    sg_usec given_at = world.now;
+    uint64_t before = world.requests;
+
+    for (; unaware && world.now < given_at + SG_HOUR; sleep_for(SG_SEC)) {
+        unaware = 0;
+        EACH_NODE(node)
+        unaware += !has_request(node);
+    }
+
+    double learning = (double)(world.now - given_at) / SG_SEC;
+
+    sleep_for(given_at + SG_HOUR - world.now);
+
+    double rate = (double)(world.requests - before) / 3600;
+
+    trace(NULL, "%u nodes have learnt of the order in %.0f s, and make %.2f requests a second",
+          count, learning, rate);
+    expect(learning <= 600 && rate * 10000 / count <= 20);
 }

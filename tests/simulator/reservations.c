@@ -15,7 +15,7 @@ struct reservation {
     reserve_info_t info;
     struct node **nodes;
     size_t node_count;
-    bool is_gap, is_named_for_node;
+    bool is_gap, is_deadline, is_named_for_node;
 };
 
 static struct reservation *all[10000];
@@ -63,6 +63,11 @@ struct span next_gap(const struct node *node)
     return next_of(node, world.now, true);
 }
 
+static bool is_fence(const struct reservation *one)
+{
+    return !one->is_gap && !one->is_deadline;
+}
+
 /* When the last fence ends, also if that has passed; 0 if there is none. */
 static sg_usec end_of_fence(const struct node *node)
 {
@@ -71,7 +76,7 @@ static sg_usec end_of_fence(const struct node *node)
     for (size_t i = 0; i < node->record.reservation_count; i++) {
         const struct reservation *one = node->record.reservations[i];
 
-        if (!one->is_gap && span_of(one).from <= world.now)
+        if (is_fence(one) && span_of(one).from <= world.now)
             end = sg_max(end, span_of(one).until);
     }
     return end;
@@ -183,7 +188,7 @@ static void commit(struct reservation *before, struct reservation *after)
         *change = (struct change){changes, world.now, before, after};
         changes = change;
     }
-    if (was_fenced || is_fenced(node) || (!after && !one->is_gap && one->node_count == 1))
+    if (was_fenced || is_fenced(node) || (!after && is_fence(one) && one->node_count == 1))
         note_fence(node, was_fenced);
     after_effect("a change of a reservation");
 }
@@ -313,7 +318,8 @@ static int store(struct reservation *before, const resv_desc_msg_t *wanted)
     *one = before ? *before
                   : (struct reservation){
                         .info = {.name = text_of("%s", wanted->name), .start_time = seconds_now()},
-                        .is_gap = strstr(wanted->name, "gap") || strstr(wanted->name, "-order-"),
+                        .is_gap = strstr(wanted->name, "gap"),
+                        .is_deadline = strstr(wanted->name, "-order-"),
                         .is_named_for_node = strstr(wanted->name, "-node-")};
     if (wanted->start_time != (time_t)NO_VAL)
         info->start_time = wanted->start_time;

@@ -13,6 +13,8 @@ boots_after() {
     node_await_ready "$cluster/$1"
 }
 
+reboot_by_slurm() { boots_after "$1" on ctl scontrol reboot "$1"; }
+
 scenario_each_node_follows_an_order_once_and_no_job_misses_its_deadline() {
     needs nodes=2 suites=all
     on n1 systemctl stop slurmguard-poll.timer
@@ -77,11 +79,18 @@ END
     on n2 wait_until nothing_is_pending
     expect_equal "$(on n2 events_logged restarted)" 1
 
-    on ctl slurmguard request --partition main --wait >"$cluster/waited" 2>&1 &
+    # Root's own reservation is no obstacle. The jobs of a user's would pass the fence.
+    on ctl scontrol create reservation ReservationName=works Nodes=n1 Users=root Flags=MAINT StartTime=now Duration=60
+    on ctl scontrol create reservation ReservationName=urgent Nodes=n2 Users=alice Flags=OVERLAP StartTime=now Duration=60
+    on ctl script --quiet --return --command 'slurmguard request --partition main --wait' /dev/null >"$cluster/waited" &
     waiter=$!
     wait_until is_awaited
     poll n1
     poll n2
+    on n2 wait_until request_waits_for reservation
+    wait_until grep -q $'\r\e\\[Kwaiting: 1 of 2 done; left: n2' "$cluster/waited"
+    for name in works urgent; do on ctl scontrol delete reservation $name; done
+    on n2 wake_runner
     wait "$waiter"
     expect grep -q 'the order is met' "$cluster/waited"
     on ctl wait_until has_no_reservation
@@ -104,10 +113,10 @@ scenario_a_new_image_is_verified_and_a_bad_one_stops_at_the_first_node() {
 
     # Slurm alone puts a bad image into service.
     on n1 touch /var/lib/slurmguard/forgotten
-    boots_after n1 on ctl scontrol reboot n1
+    reboot_by_slurm n1
     expect root_is n1 tmpfs
     expect not on n1 test -e /var/lib/slurmguard/forgotten
-    expect not on n1 verify
+    expect not on n1 /usr/local/sbin/verify
     on n1 expect_node_takes_jobs --nodelist=n1
 
     on ctl slurmguard request --all --reboot
@@ -125,7 +134,7 @@ scenario_a_new_image_is_verified_and_a_bad_one_stops_at_the_first_node() {
     # Only n1's image is corrected, so n2 follows and stays closed.
     in_image n1 rm etc/bad-image
     : >"$cluster/n2/results/log"
-    reboot_node n1
+    reboot_by_slurm n1
     wait_until order_says '1 of 2 done'
     on n1 expect_node_takes_jobs --nodelist=n1
     on n2 wake_runner || true
@@ -135,11 +144,11 @@ scenario_a_new_image_is_verified_and_a_bad_one_stops_at_the_first_node() {
     expect on n2 node_is_fenced
 
     in_image n2 rm etc/bad-image
-    reboot_node n2
+    reboot_by_slurm n2
     wait_until no_order_stands
     on ctl wait_until has_no_reservation
     on n2 expect_node_takes_jobs --nodelist=n2
-    expect_equal "$(on ctl reboots_ordered) $(on n2 events_logged rebooted)" '3 1'
+    expect_equal "$(on ctl reboots_ordered) $(on n2 events_logged rebooted)" '5 1'
 }
 
 installations_on() { wc -l <"$cluster/$1/results/installed"; }
@@ -153,12 +162,13 @@ scenario_an_update_that_a_reboot_has_undone_is_not_repeated() {
     on_each guard_packages driver 'reboot = needed'
     take_image n1 tmpfs
     take_image n2 overlay
-    reboot_node n1
-    on n1 wait_until node_is_in_service
+    reboot_by_slurm n1
+    on n1 start_mirror
 
     for node in n1 n2; do
         boots_after $node on $node scan_now
         on ctl wait_until has_no_reservation
+        on $node start_mirror
         expect on $node driver_is 1
         on $node scan_now
         expect on $node journal_says 'the last reboot has undone the upgrade .*driver'
@@ -174,6 +184,6 @@ scenario_an_update_that_a_reboot_has_undone_is_not_repeated() {
     wait_until order_says '0 of 1 done; cancelled, refused or undone on n2'
     poll n2
     expect on n2 nothing_is_pending
-    expect_equal "$(installations_on n2) $(on ctl reboots_ordered)" '2 3'
+    expect_equal "$(installations_on n2) $(on ctl reboots_ordered)" '2 4'
     on n2 expect_node_takes_jobs --nodelist=n2
 }

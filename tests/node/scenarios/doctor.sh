@@ -228,7 +228,7 @@ scenario_our_files_and_units() {
         expect_problem unit-off "$link" 'after a reboot' enable
         apply_remedy
     done
-    for unit in slurmguard.path slurmguard.service slurmguard-scan.service; do
+    for unit in slurmguard.path slurmguard{,-scan,-poll}.service; do
         systemctl mask "$unit"
         expect_problem unit-off "/etc/systemd/system/$unit" "$unit is masked" unmask
         apply_remedy

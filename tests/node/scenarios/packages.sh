@@ -85,6 +85,7 @@ live_under_jobs() {
     without_a_gap "$1_upgrade"
     expect grep -qx 'stagger = 0' /etc/slurmguard.conf
     expect not unit_is_active slurmguard-scan.timer
+    expect unit_is_active slurmguard-poll.timer
     wait_until not prints "$runner" runner_pid
     wait_until runner_is_waiting
     expect request_is_pending
@@ -101,6 +102,7 @@ live_under_jobs() {
     "$1_remove"
     wait_until runner_is_gone
     wait_until prints '' interceptors
+    expect not unit_is_active slurmguard-poll.timer
     expect_equal "$(find /etc -lname '*slurmguard*')" ''
     run_needrestart
     expect_equal "$(slurmd_pid)" "$slurmd"
@@ -135,11 +137,12 @@ deb_upgrade() {
     dpkg --configure --pending
 }
 
-# as_earlier_release TEXT: it had a conffile with that text, and a scan with no network.
+# as_earlier_release TEXT: it had a conffile with that text, a scan with no network, and no poll.
 as_earlier_release() {
     echo "# $1" | install -D -m 644 /dev/stdin etc/slurmguard.conf
     echo /etc/slurmguard.conf >DEBIAN/conffiles
     sed -i 's/ AF_INET AF_INET6//' usr/lib/systemd/system/slurmguard-scan.service
+    rm usr/lib/systemd/system/slurmguard-poll*
     touch --date=2020-01-01 usr/lib/systemd/system/*
 }
 
@@ -161,6 +164,10 @@ upgrade_from_an_earlier_release() {
     expect grep -qx '# Edited.' /etc/slurmguard.conf
     expect_status 0 systemctl try-restart slurmguard.service
     expect_output daemon-reload
+    wait_until unit_is_active slurmguard-poll.timer
+    wait_until not prints 0 systemctl show --property=ExecMainExitTimestampMonotonic --value slurmguard-poll
+    expect_equal "$(systemctl show --property=ExecMainStatus --value slurmguard-poll)" 0
+    systemctl stop slurmguard-poll-offset.timer
 
     expect_match "$(systemctl show --property=RestrictAddressFamilies slurmguard-scan)" '=AF_NETLINK AF_UNIX$'
     restart_slurm

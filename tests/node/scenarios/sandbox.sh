@@ -48,7 +48,7 @@ scenario_the_sandbox_confines_the_runner_and_hides_no_work() {
     expect_restart
     expect_equal "$(</run/allowed)" 'etc usr var setuid network'
 
-    for unit in slurmguard.service slurmguard-scan.service; do
+    for unit in slurmguard{,-scan,-poll}.service; do
         expect_status 0 systemd-analyze verify --man=no "$unit"
         expect_no_output slurmguard
         report "exposure of $unit: $(exposure "$unit")"
