@@ -138,7 +138,7 @@ scenario_full_storage_delays_the_restart_and_loses_nothing() {
     expect_equal "$(stat --format=%y /run/slurmguard/requests/slurmd.service)" "$filed"
     expect_job_survives "$job"
     wait_until status_says 'waiting: cannot write in /run/slurmguard: No space left'
-    expect_equal "$(events_logged overdue)" 1
+    expect_equal "$(guard_journal SLURMGUARD_EVENT=overdue | grep -c 'the restart of slurmd')" 1
     expect_equal "$(slurmd_pid)" "$slurmd"
     rm /run/filler
     await_clean_end
