@@ -130,7 +130,7 @@ scenario_a_renewed_marker_is_no_new_need() {
     expect_status 0 slurmguard scan
     touch /run/reboot-required
     expect_status 0 slurmguard scan
-    expect_output 'reboot not requested: the kernel 9.9 is installed and does not run, as before'
+    expect_output 'reboot not requested: the kernel 9.9 is installed and does not run, but the last one did not help'
 }
 
 scenario_an_error_of_dnf_or_needrestart_is_no_answer() {
