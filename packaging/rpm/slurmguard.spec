@@ -137,6 +137,9 @@ fi
 %doc %{_docdir}/%{name}
 %config(noreplace) %{_sysconfdir}/slurmguard.conf
 %{_sbindir}/slurmguard
+%if "%{_bindir}" != "%{_sbindir}"
+%{_bindir}/slurmguard
+%endif
 %{_libexecdir}/slurmguard
 %{plugindir}/spank_slurmguard.so
 %{_prefix}/lib/systemd/system/slurmguard*
