@@ -210,7 +210,7 @@ struct slurmguard_event {
     int64_t time;
     const char *action; /* "restart", "reload", "task", "packages" or "reboot" */
     const char *unit;   /* as in slurmguard_pending */
-    const char *result; /* as in slurmguard_last_restart */
+    const char *result; /* as in slurmguard_last_restart; since 1.3 also "asked" */
     const char *message;
     size_t package_count;
     const struct slurmguard_change *const *packages;
@@ -246,6 +246,8 @@ struct slurmguard_node {
     /* Since 1.2: */
     const char *pending;   /* what waits, such as "upgrade and reboot" */
     int64_t pending_since; /* of the oldest request */
+    /* Since 1.3: */
+    int64_t reserved_from; /* a job whose time limit reaches beyond it cannot start here */
 };
 
 struct slurmguard_node_group {
@@ -261,6 +263,9 @@ struct slurmguard_job {
     uint64_t job_id, uid;
     int64_t end;       /* of its time limit; 0 if it has none or is suspended */
     const char *nodes; /* a host list of those nodes */
+    /* Since 1.3: */
+    const char *offer;       /* the signal on which it offers to yield, such as "B:USR1" */
+    const char *offer_error; /* why its offer is of no use */
 };
 
 /* A hold on the controller, or the trial of an update; since 1.2. */
@@ -285,6 +290,13 @@ struct slurmguard_order {
     const char *detail; /* how it stands, in words */
 };
 
+/* What slurmguard's reservations let start now, on the nodes that are in service. Since 1.3. */
+struct slurmguard_time_limit {
+    uint64_t unlimited_count; /* of the nodes that take any time limit */
+    int64_t longest;          /* in seconds, on the others; 0 if they take no job */
+    uint64_t longest_count;   /* of the nodes that take that one */
+};
+
 struct slurmguard_fleet {
     int64_t since;
     size_t node_count;
@@ -305,7 +317,8 @@ struct slurmguard_fleet {
     const struct slurmguard_marker *const *trials; /* those that have not passed, on any node */
     /* Since 1.3. */
     size_t order_count;
-    const struct slurmguard_order *const *orders; /* those that concern any of the chosen nodes */
+    const struct slurmguard_order *const *orders;   /* those that concern any of the chosen nodes */
+    const struct slurmguard_time_limit *time_limit; /* NULL if no node has a gap */
 };
 
 /*

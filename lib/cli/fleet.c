@@ -26,6 +26,7 @@ static json_object *node_as_json(const struct slurmguard_node *node)
     add_text_or_null(object, "reservation", node->reservation);
     add_text_or_null(object, "pending", node->pending);
     add_number(object, "pending_since", node->pending_since, node->pending_since != 0);
+    add_number(object, "reserved_from", node->reserved_from, node->reserved_from != 0);
     return object;
 }
 
@@ -38,6 +39,8 @@ static json_object *job_as_json(const struct slurmguard_job *job)
     add_text(object, "user", user_name((uid_t)job->uid));
     add_number(object, "end", job->end, job->end != 0);
     add_text(object, "nodes", job->nodes);
+    add_text_or_null(object, "offer", job->offer);
+    add_text_or_null(object, "offer_error", job->offer_error);
     return object;
 }
 
@@ -90,6 +93,16 @@ static json_object *orders_as_json(const struct slurmguard_fleet *fleet)
     return list;
 }
 
+static json_object *time_limit_as_json(const struct slurmguard_time_limit *limit)
+{
+    json_object *object = json_object_new_object();
+
+    add_number(object, "unlimited_count", (int64_t)limit->unlimited_count, true);
+    add_number(object, "longest", limit->longest, true);
+    add_number(object, "longest_count", (int64_t)limit->longest_count, true);
+    return object;
+}
+
 static json_object *fleet_as_json(const struct slurmguard_fleet *fleet)
 {
     json_object *root = json_object_new_object(), *nodes = json_object_new_array();
@@ -108,6 +121,8 @@ static json_object *fleet_as_json(const struct slurmguard_fleet *fleet)
     json_object_object_add(root, "holds", markers_as_json(fleet->holds, fleet->hold_count));
     json_object_object_add(root, "trials", markers_as_json(fleet->trials, fleet->trial_count));
     json_object_object_add(root, "orders", orders_as_json(fleet));
+    json_object_object_add(root, "time_limit",
+                           fleet->time_limit ? time_limit_as_json(fleet->time_limit) : NULL);
     return root;
 }
 
@@ -210,6 +225,21 @@ static bool print_free_by(const struct slurmguard_fleet *fleet, const char *stat
     return open_ended || last;
 }
 
+static void print_time_limit(const struct slurmguard_time_limit *limit)
+{
+    int64_t minutes = limit->longest / 60;
+
+    printf("Limit: %s job can start now", limit->unlimited_count || minutes ? "a" : "no");
+    if (limit->unlimited_count)
+        printf(" with any --time on %" PRIu64 " node%s%s", limit->unlimited_count,
+               limit->unlimited_count == 1 ? "" : "s", minutes ? ", or" : "");
+    if (minutes)
+        printf(" with up to --time=%" PRId64 ":%02" PRId64 ":00 on %" PRIu64 " %snode%s",
+               minutes / 60, minutes % 60, limit->longest_count,
+               limit->unlimited_count ? "more " : "", limit->longest_count == 1 ? "" : "s");
+    putchar('\n');
+}
+
 static void print_all(const struct slurmguard_fleet *fleet)
 {
     print_groups(fleet);
@@ -217,6 +247,8 @@ static void print_all(const struct slurmguard_fleet *fleet)
     /* Where nothing is published, the nodes that may be exposed are the unknown ones. */
     if (!print_free_by(fleet, "waiting"))
         print_free_by(fleet, "unknown");
+    if (fleet->time_limit)
+        print_time_limit(fleet->time_limit);
 }
 
 static void print_late(const struct slurmguard_fleet *fleet)
@@ -225,7 +257,7 @@ static void print_late(const struct slurmguard_fleet *fleet)
 
     if (fleet->node_count) {
         print_groups(fleet);
-        printf("\n%10s  %-12s  %-24s  NODELIST\n", "JOB", "USER", "ENDS BY");
+        printf("\n%10s  %-12s  %-24s  %-6s  NODELIST\n", "JOB", "USER", "ENDS BY", "YIELDS");
     } else {
         printf("No waiting node has a job that may run beyond %s.\n", date(fleet->by, when));
     }
@@ -233,9 +265,14 @@ static void print_late(const struct slurmguard_fleet *fleet)
         const struct slurmguard_job *job = fleet->jobs[i];
         const char *user = user_name((uid_t)job->uid);
 
-        printf("%10" PRIu64 "  %-12s  %-24s  %s\n", job->job_id, user ? user : "-",
-               job->end ? date(job->end, when) : "no known end", job->nodes);
+        printf("%10" PRIu64 "  %-12s  %-24s  %-6s  %s\n", job->job_id, user ? user : "-",
+               job->end ? date(job->end, when) : "no known end", *job->offer ? job->offer : "no",
+               job->nodes);
     }
+    for (size_t i = 0; i < fleet->job_count; i++)
+        if (*fleet->jobs[i]->offer_error)
+            printf("Note:  job %" PRIu64 " cannot be asked to yield: %s\n", fleet->jobs[i]->job_id,
+                   fleet->jobs[i]->offer_error);
     if (*fleet->maybe_late)
         printf("Note:  jobs may also run beyond that time on %s, whose state is unknown\n",
                fleet->maybe_late);

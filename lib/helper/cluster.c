@@ -146,14 +146,13 @@ static void add_job(struct call *call, const slurm_job_info_t *job, struct known
 {
     int64_t by = ((const struct sg_selection *)call->question)->by;
     struct sg_cluster *cluster = call->answer;
-    uint32_t state = job->job_state & JOB_STATE_BASE;
 
-    if ((state != JOB_RUNNING && state != JOB_SUSPENDED) || !job->nodes)
+    if (!holds_nodes(job))
         return;
 
     void *hosts = slurm_hostlist_create(job->nodes);
-    bool is_endless = state == JOB_SUSPENDED || job->time_limit == INFINITE;
-    struct sg_late_job late = {JOB_ID(job), job->user_id, is_endless ? 0 : job->end_time, {0}};
+    struct sg_job late = describe_job(call, job);
+    bool is_endless = !late.end;
 
     for (struct known_node *known; (known = next_node(nodes, hosts, NULL));) {
         known->node.is_busy = true;
@@ -161,9 +160,9 @@ static void add_job(struct call *call, const slurm_job_info_t *job, struct known
         if (job->end_time > known->node.jobs_end)
             known->node.jobs_end = job->end_time;
         if (by && (is_endless || job->end_time > by) && is_selected(known))
-            SG_ADD(call->memory, &late.nodes, &known->node.name);
+            SG_ADD(call->memory, &late.late_nodes, &known->node.name);
     }
-    if (late.nodes.count)
+    if (late.late_nodes.count)
         SG_ADD(call->memory, &cluster->late_jobs, &late);
 }
 

@@ -43,6 +43,7 @@ typedef enum sg_answer operation_function(struct call *call);
 operation_function describe_site, filter_hosts, describe_cluster;
 operation_function describe_node, find_presence, read_comment, describe_reboot_rules, set_comment,
     set_reason, drain_node, ping_slurmd, find_jobs_end, find_last_job_end;
+operation_function list_jobs, signal_job;
 operation_function describe_power_saving, set_kept_on;
 operation_function count_nodes, list_nodes, list_partitions;
 operation_function list_reservations, make_reservation, change_reservation, remove_reservation;
@@ -52,6 +53,11 @@ operation_function list_reservations, make_reservation, change_reservation, remo
 /* `hosts` is a host list, or NULL. */
 bool has_host(const char *hosts, const char *node);
 enum sg_answer load_partitions(struct call *call, partition_info_msg_t **all);
+
+/* jobs.c */
+
+bool holds_nodes(const slurm_job_info_t *job);
+struct sg_job describe_job(struct call *call, const slurm_job_info_t *job);
 
 /* failures.c. The last two explain Slurm's error in errno. */
 

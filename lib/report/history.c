@@ -91,7 +91,7 @@ static int match_outcomes(struct slurmguard *guard, sd_journal *journal)
 
     if (result >= 0)
         result = sd_journal_add_match(journal, "SYSLOG_IDENTIFIER=slurmguard", 0);
-    for (enum sg_event event = SG_EVENT_RESTARTED; result >= 0 && event <= SG_EVENT_FAILED; event++)
+    for (enum sg_event event = SG_EVENT_ASKED; result >= 0 && event <= SG_EVENT_FAILED; event++)
         result = sd_journal_add_match(
             journal, sg_text(guard, "SLURMGUARD_EVENT=%s", sg_event_name(event)), 0);
     return result;

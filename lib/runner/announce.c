@@ -30,6 +30,7 @@ static const struct {
     [SG_EVENT_RESERVED] = {"reserved", LOG_NOTICE},
     [SG_EVENT_TRIAL] = {"trial", LOG_NOTICE},
     [SG_EVENT_OVERDUE] = {"overdue", LOG_WARNING},
+    [SG_EVENT_ASKED] = {"asked", LOG_NOTICE},
     [SG_EVENT_RESTARTED] = {"restarted", LOG_NOTICE},
     [SG_EVENT_RELOADED] = {"reloaded", LOG_NOTICE},
     [SG_EVENT_TASK_DONE] = {"task-done", LOG_NOTICE},

@@ -15,13 +15,14 @@ enum sg_event {
     SG_EVENT_RESERVED,
     SG_EVENT_TRIAL, /* a soak has begun or passed */
     SG_EVENT_OVERDUE,
+    SG_EVENT_ASKED, /* a job, to yield. From here to "failed", `history` shows them. */
     SG_EVENT_RESTARTED,
     SG_EVENT_RELOADED,
     SG_EVENT_TASK_DONE,
     SG_EVENT_UPGRADED,
     SG_EVENT_REBOOTED,
     SG_EVENT_FAILED,
-    SG_EVENT_TROUBLE, /* slurmguard could not report, or could not arm an interceptor */
+    SG_EVENT_TROUBLE, /* slurmguard could not report, arm an interceptor or ask a job */
 };
 
 /* As the journal has it. */

@@ -22,6 +22,7 @@ struct sg_entry {
     struct sg_wait own;
     int64_t own_ends_at; /* by the wall clock; 0 if nobody can say */
     bool is_proven;      /* another node has tried this update */
+    bool is_untried;     /* it needs a trial, and has not passed one */
 
     /*
      * When its work must begin, by the settings or an order, whatever the window says. It is 0 if

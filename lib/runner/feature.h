@@ -50,6 +50,10 @@ struct sg_feature {
     enum sg_readiness (*claim)(struct sg_run *run, const struct sg_action *action,
                                struct sg_wait *wait);
 
+    /* Whether, by that list, one node must be done with it before any other begins. */
+    bool (*needs_first_node)(struct slurmguard *guard, const struct sg_entry *entry,
+                             const struct sg_reservations *list);
+
     /* Whether max_concurrent does not apply to it. */
     bool (*needs_no_slot)(struct sg_run *run, const struct sg_entry *entry);
 
@@ -92,6 +96,8 @@ struct sg_feature {
     void (*add_to_status)(struct slurmguard *guard, struct slurmguard_status *status);
     void (*add_to_fleet)(struct slurmguard *guard, const struct sg_reservations *list,
                          struct slurmguard_fleet *fleet);
+    void (*add_to_job)(struct slurmguard *guard, const struct sg_job *job,
+                       struct slurmguard_job *shown);
     void (*check)(struct sg_checkup *checkup);
 
     /* Puts into force the settings that take more than being read. */
@@ -126,6 +132,16 @@ sg_may_reserve(struct slurmguard *guard, const struct sg_reservations *list, str
     SG_EACH_FEATURE (feature, allows_reserving)
         answer = answer ? answer : (*feature)->allows_reserving(guard, list, error);
     return answer;
+}
+
+/* Without its nodes. */
+static inline struct slurmguard_job sg_show_job(struct slurmguard *guard, const struct sg_job *job)
+{
+    struct slurmguard_job shown = {job->id, job->uid, job->end, "", "", ""};
+
+    SG_EACH_FEATURE (feature, add_to_job)
+        (*feature)->add_to_job(guard, job, &shown);
+    return shown;
 }
 
 static inline void sg_refresh_features(struct slurmguard *guard)

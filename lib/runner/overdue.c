@@ -49,15 +49,16 @@ void sg_try_later(struct sg_overdue *overdue, sg_usec first, sg_usec most)
 const char *sg_describe_overdue(struct sg_run *run)
 {
     const struct sg_overdue *overdue = &run->overdue;
+    struct sg_names remedies = {0};
 
     SG_EACH_FEATURE (feature, describe_remedy) {
         const char *remedy = (*feature)->describe_remedy(run);
 
         if (*remedy)
-            return remedy;
+            SG_ADD(run->guard, &remedies, &remedy);
     }
-    if (overdue->state == SG_UNTRIED)
-        return "";
+    if (remedies.count || overdue->state == SG_UNTRIED)
+        return sg_join(run->guard, &remedies, "; ");
     return sg_text(run->guard, "no reload%s: %s", overdue->state == SG_POSTPONED ? " yet" : "",
                    overdue->cause.text);
 }

@@ -12,6 +12,7 @@ struct group {
     const char *partition; /* "" for the common slots */
     const char *key;       /* of their slots */
     uint64_t slots;
+    const char *nodes; /* a host list, or SG_ALL_NODES */
 };
 
 struct groups SG_LIST_OF(struct group);
@@ -52,10 +53,11 @@ static enum sg_answer find_groups(struct slurmguard *guard, const struct sg_addr
         if (sg_ends_with(*limit, "%"))
             slots = sg_max(partition->node_count * slots / 100, 1);
         SG_ADD(guard, groups,
-               &((struct group){partition->name, sg_safe_key(guard, partition->name), slots}));
+               &((struct group){partition->name, sg_safe_key(guard, partition->name), slots,
+                                partition->nodes}));
     }
     if (groups->count == 0 && limits.common)
-        SG_ADD(guard, groups, &((struct group){"", "", limits.common}));
+        SG_ADD(guard, groups, &((struct group){"", "", limits.common, SG_ALL_NODES}));
     return sg_pool_is_whole(guard, error) ? answer : SG_ANSWER_FAILED;
 }
 
@@ -160,6 +162,37 @@ enum sg_answer sg_check_slots(struct slurmguard *guard, const struct sg_reservat
             return SG_ANSWER_STUCK;
     }
     return SG_ANSWER_DONE;
+}
+
+bool sg_has_room_beside(struct slurmguard *guard, const struct sg_reservations *list,
+                        struct sg_slot_limits limits, const char *coming)
+{
+    struct sg_names out = {0}, found = {0};
+    struct sg_host_filters filters = {0};
+    struct groups groups;
+
+    if (find_groups(guard, list->address, limits, &groups, NULL) != SG_ANSWER_DONE)
+        return false;
+    if (*coming)
+        SG_ADD(guard, &out, &coming);
+    SG_EACH (fence, &list->fences)
+        SG_ADD(guard, &out, &fence->nodes);
+    SG_EACH (group, &groups)
+        SG_ADD(guard, &filters,
+               (&(struct sg_host_filter){sg_join(guard, &out, ","), group->nodes, "", true}));
+    if (out.count && filters.count &&
+        sg_ask(guard, list->address, SG_FILTER_HOSTS, &filters, &found, NULL) != SG_ANSWER_DONE)
+        return false;
+    for (size_t i = 0; i < found.count && i < groups.count; i++) {
+        struct sg_names each = sg_split(guard, found.at[i], ","), distinct = {0};
+
+        SG_EACH (name, &each)
+            if (distinct.count < groups.at[i].slots)
+                sg_names_add(guard, &distinct, *name);
+        if (distinct.count >= groups.at[i].slots)
+            return false;
+    }
+    return true;
 }
 
 bool sg_is_slot_of_deleted_node(struct slurmguard *guard, const struct sg_reservations *list,

@@ -23,6 +23,9 @@ void sg_keep_slots(struct slurmguard *guard, const struct sg_reservations *list,
 /* "Stuck" if every slot that the node could take is held by one that has failed or is gone. */
 enum sg_answer sg_check_slots(struct slurmguard *guard, const struct sg_reservations *list,
                               struct sg_slot_limits limits, struct sg_error *error);
+/* Whether the limits leave room for the node, beside those that are closed and the `coming`. */
+bool sg_has_room_beside(struct slurmguard *guard, const struct sg_reservations *list,
+                        struct sg_slot_limits limits, const char *coming);
 /* "Invalid" if Slurm lacks one of them. */
 enum sg_answer sg_check_partitions(struct slurmguard *guard, const struct sg_address *address,
                                    const char *partitions, struct sg_error *error);

@@ -20,6 +20,7 @@ enum sg_marker_kind {
     SG_ORDER_MARKER,
     SG_REPORT_MARKER, /* how an order has ended on some nodes */
     SG_REBOOT_MARKER, /* what the node must know after its reboot, also with no stored files */
+    SG_YIELD_MARKER,  /* the node is ready for its jobs to yield */
     SG_MARKER_KINDS,
 };
 

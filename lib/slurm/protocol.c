@@ -105,16 +105,31 @@ static const struct sg_schema cluster_node = SG_SCHEMA(1, sg_cluster_node,
     SG_MEMBER(sg_cluster_node, SG_BOOL, is_silent),
     SG_MEMBER(sg_cluster_node, SG_BOOL, is_powered_down));
 
-static const struct sg_schema late_job = SG_SCHEMA(1, sg_late_job,
-    SG_MEMBER(sg_late_job, SG_NUMBER, id),
-    SG_MEMBER(sg_late_job, SG_NUMBER, uid),
-    SG_MEMBER(sg_late_job, SG_NUMBER, end),
-    SG_MEMBER(sg_late_job, SG_NAMES, nodes));
+static const struct sg_schema job = SG_SCHEMA(1, sg_job,
+    SG_MEMBER(sg_job, SG_NUMBER, id),
+    SG_MEMBER(sg_job, SG_NUMBER, uid),
+    SG_MEMBER(sg_job, SG_STRING, label),
+    SG_MEMBER(sg_job, SG_STRING, comment),
+    SG_MEMBER(sg_job, SG_NUMBER, start),
+    SG_MEMBER(sg_job, SG_NUMBER, end),
+    SG_MEMBER(sg_job, SG_STRING, hosts),
+    SG_MEMBER(sg_job, SG_STRING, first_node),
+    SG_MEMBER(sg_job, SG_BOOL, is_suspended),
+    SG_MEMBER(sg_job, SG_BOOL, was_requeued),
+    SG_MEMBER(sg_job, SG_BOOL, has_script),
+    SG_MEMBER(sg_job, SG_BOOL, is_heterogeneous),
+    SG_MEMBER(sg_job, SG_BOOL, is_from_scrontab),
+    SG_MEMBER(sg_job, SG_NAMES, late_nodes));
+
+static const struct sg_schema job_signal = SG_SCHEMA(1, sg_signal,
+    SG_MEMBER(sg_signal, SG_STRING, job),
+    SG_MEMBER(sg_signal, SG_NUMBER, number),
+    SG_MEMBER(sg_signal, SG_BOOL, is_for_batch));
 
 static const struct sg_schema cluster = SG_SCHEMA(1, sg_cluster,
     SG_MEMBER(sg_cluster, SG_NUMBER, now),
     SG_ROWS_MEMBER(sg_cluster, nodes, &cluster_node),
-    SG_LIST_MEMBER(sg_cluster, late_jobs, &late_job),
+    SG_LIST_MEMBER(sg_cluster, late_jobs, &job),
     SG_MEMBER(sg_cluster, SG_BOOL, jobs_are_hidden),
     SG_MEMBER(sg_cluster, SG_BOOL, reservations_may_be_hidden));
 
@@ -150,11 +165,12 @@ static const struct sg_schema change = SG_SCHEMA(1, sg_reservation_change,
     SG_MEMBER(sg_reservation_change, SG_NUMBER, minutes),
     SG_MEMBER(sg_reservation_change, SG_BOOL, over_jobs));
 
-static const struct sg_schema number = BARE(uint64_t, SG_NUMBER, NULL);
+const struct sg_schema sg_number_schema = BARE(uint64_t, SG_NUMBER, NULL);
 static const struct sg_schema string = BARE(const char *, SG_STRING, NULL);
 static const struct sg_schema flag = BARE(bool, SG_BOOL, NULL);
 static const struct sg_schema names = BARE(struct sg_names, SG_NAMES, NULL);
-static const struct sg_schema jobs = BARE(struct sg_jobs, SG_LIST, &number);
+static const struct sg_schema jobs = BARE(struct sg_jobs, SG_LIST, &sg_number_schema);
+static const struct sg_schema job_list = BARE(struct sg_job_list, SG_LIST, &job);
 static const struct sg_schema filters = BARE(struct sg_host_filters, SG_LIST, &filter);
 static const struct sg_schema partitions = BARE(struct sg_partitions, SG_LIST, &partition);
 
@@ -171,18 +187,20 @@ const struct sg_operation_type sg_operations[] = {
     [SG_FILTER_HOSTS] = {"filter-hosts", &filters, &names, FILES},
     [SG_ASK_NODE] = {"node", NULL, &sg_node_schema, CONTROLLER},
     [SG_PEEK_NODE] = {"peek-node", NULL, &sg_node_schema, AT_ONCE(2)},
-    [SG_PEEK_PRESENCE] = {"presence", NULL, &number, AT_ONCE(5)},
+    [SG_PEEK_PRESENCE] = {"presence", NULL, &sg_number_schema, AT_ONCE(5)},
     [SG_PEEK_COMMENT] = {"comment", NULL, &comment, AT_ONCE(5)},
     [SG_PEEK_REBOOT_RULES] = {"reboot-rules", NULL, &reboot_rules, AT_ONCE(5)},
     [SG_SET_COMMENT] = {"set-comment", &string, NULL, AT_ONCE(5)},
     [SG_SET_REASON] = {"set-reason", &string, NULL, CONTROLLER},
     [SG_DRAIN_NODE] = {"drain", &string, NULL, CONTROLLER},
     [SG_ASK_JOBS_END] = {"jobs-end", &jobs, &running, CONTROLLER},
-    [SG_ASK_LAST_JOB_END] = {"last-job-end", NULL, &number, CONTROLLER},
+    [SG_ASK_LAST_JOB_END] = {"last-job-end", NULL, &sg_number_schema, CONTROLLER},
     [SG_PEEK_JOBS_END] = {"peek-jobs-end", &jobs, &running, AT_ONCE(5)},
+    [SG_ASK_JOBS] = {"jobs", &jobs, &job_list, CONTROLLER},
+    [SG_SIGNAL_JOB] = {"signal", &job_signal, NULL, CONTROLLER},
     [SG_ASK_POWER_SAVING] = {"power-saving", NULL, &power_saving, CONTROLLER},
     [SG_SET_KEPT_ON] = {"set-kept-on", &flag, NULL, CONTROLLER},
-    [SG_COUNT_NODES] = {"count-nodes", NULL, &number, CONTROLLER},
+    [SG_COUNT_NODES] = {"count-nodes", NULL, &sg_number_schema, CONTROLLER},
     [SG_LIST_NODES] = {"nodes", NULL, &string, CONTROLLER},
     [SG_LIST_PARTITIONS] = {"partitions", NULL, &partitions, CONTROLLER},
     [SG_ASK_CLUSTER] = {"cluster", &selection, &cluster, CONTROLLER},

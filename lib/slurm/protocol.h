@@ -32,6 +32,8 @@ enum sg_operation {
     SG_PEEK_JOBS_END,     /* sg_jobs, sg_running */
     SG_ASK_LAST_JOB_END,  /* -, uint64_t: of any job that has had the node, or 0; it loads all jobs
                            */
+    SG_ASK_JOBS,          /* sg_jobs, sg_job_list: those of them that hold the node */
+    SG_SIGNAL_JOB,        /* sg_signal, - */
     SG_ASK_POWER_SAVING,  /* -, sg_power_saving */
     SG_SET_KEPT_ON,       /* bool: whether the node is to be in SuspendExcNodes, - */
 
@@ -152,6 +154,26 @@ struct sg_jobs SG_LIST_OF(uint64_t);
 /* For more, one list of all jobs is cheaper than a request for each. */
 #define SG_FEW_JOBS 16
 
+/* One that runs or is suspended. */
+struct sg_job {
+    uint64_t id, uid;
+    const char *label; /* as squeue shows it: "12", or "12_3" for a task of an array */
+    const char *comment;
+    int64_t start;
+    int64_t end;                    /* 0: it has no time limit, or is suspended */
+    const char *hosts, *first_node; /* a host list, and its first name */
+    bool is_suspended, was_requeued, has_script, is_heterogeneous, is_from_scrontab;
+    struct sg_names late_nodes; /* in sg_cluster: the selected ones among its nodes */
+};
+
+struct sg_job_list SG_LIST_OF(struct sg_job);
+
+struct sg_signal {
+    const char *job; /* its label */
+    uint64_t number;
+    bool is_for_batch; /* the batch script gets it, and otherwise the steps */
+};
+
 /* Those of them that run on the node. */
 struct sg_running {
     int64_t end;       /* when all must have ended; 0 if there is none */
@@ -206,17 +228,11 @@ struct sg_cluster_node {
     bool is_busy, has_endless_job, is_silent, is_powered_down;
 };
 
-struct sg_late_job {
-    uint64_t id, uid;
-    int64_t end; /* 0: it has no time limit, or is suspended */
-    struct sg_names nodes;
-};
-
 /* The selected nodes, in at most three requests however many there are. */
 struct sg_cluster {
     int64_t now;
     struct SG_LIST_OF(struct sg_cluster_node) nodes; /* in the controller's order */
-    struct SG_LIST_OF(struct sg_late_job) late_jobs;
+    struct sg_job_list late_jobs;
     bool jobs_are_hidden, reservations_may_be_hidden; /* by PrivateData */
 };
 
@@ -250,7 +266,7 @@ struct sg_reservation_change {
     bool over_jobs;
 };
 
-extern const struct sg_schema sg_site_schema, sg_node_schema;
+extern const struct sg_schema sg_site_schema, sg_node_schema, sg_number_schema;
 
 /* The helper's exit status when it is given no operation. */
 #define SG_HELPER_USAGE 2

@@ -9,6 +9,7 @@ extern const struct sg_feature sg_orders_feature;
 extern const struct sg_feature sg_reservations_feature;
 extern const struct sg_feature sg_trials_feature;
 extern const struct sg_feature sg_gaps_feature;
+extern const struct sg_feature sg_yielding_feature;
 extern const struct sg_feature sg_packages_feature;
 extern const struct sg_feature sg_reboot_feature;
 extern const struct sg_feature sg_restart_feature;
@@ -20,6 +21,8 @@ const struct sg_feature *const sg_features[] = {
     &sg_reservations_feature,
     &sg_trials_feature,
     &sg_gaps_feature,
+    /* After the gaps, which give each entry its deadline. */
+    &sg_yielding_feature,
     /* In this order, since an idle node would otherwise be closed for the restarts alone. */
     &sg_packages_feature,
     &sg_reboot_feature,

@@ -73,3 +73,25 @@ const struct sg_report *sg_work(struct slurmguard *guard)
     }
     return guard->view.work ? guard->view.work : &unseen;
 }
+
+struct sg_jobs sg_add_jobs_with_steps(struct slurmguard *guard, struct sg_jobs known)
+{
+    struct sg_jobs jobs = {0};
+    struct sg_report verdict;
+    struct sg_steps steps;
+
+    SG_EACH (id, &known)
+        SG_ADD(guard, &jobs, id);
+    sg_look(guard, 0, &verdict, &steps);
+    for (size_t i = 0; i < steps.count; i++) {
+        uint64_t job = steps.at[i].record.job_id;
+        bool is_new = i == 0 || job != steps.at[i - 1].record.job_id;
+
+        SG_EACH (id, &known)
+            is_new &= *id != job;
+        if (is_new)
+            SG_ADD(guard, &jobs, &job);
+    }
+    free(steps.at);
+    return jobs;
+}

@@ -3,6 +3,7 @@
 
 #include "base/context.h"
 #include "record.h"
+#include "slurm/protocol.h"
 
 /* A witness's report, and also the verdict drawn from several. */
 struct sg_report {
@@ -43,6 +44,12 @@ void sg_weigh(struct sg_report *verdict, const struct sg_report *report);
 /* Asks the witnesses. Unless `steps` is NULL, it receives the steps, whose `at` is for free(). */
 void sg_look(struct slurmguard *guard, unsigned flags, struct sg_report *verdict,
              struct sg_steps *steps);
+
+/*
+ * The `known` jobs, and those that have a step on the node. Any other is found only among all jobs
+ * of the cluster, which are costly to load.
+ */
+struct sg_jobs sg_add_jobs_with_steps(struct slurmguard *guard, struct sg_jobs known);
 
 /* For witnesses: */
 

@@ -1,4 +1,4 @@
-/* Durations, windows, and the masking of other people's text. */
+/* Durations, windows, offers to yield, and the masking of other people's text. */
 #include "fuzz.h"
 
 #include <inttypes.h>
@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "config/duration.h"
 #include "config/window.h"
+#include "rollout/yielding/offer.h"
 
 static void read_duration(const char *text)
 {
@@ -68,12 +69,25 @@ static void make_line(const char *text)
     free(line);
 }
 
+/* Any user writes the comment, and root reads it. */
+static void read_offer(const char *text)
+{
+    struct slurmguard guard = {0};
+    struct sg_offer offer =
+        sg_offer_of(&guard, &(struct sg_job){.comment = text, .has_script = true});
+
+    assert(offer.signal ? strstr(text, "slurmguard:signal=") && !*offer.error : !*offer.text);
+    assert(is_printable_utf8((const unsigned char *)offer.error));
+    sg_pool_rewind(&guard.pool, (struct sg_pool){0});
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = as_text(data, size);
 
     read_duration(text);
     read_window(text);
+    read_offer(text);
     make_line(text);
     free(text);
     return 0;

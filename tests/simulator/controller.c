@@ -397,6 +397,15 @@ FAKE(int, slurm_load_slurmd_status, slurmd_status_t **status)
 #define ID_OF(info) (info)->job_id
 #endif
 
+static char *list_nodes_of(const struct job *job)
+{
+    unsigned first = (unsigned)(job->first - world.nodes) + 1;
+    char list[32];
+
+    SG_FORMAT(list, "n[%u-%u]", first, first + job->node_count - 1);
+    return for_helper(list, sizeof(list));
+}
+
 /* With an `id` of 0, all. */
 static int load_jobs(job_info_msg_t **all, uint32_t id)
 {
@@ -412,7 +421,11 @@ static int load_jobs(job_info_msg_t **all, uint32_t id)
         info->job_state = job->phase == SUSPENDED  ? JOB_SUSPENDED
                           : job->phase < SUSPENDED ? JOB_RUNNING
                                                    : JOB_COMPLETE;
-        info->nodes = current->node->name;
+        info->nodes = job->first && job->node_count > 1 ? list_nodes_of(job) : current->node->name;
+        info->comment = (char *)job->comment;
+        info->batch_flag = 1;
+        info->restart_cnt = job->was_requeued;
+        info->start_time = (time_t)(job->started_at / SG_SEC);
         info->num_nodes = job->node_count;
         info->num_cpus = job->node_count * (job->leaves_cores_free ? 1 : CPUS);
         info->time_limit = job->must_end > world.now + NO_LIMIT / 2 ? INFINITE : 1;

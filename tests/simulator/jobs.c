@@ -66,7 +66,8 @@ void start_job(struct node *node, struct job *job, sg_usec limit, uint32_t node_
 {
     static uint32_t ids;
 
-    *job = (struct job){ALLOCATED, ++ids, node_count, world.now, world.now + limit, 0, false};
+    *job = (struct job){
+        ALLOCATED, ++ids, node_count, world.now, world.now + limit, .started_at = world.now};
     node->had_multi_node_job |= node_count > 1;
 }
 
@@ -107,6 +108,9 @@ void move_a_job(struct node *node)
         if (job->phase == NO_JOB) {
             start_job(node, job, limit, 1 + (dice(4) == 0));
             job->leaves_cores_free = job->id % 2;
+            if (world.has_offers)
+                job->comment = (const char *[]){OFFER, OFFER, OFFER "@60", NULL}[dice(4)];
+            node->was_ordered |= world.has_offers;
         }
         set_phase(node, job, phase);
         trace(node, "job %u is %s", job->id, phases[phase]);

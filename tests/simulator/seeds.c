@@ -23,6 +23,8 @@ static void draw_restart_settings(unsigned node_count)
               (unsigned)(world.overdue_after / SG_MINUTE), action);
     if (sg_equal(action, "reserve") && dice(2)) {
         world.deadline = dice(2) ? (1 + dice(10)) * SG_MINUTE : 2 * SG_DAY;
+        world.has_offers = dice(2);
+        count_if(false, "job", ASKED_TO_YIELD);
         world.lacks_default_limit = dice(4) == 0;
         SG_APPEND(world.config, "deadline = %um\n", (unsigned)(world.deadline / SG_MINUTE));
     }

@@ -225,6 +225,10 @@ struct job {
     sg_usec since, must_end;
     pid_t pid; /* of its step or epilog */
     bool leaves_cores_free;
+    sg_usec started_at;
+    const char *comment; /* or NULL */
+    struct node *first;  /* of its nodes, which each have a copy; NULL if only this one is known */
+    bool was_asked, was_requeued;
 };
 
 enum fault {
@@ -361,6 +365,11 @@ extern struct world {
     struct process *chance;                                   /* it makes the events */
     void (*interfere)(struct node *node, const char *moment); /* before effects, and in preflight */
     sg_usec reservations_lost_at, calm_at;
+
+    /* Jobs that offer to yield. */
+    bool has_offers;   /* among the jobs that come by chance */
+    sg_usec save_time; /* 0: they run on */
+    uint64_t jobs_asked;
 
     /* For a benchmark. */
     sg_usec task_length;                                    /* 0: by chance */
@@ -526,6 +535,16 @@ void start_job(struct node *node, struct job *job, sg_usec limit, uint32_t node_
 void set_phase(struct node *node, struct job *job, enum job_phase phase);
 void move_a_job(struct node *node);
 void end_jobs(struct node *node);
+
+/* offers.c */
+
+#define OFFER "run 7, slurmguard:signal=B:USR1"
+#define ASKED_TO_YIELD "is asked to yield"
+
+/* In that place of each node from `first` on. It leaves cores free. Returns the first's copy. */
+struct job *start_job_on(struct node *first, unsigned node_count, unsigned place, sg_usec limit,
+                         const char *comment);
+void end_job_everywhere(struct job job);
 
 /* programs.c */
 

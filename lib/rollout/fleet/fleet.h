@@ -20,6 +20,7 @@ struct sg_fleet_node {
     const char *name, *kernel, *comment, *reason, *reservation;
     enum sg_reservation_kind reservation_kind;
     bool has_fence; /* a slot may outlast it */
+    int64_t reserved_from;
     int64_t slurmd_started, booted;
     int64_t jobs_end;
     bool is_busy, has_endless_job, is_silent, is_powered_down;
@@ -46,6 +47,11 @@ static inline bool sg_is_busy_after(const struct sg_fleet_node *node, int64_t ti
 
 void sg_find_node_state(struct slurmguard *guard, struct sg_fleet_node *node, int64_t since,
                         int64_t now);
+
+/* time_limit.c. NULL if no node has a gap. */
+
+const struct slurmguard_time_limit *
+sg_find_time_limit(struct slurmguard *guard, const struct sg_fleet_nodes *nodes, int64_t now);
 
 /* groups.c */
 

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* With a heading and three lines below them, the groups fill half a screen. Holds and trials take
- * a line each from them. */
+#include "runner/feature.h"
+
+/* With a heading and three lines below them, the groups fill half a screen. Holds, trials and
+ * the time limit take a line each from them. */
 #define GROUPS 8
 
 struct overview {
@@ -65,12 +67,14 @@ static void add_nodes(struct overview *overview, const struct sg_cluster *cluste
 }
 
 static void add_reservation(struct overview *overview, const char *node_name, const char *name,
-                            enum sg_reservation_kind kind)
+                            enum sg_reservation_kind kind, int64_t start)
 {
     struct sg_fleet_node *node = find_node(overview, node_name);
 
     if (!node)
         return;
+    if (start && (!node->reserved_from || start < node->reserved_from))
+        node->reserved_from = start;
     node->has_fence |= kind == SG_PLAIN_FENCE || kind == SG_RESTART_SLOT;
     if (kind > node->reservation_kind) {
         node->reservation_kind = kind;
@@ -92,7 +96,7 @@ static enum sg_answer add_gaps(struct overview *overview, const struct sg_reserv
         SG_EACH (node, &nodes)
             if (gap->end >= list->now)
                 add_reservation(overview, *node, gap->name,
-                                gap->start > list->now ? SG_GAP_AHEAD : SG_GAP_BEGUN);
+                                gap->start > list->now ? SG_GAP_AHEAD : SG_GAP_BEGUN, gap->start);
     }
     return answer;
 }
@@ -102,10 +106,10 @@ static void add_reservations(struct overview *overview, const struct sg_reservat
     SG_EACH (fence, &list->fences)
         if (fence->end >= list->now)
             add_reservation(overview, fence->nodes, fence->name,
-                            fence->number ? SG_RESTART_SLOT : SG_PLAIN_FENCE);
+                            fence->number ? SG_RESTART_SLOT : SG_PLAIN_FENCE, fence->start);
     SG_EACH (marker, &list->markers)
         if (marker->kind == SG_SLOT_MARKER)
-            add_reservation(overview, marker->nodes, marker->name, SG_MAINTENANCE_SLOT);
+            add_reservation(overview, marker->nodes, marker->name, SG_MAINTENANCE_SLOT, 0);
 }
 
 static void want_host_list(struct overview *overview, const struct sg_fleet_nodes *nodes,
@@ -166,7 +170,7 @@ static void keep_only_late(struct overview *overview, const struct sg_cluster *c
     SG_EACH (late, &cluster->late_jobs) {
         struct sg_fleet_nodes kept = {0};
 
-        SG_EACH (name, &late->nodes) {
+        SG_EACH (name, &late->late_nodes) {
             struct sg_fleet_node *node = find_node(overview, *name);
 
             if (node && node->state == SG_NODE_WAITING)
@@ -176,7 +180,7 @@ static void keep_only_late(struct overview *overview, const struct sg_cluster *c
         struct slurmguard_job *job = kept.count ? sg_allocate(overview->guard, sizeof(*job)) : NULL;
 
         if (job) {
-            *job = (struct slurmguard_job){late->id, late->uid, late->end, ""};
+            *job = sg_show_job(overview->guard, late);
             want_host_list(overview, &kept, &job->nodes);
             SG_ADD(overview->guard, &jobs, &job);
         }
@@ -195,7 +199,8 @@ static size_t room_for_groups(const struct sg_reservations *list)
         has_hold |= marker->kind == SG_HOLD_MARKER;
         has_trial |= marker->kind == SG_TRIAL_MARKER;
     }
-    return GROUPS - (size_t)has_hold - (size_t)has_trial;
+    return GROUPS - (size_t)has_hold - (size_t)has_trial -
+           (list->gaps.count || list->deadlines.count);
 }
 
 static void show_groups(struct overview *overview, const struct sg_reservations *list,
@@ -244,7 +249,8 @@ static void show_each_node(struct overview *overview, struct slurmguard_fleet *f
                                         .booted = node->booted,
                                         .free_by = sg_free_by(node),
                                         .pending = node->pending,
-                                        .pending_since = node->pending_since};
+                                        .pending_since = node->pending_since,
+                                        .reserved_from = node->reserved_from};
         SG_ADD(overview->guard, &shown, &one);
     }
     fleet->nodes = shown.at;
@@ -270,6 +276,7 @@ enum sg_answer sg_show_nodes(struct slurmguard *guard, const struct sg_cluster *
                              const char **all, struct sg_error *error)
 {
     struct overview overview = {.guard = guard};
+    struct sg_reservations deadlines = *list;
     struct sg_names host_lists = {0};
 
     if (fleet->by && cluster->jobs_are_hidden) {
@@ -280,9 +287,12 @@ enum sg_answer sg_show_nodes(struct slurmguard *guard, const struct sg_cluster *
     fleet->hidden = describe_hidden(guard, cluster);
     fleet->maybe_late = "";
     add_nodes(&overview, cluster);
-    if (add_gaps(&overview, list, error) != SG_ANSWER_DONE)
+    /* To a job, the deadline of an order is one more gap. */
+    deadlines.gaps = list->deadlines;
+    if (add_gaps(&overview, list, error) || add_gaps(&overview, &deadlines, error))
         return SG_ANSWER_FAILED;
     add_reservations(&overview, list);
+    fleet->time_limit = sg_find_time_limit(guard, &overview.nodes, list->now);
     SG_EACH (node, &overview.nodes)
         sg_find_node_state(guard, *node, fleet->since, list->now);
     want_host_list(&overview, &overview.nodes, all);

@@ -1,28 +1,7 @@
 #include "rollout/gaps/node.h"
 
-#include <stdlib.h>
-
 #include "rollout/gaps/rule.h"
 #include "slurm/controller.h"
-
-struct sg_jobs sg_list_known_jobs(struct slurmguard *guard, uint64_t last_job)
-{
-    struct sg_jobs jobs = {0};
-    struct sg_report verdict;
-    struct sg_steps steps;
-
-    if (last_job)
-        SG_ADD(guard, &jobs, &last_job);
-    sg_look(guard, 0, &verdict, &steps);
-    for (size_t i = 0; i < steps.count; i++) {
-        uint64_t job = steps.at[i].record.job_id;
-
-        if (job != last_job && (i == 0 || job != steps.at[i - 1].record.job_id))
-            SG_ADD(guard, &jobs, &job);
-    }
-    free(steps.at);
-    return jobs;
-}
 
 bool sg_ask_running(struct slurmguard *guard, const struct sg_address *address,
                     const struct sg_jobs *jobs, struct sg_running *running, struct sg_error *error)

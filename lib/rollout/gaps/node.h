@@ -4,11 +4,6 @@
 #include "runner/run.h"
 #include "slurm/slurmd.h"
 
-/*
- * Its jobs: those that have a step on it, and `last_job` unless that is 0. A job with no step here
- * is found only among all jobs of the cluster, which are costly to load.
- */
-struct sg_jobs sg_list_known_jobs(struct slurmguard *guard, uint64_t last_job);
 /* With no `jobs`, it asks for all. Their end may be SG_NO_END. */
 bool sg_ask_running(struct slurmguard *guard, const struct sg_address *address,
                     const struct sg_jobs *jobs, struct sg_running *running, struct sg_error *error);

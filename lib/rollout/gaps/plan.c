@@ -168,7 +168,8 @@ static enum sg_answer reserve(struct round *round)
     if (state->planned_for.lacks_slot && is_for_maintenance && round->maintenance_slots)
         draw_slot_time(round);
 
-    struct sg_jobs jobs = sg_list_known_jobs(run->guard, state->last_job);
+    struct sg_jobs jobs = sg_add_jobs_with_steps(
+        run->guard, (struct sg_jobs){state->last_job != 0, &state->last_job});
 
     answer = reserve_after(round, &jobs);
     return answer == SG_ANSWER_BUSY ? reserve_after(round, &(struct sg_jobs){0}) : answer;

@@ -8,6 +8,7 @@
 #include "rollout/orders/central.h"
 #include "rollout/orders/orders.h"
 #include "runner/announce.h"
+#include "runner/feature.h"
 #include "runner/fence.h"
 #include "runner/slots.h"
 #include "slurm/slurmd.h"
@@ -162,18 +163,27 @@ static enum sg_answer store(struct slurmguard *guard, const struct sg_address *a
 
 static void tell_late_jobs(struct slurmguard *guard, const struct sg_cluster *cluster)
 {
+    size_t late = 0, offers = 0;
     char date[SG_DATE_MAX];
 
-    for (size_t i = 0; i < cluster->late_jobs.count && i < JOBS_SHOWN; i++) {
-        const struct sg_late_job *job = &cluster->late_jobs.at[i];
+    SG_EACH (job, &cluster->late_jobs) {
+        struct slurmguard_job shown = sg_show_job(guard, job);
 
-        sg_tell(guard, LOG_INFO, "job %" PRIu64 " on %s may make it late: it %s%s", job->id,
-                sg_short_line(guard, sg_join(guard, &job->nodes, ",")),
-                job->end ? "may run until " : "has no known end",
-                job->end ? sg_date(job->end, date) : "");
+        if (*shown.offer)
+            offers++;
+        else if (++late <= JOBS_SHOWN)
+            sg_tell(guard, LOG_INFO, "job %" PRIu64 " on %s may make it late: it %s%s%s%s", job->id,
+                    sg_short_line(guard, sg_join(guard, &job->late_nodes, ",")),
+                    job->end ? "may run until " : "has no known end",
+                    job->end ? sg_date(job->end, date) : "",
+                    *shown.offer_error ? ", and its offer to yield is of no use: " : "",
+                    shown.offer_error);
     }
-    if (cluster->late_jobs.count > JOBS_SHOWN)
-        sg_tell(guard, LOG_INFO, "and so may %zu more jobs", cluster->late_jobs.count - JOBS_SHOWN);
+    if (late > JOBS_SHOWN)
+        sg_tell(guard, LOG_INFO, "and so may %zu more jobs", late - JOBS_SHOWN);
+    if (offers)
+        sg_tell(guard, LOG_INFO, "%zu long %s offered to yield; fleet --by shows which", offers,
+                offers == 1 ? "job has" : "jobs have");
 }
 
 /* The nodes would wait for good, and only they would say why. */

@@ -159,6 +159,7 @@ const struct sg_feature sg_orders_feature = {
     .admits_closing = admits_closing,
     .admits_fence = admits_fence,
     .claim = claim,
+    .needs_first_node = sg_order_needs_first_node,
     .scan = scan,
     .poll = poll_orders,
     .before_sleep = before_sleep,

@@ -25,6 +25,28 @@ bool sg_may_have_to_go_first(struct sg_run *run)
     return false;
 }
 
+/* The order, if it has only reboots and no node has met it yet; else NULL. */
+static const struct sg_marker *find_unmet_order(struct slurmguard *guard,
+                                                const struct sg_reservations *list,
+                                                const struct sg_own_order *own)
+{
+    struct sg_markers standing = sg_list_orders(guard, list);
+    const struct sg_marker *order = sg_find_order(&standing, own->key);
+
+    return order && only_reboots(own) && !*sg_reported(guard, list, order, SG_MET) ? order : NULL;
+}
+
+bool sg_order_needs_first_node(struct slurmguard *guard, const struct sg_entry *entry,
+                               const struct sg_reservations *list)
+{
+    struct sg_own_orders orders = sg_load_own_orders(guard);
+
+    SG_EACH (own, &orders)
+        if (entry->kind == SG_REBOOT && find_unmet_order(guard, list, own))
+            return true;
+    return false;
+}
+
 static bool precedes(const struct sg_marker *slot, const struct sg_marker *other)
 {
     return slot->since != other->since ? slot->since < other->since
@@ -52,12 +74,11 @@ bool sg_awaits_no_first_node(struct slurmguard *guard, const struct sg_reservati
                              struct sg_wait *wait)
 {
     struct sg_own_orders orders = sg_load_own_orders(guard);
-    struct sg_markers standing = sg_list_orders(guard, list);
 
     SG_EACH (own, &orders) {
-        const struct sg_marker *order = sg_find_order(&standing, own->key);
+        const struct sg_marker *order = find_unmet_order(guard, list, own);
 
-        if (!order || !only_reboots(own) || *sg_reported(guard, list, order, SG_MET))
+        if (!order)
             continue;
 
         struct sg_host_filter filter = {.nodes = find_earlier_nodes(guard, list, order),

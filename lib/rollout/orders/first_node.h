@@ -7,6 +7,9 @@
 /* Whether the plan is such a reboot, and nothing else. */
 bool sg_may_have_to_go_first(struct sg_run *run);
 
+bool sg_order_needs_first_node(struct slurmguard *guard, const struct sg_entry *entry,
+                               const struct sg_reservations *list);
+
 /* Of nodes that have taken a slot at once, each finds the same one to be the first. */
 bool sg_awaits_no_first_node(struct slurmguard *guard, const struct sg_reservations *list,
                              struct sg_wait *wait);

@@ -282,6 +282,7 @@ static bool admits(struct sg_run *run, struct sg_entry *entry)
         !refresh(guard, &known, &versions, &entry->own))
         return false;
     entry->is_proven = have_all_passed(guard, &known, &versions);
+    entry->is_untried = !entry->is_proven;
     if (spoils_no_trial(guard, &known, &versions, &entry->own) &&
         may_take(guard, &known, &versions, &entry->own))
         return true;

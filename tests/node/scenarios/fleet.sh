@@ -4,7 +4,7 @@
 PUBLISH=('[report]' 'publish = comment')
 
 # These ask as an ordinary user.
-fleet() { as_alice /usr/sbin/slurmguard fleet "$@"; }
+fleet() { as_alice env PATH=/usr/bin:/bin slurmguard fleet "$@"; }
 # n1_field FIELD [OPTION...]
 n1_field() { fleet --json "${@:2}" n1 | jq --raw-output ".nodes[0].$1"; }
 n1_is() { prints "$1" n1_field state; }
@@ -57,7 +57,7 @@ scenario_a_node_tells_its_state_from_stale_to_patched() {
     expect_match "$(fleet)" '1 waiting node has a job with no known end'
     expect_equal "$(fleet --json --by 1h | jq --compact-output '[.nodes[].name, (.jobs[] | .job_id, .user, .end, .nodes)]')" \
         "[\"n1\",$other,\"alice\",null,\"n1\",$job,\"alice\",$end,\"n1\"]"
-    expect_match "$(fleet --by "@$end" | tail -n 2 | paste -sd' ')" "^ +JOB .* $other +alice +no known end +n1$"
+    expect_match "$(fleet --by "@$end" | tail -n 2 | paste -sd' ')" "^ +JOB .* $other +alice +no known end +no +n1$"
     end_job "$other"
     expect_match "$(fleet --by "@$end")" '^No waiting node has a job'
     expect_match "$(fleet --by "@$((end - 1))")" "^ +$job +alice +$(date --date="@$end" '+%F %T')"
