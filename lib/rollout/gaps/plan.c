@@ -13,6 +13,8 @@
 /* Seconds before a gap ends, or before power saving may switch its node off. */
 #define LAST_LOOK 170
 #define LEAVES_BEFORE_POWER_DOWN 60
+/* Seconds for which a node in its gap stays there when it first finds no slot. */
+#define FIRST_SLOT_WAIT 120
 
 struct round {
     struct sg_run *run;
@@ -67,8 +69,8 @@ static bool learn_site(struct round *round)
 }
 
 /*
- * An idle node that finds no slot takes jobs for a random share of the time that all waiting nodes
- * will need. When that is over, it waits for one turn before it draws again.
+ * An idle node that finds no slot takes jobs for a random share of the time that the nodes whose
+ * gaps are near will need. When that is over, it waits for one turn before it draws again.
  */
 static void draw_slot_time(struct round *round)
 {
@@ -76,10 +78,13 @@ static void draw_slot_time(struct round *round)
     int64_t deadline = round->requests.need.deadline;
     uint64_t waiting = 0;
 
+    /* The nodes of one job ask together, and most then turn out to wait for a trial instead. */
+    if (!*slot_at && round->state->node.is_in_gap)
+        *slot_at = now - SG_SLOT_TURN_SECONDS + FIRST_SLOT_WAIT;
     if (now < *slot_at + SG_SLOT_TURN_SECONDS)
         return;
     SG_EACH (gap, &round->list.gaps)
-        waiting += gap->node_count;
+        waiting += gap->start <= now + 3600 ? gap->node_count : 0;
     *slot_at =
         now + 1 + (int64_t)sg_random(waiting * SG_SLOT_TURN_SECONDS / 2 / round->maintenance_slots);
     if (now < deadline && deadline < *slot_at)
@@ -197,6 +202,8 @@ static void schedule(const struct round *round, bool has_moved)
     plan_by(state, state->span.start, SG_MINUTE);
     plan_by(state, state->span.end - LAST_LOOK, SG_MINUTE);
     plan_by(state, round->leaves_at, 0);
+    if (state->planned_for.lacks_slot)
+        plan_by(state, state->node.slot_at + SG_SLOT_TURN_SECONDS, SG_MINUTE);
     plan_by(state, round->requests.need.closes_at, 0);
 }
 
