@@ -15,7 +15,8 @@ struct reservation {
     reserve_info_t info;
     struct node **nodes;
     size_t node_count;
-    bool is_gap, is_deadline, is_named_for_node;
+    struct node *slot_holder; /* of a slot for maintenance */
+    bool is_gap, is_deadline;
 };
 
 static struct reservation *all[10000];
@@ -100,6 +101,10 @@ static void remove_from(struct reservation **list, size_t *length, const struct 
 /* Either may be NULL. */
 static void replace(struct reservation *before, struct reservation *after)
 {
+    if (before && before->slot_holder)
+        before->slot_holder->has_slot = false;
+    if (after && after->slot_holder)
+        after->slot_holder->has_slot = true;
     if (before)
         remove_from(all, &count, before);
     for (size_t i = 0; before && i < before->node_count; i++) {
@@ -315,12 +320,13 @@ static int store(struct reservation *before, const resv_desc_msg_t *wanted)
     struct reservation *one = allocate(sizeof(*one));
     reserve_info_t *info = &one->info;
 
-    *one = before ? *before
-                  : (struct reservation){
-                        .info = {.name = text_of("%s", wanted->name), .start_time = seconds_now()},
-                        .is_gap = strstr(wanted->name, "gap"),
-                        .is_deadline = strstr(wanted->name, "-order-"),
-                        .is_named_for_node = strstr(wanted->name, "-node-")};
+    *one = before
+               ? *before
+               : (struct reservation){
+                     .info = {.name = text_of("%s", wanted->name), .start_time = seconds_now()},
+                     .is_gap = strstr(wanted->name, "gap"),
+                     .is_deadline = strstr(wanted->name, "-order-"),
+                     .slot_holder = strstr(wanted->name, "-maintenance-") ? current->node : NULL};
     if (wanted->start_time != (time_t)NO_VAL)
         info->start_time = wanted->start_time;
     if (wanted->end_time != (time_t)NO_VAL)
@@ -405,12 +411,27 @@ FAKE(int, slurm_delete_reservation, reservation_name_msg_t *wanted)
     return reply(one ? SLURM_SUCCESS : fail_with(ESLURM_RESERVATION_INVALID));
 }
 
-static bool is_shown(const struct reservation *one)
+static bool is_closing(const struct node *node)
+{
+    const struct file *progress = find_file(node, STATE_DIR "/progress");
+
+    return progress && memmem(progress->bytes, progress->size, "\"closing\"", 9);
+}
+
+/*
+ * A benchmark hides what changes nothing for the node that asks: the far gaps of others and, unless
+ * it looks for a slot, their fences and slots. No node fails there.
+ */
+static bool is_shown(const struct reservation *one, bool shows_slots)
 {
     const struct record *record = &current->node->record;
-    bool is_far_gap = one->is_gap && span_of(one).from > world.now + SG_HOUR;
 
-    if (!world.hides_own_reservations || !(one->is_named_for_node || is_far_gap))
+    if (!world.hides_reservations)
+        return true;
+    if (one->slot_holder)
+        return shows_slots || one->slot_holder == current->node;
+    if (one->is_gap ? span_of(one).from <= world.now + SG_HOUR
+                    : one->node_count != 1 || (shows_slots && one->nodes[0]->has_slot))
         return true;
     for (size_t i = 0; i < record->reservation_count; i++)
         if (record->reservations[i] == one)
@@ -424,9 +445,11 @@ FAKE(int, slurm_load_reservations, time_t since, reserve_info_msg_t **result)
 
     if (!travel(CONTROLLER_AWAY))
         return SLURM_ERROR;
+    bool shows_slots = world.hides_reservations && is_closing(current->node);
+
     purge();
     for (size_t i = 0; i < count; i++)
-        shown += is_shown(all[i]);
+        shown += is_shown(all[i], shows_slots);
     reserve_info_msg_t *list = *result = calloc(1, sizeof(*list) + shown * sizeof(reserve_info_t));
 
     if (!list)
@@ -434,7 +457,7 @@ FAKE(int, slurm_load_reservations, time_t since, reserve_info_msg_t **result)
     list->last_update = seconds_now();
     list->reservation_array = (reserve_info_t *)(list + 1);
     for (size_t i = 0; i < count; i++)
-        if (is_shown(all[i]))
+        if (is_shown(all[i], shows_slots))
             list->reservation_array[list->record_count++] = all[i]->info;
     return reply(SLURM_SUCCESS);
 }

@@ -324,7 +324,7 @@ struct node {
     bool was_filled;  /* by a job of several nodes, when we last asked */
     bool was_ordered; /* to be done by some time, which may close it under its jobs */
     bool is_closed_by_runner, had_multi_node_job;
-    bool is_powered_down;
+    bool is_powered_down, has_slot;
     bool may_lack_slot;     /* the fence was forced, intercepted or lost */
     bool is_reload_ordered; /* since the node was last at rest */
     bool is_unverified;     /* the verify program has not passed since we restarted slurmd */
@@ -374,7 +374,7 @@ extern struct world {
     /* For a benchmark. */
     sg_usec task_length;                                    /* 0: by chance */
     sg_usec (*oversleep)(struct node *node, sg_usec until); /* the runner's real time to wake */
-    bool hides_own_reservations; /* from the other nodes, and so are far gaps */
+    bool hides_reservations;                                /* that make no difference */
     uint64_t reservation_changes, requests;
 } world;
 

@@ -8,12 +8,12 @@
 FILE *__real_fopen(const char *path, const char *mode);
 
 static struct copy {
-    int64_t ends[PLACES]; /* of the jobs that were copied */
     sg_usec due, slept_at;
 } copies[NODES];
 
-static sg_usec began_at;
-static sg_usec soaking_since; /* while the first node is patched, and no other has begun; else 0 */
+static sg_usec began_at, first_patched_at;
+static bool has_long_soak;
+static bool is_soaking; /* the first node is patched, and no other has begun */
 
 static sg_usec time_of(int64_t seconds)
 {
@@ -38,7 +38,7 @@ uint64_t count_changes(void)
 
 /*
  * To save time, a runner sleeps through its task. On a busy node it wakes only if that may move or
- * renew its gap, and at most every hour, or if the job that it watches ends. During a long soak
+ * renew its gap, and at most every hour, or if the node becomes idle. During a long soak
  * the others look ever more rarely, so times are true only for soak = 0.
  */
 static sg_usec oversleep(struct node *node, sg_usec due)
@@ -52,10 +52,13 @@ static sg_usec oversleep(struct node *node, sg_usec due)
     copy->due = due;
     if (node->maintenance[0].is_under_way)
         return sg_max(due, node->fenced_until - 5 * SG_MINUTE);
-    if (!scheduled->patched_at && soaking_since && copy->slept_at > soaking_since + 5 * SG_MINUTE)
-        return sg_max(due, 2 * copy->slept_at - soaking_since);
+    if (!scheduled->patched_at && is_soaking && copy->slept_at > first_patched_at + 5 * SG_MINUTE)
+        return sg_max(due, 2 * copy->slept_at - first_patched_at);
     if (!scheduled->busy_places || scheduled->patched_at)
         return due;
+    /* Once, to hear that the trial has passed. */
+    if (first_patched_at && copy->slept_at < first_patched_at + 5 * SG_MINUTE)
+        return sg_max(due, first_patched_at + 5 * SG_MINUTE);
     sg_usec in_an_hour = sg_max(due, copy->slept_at + SG_HOUR);
 
     /* The first try waits for the node's round. */
@@ -68,28 +71,30 @@ static sg_usec oversleep(struct node *node, sg_usec due)
     return sg_max(due, may_move ? sg_min(look_at, in_an_hour) : look_at);
 }
 
+/* One job stands for all that the node has, since a runner goes only by the last of their ends. */
 static void copy_jobs(const struct scheduled_node *scheduled)
 {
     struct node *node = &world.nodes[scheduled - nodes];
-    struct copy *copy = &copies[scheduled - nodes];
+    struct job *job = node->jobs;
+    unsigned most_nodes = 0;
 
-    for (unsigned i = 0; i < (scheduled->has_big_job ? 1 : PLACES); i++) {
-        if (copy->ends[i] == scheduled->jobs[i].ends)
-            continue;
-        copy->ends[i] = scheduled->jobs[i].ends;
-        set_phase(node, &node->jobs[i], NO_JOB);
-        if (!copy->ends[i])
-            continue;
-        promise(!must_stay_closed(node), "a job has started during maintenance");
-        start_job(node, &node->jobs[i], time_of(scheduled->jobs[i].must_end) - world.now,
-                  scheduled->jobs[i].nodes);
-        node->jobs[i].leaves_cores_free = !scheduled->has_big_job;
-        set_phase(node, &node->jobs[i], STEPPING);
+    if (!scheduled->busy_places) {
+        set_phase(node, job, NO_JOB);
+        return;
     }
-    for (unsigned i = 1; i < PLACES && scheduled->has_big_job; i++) {
-        copy->ends[i] = 0;
-        set_phase(node, &node->jobs[i], NO_JOB);
+    promise(!must_stay_closed(node), "a job has started during maintenance");
+    if (scheduled->patched_at)
+        return;
+    for (unsigned i = 0; i < PLACES; i++)
+        if (scheduled->jobs[i].ends && scheduled->jobs[i].nodes > most_nodes)
+            most_nodes = scheduled->jobs[i].nodes;
+    if (job->phase == NO_JOB) {
+        start_job(node, job, 0, most_nodes);
+        set_phase(node, job, STEPPING);
     }
+    job->must_end = time_of(latest_end(scheduled, true));
+    job->node_count = most_nodes;
+    job->leaves_cores_free = !scheduled->has_big_job;
     note_change(node);
 }
 
@@ -108,7 +113,12 @@ void run_guards(int64_t until)
         patched += node->maintenance[0].done_told_at != 0;
         begun += node->maintenance[0].began_at != 0;
     }
-    soaking_since = patched != 1 || begun != 1 ? 0 : soaking_since ? soaking_since : world.now;
+    is_soaking = has_long_soak && patched == 1 && begun == 1;
+    if (!patched || first_patched_at)
+        return;
+    first_patched_at = world.now;
+    EACH_NODE(node)
+    note_change(node);
 }
 
 static struct {
@@ -140,9 +150,11 @@ void start_guards(const char *file, unsigned seed, void (*watch)(const char *met
     findings = (struct findings){.output = stdout, .tally = &tally, .tells_breach = true};
     seed_dice(seed);
     world.has_trials = strstr(world.config, "soak =");
+    world.lacks_default_limit = jobs_lack_limits();
+    has_long_soak = world.has_trials && !strstr(world.config, "soak = 0");
     world.task_length = time_of(WORK);
     world.oversleep = oversleep;
-    world.hides_own_reservations = true;
+    world.hides_reservations = true;
     rollout.watch = watch;
     rollout.file = file;
     simulate(roll_out, NULL);

@@ -118,6 +118,11 @@ int64_t longest_time_limit(void)
     return queue->big_share < 1 ? limits[BIG - 1] : WEEK;
 }
 
+bool jobs_lack_limits(void)
+{
+    return queue->lack_limits;
+}
+
 int64_t latest_end(const struct scheduled_node *node, bool by_limits)
 {
     int64_t latest = now;
@@ -269,7 +274,7 @@ static void start_small_jobs(void)
         const struct job *job = job_in(oldest, 0);
         unsigned *at = &tried[oldest - lines];
 
-        unsigned found = 0, chosen[2];
+        unsigned found = 0, chosen[2] = {0};
 
         for (unsigned i = *at; i < count && found < job->nodes; i++)
             if (open[i]->busy_places < PLACES && room[i] >= job->limit)

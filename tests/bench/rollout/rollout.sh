@@ -37,8 +37,9 @@ scenario_no_time_limits() {
     compare endless 1000 21d
 }
 
+# Here a delay of minutes can change the order of the jobs, so the seeds differ widely.
 scenario_big_jobs() {
-    compare big 20 7d
+    SEEDS=20 compare big 20 7d
 }
 
 scenario_big_jobs_with_more_slots() {

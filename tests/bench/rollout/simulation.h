@@ -43,6 +43,7 @@ extern struct scheduled_node nodes[NODES];
 /* False if there is no queue of that name. */
 bool fill_queue(const char *name, unsigned backlog, unsigned seed);
 int64_t longest_time_limit(void);
+bool jobs_lack_limits(void);
 /* When the node's jobs end, or must end; now if it has none. */
 int64_t latest_end(const struct scheduled_node *node, bool by_limits);
 void end_due_jobs(void);

@@ -4,6 +4,8 @@ $1 != "nothing" && $7 != 1000 { print $1 " has patched only " $7 " nodes"; has_f
 {
     last[$1] += $2; least[$1] += $3; idle[$1] += $4; writes[$1] += $6
     if ($2 / $3 > worst[$1]) worst[$1] = $2 / $3
+    if ($1 == "asap") idle_of_asap = $4
+    if ($1 ~ /^\//) ratios = ratios sprintf(" %.3f", $4 / idle_of_asap)
     if ($5 > standstill[$1]) standstill[$1] = $5
 }
 END {
@@ -13,5 +15,6 @@ END {
             m, last[m] / n, least[m] / n, worst[m], idle[m] / n, idle[m] / idle["asap"]
         printf " no job for up to %3d min; %5.0f changes\n", standstill[m], writes[m] / n
     }
+    print "idle core-hours against asap, by seed:" ratios
     exit has_failed
 }
