@@ -17,8 +17,8 @@ static const struct rounding {
 } roundings[] = {
     {HOUR + 5 * MINUTE, MINUTE, 15 * MINUTE},
     {8 * HOUR, 5 * MINUTE, 6 * HOUR},
-    {2 * DAY, 30 * MINUTE, 6 * HOUR},
-    {INT64_MAX, HOUR, 12 * HOUR},
+    {2 * DAY, 30 * MINUTE, 12 * HOUR},
+    {INT64_MAX, HOUR, DAY},
 };
 
 static int64_t round_up(int64_t time, int64_t step)
