@@ -182,6 +182,22 @@ static void add_typed(struct sg_run *run)
         SG_ADD(run->guard, &run->queue, &entry);
 }
 
+/* What stops the whole node may end between two looks, and later maintenance must not overtake. */
+static void find_waits(struct sg_run *run)
+{
+    const struct sg_entry *stopped = NULL;
+
+    SG_EACH (entry, &run->queue) {
+        sg_may_begin(run, entry);
+        if (!sg_is_maintenance(entry->kind))
+            continue;
+        if (!entry->wait.obstacle && stopped && stopped->skips == entry->skips)
+            entry->wait = stopped->wait;
+        if (entry->wait.obstacle && !entry->own.obstacle)
+            stopped = entry;
+    }
+}
+
 bool sg_review_queue(struct sg_run *run, struct sg_wait *wait)
 {
     run->queue = (struct sg_queue){0};
@@ -189,8 +205,7 @@ bool sg_review_queue(struct sg_run *run, struct sg_wait *wait)
         return sg_blocked(wait, SG_NO_STORAGE);
     if (run->typed.name)
         add_typed(run);
-    SG_EACH (entry, &run->queue)
-        sg_may_begin(run, entry);
+    find_waits(run);
     return true;
 }
 

@@ -78,14 +78,23 @@ static bool end_requests(struct slurmguard *guard, const struct choice *choice,
     return true;
 }
 
-static void give_up(struct slurmguard *guard, const struct choice *choice, struct sg_action *action)
+/* `action` is as it was before. */
+static void tell_given_up(struct slurmguard *guard, const struct sg_action *action)
 {
+    if (action->kind == SG_RESTART)
+        sg_tell(guard, LOG_WARNING,
+                "the unfinished restart of %s is cancelled; check that the unit runs",
+                action->name);
     /* Nothing else would put these versions into the history. */
     if (action->changes.count && !action->failures && !*action->failure)
         sg_announce_notice(
             guard, &(struct sg_notice){SG_EVENT_UPGRADED, action->name,
                                        "the packages are upgraded, and the node was not verified",
                                        sg_kind_words[action->kind], action->changes, NULL});
+}
+
+static void give_up(const struct choice *choice, struct sg_action *action)
+{
     action->failures = 0;
     if (choice->is_all || !sg_is_maintenance(action->kind) || sg_has_ended(action)) {
         action->state = SG_CANCELLED;
@@ -103,14 +112,14 @@ static enum slurmguard_result give_up_actions(struct slurmguard *guard, const st
                                               struct sg_progress *progress, struct sg_names *ended,
                                               struct sg_error *error)
 {
-    struct sg_names given_up = {0};
+    struct sg_actions given_up = {0};
 
     SG_EACH (action, &progress->plan) {
         if (!sg_is_unfinished(action) || !is_chosen(choice, action->name))
             continue;
         if (!is_under_way(guard, action)) {
-            give_up(guard, choice, action);
-            sg_names_add(guard, &given_up, action->name);
+            SG_ADD(guard, &given_up, action);
+            give_up(choice, action);
             continue;
         }
         sg_explain(error, "%s is under way, and cannot be cancelled%s",
@@ -127,11 +136,10 @@ static enum slurmguard_result give_up_actions(struct slurmguard *guard, const st
     if (!end_requests(guard, choice, progress, ended, error) ||
         !sg_progress_store(guard, progress, error))
         return SLURMGUARD_FAILED;
-    SG_EACH (unit, &given_up)
-        if (sg_kind_of(*unit) == SG_RESTART)
-            sg_tell(guard, LOG_WARNING,
-                    "the unfinished restart of %s is cancelled; check that the unit runs", *unit);
-    sg_names_add_all(guard, ended, &given_up);
+    SG_EACH (action, &given_up) {
+        tell_given_up(guard, action);
+        sg_names_add(guard, ended, action->name);
+    }
     return SLURMGUARD_OK;
 }
 

@@ -276,6 +276,43 @@ CASE(cancelling_an_old_failure_leaves_the_reboot_that_is_owed_to_the_runner)
     expect(node->maintenance[REBOOT].done_told_at);
 }
 
+CASE(tasks_keep_their_order_if_dpkg_ends_between_two_looks)
+{
+    unsigned number = 1;
+
+    set_up(1, UNLINKED, "");
+    world.task_length = SG_SEC;
+    /* The second request wakes the runner, which then looks at the lock for each task. */
+    for (sg_usec delay = 6 * SG_MSEC; delay < 10 * SG_MSEC; delay += 100) {
+        struct process *apt = spawn(node, "apt", 1, NULL, NULL);
+
+        find_file(node, DPKG_LOCK)->writers[0] = apt->pid;
+        GIVE_AND_WAIT(node, request_task, .kind = 0, .number = number++);
+        sleep_for(SG_SEC);
+        GIVE(node, request_task, .kind = 1, .number = number++);
+        sleep_for(delay);
+        end_process(apt, 0);
+        sleep_for(SG_MINUTE);
+        expect(!node->maintenance[0].owed && !node->maintenance[1].owed);
+    }
+}
+
+CASE(a_cancel_that_cannot_be_stored_reports_no_upgrade)
+{
+    world.has_packages = world.has_verify_program = true;
+    set_up(1, UNLINKED, "verify = /site/verify\n[maintenance]\npackages = driver\n");
+    world.offered++;
+    start_scan(node);
+    AWAIT(node->maintenance[PACKAGES].is_under_way);
+    node->faults[CONTROLLER_AWAY] = EVERYTHING;
+    AWAIT(node->maintenance[PACKAGES].successes);
+    sleep_for(SG_SEC);
+    node->faults[DISK_FULL] = EVERYTHING;
+    expect(GIVE_AND_WAIT(node, cancel_maintenance, .kind = PACKAGES)->result == SLURMGUARD_FAILED);
+    expect(!node->maintenance[PACKAGES].done_told_at);
+    finish();
+}
+
 /* The cluster. Each promise holds with its setting, and is seen to break without it. */
 
 static void run_task_on_three_nodes(const char *settings)

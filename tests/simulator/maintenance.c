@@ -228,8 +228,9 @@ void note_crash(struct node *node)
     for (unsigned kind = 0; kind < REBOOT; kind++)
         if (count_if(node->maintenance[kind].is_under_way, "reboot", "during maintenance"))
             end_maintenance(node, kind, "crashed");
-    /* Any boot meets the request for one. */
-    reboot->successes += reboot->is_asked || reboot->is_under_way || node->seen_need;
+    /* Any boot meets the request for one. A fence with no record is taken for a reboot's. */
+    reboot->successes += reboot->is_asked || reboot->is_under_way || node->seen_need ||
+                         (is_fenced(node) && !find_file(node, STATE_DIR "/progress"));
     if (reboot->is_under_way && !reboot->is_asked && node->seen_need == node->reboot_need &&
         predates_turn(node->fault_struck_at + 1))
         node->rebooted_for = node->seen_need;
@@ -354,7 +355,9 @@ static void check_own_failure(struct node *node, struct maintenance *maintenance
         promise(node->booted_at > maintenance->failure_told_at,
                 "told of a crash twice, or of one that never was");
     } else if (count_if(strstr(text, "has not rebooted"), "failure", "a reboot does not happen")) {
-        promise(node->booted_at < maintenance->began_at || node->booted_at < node->closed_at,
+        /* A later request is met by the site's order too, which the site may call off. */
+        promise(node->booted_at < maintenance->began_at || node->booted_at < node->closed_at ||
+                    maintenance->is_asked,
                 "denied a reboot that has happened");
         promise(!node->record.is_reboot_ours || has_job(node, ANY_WORK),
                 "gave up on a reboot that is about to happen");
