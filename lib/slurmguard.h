@@ -319,6 +319,8 @@ struct slurmguard_fleet {
     size_t order_count;
     const struct slurmguard_order *const *orders;   /* those that concern any of the chosen nodes */
     const struct slurmguard_time_limit *time_limit; /* NULL if no node has a gap */
+    size_t rejected_count;
+    const char *const *rejected; /* each in the form that slurmguard_accept() takes */
 };
 
 /*
@@ -436,11 +438,13 @@ enum slurmguard_result slurmguard_cancel_nodes(struct slurmguard *guard, const c
 enum slurmguard_result slurmguard_poll(struct slurmguard *guard);
 
 /*
- * Passes the trial of an update, whether it is under way or has failed. On any host, as root.
- * `update` is a package's name, with "=VERSION" if several are on trial, a kernel's release or a
- * task's name. REFUSED if there is no such trial. Since 1.3.
+ * Passes the trial of an update, whether it is under way or has failed, and lifts its rejection.
+ * On any host, as root. `update` is a package's name, with "=VERSION" if several are known, a
+ * kernel's release or a task's name. REFUSED if nothing keeps it from the nodes. Since 1.3.
  */
 enum slurmguard_result slurmguard_accept(struct slurmguard *guard, const char *update);
+/* Keeps it off all nodes, and has those that have a package or kernel go back. Since 1.3. */
+enum slurmguard_result slurmguard_reject(struct slurmguard *guard, const char *update);
 
 /* Setting up. These calls can be repeated, and none touches slurmd. */
 

@@ -17,8 +17,9 @@ struct arguments {
 typedef int verb(struct slurmguard *guard, const struct arguments *arguments);
 
 /* verbs.c */
-verb do_check, do_restart, do_reload, do_request, do_cancel, do_hold, do_release, do_accept, do_run,
-    do_scan, do_enable, do_disable, do_apply, do_boot, do_intercept, do_intercept_apt, do_metrics;
+verb do_check, do_restart, do_reload, do_request, do_cancel, do_hold, do_release, do_accept,
+    do_reject, do_run, do_scan, do_enable, do_disable, do_apply, do_boot, do_intercept,
+    do_intercept_apt, do_metrics;
 /* Prints the library's message, if it left one, and returns `status`. */
 int conclude(struct slurmguard *guard, int status);
 void print_line(void *data, int priority, const char *text);

@@ -44,12 +44,12 @@ static json_object *job_as_json(const struct slurmguard_job *job)
     return object;
 }
 
-static json_object *updates_as_json(const struct slurmguard_marker *trial)
+static json_object *updates_as_json(const char *const *updates, size_t count)
 {
     json_object *list = json_object_new_array();
 
-    for (size_t i = 0; i < trial->update_count; i++)
-        json_object_array_add(list, json_object_new_string(trial->updates[i]));
+    for (size_t i = 0; i < count; i++)
+        json_object_array_add(list, json_object_new_string(updates[i]));
     return list;
 }
 
@@ -65,7 +65,8 @@ static json_object *markers_as_json(const struct slurmguard_marker *const *marke
         add_number(object, "since", markers[i]->since, true);
         add_number(object, "until", markers[i]->until, markers[i]->until != 0);
         if (markers[i]->update_count)
-            json_object_object_add(object, "updates", updates_as_json(markers[i]));
+            json_object_object_add(object, "updates",
+                                   updates_as_json(markers[i]->updates, markers[i]->update_count));
         json_object_array_add(list, object);
     }
     return list;
@@ -123,6 +124,8 @@ static json_object *fleet_as_json(const struct slurmguard_fleet *fleet)
     json_object_object_add(root, "orders", orders_as_json(fleet));
     json_object_object_add(root, "time_limit",
                            fleet->time_limit ? time_limit_as_json(fleet->time_limit) : NULL);
+    json_object_object_add(root, "rejected",
+                           updates_as_json(fleet->rejected, fleet->rejected_count));
     return root;
 }
 
@@ -293,10 +296,14 @@ int do_fleet(struct slurmguard *guard, const struct arguments *arguments)
         print_orders(fleet);
         print_markers("Holds: ", fleet->holds, fleet->hold_count);
         print_markers("Trial: ", fleet->trials, fleet->trial_count);
+        for (size_t i = 0; i < fleet->rejected_count; i++)
+            printf("%s %s%s", i ? "" : "Rejected:", fleet->rejected[i],
+                   i + 1 < fleet->rejected_count ? "" : "\n");
         /* Failures come first. */
         if (fleet->trial_count && strstr(fleet->trials[0]->detail, ": failed"))
-            printf("Note:  to accept a failed update, run: slurmguard accept %s\n",
-                   fleet->trials[0]->updates[0]);
+            printf("Note:  to settle a failed trial, run slurmguard accept %s or slurmguard reject "
+                   "%s\n",
+                   fleet->trials[0]->updates[0], fleet->trials[0]->updates[0]);
         if (*fleet->hidden)
             printf("Note:  %s\n", fleet->hidden);
     }

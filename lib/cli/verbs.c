@@ -129,6 +129,11 @@ int do_release(struct slurmguard *guard, const struct arguments *arguments)
     return conclude(guard, (int)slurmguard_release(guard));
 }
 
+int do_reject(struct slurmguard *guard, const struct arguments *arguments)
+{
+    return conclude(guard, (int)slurmguard_reject(guard, arguments->words[0]));
+}
+
 int do_accept(struct slurmguard *guard, const struct arguments *arguments)
 {
     return conclude(guard, (int)slurmguard_accept(guard, arguments->words[0]));

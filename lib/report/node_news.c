@@ -29,7 +29,9 @@ static const char *describe_wait(enum sg_obstacle obstacle)
     case SG_TRIAL:
         return "the update is waiting for a trial to end";
     case SG_TRIAL_FAULT:
-        return "the update has not passed its trial; see slurmguard accept";
+        return "the update has not passed its trial; accept or reject it";
+    case SG_REJECTED:
+        return "the update is rejected";
     case SG_BAD_CONFIG:
         return "slurmguard.conf has a mistake";
     case SG_UNFINISHED:

@@ -52,8 +52,11 @@ struct sg_action_type {
     /* ? Adds the versions that the request would bring if it began now. */
     bool (*versions)(struct slurmguard *guard, const struct sg_request *request,
                      struct sg_versions *versions, struct sg_error *error);
-    /* ? Whether it would follow behind the fence of maintenance that needs it. */
-    bool (*could_follow)(struct slurmguard *guard, struct sg_error *error);
+    /* ? Whether it would follow behind the fence of maintenance that needs it. With
+     * `is_asked`, an administrator has asked for that maintenance and for all that it needs. */
+    bool (*could_follow)(struct slurmguard *guard, bool is_asked, struct sg_error *error);
+    /* ? False if this host can tell that none of its versions has that name. */
+    bool (*may_exist)(struct slurmguard *guard, const char *name);
 
     /* Makes the preflight, and adds the action and whatever follows from it to the draft. */
     bool (*plan)(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,

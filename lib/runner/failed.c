@@ -1,4 +1,5 @@
 /* Failed: keep the fence and its slot, keep checking, and try again where that can help. */
+#include "runner/feature.h"
 #include "runner/plan.h"
 
 static bool plan_retries(struct sg_run *run, struct sg_wait *wait)
@@ -13,6 +14,8 @@ static bool plan_retries(struct sg_run *run, struct sg_wait *wait)
         if (type->plan_retry && sg_is_unfinished(&plan->at[i]))
             has_plan |= type->plan_retry(run, &plan->at[i], wait);
     }
+    SG_EACH_FEATURE (feature, while_failed)
+        has_plan |= (*feature)->while_failed(run, wait);
     SG_EACH (action, plan)
         if (action->state == SG_PLANNED && run->typed.name &&
             sg_equal(action->name, run->typed.name))

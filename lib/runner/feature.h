@@ -35,6 +35,9 @@ struct sg_feature {
     /* Whether the node should take it before a newer one, once it is not barred. */
     bool (*awaits)(struct slurmguard *guard, const struct sg_version *version);
 
+    /* Adds the updates that no node may have, by what is stored. */
+    void (*add_rejected)(struct slurmguard *guard, struct sg_names *updates);
+
     /* Asks the controller afresh, as the last part of preflight. */
     bool (*admits_closing)(struct sg_run *run, const struct sg_draft *draft,
                            const struct sg_entry *entry, struct sg_wait *wait);
@@ -78,6 +81,8 @@ struct sg_feature {
 
     /* Nothing can begin, because of `wait`. True if it has made a plan all the same. */
     bool (*while_waiting)(struct sg_run *run, struct sg_wait *wait);
+    /* The node is closed after a failure. True if it has added a cure to the plan. */
+    bool (*while_failed)(struct sg_run *run, struct sg_wait *wait);
     void (*after_closing)(struct sg_run *run);
 
     /* Stores what a phase has meant to it, before the progress is stored. */
@@ -99,6 +104,10 @@ struct sg_feature {
     void (*add_to_job)(struct slurmguard *guard, const struct sg_job *job,
                        struct slurmguard_job *shown);
     void (*check)(struct sg_checkup *checkup);
+
+    /* For `accept`: lets the nodes take that update, and adds what it has let through. */
+    enum sg_answer (*accept)(struct slurmguard *guard, const struct sg_reservations *list,
+                             const char *update, struct sg_names *accepted, struct sg_error *error);
 
     /* Puts into force the settings that take more than being read. */
     bool (*apply)(struct slurmguard *guard, struct sg_error *error);

@@ -16,6 +16,7 @@ const struct sg_obstacle_kind sg_obstacles[SG_OBSTACLE_COUNT] = {
     [SG_UNFINISHED] = {"unfinished", SLURMGUARD_REFUSED, SG_SEC, 5 * SG_MINUTE, true},
     [SG_TRIAL] = {"trial", SLURMGUARD_REFUSED, SG_SEC, SG_MINUTE, false},
     [SG_TRIAL_FAULT] = {"failed-trial", SLURMGUARD_REFUSED, SG_SEC, SG_MINUTE, true},
+    [SG_REJECTED] = {"rejected", SLURMGUARD_REFUSED, SG_MINUTE, SG_MINUTE, true},
     [SG_RESERVATION] = {"reservation", SLURMGUARD_REFUSED, SG_SEC, 3 * SG_MINUTE, false},
     [SG_START_LIMIT] = {"start-limit", SLURMGUARD_REFUSED, SG_MINUTE, SG_MINUTE, false},
     [SG_CONTROLLER_JOB] = {"allocation", SLURMGUARD_REFUSED, TENTH, SG_MINUTE, false},

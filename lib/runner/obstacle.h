@@ -17,6 +17,7 @@ enum sg_obstacle {
     SG_UNFINISHED,
     SG_TRIAL,
     SG_TRIAL_FAULT,
+    SG_REJECTED,
     SG_RESERVATION,
     SG_START_LIMIT,
     SG_CONTROLLER_JOB,
@@ -73,9 +74,10 @@ static inline void sg_wake_at(struct sg_wait *wait, sg_usec time)
         wait->until = time;
 }
 
+/* A verdict on the version is in the way, or the lack of one. */
 static inline bool sg_is_trial(enum sg_obstacle obstacle)
 {
-    return obstacle == SG_TRIAL || obstacle == SG_TRIAL_FAULT;
+    return obstacle == SG_TRIAL || obstacle == SG_TRIAL_FAULT || obstacle == SG_REJECTED;
 }
 
 /* The end of the running jobs will not remove it, so it says more than "work" does. */

@@ -105,15 +105,6 @@ struct earlier {
     bool is_downloading;
 };
 
-static bool brings_barred_version(struct slurmguard *guard, struct sg_entry *entry)
-{
-    const struct sg_action_type *type = sg_type_of(entry->kind);
-    struct sg_versions versions = {0};
-
-    return type->versions && type->versions(guard, &entry->request, &versions, NULL) &&
-           sg_is_any_barred(guard, &versions, &entry->own);
-}
-
 static void find_own_obstacle(struct sg_run *run, struct sg_entry *entry, struct earlier *earlier)
 {
     const struct sg_kind *kind = &sg_kinds[entry->kind];
@@ -124,11 +115,10 @@ static void find_own_obstacle(struct sg_run *run, struct sg_entry *entry, struct
     if (earlier->is_downloading && !own->obstacle && !entry->is_owed &&
         sg_now() - entry->request.first_at < kind->awaits_download)
         sg_wait_for(own, SG_DOWNLOAD, "the upgrade of packages goes first");
+    /* Nothing waits for a task that is not to run. */
     SG_EACH_FEATURE (feature, admits)
-        if (!own->obstacle && !(*feature)->admits(run, entry))
+        if (!own->obstacle && !(*feature)->admits(run, entry) && own->obstacle != SG_REJECTED)
             earlier->of_kind[entry->kind] = own->obstacle;
-    if (!own->obstacle && brings_barred_version(run->guard, entry))
-        earlier->of_kind[entry->kind] = own->obstacle;
     earlier->is_downloading |= own->obstacle == SG_DOWNLOAD;
 }
 

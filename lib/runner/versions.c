@@ -1,6 +1,9 @@
 #include "runner/versions.h"
 
+#include <string.h>
+
 #include "runner/feature.h"
+#include "runner/updates.h"
 
 bool sg_is_any_barred(struct slurmguard *guard, const struct sg_versions *versions,
                       struct sg_wait *wait)
@@ -18,4 +21,23 @@ bool sg_is_awaited(struct slurmguard *guard, const struct sg_version *version)
         if ((*feature)->awaits(guard, version))
             return true;
     return false;
+}
+
+struct sg_names sg_rejected_updates(struct slurmguard *guard)
+{
+    struct sg_names updates = {0};
+
+    SG_EACH_FEATURE (feature, add_rejected)
+        (*feature)->add_rejected(guard, &updates);
+    return updates;
+}
+
+struct sg_names sg_rejected_packages(struct slurmguard *guard)
+{
+    struct sg_names updates = sg_rejected_updates(guard), packages = {0};
+
+    SG_EACH (update, &updates)
+        if (strchr(*update, '=') || sg_is_kernel_release(*update))
+            SG_ADD(guard, &packages, update);
+    return packages;
 }

@@ -20,3 +20,7 @@ bool sg_is_any_barred(struct slurmguard *guard, const struct sg_versions *versio
 
 /* Whether the node should take it before a newer one, once it is not barred. */
 bool sg_is_awaited(struct slurmguard *guard, const struct sg_version *version);
+
+/* The updates that no node may have, and those of them that are no task. It asks no controller. */
+struct sg_names sg_rejected_updates(struct slurmguard *guard);
+struct sg_names sg_rejected_packages(struct slurmguard *guard);

@@ -13,8 +13,8 @@
 /* Cloud managers pick "Key=" out of any text. The others have a meaning in the record. */
 #define ESCAPED "=;%|"
 
-const char *const sg_marker_states[] = {"",       "begun",    "soaking", "passed",
-                                        "failed", "accepted", "unknown"};
+const char *const sg_marker_states[] = {"",       "begun",    "soaking",  "passed",
+                                        "failed", "accepted", "rejected", "unknown"};
 
 /* Burst buffer plugins split the field at commas, so each is written as '|'. */
 static const char *escape(struct slurmguard *guard, const char *value)

@@ -15,6 +15,7 @@ enum sg_marker_kind {
     SG_HOLD_MARKER,
     SG_RELEASE_MARKER, /* takes nodes out of a hold */
     SG_TRIAL_MARKER,
+    SG_REJECTION_MARKER,
     SG_SLOT_MARKER,  /* of [maintenance] max_concurrent */
     SG_POWER_MARKER, /* the node's entry in SuspendExcNodes is ours */
     SG_ORDER_MARKER,
@@ -31,6 +32,7 @@ enum sg_marker_state {
     SG_MARKED_PASSED,
     SG_MARKED_FAILED,
     SG_MARKED_ACCEPTED,
+    SG_MARKED_REJECTED,
     SG_MARKED_UNKNOWN, /* the record is damaged, or of a later release */
 };
 

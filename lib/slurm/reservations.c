@@ -22,7 +22,7 @@ static const char *const marker_prefixes[SG_MARKER_KINDS] = {
     [SG_TRIAL_MARKER] = "slurmguard.trial.",   [SG_SLOT_MARKER] = "slurmguard-maintenance-",
     [SG_POWER_MARKER] = "slurmguard.power.",   [SG_ORDER_MARKER] = "slurmguard.order.",
     [SG_REPORT_MARKER] = "slurmguard.report.", [SG_REBOOT_MARKER] = "slurmguard.reboot.",
-    [SG_YIELD_MARKER] = "slurmguard.yield.",
+    [SG_YIELD_MARKER] = "slurmguard.yield.",   [SG_REJECTION_MARKER] = "slurmguard.rejection.",
 };
 
 struct numbers SG_LIST_OF(uint64_t);

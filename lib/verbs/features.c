@@ -7,6 +7,7 @@ extern const struct sg_action_type sg_restart_type, sg_reload_type, sg_task_type
 extern const struct sg_feature sg_holds_feature;
 extern const struct sg_feature sg_orders_feature;
 extern const struct sg_feature sg_reservations_feature;
+extern const struct sg_feature sg_rejections_feature;
 extern const struct sg_feature sg_trials_feature;
 extern const struct sg_feature sg_gaps_feature;
 extern const struct sg_feature sg_yielding_feature;
@@ -19,6 +20,7 @@ const struct sg_feature *const sg_features[] = {
     &sg_holds_feature,
     &sg_orders_feature,
     &sg_reservations_feature,
+    &sg_rejections_feature,
     &sg_trials_feature,
     &sg_gaps_feature,
     /* After the gaps, which give each entry its deadline. */

@@ -18,7 +18,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "An update ({{ $labels.unit }}) has not passed its trial, and nodes stay without it; run slurmguard fleet"
+          summary: "An update ({{ $labels.unit }}) has not passed its trial, and nodes stay without it; see slurmguard fleet, then run slurmguard accept or slurmguard reject"
 
       - alert: SlurmguardRestartBlocked
         # "without" keeps the alert's age when one fault gives way to another.

@@ -66,6 +66,7 @@ void start_job(struct node *node, struct job *job, sg_usec limit, uint32_t node_
 {
     static uint32_t ids;
 
+    check_no_failed_soak(node);
     *job = (struct job){
         ALLOCATED, ++ids, node_count, world.now, world.now + limit, .started_at = world.now};
     node->had_multi_node_job |= node_count > 1;

@@ -56,7 +56,35 @@ static void check_trial(const struct node *node, struct trial *trial)
     count_if(true, "cluster", "a node follows a trial");
     promise(trial->succeeded_at && world.now + SG_SEC >= trial->succeeded_at + world.soak,
             "took an update before it had passed its trial");
+    promise(trial->node->reported_pass_at >= trial->succeeded_at,
+            "took an update whose node had not reported a pass");
     promise(!trial->has_failed, "took an update that had failed its trial");
+}
+
+/* What a node writes of its own trials. */
+void note_marker(struct node *node, const char *record)
+{
+    if (strstr(record, text_of("state: passed; nodes: %s;", node->name)))
+        node->reported_pass_at = world.now;
+    if (!strstr(record, text_of("state: failed; nodes: %s;", node->name)))
+        return;
+    for (unsigned row = DRIVER; row <= TOOLS; row++) {
+        const char *field = row == DRIVER ? "update: driver " : "update: tools ";
+        const char *update = strstr(record, field);
+
+        if (update)
+            trial_of(row, (unsigned)strtoul(update + strlen(field), NULL, 10))->has_failed = true;
+    }
+}
+
+void check_no_failed_soak(const struct node *node)
+{
+    sg_usec excused_at = sg_max(sg_max(node->commanded_at, node->fault_struck_at),
+                                sg_max(node->fence_lost_at, node->booted_at));
+
+    promise(!node->failed_soak_at || world.now < node->failed_soak_at + SG_MINUTE ||
+                excused_at >= node->failed_soak_at,
+            "left a node open after it had failed its trial");
 }
 
 static void check_trials(const struct node *node, unsigned kind, unsigned update)
@@ -112,7 +140,12 @@ void begin_maintenance(struct node *node, unsigned kind, unsigned update)
         check_reboot(node, maintenance);
     } else if (kind == PACKAGES) {
         promise(world.has_packages, "upgraded packages unasked");
-        promise(!maintenance->has_failed, "repeated an upgrade of packages that had failed");
+        promise(!(node->planned & DRIVER) || node->downloaded != world.rejected_driver,
+                "took a version that was rejected");
+        if (node->planned & WAY_BACK)
+            node->failed_soak_at = 0;
+        promise(!maintenance->has_failed || node->planned & WAY_BACK,
+                "repeated an upgrade of packages that had failed");
         promise(node->planned, "closed the node for a download");
     } else {
         check_task(node, maintenance, update);
@@ -374,6 +407,11 @@ void check_maintenance_failed(struct node *node, struct maintenance *maintenance
 {
     if (count_if(strstr(text, "trial"), "failure", "of a trial")) {
         check_trial_failed(node, maintenance);
+        promise(!strstr(text, "failed its trial") ||
+                    (strstr(text, "slurmguard accept") && strstr(text, "slurmguard reject")),
+                "told of a failed trial without both ways on");
+        if (strstr(text, "soak_check") || strstr(text, "on this node: the node is d"))
+            node->failed_soak_at = world.now;
     } else if (count_if(strstr(text, "still needs a reboot"), "failure", "a reboot was in vain")) {
         promise(node->reboot_need, "told of a need for a reboot that there is not");
         check_maintenance_done(node, maintenance->name, text);

@@ -157,10 +157,41 @@ static const char *list_versions(const struct node *node, const char *kind, unsi
                    plan & TOOLS ? text_of("%s\ttools=%u\ttools=%u\n", kind, tools, tools) : "");
 }
 
+static bool rejects(const char *const *argv, unsigned driver)
+{
+    while (*argv && !sg_equal(*argv, text_of("--reject=driver=%u", driver)))
+        argv++;
+    return *argv;
+}
+
+/* The newest version of the driver that the node may take. */
+static unsigned allowed_driver(const struct node *node, const char *const *argv)
+{
+    return rejects(argv, world.offered) ? node->installed : world.offered;
+}
+
+static const char *describe_way_back(const struct node *node)
+{
+    return text_of("change\tdriver\t%u\t%u\nback\tdriver=%u\n", node->installed,
+                   node->installed_before, node->installed);
+}
+
+static int go_back(struct node *node)
+{
+    int status = do_maintenance(node, PACKAGES);
+
+    put_file(node, CACHE "/installed", S_IFREG | 0600,
+             text_of("%smore\tothers\n", describe_way_back(node)));
+    remove_file(node, CACHE "/update/changes");
+    node->installed = node->installed_before;
+    note_success(node, PACKAGES);
+    return status;
+}
+
 static int install(struct node *node)
 {
     unsigned offered = plan_upgrade(node, node->downloaded, node->tools.downloaded, NULL);
-    unsigned plan = node->planned & offered;
+    unsigned plan = node->planned & (offered | WAY_BACK);
     bool was_unverified = node->is_unverified;
 
     if (!plan || strikes(node, DPKG_BUSY, EVERYTHING)) {
@@ -168,16 +199,22 @@ static int install(struct node *node)
         note_no_change(node, PACKAGES, was_unverified);
         return plan ? NOT_NOW : NOTHING;
     }
+    if (plan & WAY_BACK)
+        return go_back(node);
+
     int status = do_maintenance(node, PACKAGES);
 
     put_file(node, CACHE "/installed", S_IFREG | 0600,
              status ? ""
-                    : text_of("change\t%s\t0\t1\n%s", plan & DRIVER ? "driver" : "tools",
+                    : text_of("change\t%s\t0\t%u\n%s", plan & DRIVER ? "driver" : "tools",
+                              plan & DRIVER ? node->downloaded : node->tools.downloaded,
                               plan == offered ? "" : "more\tbarred\n"));
     if (status)
         return status;
-    if (plan & DRIVER)
+    if (plan & DRIVER) {
+        node->installed_before = node->installed;
         node->installed = node->downloaded;
+    }
     if (plan & TOOLS)
         node->tools.installed = node->tools.downloaded;
     remove_file(node, CACHE "/update/changes");
@@ -193,17 +230,24 @@ static int install(struct node *node)
 static void download(struct node *node, const char *const *argv)
 {
     unsigned *driver = &node->downloaded, *tools = &node->tools.downloaded;
+    unsigned newest = allowed_driver(node, argv);
     bool keeps = false;
 
+    if (rejects(argv, node->installed)) {
+        node->planned = WAY_BACK;
+        put_file(node, CACHE "/update/changes", S_IFREG | 0600, describe_way_back(node));
+        return;
+    }
     for (const char *const *word = argv; *word; word++) {
         keeps |= sg_equal(*word, "--keep");
         if (sg_starts_with(*word, "--bar="))
             print(text_of("bar\t%s\n", *word + strlen("--bar=")));
     }
-    if (!keeps || (!plan_upgrade(node, *driver, *tools, argv) &&
-                   (plan_upgrade(node, world.offered, world.offered_tools, argv) ||
-                    !plan_upgrade(node, *driver, *tools, NULL)))) {
-        *driver = world.offered;
+    if (!keeps || rejects(argv, *driver) ||
+        (!plan_upgrade(node, *driver, *tools, argv) &&
+         (plan_upgrade(node, newest, world.offered_tools, argv) ||
+          !plan_upgrade(node, *driver, *tools, NULL)))) {
+        *driver = newest;
         *tools = world.offered_tools;
     }
 
@@ -225,10 +269,16 @@ static int packages(struct node *node, const char *const *argv)
         return install(node);
     if (!downloads && !sg_equal(argv[1], "check"))
         return 0;
+    if (downloads)
+        print("database\t/var/lib/dpkg/none\t0\n");
+    for (const char *const *word = argv; downloads && *word; word++)
+        if (sg_starts_with(*word, "--reject="))
+            print(text_of("reject\t%s\n", *word + strlen("--reject=")));
     work_for(downloads ? SG_MSEC << dice(14) : 50 * SG_MSEC);
     bool is_refused = strikes(node, MIRROR_DOWN, EVERYTHING);
 
-    if (!is_refused && !plan_upgrade(node, world.offered, world.offered_tools, NULL))
+    if (!is_refused && !rejects(argv, node->installed) &&
+        !plan_upgrade(node, allowed_driver(node, argv), world.offered_tools, NULL))
         return say(NOTHING, "none has an update\n");
     node->seen_unfinished_at = world.now;
     if (is_refused)

@@ -185,6 +185,8 @@ static void commit(struct reservation *before, struct reservation *after)
           one->info.name, (long)(one->info.start_time - seconds_now()),
           (long)(one->info.end_time - one->info.start_time),
           one->info.burst_buffer ? one->info.burst_buffer : "");
+    if (after && after->info.burst_buffer)
+        note_marker(node, after->info.burst_buffer);
     replace(before, after);
     world.reservation_changes++;
     if (world.controller_may_forget) {

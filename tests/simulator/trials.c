@@ -131,3 +131,117 @@ CASE(a_drain_fails_the_trial_though_it_ends_before_the_soak)
     scan_nodes(30 * SG_MINUTE);
     expect(count_with_driver(world.offered) == 1 && is_fenced(first));
 }
+
+CASE(a_failed_version_holds_no_reboot_back)
+{
+    world.has_trials = world.reboots_if_needed = true;
+    world.soak = 10 * SG_MINUTE;
+
+    struct node *first =
+        offer_bad_driver("soak = 10m\nsoak_check = /site/check-driver\nreboot = needed\n");
+
+    scan_nodes(40 * SG_MINUTE);
+    world.kernels++;
+    EACH_NODE(node)
+    node->reboot_need = node == first ? 0 : world.kernels;
+    scan_nodes(2 * SG_HOUR);
+    EACH_NODE(node)
+    expect(!node->reboot_need);
+    expect(count_with_driver(world.bad_driver) == 1);
+}
+
+CASE(a_failed_kernel_holds_no_upgrade_back)
+{
+    world.has_trials = world.reboots_if_needed = true;
+    world.soak = 10 * SG_MINUTE;
+
+    struct node *first = offer_bad_driver("soak = 10m\nreboot = needed\n"), *second = first + 1;
+
+    scan_nodes(2 * SG_HOUR);
+    first->reboot_need = second->reboot_need = ++world.kernels;
+    start_scan(first);
+    sleep_for(6 * SG_MINUTE);
+    first->record.is_drained = true;
+    start_scan(second);
+    sleep_for(30 * SG_MINUTE);
+    expect(!first->reboot_need && is_fenced(first) && second->reboot_need);
+    world.offered_tools++;
+    start_scan(second);
+    sleep_for(30 * SG_MINUTE);
+    expect(second->tools.installed == world.offered_tools && second->reboot_need);
+}
+
+static void reject_driver(struct node *node, struct order *order)
+{
+    const char *update = text_of("driver=%u", order->number);
+
+    expect(slurmguard_reject(current->guard, update) == SLURMGUARD_OK);
+    world.rejected_driver = order->number;
+}
+
+static void accept_driver(struct node *node, struct order *order)
+{
+    world.rejected_driver = 0;
+    expect(slurmguard_accept(current->guard, "driver") == SLURMGUARD_OK);
+}
+
+static void expect_all_open(void)
+{
+    EACH_NODE(node)
+    expect(!is_fenced(node) && !node->runner.pid);
+}
+
+CASE(a_rejection_holds_at_once_and_outlives_the_reservations)
+{
+    struct node *first = offer_bad_driver(""), *last = first + NODES - 1;
+
+    /* These have downloaded it, and hear nothing before their jobs end. */
+    EACH_NODE(node)
+    start_job(node, node->jobs, SG_DAY, 1);
+    scan_nodes(SG_MINUTE);
+    GIVE_AND_WAIT(last, reject_driver, .number = world.bad_driver);
+    EACH_NODE(node)
+    end_jobs(node);
+    sleep_for(5 * SG_MINUTE);
+    lose_reservations();
+    world.offered_tools++;
+    scan_nodes(20 * SG_MINUTE);
+    scan_nodes(20 * SG_MINUTE);
+    expect(count_with_driver(world.bad_driver) == 0 &&
+           last->tools.installed == world.offered_tools);
+    expect_all_open();
+
+    GIVE_AND_WAIT(last, accept_driver, 0);
+    scan_nodes(20 * SG_MINUTE);
+    expect(count_with_driver(world.bad_driver) == NODES);
+}
+
+CASE(a_node_that_has_failed_opens_only_when_it_has_gone_back)
+{
+    struct node *first = try_bad_driver(), *last = first + NODES - 1;
+
+    scan_nodes(30 * SG_MINUTE);
+    GIVE_AND_WAIT(last, reject_driver, .number = world.bad_driver + 1);
+    sleep_for(10 * SG_MINUTE);
+    expect(is_fenced(first));
+    GIVE_AND_WAIT(last, reject_driver, .number = world.bad_driver);
+    first->faults[DPKG_BUSY] = EVERYTHING;
+    sleep_for(5 * SG_MINUTE);
+    expect(is_fenced(first) && first->installed == world.bad_driver);
+    first->faults[DPKG_BUSY] = 0;
+    scan_nodes(2 * SG_HOUR);
+    expect(count_with_driver(world.bad_driver) == 0);
+    expect_all_open();
+}
+
+CASE(a_rejection_ends_the_soak_and_the_next_version_gets_its_trial)
+{
+    struct node *first = try_bad_driver();
+
+    GIVE_AND_WAIT(first, reject_driver, .number = world.bad_driver);
+    sleep_for(4 * SG_MINUTE);
+    expect(count_with_driver(world.bad_driver) == 0 && !first->reported_pass_at);
+    world.offered++;
+    scan_nodes(SG_HOUR);
+    expect(count_with_driver(world.offered) == NODES);
+}

@@ -285,7 +285,8 @@ struct tools {
 
 enum {
     DRIVER = 1,
-    TOOLS = 2
+    TOOLS = 2,
+    WAY_BACK = 4
 };
 
 struct node {
@@ -302,6 +303,7 @@ struct node {
     struct record record;
     unsigned faults[FAULT_COUNT];            /* a bit for each service or folder that it strikes */
     unsigned library, installed, downloaded; /* versions */
+    unsigned installed_before;
     struct tools tools;
     unsigned planned;     /* DRIVER and TOOLS, as the last download has them */
     unsigned reboot_need; /* the kernel that waits, or 0 */
@@ -329,6 +331,7 @@ struct node {
     bool is_reload_ordered; /* since the node was last at rest */
     bool is_unverified;     /* the verify program has not passed since we restarted slurmd */
     bool owes_reboot;
+    sg_usec reported_pass_at, failed_soak_at;
 };
 
 extern struct world {
@@ -349,6 +352,7 @@ extern struct world {
     unsigned bad_driver; /* the version that soak_check finds out, or 0 */
     bool lacks_default_limit;
     bool has_old_slurm; /* which lets no node join a reservation */
+    unsigned rejected_driver;
     unsigned kernels, tasks;
 
     /* What `config` says, for the promises. */
@@ -628,6 +632,8 @@ void begin_maintenance(struct node *node, unsigned kind, unsigned update);
 void end_maintenance(struct node *node, unsigned kind, const char *cause);
 void note_success(struct node *node, unsigned kind);
 void note_no_change(struct node *node, unsigned kind, bool was_unverified);
+void note_marker(struct node *node, const char *record);
+void check_no_failed_soak(const struct node *node);
 void note_crash(struct node *node);
 void accept_failure(struct node *node, struct maintenance *maintenance);
 /* Whether any is under way or has failed, or the node has not been well since. */

@@ -1,7 +1,10 @@
 /* The guarded packages are downloaded while the node is open, and installed behind the fence. */
 #include "actions/packages/download.h"
+#include "actions/packages/feature.h"
+#include "actions/packages/way_back.h"
 #include "runner/maintenance.h"
 #include "runner/plan.h"
+#include "runner/updates.h"
 
 #define FIRST_RETRY (5 * SG_SEC)
 #define LAST_RETRY (10 * SG_MINUTE)
@@ -71,25 +74,57 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
     }
 }
 
+/* With the kernel that its reboot would start, unless it changes which one that is. */
 static bool versions(struct slurmguard *guard, const struct sg_request *request,
                      struct sg_versions *found, struct sg_error *error)
 {
-    struct sg_versions downloaded = sg_downloaded_versions(guard);
+    struct sg_packages_answer download = sg_last_download(guard);
 
     (void)request;
-    (void)error;
-    SG_EACH (version, &downloaded)
+    SG_EACH (version, &download.planned)
         SG_ADD(guard, found, version);
-    return true;
+    SG_EACH (change, &download.changes)
+        if (sg_is_kernel_package(change->name))
+            return true;
+    return !download.needs_reboot ||
+           sg_type_of(SG_REBOOT)->versions(guard, &(struct sg_request){.name = SG_REBOOT_NAME},
+                                           found, error);
+}
+
+bool sg_cure_by_going_back(struct sg_run *run, struct sg_wait *wait)
+{
+    struct slurmguard *guard = run->guard;
+    struct sg_requests requests = {0};
+    struct sg_download download;
+    struct sg_wait own = {0};
+
+    if (run->driver != SG_RUNNER || !run->progress.fence.is_for_maintenance ||
+        !sg_rejected_packages(guard).count || !sg_requests_list(guard, &requests, NULL))
+        return false;
+
+    const struct sg_request *request = sg_find_request(&requests, SG_PACKAGES_NAME);
+
+    if (!request || reason_to_end(run, request, &own) || own.obstacle)
+        return false;
+    prepare(run, request, &own);
+    sg_wake_at(wait, own.pid ? sg_now() + SG_SEC : own.until);
+    /* The reports show only the failure. */
+    if (sg_download_read(guard, &download, NULL) && download.no_way_back)
+        SG_EACH (action, &run->progress.plan)
+            if (sg_is_failing(action) && action->condition >= SG_WORTH_A_RETRY)
+                action->detail = sg_text(guard, "%s; %s", download.no_way_back, action->detail);
+    return !own.obstacle && sg_plan_way_back(run, request);
 }
 
 /* A request may be installed more than once, and each run needs a unit of its own. */
 static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,
                  struct sg_wait *wait)
 {
+    struct sg_packages_answer download = sg_last_download(run->guard);
+
     /* Another download leaves that update out, and the others go on. */
-    if (*draft->slurmd_unit && sg_download_needs_reboot(run->guard) &&
-        !sg_type_of(SG_REBOOT)->could_follow(run->guard, NULL)) {
+    if (*draft->slurmd_unit && download.needs_reboot &&
+        !sg_type_of(SG_REBOOT)->could_follow(run->guard, download.goes_back, NULL)) {
         look_again(run, wait);
         return false;
     }
@@ -100,7 +135,8 @@ static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
                                  union sg_target *target, struct sg_wait *wait)
 {
     target->argv =
-        sg_install_command(run->guard, run->settings, sg_download_needs_reboot(run->guard)).argv;
+        sg_install_command(run->guard, run->settings, sg_last_download(run->guard).needs_reboot)
+            .argv;
     if (!sg_may_upgrade(run->guard, run->settings))
         target->argv = NULL;
     return sg_inspect_command(run, action, target, wait);
@@ -117,7 +153,13 @@ static void note_end(struct sg_run *run, struct sg_action *action, int status)
     if (status != SG_PACKAGES_NOTHING && status != SG_PACKAGES_REFUSED &&
         status != SG_PACKAGES_NOT_NOW)
         return;
-    action->state = SG_NOT_MADE;
+    /* A way back has the changes of the failure that it was to undo, and that still stands. */
+    if (action->changes.count) {
+        action->failure = "going back could not begin, and is tried again";
+        action->failures = 1;
+    } else {
+        action->state = SG_NOT_MADE;
+    }
     sg_wait_for(&why, SG_PREFLIGHT,
                 "the installation could not begin, and is tried again; for the cause, run: "
                 "journalctl -u '" SG_TASK_UNIT_PREFIX SG_PACKAGES_NAME "-*'");
@@ -131,18 +173,19 @@ static enum sg_condition verify(struct sg_run *run, struct sg_action *action, st
 
     /* Its id is a time of this boot, and the reboot that may follow waits for the request. */
     if (condition == SG_WELL && action->state == SG_ENDED && action->planned_at &&
-        !sg_request_end(run->guard, action->name, action->id, false, &found->cause))
+        !(sg_request_end(run->guard, action->name, action->id, false, &found->cause) &&
+          (*action->failure || sg_finish_way_back(run, &found->cause))))
         return SG_UNKNOWN;
     return condition;
 }
 
 static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
 {
-    struct sg_upgrade left;
+    struct sg_packages_answer installation = sg_last_installation(run->guard);
 
     /* Else the node would seem current until the next scan. */
-    if (sg_installation_left_more(run->guard, &left))
-        sg_upgrade_file(run->guard, &left, "the last upgrade", cause);
+    if (installation.has_more)
+        sg_upgrade_file(run->guard, &installation.upgrade, "the last upgrade", cause);
 
     const char *undone = run->progress.has_failed ? sg_find_undone(run->guard, run->settings) : "";
 
@@ -155,8 +198,11 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
         return true;
     }
     action->state = SG_DONE;
-    action->detail = sg_text(run->guard, "the packages are upgraded%s",
-                             sg_name_upgraded(run->guard, &action->changes));
+    action->detail =
+        installation.goes_back
+            ? sg_text(run->guard, "the node has gone back from %s", installation.goes_back)
+            : sg_text(run->guard, "the packages are upgraded%s",
+                      sg_name_upgraded(run->guard, &action->changes));
     return true;
 }
 
@@ -168,6 +214,7 @@ const struct sg_action_type sg_packages_type = {
     .prepare = prepare,
     .clean_up = sg_download_forget,
     .versions = versions,
+    .may_exist = sg_may_be_package,
     .plan = plan,
     .inspect = inspect,
     .act = sg_start_command,

@@ -53,6 +53,12 @@ static void take_line(struct slurmguard *guard, const struct sg_names *fields,
         add_version(guard, &answer->offered, field);
     else if (count == 2 && sg_equal(kind, "bar"))
         sg_names_add(guard, &answer->bars, field[1]);
+    else if (count == 2 && sg_equal(kind, "reject"))
+        sg_names_add(guard, &answer->rejected, field[1]);
+    else if (count == 2 && sg_equal(kind, "back"))
+        answer->goes_back = field[1];
+    else if (count == 2 && sg_equal(kind, "no-way-back"))
+        answer->no_way_back = field[1];
     else if (count == 2 && sg_equal(kind, "kept-back"))
         sg_names_add(guard, &answer->kept_back, field[1]);
     else if (count == 3 && sg_equal(kind, "database"))

@@ -53,11 +53,14 @@ struct sg_packages_answer {
     struct sg_versions planned;                          /* the guarded packages among those */
     struct sg_versions offered; /* that a download has fetched, barred or not */
     struct sg_names bars;       /* that it was given */
+    struct sg_names rejected;   /* likewise */
     struct sg_names kept_back;  /* for each group whose update is left out, a sentence on why */
     struct SG_LIST_OF(struct sg_update_fault) faults;
     struct sg_package_database database; /* as a download found it */
     struct sg_upgrade upgrade; /* as it is meant, or what an installation has left of it */
-    bool needs_reboot;         /* the changes of a download do */
+    const char *goes_back;     /* the rejected updates that the changes undo, or NULL */
+    const char *no_way_back;   /* why they do not, or NULL */
+    bool needs_reboot;         /* the changes of a download or of a way back do */
     bool has_more;             /* an installation may have left an update */
 };
 

@@ -48,11 +48,9 @@ static bool has_awaited_version(struct slurmguard *guard)
     return false;
 }
 
-static bool have_bars_changed(struct slurmguard *guard, const struct sg_packages_answer *answer)
+static bool differ(struct slurmguard *guard, struct sg_names one, struct sg_names other)
 {
-    struct sg_names bars = find_bars(guard);
-
-    return !sg_equal(sg_join(guard, &bars, " "), sg_join(guard, &answer->bars, " "));
+    return !sg_equal(sg_join(guard, &one, " "), sg_join(guard, &other, " "));
 }
 
 bool sg_download_start(struct slurmguard *guard, const struct sg_settings *settings,
@@ -103,7 +101,9 @@ static bool is_outdated(struct slurmguard *guard, const struct sg_task_unit *uni
                         const struct sg_packages_answer *answer)
 {
     return has_database_changed(guard, answer) ||
-           (unit->status == 0 && have_bars_changed(guard, answer)) ||
+           (unit->status == 0 && differ(guard, find_bars(guard), answer->bars)) ||
+           (answer->database.path &&
+            differ(guard, sg_rejected_packages(guard), answer->rejected)) ||
            (answer->kept_back.count && is_reboot_requested_since(guard, unit->started_at)) ||
            (unit->status == SG_PACKAGES_REFUSED &&
             have_settings_changed_since(guard, unit->started_at));
@@ -118,6 +118,7 @@ bool sg_download_read(struct slurmguard *guard, struct sg_download *download,
     struct sg_packages_answer answer = sg_load_packages(guard, output_file(guard));
     bool has_ended = download->unit.state == SG_TASK_ENDED;
 
+    download->no_way_back = answer.no_way_back;
     download->is_outdated = has_ended && is_outdated(guard, &download->unit, &answer);
     if (has_ended)
         download->line = download->unit.status < 0 ? "the download did not finish" : answer.line;
@@ -133,9 +134,14 @@ void sg_download_forget(struct slurmguard *guard)
     sg_task_unit_remove(guard, SG_DOWNLOAD_UNIT);
 }
 
-struct sg_versions sg_downloaded_versions(struct slurmguard *guard)
+struct sg_packages_answer sg_last_download(struct slurmguard *guard)
 {
-    return sg_load_packages(guard, DOWNLOADED).planned;
+    return sg_load_packages(guard, DOWNLOADED);
+}
+
+struct sg_packages_answer sg_last_installation(struct slurmguard *guard)
+{
+    return sg_load_packages(guard, INSTALLED);
 }
 
 bool sg_download_was_refused(void)
@@ -143,14 +149,9 @@ bool sg_download_was_refused(void)
     return access(REFUSAL_MARKER, F_OK) == 0;
 }
 
-bool sg_download_needs_reboot(struct slurmguard *guard)
-{
-    return sg_load_packages(guard, DOWNLOADED).needs_reboot;
-}
-
 struct sg_names sg_installed_changes(struct slurmguard *guard)
 {
-    struct sg_packages_answer installation = sg_load_packages(guard, INSTALLED);
+    struct sg_packages_answer installation = sg_last_installation(guard);
     struct sg_names lines = {0};
 
     SG_EACH (change, &installation.changes)
@@ -168,12 +169,4 @@ const char *sg_name_upgraded(struct slurmguard *guard, const struct sg_names *ch
             names = sg_text(guard, "%s %.*s", *names ? names : ":", (int)strcspn(*change, " "),
                             *change);
     return names;
-}
-
-bool sg_installation_left_more(struct slurmguard *guard, struct sg_upgrade *left)
-{
-    struct sg_packages_answer installation = sg_load_packages(guard, INSTALLED);
-
-    *left = installation.upgrade;
-    return installation.has_more;
 }

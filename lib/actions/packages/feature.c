@@ -21,6 +21,13 @@ static bool lets_reboot_go_first(struct sg_run *run, const struct sg_draft *draf
     if (entry->kind != SG_REBOOT || !entry->request.if_stale || run->progress.phase == SG_FAILED)
         return true;
 
+    struct sg_versions downloaded = sg_last_download(run->guard).planned;
+    struct sg_wait bar = {0};
+
+    /* A version that has failed is not coming. */
+    if (sg_is_any_barred(run->guard, &downloaded, &bar) && sg_obstacles[bar.obstacle].is_fault)
+        return true;
+
     struct sg_packages_answer updates = sg_find_updates(run->guard, run->settings);
 
     /*
@@ -49,6 +56,7 @@ const struct sg_feature sg_packages_feature = {
     .expects = expects,
     .admits_closing = lets_reboot_go_first,
     .scan = sg_scan_packages,
+    .while_failed = sg_cure_by_going_back,
     .check = sg_check_packages,
     .apply = apply,
 };

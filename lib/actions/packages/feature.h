@@ -3,6 +3,9 @@
 
 #include "runner/feature.h"
 
+/* action.c */
+bool sg_cure_by_going_back(struct sg_run *run, struct sg_wait *wait);
+
 void sg_scan_packages(struct slurmguard *guard, struct sg_scan *scan);
 void sg_check_packages(struct sg_checkup *checkup);
 

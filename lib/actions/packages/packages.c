@@ -6,6 +6,7 @@
 #include "base/proc.h"
 #include "runner/actions.h"
 #include "slurm/role.h"
+#include "state/store.h"
 #include "systemd/daemons.h"
 #include "systemd/guarded.h"
 #include "systemd/our_units.h"
@@ -32,7 +33,8 @@ bool sg_may_upgrade(struct slurmguard *guard, const struct sg_settings *settings
 {
     struct sg_upgrade upgrade = sg_requested_upgrade(guard);
 
-    return sg_guards_packages(settings) || sg_asks_for_more(&upgrade);
+    return sg_guards_packages(settings) || sg_asks_for_more(&upgrade) ||
+           (settings->fence && sg_rejected_packages(guard).count);
 }
 
 /* ExecStart= may name a program such as taskset, which has since become the daemon. */
@@ -95,6 +97,15 @@ static struct call begin_call(struct slurmguard *guard, const char *verb,
     return call;
 }
 
+static bool add_rejected(struct slurmguard *guard, struct call *call)
+{
+    struct sg_names rejected = sg_rejected_packages(guard);
+
+    SG_EACH (update, &rejected)
+        sg_names_add(guard, &call->words, sg_text(guard, "--reject=%s", *update));
+    return rejected.count;
+}
+
 /* Likewise, with what an administrator has asked for. */
 static struct call begin_upgrade(struct slurmguard *guard, const char *verb,
                                  const struct sg_settings *settings, struct sg_upgrade upgrade)
@@ -108,6 +119,9 @@ static struct call begin_upgrade(struct slurmguard *guard, const char *verb,
         sg_names_add(guard, &call.words, sg_text(guard, "--version=%s", *version));
     if (upgrade.all_since)
         sg_names_add(guard, &call.words, sg_text(guard, "--all=%" PRIu64, upgrade.all_since));
+    add_rejected(guard, &call);
+    sg_names_add(guard, &call.words,
+                 sg_text(guard, "--record=%s", sg_state_path(guard, "changes")));
     return call;
 }
 
@@ -118,14 +132,21 @@ static struct sg_command as_command(struct slurmguard *guard, const struct call 
     return (struct sg_command){sg_as_argv(guard, &call->words), environment, TIMEOUT};
 }
 
-static void tell_of_reboot(struct slurmguard *guard, struct call *call)
+static const char *reboot_option(struct slurmguard *guard, bool goes_back)
 {
+    const char *suffix = goes_back ? "-back" : "";
     struct sg_error why;
 
-    sg_names_add(guard, &call->words,
-                 sg_type_of(SG_REBOOT)->could_follow(guard, &why)
-                     ? "--reboots"
-                     : sg_text(guard, "--no-reboot=%s", why.text));
+    return sg_type_of(SG_REBOOT)->could_follow(guard, goes_back, &why)
+               ? sg_text(guard, "--reboots%s", suffix)
+               : sg_text(guard, "--no-reboot%s=%s", suffix, why.text);
+}
+
+static void tell_of_reboot(struct slurmguard *guard, struct call *call)
+{
+    sg_names_add(guard, &call->words, reboot_option(guard, false));
+    if (sg_rejected_packages(guard).count)
+        sg_names_add(guard, &call->words, reboot_option(guard, true));
 }
 
 struct sg_command sg_download_command(struct slurmguard *guard, const struct sg_settings *settings,
@@ -170,6 +191,8 @@ struct sg_packages_answer sg_ask_packages(struct slurmguard *guard, const char *
 {
     struct call call = begin_call(guard, verb, settings);
 
+    if (sg_equal(verb, "excluded"))
+        add_rejected(guard, &call);
     return ask(guard, false, &call);
 }
 
@@ -182,6 +205,8 @@ bool sg_exclude_packages(struct slurmguard *guard, const struct sg_settings *set
     sg_names_add(guard, &call.words, "--refresh=" COMMAND_FILE);
     if (sg_asks_for_more(&upgrade) && sg_is_enabled())
         sg_names_add(guard, &call.words, "--requested");
+    if (sg_is_enabled() && add_rejected(guard, &call) && !sg_guards_packages(settings))
+        add_programs(guard, settings, &call.words);
     /* Neither a mistake in the settings nor a stopped slurmd takes protection away. */
     if (call.may_miss_some)
         sg_names_add(guard, &call.words, "--keep");
@@ -214,6 +239,14 @@ struct sg_packages_answer sg_resolve_versions(struct slurmguard *guard,
     /* They may wait for one. */
     sg_names_add(guard, &call.words, "--reboots");
     return ask(guard, true, &call);
+}
+
+bool sg_may_be_package(struct slurmguard *guard, const char *name)
+{
+    struct call call = begin_call(guard, "knows", sg_settings(guard));
+
+    sg_names_add(guard, &call.words, sg_text(guard, "--version=%s", name));
+    return ask(guard, true, &call).status != SG_PACKAGES_UNKNOWN;
 }
 
 const char *sg_find_undone(struct slurmguard *guard, const struct sg_settings *settings)

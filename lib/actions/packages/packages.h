@@ -8,7 +8,7 @@
 /* Whether the settings guard any. The program may yet find that none of them is installed. */
 bool sg_guards_packages(const struct sg_settings *settings);
 
-/* Whether they do, or an administrator has asked for packages. */
+/* Whether they do, or an administrator has asked for packages or rejected one. */
 bool sg_may_upgrade(struct slurmguard *guard, const struct sg_settings *settings);
 
 /* `keep` and `bars` are its options --keep and --bar. */
@@ -33,6 +33,9 @@ struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
 struct sg_packages_answer sg_resolve_versions(struct slurmguard *guard,
                                               const struct sg_settings *settings,
                                               const struct sg_names *versions);
+
+/* False if apt or dnf on this host knows no package or source with that name. */
+bool sg_may_be_package(struct slurmguard *guard, const char *name);
 
 /* The packages that no longer have the version which the last installation gave them, or "". */
 const char *sg_find_undone(struct slurmguard *guard, const struct sg_settings *settings);

@@ -1,23 +1,14 @@
 #include "actions/packages/request.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <syslog.h>
 
 #include "actions/packages/packages.h"
 #include "runner/actions.h"
+#include "runner/updates.h"
 
 #define VERSIONS_MAX 256
-#define WORD_MAX 200
 #define VERSIONS_NAMED 8
-
-static bool is_word(const char *text, const char *signs)
-{
-    for (const char *sign = text; *sign; sign++)
-        if (!isascii(*sign) || (!isalnum(*sign) && (sign == text || !strchr(signs, *sign))))
-            return false;
-    return *text && strlen(text) <= WORD_MAX;
-}
 
 static bool take_versions(struct slurmguard *guard, const char *const *given,
                           struct sg_names *versions, struct sg_error *error)
@@ -25,10 +16,9 @@ static bool take_versions(struct slurmguard *guard, const char *const *given,
     struct sg_names names = {0};
 
     for (; given && *given; given++) {
-        const char *version = strchr(*given, '='),
-                   *name = sg_text(guard, "%.*s", (int)strcspn(*given, "="), *given);
+        const char *name = sg_text(guard, "%.*s", (int)strcspn(*given, "="), *given);
 
-        if (!is_word(name, "+._-") || (version && !is_word(version + 1, "+._-:~^")))
+        if (!sg_is_update(*given))
             return sg_fail(error, "expected a package as NAME or NAME=VERSION, not \"%s\"", *given);
         if (sg_is_own_package(name))
             return sg_fail(error, "%s is slurmguard's own, and can be upgraded under jobs", name);
@@ -70,7 +60,7 @@ static enum slurmguard_result resolve(struct slurmguard *guard, struct sg_upgrad
     /* A version that is installed still replaces another one that was requested. */
     if (answer.status != 0 && answer.status != SG_PACKAGES_NOTHING)
         return SLURMGUARD_CANNOT_TELL;
-    if (answer.needs_reboot && !sg_type_of(SG_REBOOT)->could_follow(guard, &why))
+    if (answer.needs_reboot && !sg_type_of(SG_REBOOT)->could_follow(guard, false, &why))
         sg_tell(guard, LOG_WARNING, "this needs a reboot, and waits until one can follow: %s",
                 why.text);
     *upgrade = answer.upgrade;

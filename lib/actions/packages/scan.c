@@ -124,7 +124,9 @@ static void add_stopped_updates(struct slurmguard *guard, struct sg_scan *scan)
 void sg_scan_packages(struct slurmguard *guard, struct sg_scan *scan)
 {
     const struct sg_settings *settings = sg_settings(guard);
-    bool requests = scan->mode == SG_SCAN_REQUESTS && sg_guards_packages(settings);
+    bool requests =
+        scan->mode == SG_SCAN_REQUESTS &&
+        (sg_guards_packages(settings) || (settings->fence && sg_rejected_packages(guard).count));
     struct sg_error error;
 
     if (requests && sg_is_enabled() && !sg_apply_exclusion(guard, true, &error))

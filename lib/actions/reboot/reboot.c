@@ -161,9 +161,10 @@ bool sg_may_reboot_node(const struct sg_node *node, struct sg_error *error)
                                   node->reason);
 }
 
-bool sg_reboot_can_follow(struct slurmguard *guard, struct sg_error *error)
+bool sg_reboot_can_follow(struct slurmguard *guard, bool is_asked, struct sg_error *error)
 {
-    bool is_typed = sg_is_requested_by_hand(guard, SG_REBOOT_NAME);
+    bool is_typed = sg_is_requested_by_hand(guard, SG_REBOOT_NAME) ||
+                    (is_asked && !sg_find_slurm_server(guard));
     const char *why_not = is_typed ? NULL : sg_why_no_reboot(guard, false), *lack;
     struct sg_slurmd slurmd;
 

@@ -41,7 +41,7 @@ bool sg_may_reboot_node(const struct sg_node *node, struct sg_error *error);
  * Whether a reboot would follow an upgrade that needs one: it is requested, or an automatic one
  * would not have to wait. The error can follow "it waits for a reboot: ".
  */
-bool sg_reboot_can_follow(struct slurmguard *guard, struct sg_error *error);
+bool sg_reboot_can_follow(struct slurmguard *guard, bool is_asked, struct sg_error *error);
 
 /* libslurm has no public call for it. A failure leaves open whether Slurm has the order. */
 bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,

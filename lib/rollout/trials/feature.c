@@ -75,10 +75,10 @@ static bool is_barred(struct slurmguard *guard, const struct sg_known_trials *kn
     else if (standing.verdict == SG_HAS_FAILED)
         sg_wait_for(wait, SG_TRIAL_FAULT, "%s", sg_describe_failure(guard, marker));
     else if (standing.verdict == SG_NODE_IS_LOST)
-        sg_wait_for(wait, SG_TRIAL_FAULT, "%s is on trial on %s, which %s; " SG_TO_ACCEPT, subject,
+        sg_wait_for(wait, SG_TRIAL_FAULT, "%s is on trial on %s, which %s; %s", subject,
                     marker->nodes,
                     sg_names_has(&known->down, marker->nodes) ? "is down" : "has not reported",
-                    sg_word_for(guard, marker));
+                    sg_name_verdicts(guard, marker));
     else if (marker->state == SG_MARKED_BEGUN)
         sg_wait_for(wait, SG_TRIAL, "%s is on trial on %s", subject, marker->nodes);
     else
@@ -110,27 +110,6 @@ static bool find_versions(struct slurmguard *guard, const struct sg_request *req
     return sg_type_of(sg_kind_of(request->name))
                ->versions(guard, request, versions, &wait->cause) ||
            sg_blocked(wait, SG_DOUBT);
-}
-
-/* Adds the kernel that an upgrade would boot. Behind its fence, the reboot waits for nothing. */
-static bool find_all_versions(struct slurmguard *guard, const struct sg_request *request,
-                              struct sg_versions *versions, struct sg_wait *wait)
-{
-    struct sg_requests requests = {0};
-
-    if (!find_versions(guard, request, versions, wait))
-        return false;
-    if (sg_kind_of(request->name) != SG_PACKAGES)
-        return true;
-    SG_EACH (version, versions)
-        SG_EACH (word, &version->words)
-            if (sg_starts_with(*word, "linux-image-") || sg_starts_with(*word, "kernel"))
-                return true;
-    sg_requests_list(guard, &requests, NULL);
-
-    const struct sg_request *reboot = sg_find_request(&requests, SG_REBOOT_NAME);
-
-    return !reboot || find_versions(guard, reboot, versions, wait);
 }
 
 /* A soak shows nothing on a node that runs no job, and a node that is gone will not report. */
@@ -200,6 +179,15 @@ static bool may_take(struct slurmguard *guard, const struct sg_known_trials *kno
                        sg_trial_subject(guard, versions->at->request, versions->at->words.at[0]));
 }
 
+static bool has_brought_kernel(const struct sg_progress *progress)
+{
+    SG_EACH (action, &progress->plan)
+        SG_EACH (change, &action->changes)
+            if (sg_is_kernel_package(*change))
+                return true;
+    return false;
+}
+
 static bool needs_trial(const struct sg_run *run, const struct sg_entry *entry)
 {
     const struct sg_progress *progress = &run->progress;
@@ -209,7 +197,7 @@ static bool needs_trial(const struct sg_run *run, const struct sg_entry *entry)
     /* It is part of the trial of what has made it necessary, or it may cure the node. */
     if (entry->is_owed &&
         (progress->has_failed || entry->request.first_at >= progress->planned_at ||
-         sg_find_unfinished(&progress->plan, SG_PACKAGES_NAME)))
+         has_brought_kernel(progress)))
         return false;
     return entry->soak || (entry->request.if_stale && run->settings->maintenance.has_trials);
 }
@@ -266,7 +254,7 @@ static bool admits(struct sg_run *run, struct sg_entry *entry)
         return sg_known_trials_save(guard, &known, &entry->own.cause) ||
                sg_blocked(&entry->own, SG_NO_STORAGE);
     }
-    if (!find_all_versions(guard, &entry->request, &versions, &entry->own))
+    if (!find_versions(guard, &entry->request, &versions, &entry->own))
         return false;
 
     int64_t soak =
@@ -305,7 +293,7 @@ static bool admits_closing(struct sg_run *run, const struct sg_draft *draft,
     struct sg_versions versions = {0};
 
     return draft->is_for_later || !sg_find_trial_need(&known, entry->request.name) ||
-           (find_all_versions(run->guard, &entry->request, &versions, wait) &&
+           (find_versions(run->guard, &entry->request, &versions, wait) &&
             refresh(run->guard, &known, &versions, wait) &&
             may_take(run->guard, &known, &versions, wait));
 }
@@ -328,7 +316,7 @@ static bool claim_untried(struct sg_run *run, const struct sg_known_trials *know
         const char *key = sg_trial_key(guard, need->name, &version->identity);
         const struct sg_marker *earlier = sg_find_trial(&known->markers, key);
         struct sg_tried_version tried = {earlier ? sg_next_trial_key(guard, earlier) : key,
-                                         sg_updates_for(guard, version)};
+                                         sg_for_marker(guard, &version->words)};
 
         SG_ADD(guard, &trial.versions, &tried);
         sg_names_add(guard, &sources, version->words.at[0]);
@@ -373,7 +361,7 @@ static enum sg_readiness claim(struct sg_run *run, const struct sg_action *actio
 
     if (!request)
         sg_wait_for(wait, SG_DOUBT, "the request is gone");
-    if (!request || !find_all_versions(guard, request, &versions, wait) ||
+    if (!request || !find_versions(guard, request, &versions, wait) ||
         !refresh(guard, &known, &versions, wait))
         return SG_PUT_OFF;
     if (versions.count && is_retry(run, &known, versions.at))
@@ -462,6 +450,7 @@ const struct sg_feature sg_trials_feature = {
     .before_sleep = sg_tend_trials,
     .add_to_status = sg_gather_trials,
     .add_to_fleet = sg_show_trials,
+    .accept = sg_accept_trial,
     .check = check,
     .withdraw = sg_withdraw_trials,
 };

@@ -38,6 +38,7 @@ static const struct sg_schema trial_schema = SG_SCHEMA(1, sg_own_trial,
     SG_MEMBER(sg_own_trial, SG_NUMBER, until),
     SG_MEMBER(sg_own_trial, SG_NUMBER, plan),
     SG_MEMBER(sg_own_trial, SG_NUMBER, action_id),
+    SG_MEMBER(sg_own_trial, SG_NAMES, changes),
     SG_MEMBER(sg_own_trial, SG_BOOL, was_drained),
     SG_MEMBER(sg_own_trial, SG_NUMBER, written_at),
     SG_MEMBER(sg_own_trial, SG_NUMBER, look_at),
@@ -101,8 +102,8 @@ static const char *describe(struct slurmguard *guard, const struct sg_own_trial 
     char date[SG_DATE_MAX];
 
     if (trial->stage == SG_STAGE_FAILED)
-        return sg_text(guard, "%s has failed its trial on this node: %.500s; " SG_TO_ACCEPT,
-                       trial->subject, trial->failure, sg_word_for(guard, &marker));
+        return sg_text(guard, "%s has failed its trial on this node: %.500s; %s", trial->subject,
+                       trial->failure, sg_name_verdicts(guard, &marker));
     if (trial->stage == SG_STAGE_PASSED)
         return sg_text(guard, "%s has passed its trial on this node", trial->subject);
     return sg_text(guard, "%s is on trial on this node%s%s", trial->subject,
@@ -167,6 +168,7 @@ static void follow_plan(struct sg_own_trial *trial, const struct sg_progress *pr
     }
     if (own && trial->stage != SG_STAGE_DONE) {
         trial->action_id = own->id;
+        trial->changes = own->changes;
         trial->stage = own->state == SG_PLANNED || own->state == SG_NOT_MADE ? SG_STAGE_CLAIMED
                        : own->state == SG_DONE                               ? SG_STAGE_DONE
                                                                              : SG_STAGE_WORKING;
@@ -205,21 +207,25 @@ bool sg_follow_trials(struct sg_run *run, struct sg_error *error)
 static bool close_node(struct sg_run *run, const struct sg_own_trial *trial, const char *cause)
 {
     struct sg_progress *progress = &run->progress;
-    const char *failure = sg_text(run->guard, FAILED_SOAK "%.500s", cause);
+    struct sg_marker marker = marker_of(trial, trial->versions.at);
+    const char *failure =
+        sg_text(run->guard, FAILED_SOAK "%.300s; %s", cause, sg_name_verdicts(run->guard, &marker));
     struct sg_action action = {.kind = sg_kind_of(trial->name),
                                .name = trial->name,
                                .id = trial->action_id,
                                .state = SG_RUN_FAILED,
                                .failures = 1,
                                .detail = failure,
-                               .failure = failure};
+                               .failure = failure,
+                               .changes = trial->changes};
     struct sg_daemons running = {0};
 
     sg_running_slurmds(run->guard, &running, NULL);
     *progress = (struct sg_progress){
         .phase = SG_FAILED,
         .boot_id = progress->boot_id,
-        .since = sg_wall_seconds(),
+        /* It opens only when it is as well as before that plan. */
+        .since = trial->plan ? trial->plan : sg_wall_seconds(),
         .planned_at = sg_now(),
         .acted_at = sg_now(),
         .has_failed = true,
@@ -248,6 +254,19 @@ static void open_node(struct sg_run *run, const struct sg_own_trial *trial, stru
     action->failures = 0;
     if (sg_progress_store(run->guard, &run->progress, NULL))
         sg_wake_at(wait, sg_now());
+}
+
+static bool is_rejected(struct slurmguard *guard, const struct sg_own_trial *trial)
+{
+    struct sg_names rejected = sg_rejected_updates(guard);
+
+    SG_EACH (version, &trial->versions) {
+        struct sg_marker marker = marker_of(trial, version);
+
+        if (sg_is_of_any(guard, &marker, &rejected))
+            return true;
+    }
+    return false;
 }
 
 static void soak(struct sg_run *run, struct sg_own_trial *trial, struct sg_wait *wait)
@@ -351,7 +370,7 @@ static void pick_up(struct slurmguard *guard, struct sg_own_trials *trials)
         struct sg_own_trial trial = {
             .name = name,
             .marker_key = marker->key,
-            .subject = sg_trial_subject(guard, name, sg_word_for(guard, marker)),
+            .subject = sg_subject_of_trial(guard, marker),
             .stage = marker->state == SG_MARKED_SOAKING ? SG_STAGE_SOAKING
                      : sg_kind_of(name) == SG_REBOOT    ? SG_STAGE_DONE
                                                         : SG_STAGE_WORKING,
@@ -387,6 +406,9 @@ bool sg_tend_trials(struct sg_run *run, struct sg_wait *wait)
 
     pick_up(guard, &trials);
     SG_EACH (trial, &trials) {
+        /* The node is going back, so the rest of the soak would show nothing. */
+        if (trial->stage == SG_STAGE_SOAKING && is_rejected(guard, trial))
+            enter(trial, SG_STAGE_WITHDRAWN);
         if (trial->stage == SG_STAGE_SOAKING && has_settings)
             soak(run, trial, wait);
 
@@ -487,6 +509,7 @@ void sg_gather_trials(struct slurmguard *guard, struct slurmguard_status *status
 {
     struct sg_own_trials trials = sg_own_trials_load(guard);
     struct sg_known_trials known = sg_known_trials_load(guard);
+    struct sg_names rejected = sg_rejected_updates(guard);
     struct shown shown = {0};
 
     SG_EACH (trial, &trials) {
@@ -497,7 +520,8 @@ void sg_gather_trials(struct slurmguard *guard, struct slurmguard_status *status
     }
     SG_EACH (marker, &known.markers)
         if (marker->state == SG_MARKED_FAILED && sg_equal(marker->nodes, known.node) &&
-            !has_record(&trials, marker) && !sg_is_superseded(guard, &known.markers, marker))
+            !has_record(&trials, marker) && !sg_is_superseded(guard, &known.markers, marker) &&
+            !sg_is_of_any(guard, marker, &rejected))
             show(guard, &shown, marker, sg_describe_failure(guard, marker));
     status->trials = shown.at;
     status->trial_count = shown.count;

@@ -33,6 +33,7 @@ struct sg_own_trial {
     int64_t since, until; /* for its markers; a soak is due SG_TRIAL_LIFE before `until` */
     int64_t plan;         /* of the baseline */
     uint64_t action_id;
+    struct sg_names changes; /* of that action */
     bool was_drained;
     int64_t written_at, look_at, unwell_since;
     struct sg_address address;

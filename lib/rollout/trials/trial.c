@@ -39,14 +39,6 @@ const char *sg_next_trial_key(struct slurmguard *guard, const struct sg_marker *
     return sg_text(guard, "%s-%" PRId64, sg_version_key(guard, earlier->key), earlier->since);
 }
 
-static const char *replace(struct slurmguard *guard, const char *text, const char *from,
-                           const char *to)
-{
-    struct sg_names parts = sg_split(guard, text, from);
-
-    return sg_join(guard, &parts, to);
-}
-
 static int by_text(const void *one, const void *other)
 {
     return strcmp(*(const char *const *)one, *(const char *const *)other);
@@ -58,11 +50,14 @@ const char *sg_key_of_1_2(struct slurmguard *guard, const struct sg_versions *ve
 
     SG_EACH (version, versions)
         for (size_t i = 1; i < version->words.count; i++)
-            sg_names_add(guard, &packages, replace(guard, version->words.at[i], "=", "\t"));
+            sg_names_add(guard, &packages, version->words.at[i]);
+    /* By name, so the '=' must not count. */
+    packages = sg_for_marker(guard, &packages);
     if (packages.count)
         qsort((void *)packages.at, packages.count, sizeof(*packages.at), by_text);
+    packages = sg_updates_in(guard, &(struct sg_marker){.updates = packages});
 
-    const char *all = replace(guard, sg_join(guard, &packages, " "), "\t", "=");
+    const char *all = sg_join(guard, &packages, " ");
 
     return sg_trial_key(guard, SG_PACKAGES_NAME, &(struct sg_names){1, &all});
 }
@@ -115,7 +110,8 @@ bool sg_is_superseded(struct slurmguard *guard, const struct sg_markers *markers
                       const struct sg_marker *trial)
 {
     SG_EACH (other, markers)
-        if ((other->state == SG_MARKED_PASSED || other->state == SG_MARKED_ACCEPTED) &&
+        if (other->kind == SG_TRIAL_MARKER &&
+            (other->state == SG_MARKED_PASSED || other->state == SG_MARKED_ACCEPTED) &&
             other->since > trial->since &&
             sg_equal(family_of(guard, other), family_of(guard, trial)))
             return true;
@@ -125,10 +121,8 @@ bool sg_is_superseded(struct slurmguard *guard, const struct sg_markers *markers
 struct sg_names sg_updates_of(struct slurmguard *guard, const struct sg_marker *trial)
 {
     const char *name = sg_name_in_key(guard, trial->key);
-    struct sg_names words = {0};
+    struct sg_names words = sg_updates_in(guard, trial);
 
-    SG_EACH (update, &trial->updates)
-        sg_names_add(guard, &words, replace(guard, *update, " ", "="));
     /* Release 1.2 has stored only the key. */
     if (words.count == 0)
         sg_names_add(guard, &words,
@@ -137,29 +131,42 @@ struct sg_names sg_updates_of(struct slurmguard *guard, const struct sg_marker *
     return words;
 }
 
-const char *sg_word_for(struct slurmguard *guard, const struct sg_marker *trial)
+bool sg_is_of_any(struct slurmguard *guard, const struct sg_marker *trial,
+                  const struct sg_names *updates)
+{
+    struct sg_names own = sg_updates_of(guard, trial);
+
+    SG_EACH (update, &own)
+        if (sg_names_has(updates, *update))
+            return true;
+    return false;
+}
+
+static const char *word_for(struct slurmguard *guard, const struct sg_marker *trial)
 {
     struct sg_names words = sg_updates_of(guard, trial);
 
     return words.count ? words.at[0] : "";
 }
 
-const char *sg_describe_failure(struct slurmguard *guard, const struct sg_marker *trial)
+const char *sg_name_verdicts(struct slurmguard *guard, const struct sg_marker *trial)
 {
-    const char *word = sg_word_for(guard, trial);
+    const char *word = word_for(guard, trial);
 
-    return sg_text(guard, "%s has failed its trial on %s; " SG_TO_ACCEPT,
-                   sg_trial_subject(guard, sg_name_in_key(guard, trial->key), word), trial->nodes,
-                   word);
+    return sg_text(
+        guard, "to accept it, run: slurmguard accept %s; to reject it, run: slurmguard reject %s",
+        word, word);
 }
 
-struct sg_names sg_updates_for(struct slurmguard *guard, const struct sg_version *version)
+const char *sg_subject_of_trial(struct slurmguard *guard, const struct sg_marker *trial)
 {
-    struct sg_names updates = {0};
+    return sg_trial_subject(guard, sg_name_in_key(guard, trial->key), word_for(guard, trial));
+}
 
-    SG_EACH (word, &version->words)
-        sg_names_add(guard, &updates, replace(guard, *word, "=", " "));
-    return updates;
+const char *sg_describe_failure(struct slurmguard *guard, const struct sg_marker *trial)
+{
+    return sg_text(guard, "%s has failed its trial on %s; %s", sg_subject_of_trial(guard, trial),
+                   trial->nodes, sg_name_verdicts(guard, trial));
 }
 
 const char *sg_trial_subject(struct slurmguard *guard, const char *name, const char *what)

@@ -1,6 +1,7 @@
 /* What the markers of trials say, and what a node makes of them. Each version has its own. */
 #pragma once
 
+#include "runner/updates.h"
 #include "runner/versions.h"
 #include "slurm/reservations.h"
 
@@ -14,8 +15,6 @@
 
 /* The state of a trial that its node has given up. */
 #define SG_MARKED_WITHDRAWN SG_UNMARKED
-
-#define SG_TO_ACCEPT "to accept it, run: slurmguard accept %s"
 
 /* A marker's key is "REQUEST.HASH", with "-TIME" behind it if it takes the place of another. */
 const char *sg_trial_key(struct slurmguard *guard, const char *name, const struct sg_names *words);
@@ -36,13 +35,15 @@ bool sg_is_superseded(struct slurmguard *guard, const struct sg_markers *markers
 
 /* What a trial is of, in the words that `accept` takes; at least one. */
 struct sg_names sg_updates_of(struct slurmguard *guard, const struct sg_marker *trial);
-/* The first of those. */
-const char *sg_word_for(struct slurmguard *guard, const struct sg_marker *trial);
+/* Whether one of those is among `updates`. */
+bool sg_is_of_any(struct slurmguard *guard, const struct sg_marker *trial,
+                  const struct sg_names *updates);
+/* The commands that settle a trial which has not passed. */
+const char *sg_name_verdicts(struct slurmguard *guard, const struct sg_marker *trial);
 const char *sg_describe_failure(struct slurmguard *guard, const struct sg_marker *trial);
-/* Its `updates`, for a new marker. */
-struct sg_names sg_updates_for(struct slurmguard *guard, const struct sg_version *version);
 /* For messages: "the upgrade to munge=0.5.16-1". */
 const char *sg_trial_subject(struct slurmguard *guard, const char *name, const char *what);
+const char *sg_subject_of_trial(struct slurmguard *guard, const struct sg_marker *trial);
 
 enum sg_trial_verdict {
     SG_NEEDS_TRIAL,
@@ -63,6 +64,9 @@ enum sg_trial_verdict sg_judge_trial(const struct sg_marker *marker, struct sg_t
 /* Seconds until a waiting node asks again, when it has had the same answer for `unchanged`. */
 uint64_t sg_trial_pause(uint64_t cluster_size, uint64_t unchanged);
 
-/* verdicts.c: adds to the fleet those that have not passed. */
+/* verdicts.c, for the table in feature.c. */
+enum sg_answer sg_accept_trial(struct slurmguard *guard, const struct sg_reservations *list,
+                               const char *update, struct sg_names *accepted,
+                               struct sg_error *error);
 void sg_show_trials(struct slurmguard *guard, const struct sg_reservations *list,
                     struct slurmguard_fleet *fleet);

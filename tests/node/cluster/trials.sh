@@ -22,7 +22,7 @@ others_wait_for() {
 }
 
 scenario_a_driver_that_breaks_jobs_reaches_all_nodes_without_soak_and_one_with_it() {
-    needs nodes=3 timeout=600
+    needs nodes=2 timeout=600
     on_each install_driver
     on_each guard_packages driver 'max_concurrent = 100%'
     on_each offer_version 2 bad
@@ -32,7 +32,7 @@ scenario_a_driver_that_breaks_jobs_reaches_all_nodes_without_soak_and_one_with_i
     # shellcheck disable=SC2016
     on_each script_with /usr/local/sbin/check 'cat /etc/driver-quality; grep -qx good /etc/driver-quality'
     for node in "${NODES[@]}"; do
-        on "$node" guard_packages 'driver tools' 'max_concurrent = 100%' 'soak = 1d' 'soak_check = /usr/local/sbin/check' \
+        on "$node" guard_packages 'driver* tools' 'max_concurrent = 100%' 'soak = 1d' 'soak_check = /usr/local/sbin/check' \
             '[report]' "notify = $(on "$node" notice_keeper)" 'publish = comment'
         on "$node" cp /dev/stdin /etc/driver-quality <<<good
     done
@@ -53,20 +53,31 @@ scenario_a_driver_that_breaks_jobs_reaches_all_nodes_without_soak_and_one_with_i
     expect_match "$(on "$first" notices_of failed)" 'failed its trial on this node: soak_check .* status 1: bad'
     wait_until on n1 fleet_prints "failed +1 +$first"
     wait_until on n1 fleet_prints 'has not passed its trial'
-    on "$first" expect_job_is_kept_waiting "$(on "$first" submit_job --nodelist="$first")"
+    job=$(on "$first" submit_job --nodelist="$first")
+    on "$first" expect_job_is_kept_waiting "$job"
+    on "$first" scancel "$job"
     expect_match "$(on "$first" slurmguard doctor || true)" 'closed to jobs, because .* has not passed its trial'
     expect_match "$(on "$first" slurmguard metrics)" '^slurmguard_waiting.*"failure"} 1'
 
-    # The controller forgets, and one node has another group with an update.
+    # The controller forgets. The other node has one more package in that group, and another group.
     on ctl delete_all_reservations
-    on "${others[0]}" add_tools
+    on "${others[0]}" add_package driver-extra
+    on "${others[0]}" add_package tools
     patience=120 wait_until on "${others[0]}" prints 2 deb_versions tools
     others_wait_for failed-trial
     expect_equal "$(nodes_where driver_is 3)" "$first"
-    on "$first" slurmguard cancel --packages
+    expect_match "$(on ctl slurmguard fleet)" 'slurmguard accept driver=3 or slurmguard reject driver=3'
+    expect on "$first" status_says 'failed: .*slurmguard accept driver=3; .*slurmguard reject driver=3'
+
+    on ctl slurmguard reject driver
+    on "$first" slurmguard poll
+    patience=120 wait_until on "$first" journal_says 'the node has gone back from driver=3'
+    expect on "$first" driver_is 2
+    on "$first" expect_node_takes_jobs --nodelist="$first"
+    expect_equal "$(on ctl slurmguard fleet | grep driver=3)" 'Rejected: driver=3'
     on "${others[0]}" wait_until journal_says 'tools=2 has passed its trial'
 
-    # Version 5 comes while 4 soaks. All nodes get 4 first, and only one gets 5.
+    # Version 5 comes while 4 soaks. Both nodes get 4 first, and only one gets 5.
     on_each set_soak 1d
     on_each offer_version 4 good
     patience=120 wait_until one_trial_is soaking
@@ -74,16 +85,17 @@ scenario_a_driver_that_breaks_jobs_reaches_all_nodes_without_soak_and_one_with_i
     on_each offer_version 5 bad
     on "$first" wait_until status_says 'waiting: this node is still trying the upgrade to driver=4'
     on_each set_soak 1s
-    patience=120 wait_until two_wait_for_version_5
-    expect_equal "$(nodes_where driver_is 5 | wc -w) $(nodes_where driver_is 4 | wc -w)" '1 2'
-    expect not on n1 fleet_prints 'driver=3'
+    patience=120 wait_until one_waits_for_version_5
+    expect_equal "$(nodes_where driver_is 5 | wc -w) $(nodes_where driver_is 4 | wc -w)" '1 1'
+    on_each grep -q ' upgrade driver:all 2 4$' /var/log/dpkg.log
+    expect not on n1 fleet_prints 'Trial: .*driver=3'
 
     on "$(nodes_where driver_is 5)" accept_trial
     patience=120 wait_until on_each driver_is 5
     wait_until on_each nothing_is_pending
 }
 
-two_wait_for_version_5() { (($(nodes_where status_says 'waiting: .*driver=5 has failed' | wc -w) == 2)); }
+one_waits_for_version_5() { [[ $(nodes_where journal_says 'waiting: .*driver=5 has failed') ]]; }
 
 scenario_a_trial_outlives_its_reboot_and_the_controller_and_the_next_node_reboots_with_its_upgrade() {
     needs nodes=2 timeout=600
@@ -126,6 +138,8 @@ scenario_a_trial_outlives_its_reboot_and_the_controller_and_the_next_node_reboot
     on n1 wait_until trial_is failed
     on n2 require_reboot linux-image-99.0
     on n2 wait_until reboot_waits_for failed-trial 'the reboot into 99.0 has failed its trial on n1'
+    on n2 slurmguard reject 99.0
+    on n2 wait_until reboot_waits_for rejected 'the kernel 99.0 is rejected'
     expect_equal "$(on n2 reboots_made)" 1
 }
 
@@ -160,18 +174,40 @@ scenario_a_node_that_is_gone_stops_the_others_only_without_a_good_start() {
     expect_equal "$(on n2 task_runs) / $(on ctl trial_markers)" 'good / cut.task good.task'
 }
 
-scenario_a_trial_node_that_is_down_stops_the_others_and_one_that_is_deleted_does_not() {
+# has_asked_after TIME: for the trials.
+has_asked_after() { (($(on n2 jq '.known.answered_at // ."known.answered_at"' /var/lib/slurmguard/trials) > $1)); }
+
+scenario_a_drained_silent_or_down_trial_node_stops_the_others_and_a_deleted_one_does_not() {
     needs nodes=2
     on_each write_config '[maintenance]' 'soak = 1d'
+    on n1 request_task drained
+    on n1 wait_until trial_is soaking
+    on n2 request_task drained
+    on ctl scontrol update NodeName=n1 State=DRAIN Reason=health
+    on n1 wait_until trial_is failed
+    reboot_node n1
+    on ctl scontrol update NodeName=n1 State=RESUME
+    on_each set_soak 1s
+    on n2 wait_until request_waits_for failed-trial
+    on n1 wait_until request_waits_for failure
+    on n1 expect_job_is_kept_waiting "$(on n1 submit_job --nodelist=n1)"
+    on n1 slurmguard cancel --task drained
+    on n2 slurmguard cancel --task drained
+
+    on_each set_soak 1d
     on n1 request_task first
     on n1 wait_until trial_is soaking
     on n2 request_task first
     on n2 wait_until request_waits_for trial
 
-    on n1 systemctl stop slurmguard.path slurmguard slurmd
-    on ctl scontrol update NodeName=n1 State=DOWN Reason=crashed
+    on n1 systemctl stop slurmguard.path slurmguard
     on n2 set_soak 1s
-    on n2 wait_until status_says 'on trial on n1, which is down; to accept it'
+    wait_until has_asked_after $((EPOCHSECONDS + 3))
+    expect on n2 request_waits_for trial
+
+    on n1 systemctl stop slurmd
+    on ctl scontrol update NodeName=n1 State=DOWN Reason=crashed
+    on n2 wait_until status_says 'on trial on n1, which is down; to accept it, .*; to reject it'
     expect_equal "$(on n2 task_runs)" ''
 
     for node in ctl n2; do on $node sed -i 's/^NodeName=[^ ]*/NodeName=n2/' /etc/slurm/slurm.conf; done

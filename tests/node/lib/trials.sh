@@ -39,11 +39,11 @@ delete_all_reservations() {
     for name in $(reservations); do scontrol delete ReservationName="$name"; done
 }
 
-# A package from another source, and its update.
-add_tools() {
-    offer_deb security tools 1
-    install_debs tools
-    offer_deb security tools 2
+# add_package NAME: from a source of its own, and its update.
+add_package() {
+    offer_deb security "$1" 1
+    install_debs "$1"
+    offer_deb security "$1" 2
     refresh_apt
     scan_now
 }

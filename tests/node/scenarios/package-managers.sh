@@ -241,6 +241,34 @@ scenario_the_modules_of_one_kernel_are_replaced_only_before_a_reboot() {
     expect grep -q "removes $modules-$old" /run/reboot-required.slurmguard
 }
 
+scenario_apt_goes_back_with_all_that_came_with_a_rejected_version() {
+    use_apt_mirror
+    modules=linux-modules-nvidia-550-open old=6.8.0-1-generic new=6.8.0-2-generic record=--record=/root/changes
+    offer_prebuilt_driver 1 $old
+    offer_deb security editor 1
+    install_debs nvidia-driver linux-generic editor
+    offer_prebuilt_driver 2 $new
+    for verb in download install; do packages $verb $record --reboots 'nvidia-*' >/dev/null; done
+
+    expect_answer 11 'going back from editor=1 is not possible, because this node knows no earlier version of editor' \
+        check $record --reject=editor=1
+    expect_answer 11 '.* so it waits for a reboot: why' check $record --no-reboot-back=why --reject=nvidia-driver=2
+    for verb in download install; do expect_status 0 packages $verb $record --reboots-back --reject=nvidia-driver=2; done
+    expect_output $'^reboot\t'
+    expect_equal "$(deb_versions nvidia-driver linux-generic $modules-{generic,$old})" '1 1 1 1'
+    expect_match "$(dpkg --list linux-image-$new | tail -1)" ^rc
+    expect_answer 10 '.* would bring nvidia-driver=2, which is rejected; .*' check --reject=nvidia-driver=2 'nvidia-*'
+
+    expect_answer 11 "going back from $old .*" check $record --reboots-back --reject=$old --reject=$new
+    expect_answer 10 ".* would bring $new, which is rejected; .*" check --reject=$new 'linux-*'
+    offer_deb security "linux-image-$(uname -r)" 1
+    offer_deb security linux-image-9.0.0-1-generic 1
+    install_debs "linux-image-$(uname -r)" linux-image-9.0.0-1-generic
+    for verb in download install; do expect_answer 0 linux-image-9.0.0-1-generic $verb --reject=9.0.0-1-generic; done
+    expect_no_output '^reboot'
+    expect_answer 11 ".* removes linux-image-.*, so it waits for a reboot: .*" check --reject="$(uname -r)"
+}
+
 # offer_rpm REPOSITORY NAME VERSION [TAG...]: as offer_deb.
 offer_rpm() {
     printf '%s\n' "Name: $2" "Version: $3" 'Release: 1' 'Summary: For a test' 'License: none' \
@@ -362,12 +390,12 @@ scenario_doctor_has_a_remedy_for_what_dnf_automatic_would_install_under_jobs() {
     expect_answer 0 nvidia-driver-libs check --system --program=/usr/sbin/slurmd
 }
 
-scenario_dnf_installs_the_versions_that_are_named() {
+scenario_dnf_installs_the_versions_that_are_named_and_undoes_rejected_ones() {
     needs packages=dnf,dnf-plugins-core,createrepo-c,rpm
     use_dnf_mirror
     sed -i 's/^upgrade_type.*/upgrade_type = security/' /etc/dnf/automatic.conf
     for name in {lib,}nvidia-driver; do
-        for version in 570.1 570.2 570.10; do offer_rpm extras $name $version; done
+        for version in 570.1 570.2 570.10; do offer_rpm extras "$name" $version; done
     done
     offer_rpm security editor 1
     refresh_dnf
@@ -387,6 +415,20 @@ scenario_dnf_installs_the_versions_that_are_named() {
     publish_rpms
     for verb in download install; do expect_answer 0 editor $verb --all=1; done
     expect_equal "$(rpm_versions editor nvidia-driver)" '2 570.2'
+
+    rm "$MIRROR"/security/noarch/editor-1-*
+    refresh_dnf
+    expect_answer 11 'going back from editor=2 needs these files, .*: editor-1-1.noarch.rpm' check --reject=editor=2
+    for verb in download install; do expect_answer 0 'libnvidia-driver nvidia-driver' $verb --reject=nvidia-driver=570.2; done
+    expect_equal "$(rpm_versions {lib,}nvidia-driver)" '570.1 570.1'
+    expect_answer 1 '.* install what is rejected: editor-3. .*: excludepkgs = editor-3' excluded --reject=editor=3
+
+    for version in 5.1 5.2; do conffile=$version offer_rpm extras kernel $version; done
+    refresh_dnf
+    dnf --quiet --assumeyes install kernel-5.{1,2}
+    for verb in download install; do expect_answer 0 kernel $verb --reject=5.2-1.noarch; done
+    expect_output $'^change\tkernel\t5.2-1\t-$'
+    expect_equal "$(rpm_versions kernel)" 5.1
 }
 
 scenario_dnf_installs_only_what_dnf_automatic_would_have() {

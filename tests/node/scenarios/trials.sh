@@ -51,6 +51,9 @@ scenario_a_trial_fails_if_the_node_gets_worse_or_is_drained() {
     wait_until status_says 'driver=4 has failed its trial on this node: helper.service has failed'
     wait_until prints 'Trial: n1 (packages: failed) of driver=4' eval 'slurmguard fleet | grep ^Trial'
     slurmguard cancel --packages
+    wait_until status_says 'the node is not well after .*helper.service has failed'
+    systemctl start helper
+    wait_until not node_is_fenced
 
     # A node that has lost its files goes on with its trial.
     set_soak 1d
@@ -79,15 +82,29 @@ scenario_a_drained_node_leaves_the_trial_to_one_that_runs_jobs() {
     wait_until trial_is soaking
 }
 
-scenario_a_failed_upgrade_that_is_undone_by_hand_is_no_success() {
+scenario_a_failed_upgrade_is_undone_by_hand_or_by_its_rejection() {
     install_driver
     script_with /usr/local/sbin/verify 'grep -qx "version = 1" /etc/driver.conf'
-    guard_packages driver '[restart]' 'verify = /usr/local/sbin/verify'
+    guard_packages driver '[restart]' 'verify = /usr/local/sbin/verify' '[report]' "notify = $(notice_keeper)"
     offer_version 2 bad
     wait_until request_waits_for failure
     slurmguard hold
     apt-get -qq --yes --allow-downgrades install driver=1
     wait_until journal_says 'the upgrade of packages has failed, and someone has undone it for driver'
-    expect not journal_says 'the packages are upgraded'
+    wait_until eval 'notices_of failed | grep -q "someone has undone it"'
+    expect_equal "$(notices_of upgraded)$(slurmguard history --json | jq '.events[] | select(.result == "upgraded")')" ''
+    expect_node_takes_jobs
+
+    # This one leaves dpkg unfinished and slurmd stopped.
+    offer_driver 3 'systemctl stop slurmd; false'
+    postinst='systemctl start slurmd' offer_deb security driver 1
+    refresh_apt
+    apt-get clean
+    slurmguard release
+    scan_now
+    wait_until request_waits_for failure
+    slurmguard reject driver=3
+    wait_until journal_says 'the node has gone back from driver=3'
+    expect driver_is 1
     expect_node_takes_jobs
 }

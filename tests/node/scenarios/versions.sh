@@ -60,3 +60,96 @@ scenario_the_versions_that_are_named_are_installed_after_the_job() {
     expect_equal "$(deb_versions editor viewer nvidia-driver)" '2 1 570.2-1'
     expect_node_takes_jobs
 }
+
+nvidia_is() { prints "$1" deb_versions nvidia-driver; }
+
+gpu_job_ends_as() {
+    local job
+    job=$(submit_gpu_job)
+    wait_until job_has_ended "$job"
+    expect_equal "$(job_state "$job")" "$1"
+}
+
+scenario_a_rejected_driver_goes_back_with_a_reboot_and_stays_away() {
+    needs config=none timeout=600
+    hide_controller
+    allow_reboots :
+    install_nvidia
+    offer_nvidia 570.1
+    install_debs nvidia-driver
+    install_nvidia_by_hand 570.2
+    load_module nvidia
+    job=$(start_job)
+
+    for word in 'nvidia-driver=5;7' '' nvidia-driver nvidia-drivr=570.2 slurmguard=1.3; do
+        expect_status 2 slurmguard reject "$word"
+        expect_output 'expected PACKAGE=VERSION|give a package as nvidia-driver=VERSION|knows no package nvidia-drivr|its own'
+    done
+    expect has_no_reservation
+
+    mv "$MIRROR"/security/nvidia-driver_570.1_all.deb /root
+    refresh_apt
+    expect_status 0 slurmguard reject nvidia-driver=570.2
+    wait_until status_says 'going back from nvidia-driver=570.2 needs these files, .*: nvidia-driver_570.1_all.deb'
+    mv /root/nvidia-driver_570.1_all.deb "$MIRROR"/security
+    refresh_apt
+    scan_now
+    wait_until is_downloaded nvidia-driver 570.1
+    expect nvidia_is 570.2
+    expect_job_survives "$job"
+    wait_until prints 1 reboots_made
+    expect nvidia_is 570.1
+    expect node_is_fenced
+    pretend_new_boot
+    load_module nvidia
+    systemctl restart slurmd
+    start_runner
+    wait_until journal_says 'the node has gone back from nvidia-driver=570.2'
+    gpu_job_ends_as COMPLETED
+
+    delete_all_reservations
+    scan_now
+    expect fleet_prints '^Rejected: nvidia-driver=570.2$'
+    wait_until nothing_is_pending
+    expect_status 1 slurmguard request --packages nvidia-driver
+    expect_output 'which is rejected; to lift that, run: slurmguard accept nvidia-driver=570.2'
+    expect_status 0 slurmguard accept nvidia-driver
+    wait_until status_says 'the update of nvidia-driver replaces the loaded NVIDIA driver 570.1'
+    expect_equal "$(reboots_made)" 1
+}
+
+scenario_a_rejection_stops_automatic_updates_and_tasks_until_it_is_lifted() {
+    use_apt_mirror
+    for version in 1 2; do
+        for name in editor viewer; do offer_deb security $name $version; done
+        offer_deb security libeditor $version 'Source: editor'
+    done
+    install_debs {editor,libeditor,viewer}=1
+    slurmguard reject libeditor=2
+    wait_until test -e /etc/apt/preferences.d/00-slurmguard
+    unattended-upgrade
+    expect_equal "$(deb_versions editor libeditor viewer)" '1 1 2'
+
+    slurmguard reject first.task
+    request_task first
+    request_task second
+    wait_until prints second task_runs
+    wait_until prints rejected task_field first waits_for
+    expect_equal "$(slurmguard fleet --json | jq -r '.rejected | sort | join(" ")')" 'first libeditor=2'
+
+    slurmguard accept first
+    wait_until prints 'second first' task_runs
+    wait_until nothing_is_pending
+    slurmguard accept libeditor
+    expect_status 1 slurmguard accept libeditor
+    wait_until not test -e /etc/apt/preferences.d/00-slurmguard
+    unattended-upgrade
+    expect_equal "$(deb_versions editor libeditor)" '2 2'
+
+    # slurmguard has not installed this one.
+    slurmguard reject viewer=2
+    wait_until journal_says 'the node has gone back from viewer=2'
+    expect_equal "$(deb_versions viewer)" 1
+    slurmguard disable
+    expect not grep -r slurmguard /etc/apt
+}
