@@ -132,6 +132,16 @@ CASE(a_drain_fails_the_trial_though_it_ends_before_the_soak)
     expect(count_with_driver(world.offered) == 1 && is_fenced(first));
 }
 
+/* As when the order that asked for the trial is withdrawn. */
+CASE(a_failure_stops_nodes_that_have_no_soak)
+{
+    try_bad_driver();
+    sleep_for(15 * SG_MINUTE);
+    *strstr(world.config, "soak = ") = '\0';
+    scan_nodes(SG_HOUR);
+    expect(count_with_driver(world.bad_driver) == 1);
+}
+
 CASE(a_failed_version_holds_no_reboot_back)
 {
     world.has_trials = world.reboots_if_needed = true;
@@ -158,7 +168,10 @@ CASE(a_failed_kernel_holds_no_upgrade_back)
     struct node *first = offer_bad_driver("soak = 10m\nreboot = needed\n"), *second = first + 1;
 
     scan_nodes(2 * SG_HOUR);
-    first->reboot_need = second->reboot_need = ++world.kernels;
+
+    unsigned failed = ++world.kernels;
+
+    first->reboot_need = second->reboot_need = failed;
     start_scan(first);
     sleep_for(6 * SG_MINUTE);
     first->record.is_drained = true;
@@ -168,7 +181,9 @@ CASE(a_failed_kernel_holds_no_upgrade_back)
     world.offered_tools++;
     start_scan(second);
     sleep_for(30 * SG_MINUTE);
-    expect(second->tools.installed == world.offered_tools && second->reboot_need);
+    /* The upgrade may have brought a newer kernel. */
+    expect(second->tools.installed == world.offered_tools);
+    expect(second->reboot_need || world.kernels > failed);
 }
 
 static void reject_driver(struct node *node, struct order *order)

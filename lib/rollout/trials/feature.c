@@ -19,17 +19,19 @@ struct standing {
     int64_t soak;
 };
 
-/* One that needs no trial counts as passed. */
+/* One that needs no trial counts as passed, unless it has failed one that an order asked for. */
 static struct standing judge(struct slurmguard *guard, const struct sg_known_trials *known,
                              const struct sg_version *version)
 {
     const struct sg_trial_need *need = sg_find_trial_need(known, version->request);
-
-    if (!need)
-        return (struct standing){.verdict = SG_HAS_PASSED};
-
     const struct sg_marker *marker =
         sg_find_trial(&known->markers, sg_trial_key(guard, version->request, &version->identity));
+
+    if (!need)
+        return marker && marker->state == SG_MARKED_FAILED
+                   ? (struct standing){SG_HAS_FAILED, marker, 0}
+                   : (struct standing){.verdict = SG_HAS_PASSED};
+
     struct sg_trial_rules rules = {
         need->soak, (int64_t)(sg_settings(guard)->maintenance.timeout / SG_SEC) + LATE_SECONDS};
     enum sg_presence presence = SG_IS_UP;
@@ -188,18 +190,30 @@ static bool has_brought_kernel(const struct sg_progress *progress)
     return false;
 }
 
-static bool needs_trial(const struct sg_run *run, const struct sg_entry *entry)
+/* Whether the verdicts on its versions count for it. */
+static bool heeds_trials(const struct sg_progress *progress, const struct sg_entry *entry)
 {
-    const struct sg_progress *progress = &run->progress;
-
     if (entry->kind != SG_REBOOT)
-        return entry->soak || run->settings->maintenance.has_trials;
+        return sg_is_maintenance(entry->kind);
     /* It is part of the trial of what has made it necessary, or it may cure the node. */
     if (entry->is_owed &&
         (progress->has_failed || entry->request.first_at >= progress->planned_at ||
          has_brought_kernel(progress)))
         return false;
-    return entry->soak || (entry->request.if_stale && run->settings->maintenance.has_trials);
+    return entry->soak || entry->request.if_stale;
+}
+
+/* For a request that needs no trial. It goes by the last poll. */
+static bool brings_no_failure(struct slurmguard *guard, const struct sg_known_trials *known,
+                              struct sg_entry *entry)
+{
+    struct sg_versions versions = {0};
+
+    SG_EACH (marker, &known->markers)
+        if (marker->state == SG_MARKED_FAILED)
+            return find_versions(guard, &entry->request, &versions, &entry->own) &&
+                   may_take(guard, known, &versions, &entry->own);
+    return true;
 }
 
 /* Puts `need` in the place of the one of that name, and drops those of requests that are over. */
@@ -246,13 +260,15 @@ static bool admits(struct sg_run *run, struct sg_entry *entry)
     const char *name = entry->request.name;
     struct sg_versions versions = {0};
     int64_t now = sg_wall_seconds();
+    bool heeds = heeds_trials(&run->progress, entry);
 
-    if (!sg_is_maintenance(entry->kind) || !needs_trial(run, entry)) {
-        if (!sg_find_trial_need(&known, name))
-            return true;
-        note_need(guard, &known, name, NULL);
-        return sg_known_trials_save(guard, &known, &entry->own.cause) ||
-               sg_blocked(&entry->own, SG_NO_STORAGE);
+    if (!heeds || (!entry->soak && !run->settings->maintenance.has_trials)) {
+        if (sg_find_trial_need(&known, name)) {
+            note_need(guard, &known, name, NULL);
+            if (!sg_known_trials_save(guard, &known, &entry->own.cause))
+                return sg_blocked(&entry->own, SG_NO_STORAGE);
+        }
+        return !heeds || brings_no_failure(guard, &known, entry);
     }
     if (!find_versions(guard, &entry->request, &versions, &entry->own))
         return false;
