@@ -190,7 +190,9 @@ scenario_a_drained_silent_or_down_trial_node_stops_the_others_and_a_deleted_one_
     on_each set_soak 1s
     on n2 wait_until request_waits_for failed-trial
     on n1 wait_until request_waits_for failure
-    on n1 expect_job_is_kept_waiting "$(on n1 submit_job --nodelist=n1)"
+    job=$(on n1 submit_job --nodelist=n1)
+    on n1 expect_job_is_kept_waiting "$job"
+    on n1 scancel "$job"
     on n1 slurmguard cancel --task drained
     on n2 slurmguard cancel --task drained
 
