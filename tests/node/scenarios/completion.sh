@@ -16,7 +16,7 @@ scenario_completion_and_the_example_agree_with_the_command() {
     while read -r command rest; do
         expect_equal "$(offers "$command" -)" "$({ grep -Eo -- '--[a-z-]+' <<<"$rest" || true; } | sort | paste -sd' ')"
     done <<<"$usage"
-    expect_equal "$(offers re)" 'release reload request restart'
+    expect_equal "$(offers re)" 'reject release reload request restart'
     expect_equal "$(offers --v)" --version
 
     write_config 'units = cron'

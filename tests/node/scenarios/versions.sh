@@ -97,13 +97,8 @@ scenario_a_rejected_driver_goes_back_with_a_reboot_and_stays_away() {
     wait_until is_downloaded nvidia-driver 570.1
     expect nvidia_is 570.2
     expect_job_survives "$job"
-    wait_until prints 1 reboots_made
+    boot_again 1 load_module nvidia
     expect nvidia_is 570.1
-    expect node_is_fenced
-    pretend_new_boot
-    load_module nvidia
-    systemctl restart slurmd
-    start_runner
     wait_until journal_says 'the node has gone back from nvidia-driver=570.2'
     gpu_job_ends_as COMPLETED
 
@@ -152,4 +147,34 @@ scenario_a_rejection_stops_automatic_updates_and_tasks_until_it_is_lifted() {
     expect_equal "$(deb_versions viewer)" 1
     slurmguard disable
     expect not grep -r slurmguard /etc/apt
+}
+
+# boot_again COUNT [COMMAND...]: once Slurm has had the node reboot so often.
+boot_again() {
+    wait_until prints "$1" reboots_made
+    expect node_is_fenced
+    pretend_new_boot
+    "${@:2}"
+    systemctl restart slurmd
+    start_runner
+}
+
+scenario_a_kernel_that_fails_its_trial_is_removed_when_it_is_rejected() {
+    hide_controller
+    allow_reboots :
+    use_apt_mirror
+    kernel=$(uname -r)
+    for release in 2.6.0-1-old "$kernel"; do offer_deb security "linux-image-$release" 1; done
+    install_debs linux-image-2.6.0-1-old "linux-image-$kernel"
+    write_config '[maintenance]' 'reboot = needed' 'soak = 0' 'soak_check = /bin/false'
+    require_reboot "linux-image-$kernel"
+    boot_again 1
+    wait_until reboot_waits_for failure 'has not passed its trial.*slurmguard reject'
+
+    slurmguard reject "$kernel"
+    boot_again 2
+    wait_until journal_says 'the node has gone back from'
+    expect_match "$(dpkg --list "linux-image-$kernel" | tail -1)" ^rc
+    expect_node_takes_jobs
+    wait_until nothing_is_pending
 }
