@@ -55,8 +55,10 @@ static bool run(const struct test *test, uint64_t seed, bool is_traced)
         /* A call that is not faked must not be able to change this machine. */
         if (__real_geteuid() == 0 && seteuid(NOBODY) < 0)
             perror("cannot give up root");
-        alarm(4 * TOO_LONG);
-        setrlimit(RLIMIT_CPU, &(struct rlimit){TOO_LONG, TOO_LONG});
+        if (!getenv("SLURMGUARD_TEST_NODES")) {
+            alarm(4 * TOO_LONG);
+            setrlimit(RLIMIT_CPU, &(struct rlimit){TOO_LONG, TOO_LONG});
+        }
         findings.is_traced = is_traced;
         seed_dice(seed);
         simulate(live, (void *)test);

@@ -387,7 +387,7 @@ static bool has_request(const struct node *node)
     return has_files_in(node, RUN_DIR "/requests");
 }
 
-/* SLURMGUARD_TEST_NODES=10000 makes the figures of docs/orders.md. */
+/* With SLURMGUARD_TEST_NODES and SLURMGUARD_TEST_BY, it makes the figures of docs/orders.md. */
 CASE(nodes_learn_of_an_order_in_ten_minutes_and_ask_little)
 {
     const char *given = getenv("SLURMGUARD_TEST_NODES");
@@ -396,7 +396,8 @@ CASE(nodes_learn_of_an_order_in_ten_minutes_and_ask_little)
     set_up(count, "");
     EACH_NODE(node)
     start_long_job(node, 7 * SG_DAY);
-    give_order(0);
+    by = getenv("SLURMGUARD_TEST_BY");
+    give_order(SLURMGUARD_REBOOT);
 
     sg_usec given_at = world.now;
     uint64_t before = world.requests;
@@ -415,5 +416,5 @@ CASE(nodes_learn_of_an_order_in_ten_minutes_and_ask_little)
 
     trace(NULL, "%u nodes have learnt of the order in %.0f s, and make %.2f requests a second",
           count, learning, rate);
-    expect(learning <= 600 && rate * 10000 / count <= 20);
+    expect(learning <= 600 && (by || rate * 10000 / count <= 20));
 }

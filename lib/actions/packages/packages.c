@@ -225,6 +225,18 @@ struct sg_packages_answer sg_find_updates(struct slurmguard *guard,
 
     struct call call = begin_upgrade(guard, "check", settings, sg_requested_upgrade(guard));
 
+    /* Only the controller can tell whether a reboot could follow, and mostly none is needed. */
+    if (settings->maintenance.reboots || sg_is_requested_by_hand(guard, SG_REBOOT_NAME)) {
+        struct call with_reboot = {0};
+
+        sg_names_add_all(guard, &with_reboot.words, &call.words);
+        sg_names_add(guard, &with_reboot.words, "--reboots");
+
+        struct sg_packages_answer answer = ask(guard, true, &with_reboot);
+
+        if (answer.status == SG_PACKAGES_NOTHING)
+            return answer;
+    }
     tell_of_reboot(guard, &call);
     return ask(guard, true, &call);
 }
