@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Orders, given on a host that is no node, and nodes that boot from a fresh root.
 
+ON_TERMINAL='import pty, sys; sys.exit(pty.spawn(sys.argv[1:]) != 0)'
+
 poll() { on "$1" slurmguard poll; }
 order_says() { grep -Eq -- "^Order: .*$1" <<<"$(on ctl slurmguard fleet)"; }
 is_awaited() { [[ $(on ctl reservations) == *slurmguard.report.* ]]; }
@@ -82,7 +84,7 @@ END
     # Root's own reservation is no obstacle. The jobs of a user's would pass the fence.
     on ctl scontrol create reservation ReservationName=works Nodes=n1 Users=root Flags=MAINT StartTime=now Duration=60
     on ctl scontrol create reservation ReservationName=urgent Nodes=n2 Users=alice Flags=OVERLAP StartTime=now Duration=60
-    on ctl script --quiet --return --command 'slurmguard request --partition main --wait' /dev/null >"$cluster/waited" &
+    on ctl python3 -c "$ON_TERMINAL" slurmguard request --partition main --wait >"$cluster/waited" &
     waiter=$!
     wait_until is_awaited
     poll n1
@@ -97,6 +99,42 @@ END
 
     on n1 slurmguard disable
     expect not on n1 unit_is_active slurmguard-poll.timer
+}
+
+only_trials_are_left() { ! on ctl reservations | grep -v '^slurmguard.trial'; }
+
+scenario_the_emergency_of_the_readme_patches_every_node_with_one_command() {
+    needs nodes=2 timeout=600
+    on ctl allow_reboots
+    on_each allow_reboots
+    on_each install_driver
+    # No node guards it, and none has refreshed its lists.
+    on_each offer_deb security driver 2
+    on_each publish_debs
+    job=$(on n2 start_job --nodelist=n2 --time=60)
+
+    command=$(grep -m 1 '^slurmguard request --all' "${source_tree:?}/README")
+    on ctl sh -c "${command/30min/2s} --wait" >"$cluster/waited" 2>&1 &
+    waiter=$!
+    wait_until is_awaited
+    long=$(on n2 submit_job --nodelist=n2 --time=7-0)
+    poll n2
+    on n2 wait_until has_gap
+    boots_after n1 poll n1
+    wait_until order_says '1 of 2 done'
+    expect on n1 driver_is 2
+    on n1 wait_until journal_says 'has passed its trial'
+    on n1 expect_node_takes_jobs --nodelist=n1 --time=7-0
+
+    expect on n2 driver_is 1
+    : >"$cluster/n2/results/log"
+    on n2 expect_job_survives "$job"
+    node_await_ready "$cluster/n2"
+    wait "$waiter"
+    expect on n2 driver_is 2
+    on n2 await_payload "$long"
+    expect_equal "$(on ctl reboots_ordered)" 2
+    wait_until only_trials_are_left
 }
 
 root_is() { prints "$2" on "$1" findmnt --noheadings --output FSTYPE --target /var/lib/slurmguard; }
