@@ -125,7 +125,9 @@ static void issue_reboot(struct node *node)
         return;
     }
     count_if(stays_away, "reboot", "the node stays away for longer than its fence");
-    promise(!is_fenced(node) || node->fenced_until > world.now + 20 * SG_MINUTE,
+    /* If a crash has just undone the renewal, the boot closes the node again. */
+    promise(!is_fenced(node) || node->fenced_until > world.now + 20 * SG_MINUTE ||
+                world.reservations_lost_at + SG_MINUTE > world.now,
             "the fence would not last through the boot");
     reboot_node(node, stays_away ? SG_HOUR : dice(120) * SG_SEC);
 }
@@ -341,12 +343,13 @@ FAKE(int, slurm_load_node_single, node_info_msg_t **all, char *name, uint16_t fl
     sg_usec shown_at = world.now;
 
     *all = list_nodes(node, 1);
-
+    if (count_if(node->record.reboot_pending_since, "shown", "a pending reboot"))
+        node->record.reboot_shown_at = world.now;
     if (reply() != SLURM_SUCCESS)
         return SLURM_ERROR;
     count_if(node->record.down_since && world.returns_to_service, "shown",
              "a node that a start would resume");
-    count_if(node->record.reboot_pending_since, "shown", "a pending reboot");
+
     count_if(node->record.is_rejection_ours, "shown", "our slurmd's registration as rejected");
     if (node == current->node && current->has_turn)
         node->record.shown_at = shown_at;

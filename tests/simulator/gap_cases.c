@@ -57,6 +57,16 @@ CASE(a_multi_node_job_closes_its_nodes_only_if_it_leaves_no_core_free)
     finish();
 }
 
+CASE(a_late_job_that_has_not_offered_to_yield_leaves_the_free_cores_open)
+{
+    set_up(1, 0, 0);
+    run_job(node, 30 * SG_MINUTE, 1, true);
+    request_everywhere();
+    sleep_for(5 * SG_MINUTE);
+    expect(takes_job(node, 20 * SG_MINUTE) && !takes_job(node, SG_HOUR));
+    finish();
+}
+
 static void pass_the_deadline(void)
 {
     set_up(3, 0, 0);

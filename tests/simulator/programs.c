@@ -324,7 +324,9 @@ static int scontrol(struct node *node, const char *const *argv)
 /* The RebootProgram, for an order of the site's that slurmd has missed. */
 static int shell(struct node *node, const char *const *argv)
 {
-    promise(node->record.reboot_pending_since || node->record.reboot_issued_at,
+    /* It may have been called off while a slow controller answered. */
+    promise(node->record.reboot_pending_since || node->record.reboot_issued_at ||
+                node->record.reboot_shown_at + 10 * SG_SEC > world.now,
             "ran the RebootProgram without an order");
     EACH (job, node->jobs)
         promise(job->phase != STEPPING || job->since + SG_SEC > world.now, "rebooted over a step");

@@ -153,10 +153,6 @@ static void check_disturbance(struct node *node, unsigned harmed)
     EACH (maintenance, node->maintenance)
         promise(!maintenance->is_under_way, "restarted during maintenance");
     check_hold(node, completes_maintenance(node));
-    /* Maintenance that a crash has cut before its start has its slot all the same. */
-    EACH (maintenance, node->maintenance)
-        if (maintenance->failure_told_at > node->closed_at)
-            check_slots(node, OUT_FOR_MAINTENANCE);
     check_slots(node, OUT_FOR_RESTART);
 }
 

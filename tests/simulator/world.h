@@ -260,7 +260,7 @@ struct record {
     bool is_drained, is_invalid, is_drained_as_invalid, has_timed_out, has_changed_reason;
     bool is_reboot_ours, is_rejection_ours;
     pid_t registered_pid;
-    sg_usec slurmd_started, shown_at;
+    sg_usec slurmd_started, shown_at, reboot_shown_at;
     char *comment;
     struct reservation *reservations[64];
     size_t reservation_count;

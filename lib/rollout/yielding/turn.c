@@ -385,7 +385,8 @@ static sg_usec choose_pause(const struct look *look, bool could_yield)
 
 static void decide(struct look *look)
 {
-    bool could_yield = have_offered(look, later(look->due, look->now + LAST_TURN));
+    bool could_yield =
+        have_offered(look, later(look->due, look->now + LAST_TURN)) && look->has_offer;
 
     tell_of_useless_offer(look);
     plan_closing(look, could_yield);
