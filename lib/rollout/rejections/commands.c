@@ -112,36 +112,36 @@ static enum sg_answer reject(struct slurmguard *guard, const struct sg_reservati
     return sg_make_marker(guard, list->address, &marker, error);
 }
 
-enum slurmguard_result slurmguard_reject(struct slurmguard *guard, const char *given)
+enum slurmguard_result slurmguard_reject(struct slurmguard *guard, const char *update)
 {
     struct sg_reservations list;
     struct sg_error error;
-    const char *update = given;
+    const char *meant = update;
 
     if (!sg_begin_call(guard))
         return SLURMGUARD_FAILED;
-    if (!given || !sg_is_update(given))
+    if (!update || !sg_is_update(update))
         return sg_end_call(guard, SLURMGUARD_INVALID,
                            "expected PACKAGE=VERSION, a kernel's release or a task, not \"%s\"",
-                           given ? given : "");
+                           update ? update : "");
 
     enum sg_answer answer = sg_list_reservations(guard, sg_address_for_commands(guard),
                                                  SG_LIST_RESERVATIONS, &list, &error);
 
     if (answer == SG_ANSWER_DONE)
-        answer = complete(guard, &list.markers, given, &update, &error)
-                     ? reject(guard, &list, update, &error)
+        answer = complete(guard, &list.markers, update, &meant, &error)
+                     ? reject(guard, &list, meant, &error)
                      : SG_ANSWER_INVALID;
     if (answer != SG_ANSWER_DONE)
         return sg_end_call(guard, sg_result_of(answer), "nothing is rejected: %s", error.text);
 
     const char *text = sg_text(
         guard,
-        strchr(update, '=') || sg_is_kernel_release(update)
+        strchr(meant, '=') || sg_is_kernel_release(meant)
             ? "%s is rejected: nodes learn of that within ten minutes, and those that have it go "
               "back when they are idle"
             : "the task %s is rejected: no node begins it, and nothing is undone where it has run",
-        update);
+        meant);
 
     sg_record(guard, SG_EVENT_TRIAL, "", text);
     sg_look_for_rejections(guard);

@@ -73,7 +73,7 @@ scenario_disable_leaves_only_the_marker_of_a_failure() {
     end_task bad 1
     wait_until trial_is failed
     expect_status 0 slurmguard disable
-    expect_output 'to accept it, run: slurmguard accept bad$'
+    expect_output 'to accept it, run: slurmguard accept bad; to reject it'
     expect_equal "$(trial_markers) $(count_reservations)" 'bad.task 1'
 }
 
@@ -97,7 +97,7 @@ scenario_the_markers_of_release_1_2_count_until_they_end() {
     marker_of_1_2 slurmguard.trial.packages.bc92e73348 n3 31 2
     marker_of_1_2 slurmguard-maintenance-1 n2 7 1
     slurmguard request --task old -- /bin/true
-    wait_until status_says 'the task old has failed its trial on n2; to accept it, run: slurmguard accept old$'
+    wait_until status_says 'the task old has failed its trial on n2; to accept it, run: slurmguard accept old; to reject it'
     expect_match "$(slurmguard fleet)" 'n3 until .* \(packages: soaking\) of packages.bc92e73348$'
     slurmguard accept packages.bc92e73348
     accept_trial
