@@ -6,8 +6,8 @@
 
 #include "runner/feature.h"
 
-/* With a heading and three lines below them, the groups fill half a screen. Holds, trials and
- * the time limit take a line each from them. */
+/* With a heading and the lines below them, the groups fill about half a screen. Holds and trials
+ * take a line each from them. */
 #define GROUPS 8
 
 struct overview {
@@ -199,8 +199,7 @@ static size_t room_for_groups(const struct sg_reservations *list)
         has_hold |= marker->kind == SG_HOLD_MARKER;
         has_trial |= marker->kind == SG_TRIAL_MARKER;
     }
-    return GROUPS - (size_t)has_hold - (size_t)has_trial -
-           (list->gaps.count || list->deadlines.count);
+    return GROUPS - (size_t)has_hold - (size_t)has_trial;
 }
 
 static void show_groups(struct overview *overview, const struct sg_reservations *list,
