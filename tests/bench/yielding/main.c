@@ -17,11 +17,28 @@
 /* With the reboot, a node's work takes 20 minutes. */
 #define UPGRADE_TIME (19 * SG_MINUTE)
 #define WORK_TIME (20 * SG_MINUTE)
+#define HAS_MARKER "\"may_have_marker\":true"
 #define PATIENCE (12 * SG_HOUR)
 
 static unsigned node_count, fewest, most, sharing;
 static unsigned job_count;
 static sg_usec last_end;
+
+static struct sleeper {
+    sg_usec due, since;
+    bool has_turn;
+    unsigned share; /* of the pause, in thousandths */
+} * sleepers;
+static unsigned busy_count;
+static sg_usec trial_ends_at; /* at the earliest; 0 until the trial has begun */
+
+static const struct job *find_job(const struct node *node)
+{
+    EACH (job, node->jobs)
+        if (job->phase != NO_JOB)
+            return job;
+    return NULL;
+}
 
 static void end_by_itself(void *argument)
 {
@@ -64,12 +81,39 @@ static void give_order(struct node *node, struct order *order)
                                     "30min") == SLURMGUARD_OK);
 }
 
-/* To save time, a runner looks at its fence only rarely during the upgrade. */
+/*
+ * To save time, a runner sleeps through its upgrade. Busy nodes sleep through the trial, and then
+ * look for their turn so rarely that there are two looks a second. That can only delay them.
+ */
 static sg_usec oversleep(struct node *node, sg_usec due)
 {
-    return node->maintenance[PACKAGES].is_under_way
-               ? sg_max(due, node->fenced_until - 5 * SG_MINUTE)
-               : due;
+    struct sleeper *sleeper = &sleepers[node - world.nodes];
+    const struct job *job = find_job(node);
+
+    if (sleeper->due != due)
+        *sleeper = (struct sleeper){due, world.now, sleeper->has_turn, 500 + dice(1000)};
+    if (node->maintenance[PACKAGES].is_under_way)
+        return sg_max(due, node->fenced_until - 5 * SG_MINUTE);
+    if (!job || due < sleeper->since + 20 * SG_SEC || sleepers[job->first - world.nodes].has_turn)
+        return due;
+
+    sg_usec pause = busy_count * SG_MSEC * sleeper->share / 2;
+
+    return sg_max(due, sg_max(sleeper->since, trial_ends_at) + pause);
+}
+
+/* It is noted at the first node of the job, and wakes the others. */
+static void note_turn_of(struct node *node)
+{
+    const struct file *notes = find_file(node, RUN_DIR "/yielding");
+    const struct job *job = find_job(node);
+
+    if (!job || sleepers[job->first - world.nodes].has_turn || !notes ||
+        !memmem(notes->bytes, notes->size, HAS_MARKER, strlen(HAS_MARKER)))
+        return;
+    sleepers[job->first - world.nodes].has_turn = true;
+    for (unsigned i = 0; i < job->node_count; i++)
+        note_change(job->first + i);
 }
 
 static void watch(void)
@@ -81,11 +125,15 @@ static void watch(void)
         unsigned closed = 0;
 
         promise(world.now < began_at + PATIENCE, "left nodes unpatched for 12 hours");
-        patched = 0;
+        patched = busy_count = 0;
         EACH_NODE(node)
         {
             bool is_patched = node->installed == world.offered && node->boots && !is_fenced(node);
 
+            if (!trial_ends_at && node->maintenance[PACKAGES].began_at)
+                trial_ends_at = world.now + UPGRADE_TIME + world.soak;
+            note_turn_of(node);
+            busy_count += has_job(node, ANY_WORK);
             patched += is_patched;
             closed += is_fenced(node);
             idle += is_patched || has_job(node, ANY_WORK) ? 0 : 10 * SG_SEC;
@@ -101,6 +149,7 @@ static void watch(void)
 static void roll_out(void *argument)
 {
     make_cluster(node_count);
+    sleepers = allocate(node_count * sizeof(*sleepers));
     fill_cluster();
     start_timers(false);
     world.offered++;
