@@ -88,14 +88,21 @@ bool sg_prepare_for_fresh_boot(struct sg_run *run, const struct sg_node *node, c
                              .until = sg_wall_seconds() + SG_GONE_SECONDS,
                              .reason = reason,
                              .drain = node->drained ? node->reason : NULL};
+    struct sg_names upgraded = {0};
+    struct sg_fresh_boot fresh;
     size_t size = 0;
 
     SG_EACH (action, &run->progress.plan)
         SG_EACH (change, &action->changes)
-            if ((size += strlen(*change) + strlen("; update: ")) < LONGEST_NOTE)
-                sg_names_add(guard, &note.updates,
-                             sg_text(guard, "%.*s %s", (int)strcspn(*change, " "), *change,
-                                     sg_column(*change, 2)));
+            sg_names_add(guard, &upgraded,
+                         sg_text(guard, "%.*s %s", (int)strcspn(*change, " "), *change,
+                                 sg_column(*change, 2)));
+    /* Otherwise two updates would take turns for ever. */
+    if (upgraded.count && sg_load_fresh_boot(guard, &fresh))
+        sg_names_add_all(guard, &upgraded, &fresh.upgraded);
+    SG_EACH (change, &upgraded)
+        if ((size += strlen(*change) + strlen("; update: ")) < LONGEST_NOTE)
+            sg_names_add(guard, &note.updates, *change);
     if (!*reason && !note.drain && note.updates.count == 0)
         return true;
 

@@ -61,6 +61,8 @@ static void take_line(struct slurmguard *guard, const struct sg_names *fields,
         answer->no_way_back = field[1];
     else if (count == 2 && sg_equal(kind, "kept-back"))
         sg_names_add(guard, &answer->kept_back, field[1]);
+    else if (count == 2 && sg_equal(kind, "undone"))
+        sg_names_add(guard, &answer->undone, field[1]);
     else if (count == 3 && sg_equal(kind, "database"))
         answer->database = (struct sg_package_database){field[1], field[2]};
     else if (count == 2 && sg_equal(kind, "reboot"))

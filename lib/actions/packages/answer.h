@@ -55,6 +55,7 @@ struct sg_packages_answer {
     struct sg_names bars;       /* that it was given */
     struct sg_names rejected;   /* likewise */
     struct sg_names kept_back;  /* for each group whose update is left out, a sentence on why */
+    struct sg_names undone;     /* the packages of those that a reboot has undone */
     struct SG_LIST_OF(struct sg_update_fault) faults;
     struct sg_package_database database; /* as a download found it */
     struct sg_upgrade upgrade; /* as it is meant, or what an installation has left of it */

@@ -1,10 +1,12 @@
 #include "actions/packages/packages.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/proc.h"
 #include "runner/actions.h"
+#include "runner/recovery.h"
 #include "slurm/role.h"
 #include "state/store.h"
 #include "systemd/daemons.h"
@@ -106,6 +108,18 @@ static bool add_rejected(struct slurmguard *guard, struct call *call)
     return rejected.count;
 }
 
+static void add_undone(struct slurmguard *guard, struct call *call)
+{
+    struct sg_fresh_boot fresh;
+
+    if (!sg_load_fresh_boot(guard, &fresh))
+        return;
+    SG_EACH (change, &fresh.upgraded)
+        sg_names_add(guard, &call->words,
+                     sg_text(guard, "--undone=%.*s=%s", (int)strcspn(*change, " "), *change,
+                             sg_column(*change, 1)));
+}
+
 /* Likewise, with what an administrator has asked for. */
 static struct call begin_upgrade(struct slurmguard *guard, const char *verb,
                                  const struct sg_settings *settings, struct sg_upgrade upgrade)
@@ -120,6 +134,7 @@ static struct call begin_upgrade(struct slurmguard *guard, const char *verb,
     if (upgrade.all_since)
         sg_names_add(guard, &call.words, sg_text(guard, "--all=%" PRIu64, upgrade.all_since));
     add_rejected(guard, &call);
+    add_undone(guard, &call);
     sg_names_add(guard, &call.words,
                  sg_text(guard, "--record=%s", sg_state_path(guard, "changes")));
     return call;

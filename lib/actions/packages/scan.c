@@ -5,7 +5,6 @@
 
 #include "actions/packages/download.h"
 #include "actions/packages/exclusion.h"
-#include "runner/recovery.h"
 #include "runner/wake.h"
 #include "systemd/our_units.h"
 
@@ -49,24 +48,12 @@ static void tell(struct slurmguard *guard, struct sg_scan *scan,
         sg_note_scan_fault(scan, SLURMGUARD_CANNOT_TELL, answer->line);
 }
 
-/* A newer version is another update, and gets its own try. */
-static bool was_undone_by_reboot(struct slurmguard *guard, const struct sg_packages_answer *answer)
-{
-    struct sg_fresh_boot fresh;
-
-    if (answer->changes.count == 0 || !sg_load_fresh_boot(guard, &fresh))
-        return false;
-    SG_EACH (change, &answer->changes)
-        if (!sg_names_has(&fresh.upgraded, sg_text(guard, "%s %s", change->name, change->to)))
-            return false;
-    return true;
-}
-
 static void report_undone(struct slurmguard *guard, struct sg_scan *scan,
                           const struct sg_packages_answer *answer)
 {
-    const char *why = sg_text(
-        guard, "the last reboot has undone the upgrade (%s), so it is not repeated", answer->line);
+    const char *why =
+        sg_text(guard, "the last reboot has undone the upgrade (%s), so it is not repeated",
+                sg_join(guard, &answer->undone, " "));
 
     SG_ADD(guard, &scan->needs,
            (&(struct sg_need){.name = SG_PACKAGES_NAME,
@@ -74,9 +61,7 @@ static void report_undone(struct slurmguard *guard, struct sg_scan *scan,
                               .summary = "a reboot has undone an upgrade, which the image lacks",
                               .is_certain = true,
                               .has_come_back = true}));
-    if (scan->mode == SG_SCAN_TELLS)
-        sg_tell(guard, LOG_INFO, "upgrade of packages would not be requested: %s", why);
-    else if (scan->mode == SG_SCAN_REQUESTS)
+    if (scan->mode == SG_SCAN_REQUESTS)
         sg_announce(guard, SG_EVENT_BLOCKED, SG_PACKAGES_NAME,
                     sg_text(guard, "%s; put it into the node's image", why));
 }
@@ -134,10 +119,8 @@ void sg_scan_packages(struct slurmguard *guard, struct sg_scan *scan)
 
     struct sg_packages_answer answer = sg_find_updates(guard, settings);
 
-    if (was_undone_by_reboot(guard, &answer)) {
+    if (answer.undone.count)
         report_undone(guard, scan, &answer);
-        return;
-    }
     if (answer.status != SG_PACKAGES_NOTHING)
         SG_ADD(guard, &scan->needs,
                (&(struct sg_need){

@@ -225,3 +225,24 @@ scenario_an_update_that_a_reboot_has_undone_is_not_repeated() {
     expect_equal "$(installations_on n2) $(on ctl reboots_ordered)" '2 4'
     on n2 expect_node_takes_jobs --nodelist=n2
 }
+
+scenario_each_node_goes_back_from_a_rejected_version_and_a_stateless_one_only_once() {
+    needs nodes=2 timeout=600
+    on ctl allow_reboots
+    on_each allow_reboots
+    on_each install_driver
+    on n1 offer_driver 1 'touch /run/reboot-required'
+    on_each offer_driver 2 :
+    on_each install_debs driver
+    take_image n1 overlay
+    on ctl slurmguard reject driver=2
+
+    poll n2
+    boots_after n1 poll n1
+    on n1 wait_until status_says 'going back from driver=2 .*the last reboot has undone it'
+    expect on n1 driver_is 2
+    on n2 wait_until journal_says 'the node has gone back from driver=2'
+    expect on n2 driver_is 1
+    for node in n1 n2; do on $node expect_node_takes_jobs --nodelist=$node; done
+    expect_equal "$(on ctl reboots_ordered)" 1
+}

@@ -248,6 +248,14 @@ scenario_apt_goes_back_with_all_that_came_with_a_rejected_version() {
     offer_deb security editor 1
     install_debs nvidia-driver linux-generic editor
     offer_prebuilt_driver 2 $new
+    mapfile -t undone < <(packages check --reboots 'nvidia-*' | awk '$1 == "change" { print "--undone=" $2 "=" $4 }')
+    expect_answer 10 '.* the last reboot has undone it; .*' check --reboots "${undone[@]}" 'nvidia-*'
+    expect_status 0 packages check --reboots "${undone[@]:1}" 'nvidia-*'
+    offer_deb security viewer 1
+    install_debs viewer
+    offer_deb security viewer 2
+    refresh_apt
+    expect_answer 0 viewer check --reboots "${undone[@]}" viewer 'nvidia-*'
     for verb in download install; do packages $verb $record --reboots 'nvidia-*' >/dev/null; done
 
     expect_answer 11 'going back from editor=1 is not possible, because this node knows no earlier version of editor' \
@@ -267,6 +275,8 @@ scenario_apt_goes_back_with_all_that_came_with_a_rejected_version() {
     for verb in download install; do expect_answer 0 linux-image-9.0.0-1-generic $verb --reject=9.0.0-1-generic; done
     expect_no_output '^reboot'
     expect_answer 11 ".* removes linux-image-.*, so it waits for a reboot: .*" check --reject="$(uname -r)"
+    expect_answer 11 '.* the last reboot has undone it; .*' \
+        check --reboots-back --reject="$(uname -r)" --undone="linux-image-$(uname -r)=-"
 }
 
 # offer_rpm REPOSITORY NAME VERSION [TAG...]: as offer_deb.
