@@ -138,8 +138,8 @@ enum slurmguard_result slurmguard_reject(struct slurmguard *guard, const char *u
     const char *text = sg_text(
         guard,
         strchr(meant, '=') || sg_is_kernel_release(meant)
-            ? "%s is rejected: nodes learn of that within ten minutes, and those that have it go "
-              "back when they are idle"
+            ? "%s is rejected: nodes learn of that within ten minutes, and those that have got it "
+              "in the last 30 days go back when they are idle"
             : "the task %s is rejected: no node begins it, and nothing is undone where it has run",
         meant);
 

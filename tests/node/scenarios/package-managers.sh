@@ -258,7 +258,7 @@ scenario_apt_goes_back_with_all_that_came_with_a_rejected_version() {
     expect_answer 0 viewer check --reboots "${undone[@]}" viewer 'nvidia-*'
     for verb in download install; do packages $verb $record --reboots 'nvidia-*' >/dev/null; done
 
-    expect_answer 11 'going back from editor=1 is not possible, because this node knows no earlier version of editor' \
+    expect_answer 11 'going back from editor=1 is not possible, because this node knows no earlier version of editor .*' \
         check $record --reject=editor=1
     expect_answer 11 '.* so it waits for a reboot: why' check $record --no-reboot-back=why --reject=nvidia-driver=2
     for verb in download install; do expect_status 0 packages $verb $record --reboots-back --reject=nvidia-driver=2; done
@@ -277,6 +277,16 @@ scenario_apt_goes_back_with_all_that_came_with_a_rejected_version() {
     expect_answer 11 ".* removes linux-image-.*, so it waits for a reboot: .*" check --reject="$(uname -r)"
     expect_answer 11 '.* the last reboot has undone it; .*' \
         check --reboots-back --reject="$(uname -r)" --undone="linux-image-$(uname -r)=-"
+
+    # Whoever may make reservations can write a rejection, so it reaches neither far nor long ago.
+    offer_deb security viewer 3
+    for version in 2 3; do install_debs viewer=$version; done
+    expect_answer 0 viewer check --reject=viewer=3
+    expect_answer 11 '.* no earlier version of viewer .*request --packages NAME=VERSION' check --reject=viewer={2,3}
+    sed -i "s/^[0-9-]* /$(date --date='31 days ago' +%F) /" /var/log/dpkg.log
+    for update in viewer=3 "$(uname -r)"; do
+        expect_answer 11 '.* no earlier version of .*' check --reboots-back --reject="$update"
+    done
 }
 
 # offer_rpm REPOSITORY NAME VERSION [TAG...]: as offer_deb.
