@@ -61,6 +61,11 @@ static void check_trial(const struct node *node, struct trial *trial)
     promise(!trial->has_failed, "took an update that had failed its trial");
 }
 
+void forget_trial_of_tools(void)
+{
+    *trial_of(TOOLS, world.offered_tools) = (struct trial){0};
+}
+
 /* What a node writes of its own trials. */
 void note_marker(struct node *node, const char *record)
 {

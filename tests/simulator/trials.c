@@ -3,6 +3,8 @@
 
 #define NODES 8
 
+static bool tools_on_even_nodes;
+
 static void scan_nodes(sg_usec then_wait)
 {
     EACH_NODE(node)
@@ -19,6 +21,15 @@ static unsigned count_with_driver(unsigned version)
     return count;
 }
 
+static unsigned count_with_new_tools(void)
+{
+    unsigned count = 0;
+
+    EACH_NODE(node)
+    count += node->tools.is_there && node->tools.installed == world.offered_tools;
+    return count;
+}
+
 static struct node *offer_bad_driver(const char *settings)
 {
     world.start_burst = 5;
@@ -32,7 +43,7 @@ static struct node *offer_bad_driver(const char *settings)
               settings);
     make_cluster(NODES);
     EACH_NODE(node)
-    node->tools.is_there = (node - world.nodes) % 2;
+    node->tools.is_there = (node - world.nodes) % 2 != tools_on_even_nodes;
     world.bad_driver = ++world.offered;
     start_scan(world.nodes);
     sleep_for(5 * SG_MINUTE);
@@ -259,4 +270,23 @@ CASE(a_rejection_ends_the_soak_and_the_next_version_gets_its_trial)
     world.offered++;
     scan_nodes(SG_HOUR);
     expect(count_with_driver(world.offered) == NODES);
+}
+
+CASE(a_rejection_gives_the_versions_that_failed_with_it_a_new_trial)
+{
+    world.offered_tools++;
+    tools_on_even_nodes = true;
+
+    struct node *first = try_bad_driver();
+
+    scan_nodes(30 * SG_MINUTE);
+    expect(is_fenced(first) && count_with_new_tools() == 1);
+    GIVE_AND_WAIT(first + NODES - 1, reject_driver, .number = world.bad_driver);
+    forget_trial_of_tools();
+    scan_nodes(6 * SG_MINUTE);
+    expect(count_with_new_tools() == 2);
+    lose_reservations();
+    scan_nodes(SG_HOUR);
+    expect(count_with_new_tools() == NODES / 2 && count_with_driver(world.bad_driver) == 0);
+    expect_all_open();
 }

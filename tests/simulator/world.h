@@ -632,6 +632,8 @@ void begin_maintenance(struct node *node, unsigned kind, unsigned update);
 void end_maintenance(struct node *node, unsigned kind, const char *cause);
 void note_success(struct node *node, unsigned kind);
 void note_no_change(struct node *node, unsigned kind, bool was_unverified);
+/* It needs a new one, as after the rejection of a driver that it has failed with. */
+void forget_trial_of_tools(void);
 void note_marker(struct node *node, const char *record);
 void check_no_failed_soak(const struct node *node);
 void note_crash(struct node *node);

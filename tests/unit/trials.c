@@ -101,6 +101,17 @@ TEST(a_marker_that_the_controller_had_lost_outranks_a_later_claim)
     ck_assert(!sg_outranks(&lost, &claim) && sg_outranks(&claim, &lost));
 }
 
+TEST(only_a_trial_that_was_begun_after_a_failure_outranks_it)
+{
+    struct sg_marker failure = {.key = "k.1", .nodes = "n1", .since = 5, .state = SG_MARKED_FAILED};
+    struct sg_marker trial = {.key = "k.1-4", .nodes = "n2", .since = 6, .state = SG_MARKED_PASSED};
+
+    ck_assert(sg_outranks(&failure, &trial) && !sg_outranks(&trial, &failure));
+    trial.key = sg_next_trial_key(guard, &failure);
+    for (trial.state = SG_MARKED_WITHDRAWN; trial.state <= SG_MARKED_ACCEPTED; trial.state++)
+        ck_assert(sg_outranks(&trial, &failure) && !sg_outranks(&failure, &trial));
+}
+
 TEST(the_files_and_keys_of_release_1_2_are_picked_up)
 {
     struct sg_version versions[] = {{.words = sg_split(guard, "s=1 b-x=1 b=1", " ")},

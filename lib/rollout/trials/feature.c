@@ -27,6 +27,12 @@ static struct standing judge(struct slurmguard *guard, const struct sg_known_tri
     const struct sg_marker *marker =
         sg_find_trial(&known->markers, sg_trial_key(guard, version->request, &version->identity));
 
+    if (marker && marker->state == SG_MARKED_FAILED) {
+        struct sg_names rejected = sg_rejected_updates(guard);
+
+        if (sg_is_failure_excused(guard, &known->markers, marker, &rejected))
+            marker = NULL;
+    }
     if (!need)
         return marker && marker->state == SG_MARKED_FAILED
                    ? (struct standing){SG_HAS_FAILED, marker, 0}
@@ -75,12 +81,13 @@ static bool is_barred(struct slurmguard *guard, const struct sg_known_trials *kn
         sg_wait_for(wait, SG_TRIAL, "%s needs a trial, which a drained or down node cannot give it",
                     subject);
     else if (standing.verdict == SG_HAS_FAILED)
-        sg_wait_for(wait, SG_TRIAL_FAULT, "%s", sg_describe_failure(guard, marker));
+        sg_wait_for(wait, SG_TRIAL_FAULT, "%s",
+                    sg_describe_failure(guard, &known->markers, marker));
     else if (standing.verdict == SG_NODE_IS_LOST)
         sg_wait_for(wait, SG_TRIAL_FAULT, "%s is on trial on %s, which %s; %s", subject,
                     marker->nodes,
                     sg_names_has(&known->down, marker->nodes) ? "is down" : "has not reported",
-                    sg_name_verdicts(guard, marker));
+                    sg_name_verdicts(guard, &known->markers, marker));
     else if (marker->state == SG_MARKED_BEGUN)
         sg_wait_for(wait, SG_TRIAL, "%s is on trial on %s", subject, marker->nodes);
     else

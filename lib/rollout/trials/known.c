@@ -135,6 +135,15 @@ static bool is_worth_remembering(const struct sg_known_trials *known,
            (is_listed || marker->state != SG_MARKED_WITHDRAWN);
 }
 
+static bool has_passed(struct slurmguard *guard, const struct sg_known_trials *known,
+                       const struct sg_marker *trial)
+{
+    const struct sg_marker *latest =
+        sg_find_trial(&known->markers, sg_version_key(guard, trial->key));
+
+    return latest && latest->state == SG_MARKED_PASSED;
+}
+
 bool sg_exchange_listed_trials(struct slurmguard *guard, struct sg_reservations list,
                                struct sg_known_trials *known, const struct sg_markers *own)
 {
@@ -161,6 +170,11 @@ bool sg_exchange_listed_trials(struct slurmguard *guard, struct sg_reservations 
         if (marker->state != SG_MARKED_UNKNOWN)
             lacked_none &= write_if_lacking(guard, &list, marker);
     }
+    /* The marker of a failure would outlast that of the pass which has followed it. */
+    SG_EACH (marker, &list.markers)
+        if (marker->kind == SG_TRIAL_MARKER && marker->state == SG_MARKED_FAILED &&
+            has_passed(guard, known, marker))
+            sg_remove_reservation(guard, list.address, marker->name, NULL);
     known->node = list.address->node;
     known->answered_at = list.now;
     if (!sg_equal(before, as_text(guard, &known->markers)))

@@ -3,6 +3,7 @@
 #include <syslog.h>
 
 #include "runner/announce.h"
+#include "runner/recovery.h"
 #include "slurm/slurmd.h"
 #include "state/store.h"
 #include "systemd/daemons.h"
@@ -96,6 +97,19 @@ static struct sg_marker marker_of(const struct sg_own_trial *trial,
                               .updates = version->updates};
 }
 
+static const char *name_verdicts(struct slurmguard *guard, const struct sg_own_trial *trial)
+{
+    struct sg_markers markers = {0};
+    struct sg_marker first = marker_of(trial, trial->versions.at);
+
+    SG_EACH (version, &trial->versions) {
+        struct sg_marker marker = marker_of(trial, version);
+
+        SG_ADD(guard, &markers, &marker);
+    }
+    return sg_name_verdicts(guard, &markers, &first);
+}
+
 static const char *describe(struct slurmguard *guard, const struct sg_own_trial *trial)
 {
     struct sg_marker marker = marker_of(trial, trial->versions.at);
@@ -103,7 +117,7 @@ static const char *describe(struct slurmguard *guard, const struct sg_own_trial 
 
     if (trial->stage == SG_STAGE_FAILED)
         return sg_text(guard, "%s has failed its trial on this node: %.500s; %s", trial->subject,
-                       trial->failure, sg_name_verdicts(guard, &marker));
+                       trial->failure, name_verdicts(guard, trial));
     if (trial->stage == SG_STAGE_PASSED)
         return sg_text(guard, "%s has passed its trial on this node", trial->subject);
     return sg_text(guard, "%s is on trial on this node%s%s", trial->subject,
@@ -207,9 +221,8 @@ bool sg_follow_trials(struct sg_run *run, struct sg_error *error)
 static bool close_node(struct sg_run *run, const struct sg_own_trial *trial, const char *cause)
 {
     struct sg_progress *progress = &run->progress;
-    struct sg_marker marker = marker_of(trial, trial->versions.at);
     const char *failure =
-        sg_text(run->guard, FAILED_SOAK "%.300s; %s", cause, sg_name_verdicts(run->guard, &marker));
+        sg_text(run->guard, FAILED_SOAK "%.300s; %s", cause, name_verdicts(run->guard, trial));
     struct sg_action action = {.kind = sg_kind_of(trial->name),
                                .name = trial->name,
                                .id = trial->action_id,
@@ -355,6 +368,15 @@ static bool has_record(const struct sg_own_trials *trials, const struct sg_marke
     return false;
 }
 
+/* The node no longer has those versions, so it can say nothing of them. */
+static bool is_undone(struct slurmguard *guard, const struct sg_own_trial *trial)
+{
+    struct sg_fresh_boot fresh;
+
+    return sg_kind_of(trial->name) == SG_PACKAGES && sg_load_fresh_boot(guard, &fresh) &&
+           (fresh.upgraded.count || trial->stage == SG_STAGE_SOAKING);
+}
+
 /* A stateless node has only the markers. A boot completes a reboot, and cuts anything else. */
 static void pick_up(struct slurmguard *guard, struct sg_own_trials *trials)
 {
@@ -380,6 +402,8 @@ static void pick_up(struct slurmguard *guard, struct sg_own_trials *trials)
             .address = slurmd.address};
 
         SG_ADD(guard, &trial.versions, (&(struct sg_tried_version){marker->key, marker->updates}));
+        if (is_undone(guard, &trial))
+            enter(&trial, SG_STAGE_WITHDRAWN);
         SG_ADD(guard, trials, &trial);
     }
 }
@@ -459,7 +483,7 @@ static bool withdraw_markers(struct slurmguard *guard, const struct sg_address *
         withdrawn.state = SG_MARKED_WITHDRAWN;
         withdrawn.until = list.now + SG_PASSED_LIFE;
         if (marker->state == SG_MARKED_FAILED)
-            sg_tell(guard, LOG_NOTICE, "%s", sg_describe_failure(guard, marker));
+            sg_tell(guard, LOG_NOTICE, "%s", sg_describe_failure(guard, &list.markers, marker));
         else if (marker->state == SG_MARKED_PASSED || nodes == 1)
             answer = sg_remove_reservation(guard, address, marker->name, error);
         else
@@ -521,8 +545,9 @@ void sg_gather_trials(struct slurmguard *guard, struct slurmguard_status *status
     SG_EACH (marker, &known.markers)
         if (marker->state == SG_MARKED_FAILED && sg_equal(marker->nodes, known.node) &&
             !has_record(&trials, marker) && !sg_is_superseded(guard, &known.markers, marker) &&
-            !sg_is_of_any(guard, marker, &rejected))
-            show(guard, &shown, marker, sg_describe_failure(guard, marker));
+            !sg_is_of_any(guard, marker, &rejected) &&
+            !sg_is_failure_excused(guard, &known.markers, marker, &rejected))
+            show(guard, &shown, marker, sg_describe_failure(guard, &known.markers, marker));
     status->trials = shown.at;
     status->trial_count = shown.count;
 }

@@ -9,6 +9,9 @@
 /* Requests in a second, from a whole cluster that has just begun to wait. */
 #define HIGHEST_RATE 10
 
+/* A failure closes the node, so its failures within these seconds have one cause. */
+#define SAME_FAILURE_SECONDS 60
+
 /* FNV-1a. The NUL of each word counts, so that "a b" is not "ab". */
 const char *sg_trial_key(struct slurmguard *guard, const char *name, const struct sg_names *words)
 {
@@ -62,15 +65,26 @@ const char *sg_key_of_1_2(struct slurmguard *guard, const struct sg_versions *ve
     return sg_trial_key(guard, SG_PACKAGES_NAME, &(struct sg_names){1, &all});
 }
 
+/* Whether that trial was begun by a node that knew of the failure. */
+static bool is_new_trial_after(const struct sg_marker *trial, const struct sg_marker *failure)
+{
+    const char *hash = strrchr(trial->key, '.'), *dash = hash ? strchr(hash, '-') : NULL;
+
+    return failure->state == SG_MARKED_FAILED && dash && strcmp(trial->key, failure->key) > 0 &&
+           strtoll(dash + 1, NULL, 10) >= failure->since;
+}
+
 bool sg_outranks(const struct sg_marker *one, const struct sg_marker *other)
 {
-    /* A marker only moves on in this order. From "failed" on, it also outranks later trials. */
+    /* A marker only moves on in this order. From "failed" on, it outranks other trials too. */
     static const int ranks[] = {
         [SG_MARKED_BEGUN] = 0,   [SG_MARKED_SOAKING] = 1, [SG_MARKED_WITHDRAWN] = 2,
         [SG_MARKED_PASSED] = 3,  [SG_MARKED_FAILED] = 4,  [SG_MARKED_UNKNOWN] = 5,
         [SG_MARKED_ACCEPTED] = 6};
     int rank = ranks[one->state], other_rank = ranks[other->state];
 
+    if (is_new_trial_after(one, other) || is_new_trial_after(other, one))
+        return is_new_trial_after(one, other);
     if (rank != other_rank &&
         (rank >= ranks[SG_MARKED_FAILED] || other_rank >= ranks[SG_MARKED_FAILED]))
         return rank > other_rank;
@@ -142,6 +156,25 @@ bool sg_is_of_any(struct slurmguard *guard, const struct sg_marker *trial,
     return false;
 }
 
+static bool have_failed_together(const struct sg_marker *one, const struct sg_marker *other)
+{
+    return one->state == SG_MARKED_FAILED && other->kind == SG_TRIAL_MARKER &&
+           other->state == SG_MARKED_FAILED && !sg_equal(one->key, other->key) &&
+           sg_equal(one->nodes, other->nodes) &&
+           llabs(one->since - other->since) <= SAME_FAILURE_SECONDS;
+}
+
+bool sg_is_failure_excused(struct slurmguard *guard, const struct sg_markers *markers,
+                           const struct sg_marker *trial, const struct sg_names *rejected)
+{
+    if (rejected->count == 0 || sg_is_of_any(guard, trial, rejected))
+        return false;
+    SG_EACH (other, markers)
+        if (have_failed_together(trial, other) && sg_is_of_any(guard, other, rejected))
+            return true;
+    return false;
+}
+
 static const char *word_for(struct slurmguard *guard, const struct sg_marker *trial)
 {
     struct sg_names words = sg_updates_of(guard, trial);
@@ -149,13 +182,18 @@ static const char *word_for(struct slurmguard *guard, const struct sg_marker *tr
     return words.count ? words.at[0] : "";
 }
 
-const char *sg_name_verdicts(struct slurmguard *guard, const struct sg_marker *trial)
+const char *sg_name_verdicts(struct slurmguard *guard, const struct sg_markers *markers,
+                             const struct sg_marker *trial)
 {
-    const char *word = word_for(guard, trial);
+    const char *word = word_for(guard, trial), *company = "";
 
+    SG_EACH (other, markers)
+        if (have_failed_together(trial, other))
+            company = "the cause may be another version that has failed with it, so see "
+                      "slurmguard fleet; ";
     return sg_text(
-        guard, "to accept it, run: slurmguard accept %s; to reject it, run: slurmguard reject %s",
-        word, word);
+        guard, "%sto accept it, run: slurmguard accept %s; to reject it, run: slurmguard reject %s",
+        company, word, word);
 }
 
 const char *sg_subject_of_trial(struct slurmguard *guard, const struct sg_marker *trial)
@@ -163,10 +201,11 @@ const char *sg_subject_of_trial(struct slurmguard *guard, const struct sg_marker
     return sg_trial_subject(guard, sg_name_in_key(guard, trial->key), word_for(guard, trial));
 }
 
-const char *sg_describe_failure(struct slurmguard *guard, const struct sg_marker *trial)
+const char *sg_describe_failure(struct slurmguard *guard, const struct sg_markers *markers,
+                                const struct sg_marker *trial)
 {
     return sg_text(guard, "%s has failed its trial on %s; %s", sg_subject_of_trial(guard, trial),
-                   trial->nodes, sg_name_verdicts(guard, trial));
+                   trial->nodes, sg_name_verdicts(guard, markers, trial));
 }
 
 const char *sg_trial_subject(struct slurmguard *guard, const char *name, const char *what)

@@ -38,9 +38,14 @@ struct sg_names sg_updates_of(struct slurmguard *guard, const struct sg_marker *
 /* Whether one of those is among `updates`. */
 bool sg_is_of_any(struct slurmguard *guard, const struct sg_marker *trial,
                   const struct sg_names *updates);
+/* Whether it has failed together with another version, which is rejected. It gets a new trial. */
+bool sg_is_failure_excused(struct slurmguard *guard, const struct sg_markers *markers,
+                           const struct sg_marker *trial, const struct sg_names *rejected);
 /* The commands that settle a trial which has not passed. */
-const char *sg_name_verdicts(struct slurmguard *guard, const struct sg_marker *trial);
-const char *sg_describe_failure(struct slurmguard *guard, const struct sg_marker *trial);
+const char *sg_name_verdicts(struct slurmguard *guard, const struct sg_markers *markers,
+                             const struct sg_marker *trial);
+const char *sg_describe_failure(struct slurmguard *guard, const struct sg_markers *markers,
+                                const struct sg_marker *trial);
 /* For messages: "the upgrade to munge=0.5.16-1". */
 const char *sg_trial_subject(struct slurmguard *guard, const char *name, const char *what);
 const char *sg_subject_of_trial(struct slurmguard *guard, const struct sg_marker *trial);

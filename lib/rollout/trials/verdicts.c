@@ -56,7 +56,9 @@ void sg_show_trials(struct slurmguard *guard, const struct sg_reservations *list
         const struct sg_marker *trial = trials.at[i];
         struct sg_names updates = sg_updates_of(guard, trial);
 
-        if (sg_is_superseded(guard, &list->markers, trial) || sg_is_of_any(guard, trial, &rejected))
+        if (sg_is_superseded(guard, &list->markers, trial) ||
+            sg_is_of_any(guard, trial, &rejected) ||
+            sg_is_failure_excused(guard, &list->markers, trial, &rejected))
             continue;
         *one = (struct slurmguard_marker){.nodes = trial->nodes,
                                           .detail = sg_text(guard, "%s: %s",
