@@ -55,8 +55,8 @@ struct sg_action_type {
     /* ? Whether it would follow behind the fence of maintenance that needs it. With
      * `is_asked`, an administrator has asked for that maintenance and for all that it needs. */
     bool (*could_follow)(struct slurmguard *guard, bool is_asked, struct sg_error *error);
-    /* ? False if this host can tell that none of its versions has that name. */
-    bool (*may_exist)(struct slurmguard *guard, const char *name);
+    /* ? Adds the versions of that name which this host knows. False if it knows no such name. */
+    bool (*find_known)(struct slurmguard *guard, const char *name, struct sg_names *updates);
 
     /* Makes the preflight, and adds the action and whatever follows from it to the draft. */
     bool (*plan)(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,

@@ -34,6 +34,11 @@ bool sg_is_kernel_package(const char *name)
     return sg_starts_with(name, "linux-image-") || sg_starts_with(name, "kernel");
 }
 
+bool sg_is_own_package(const char *name)
+{
+    return sg_starts_with(name, "slurmguard") || sg_starts_with(name, "libslurmguard");
+}
+
 bool sg_means(struct slurmguard *guard, const char *given, const char *update)
 {
     const char *epoch = strchr(update, ':');

@@ -9,6 +9,7 @@ bool sg_is_update(const char *word);
 bool sg_is_kernel_release(const char *word);
 /* Whether a package with that name can bring a kernel. */
 bool sg_is_kernel_package(const char *name);
+bool sg_is_own_package(const char *name);
 
 /* Whether `given` is `update`, or leaves out only its version, its epoch or its revision. */
 bool sg_means(struct slurmguard *guard, const char *given, const char *update);

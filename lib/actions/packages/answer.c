@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "runner/updates.h"
 #include "state/kinds.h"
 
 static void add_set(struct slurmguard *guard, struct sg_package_sets *sets,
@@ -112,11 +113,6 @@ struct sg_names sg_grouped_packages(struct slurmguard *guard,
     SG_EACH (group, &answer->groups)
         sg_names_add_all(guard, &names, &group->installed);
     return names;
-}
-
-bool sg_is_own_package(const char *name)
-{
-    return sg_starts_with(name, "slurmguard") || sg_starts_with(name, "libslurmguard");
 }
 
 bool sg_is_guarded_package(struct slurmguard *guard, const struct sg_names *globs, const char *name)

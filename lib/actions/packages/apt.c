@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/spawn.h"
+#include "runner/updates.h"
 
 #define APT_CONFIG "/usr/bin/apt-config"
 

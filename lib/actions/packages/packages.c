@@ -268,12 +268,16 @@ struct sg_packages_answer sg_resolve_versions(struct slurmguard *guard,
     return ask(guard, true, &call);
 }
 
-bool sg_may_be_package(struct slurmguard *guard, const char *name)
+bool sg_find_known_versions(struct slurmguard *guard, const char *name, struct sg_names *updates)
 {
     struct call call = begin_call(guard, "knows", sg_settings(guard));
 
     sg_names_add(guard, &call.words, sg_text(guard, "--version=%s", name));
-    return ask(guard, true, &call).status != SG_PACKAGES_UNKNOWN;
+
+    struct sg_packages_answer answer = ask(guard, true, &call);
+
+    sg_names_add_all(guard, updates, &answer.upgrade.versions);
+    return answer.status != SG_PACKAGES_UNKNOWN;
 }
 
 const char *sg_find_undone(struct slurmguard *guard, const struct sg_settings *settings)

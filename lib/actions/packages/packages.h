@@ -34,8 +34,11 @@ struct sg_packages_answer sg_resolve_versions(struct slurmguard *guard,
                                               const struct sg_settings *settings,
                                               const struct sg_names *versions);
 
-/* False if apt or dnf on this host knows no package or source with that name. */
-bool sg_may_be_package(struct slurmguard *guard, const char *name);
+/*
+ * Adds each NAME=VERSION that this host has or is offered, or its kernels if `name` is a release.
+ * False if apt or dnf knows no package or source with that name.
+ */
+bool sg_find_known_versions(struct slurmguard *guard, const char *name, struct sg_names *updates);
 
 /* The packages that no longer have the version which the last installation gave them, or "". */
 const char *sg_find_undone(struct slurmguard *guard, const struct sg_settings *settings);

@@ -1,6 +1,7 @@
 /* reject, and this feature's part of accept. Both work on any host. */
 #include "rollout/rejections/rejections.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <syslog.h>
@@ -10,6 +11,7 @@
 #include "slurm/role.h"
 
 #define REJECTIONS_MAX 100
+#define VERSIONS_NAMED 5
 
 static bool is_task_waiting(struct slurmguard *guard, const char *label)
 {
@@ -59,21 +61,59 @@ static struct sg_names find_tried_forms(struct slurmguard *guard, const struct s
     return forms;
 }
 
-/* Another host need not have the nodes' repositories, so there a misspelling gets a warning. */
-static bool check_package(struct slurmguard *guard, const char *update, struct sg_error *error)
+/* Without the name and the epoch. */
+static const char *version_of(const char *update)
+{
+    const char *sign = strchr(update, strchr(update, ':') ? ':' : '=');
+
+    return sign ? sign + 1 : update;
+}
+
+/* 570.86 for 570.86.15-1, which it does not cover. */
+static bool is_cut_short(const char *given, const char *known)
+{
+    const char *start = version_of(given), *whole = version_of(known);
+
+    return sg_starts_with(whole, start) && !isdigit((unsigned char)whole[strlen(start)]);
+}
+
+/* A version that is not known here may be on other nodes or yet to come, so it gets a warning. */
+static bool check_version(struct slurmguard *guard, const char *update, struct sg_names known,
+                          struct sg_error *error)
+{
+    SG_EACH (one, &known)
+        if (sg_means(guard, update, *one))
+            return true;
+    SG_EACH (one, &known)
+        if (is_cut_short(update, *one))
+            return sg_fail(error, "%s does not cover %s; give the whole version", update, *one);
+    /* The release of a distribution's kernel has a '-'. */
+    if (!strpbrk(update, "=-"))
+        return sg_fail(error, "no kernel %s is known; give a package as PACKAGE=%s", update,
+                       update);
+    known.count = sg_min(known.count, VERSIONS_NAMED);
+    sg_tell(guard, LOG_WARNING, "%s is not known on this host%s%s, so check it yourself", update,
+            known.count ? ", which knows " : "", sg_join(guard, &known, " "));
+    return true;
+}
+
+/* Another host need not have the nodes' repositories, so there even a wrong name passes. */
+static bool check_update(struct slurmguard *guard, const struct sg_markers *markers,
+                         const char *update, struct sg_error *error)
 {
     const char *name = sg_text(guard, "%.*s", (int)strcspn(update, "="), update);
+    struct sg_names known = sg_find_meant(guard, markers, name, false);
+    struct sg_names passed = sg_find_meant(guard, markers, name, true);
 
-    if (sg_starts_with(name, "slurmguard") || sg_starts_with(name, "libslurmguard"))
+    if (sg_is_own_package(name))
         return sg_fail(error, "slurmguard leaves its own packages to apt or dnf");
-    if (sg_type_of(SG_PACKAGES)->may_exist(guard, name))
-        return true;
-    if (sg_is_node(guard, NULL))
+    sg_names_add_all(guard, &known, &passed);
+    if (!sg_type_of(SG_PACKAGES)->find_known(guard, name, &known) && known.count == 0 &&
+        sg_is_node(guard, NULL))
         return sg_fail(error,
                        "this node knows no package %s; correct the name, or use a node that has it",
                        name);
-    sg_tell(guard, LOG_WARNING, "this host knows no package %s, so check that name yourself", name);
-    return true;
+    return check_version(guard, update, known, error);
 }
 
 static enum sg_answer reject(struct slurmguard *guard, const struct sg_reservations *list,
@@ -93,11 +133,11 @@ static enum sg_answer reject(struct slurmguard *guard, const struct sg_reservati
         sg_explain(error, "%d updates are rejected already, which is the limit", REJECTIONS_MAX);
         return SG_ANSWER_INVALID;
     }
-    if (strchr(update, '=')) {
+    if (strchr(update, '='))
         tried = find_tried_forms(guard, &list->markers, update);
-        if (tried.count == 0 && !check_package(guard, update, error))
-            return SG_ANSWER_INVALID;
-    }
+    if (tried.count == 0 && (strchr(update, '=') || sg_is_kernel_release(update)) &&
+        !check_update(guard, &list->markers, update, error))
+        return SG_ANSWER_INVALID;
     sg_names_add(guard, &forms, update);
     sg_names_add_all(guard, &forms, &tried);
 

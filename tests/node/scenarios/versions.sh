@@ -85,6 +85,10 @@ scenario_a_rejected_driver_goes_back_with_a_reboot_and_stays_away() {
         expect_status 2 slurmguard reject "$word"
         expect_output 'expected PACKAGE=VERSION|give a package as nvidia-driver=VERSION|knows no package nvidia-drivr|its own'
     done
+    expect_status 2 slurmguard reject nvidia-driver=570
+    expect_output 'nvidia-driver=570 does not cover nvidia-driver=570.2;'
+    expect_status 2 slurmguard reject 570.2
+    expect_output 'no kernel 570.2 is known; give a package as PACKAGE=570.2'
     expect has_no_reservation
 
     mv "$MIRROR"/security/nvidia-driver_570.1_all.deb /root
@@ -142,7 +146,10 @@ scenario_a_rejection_stops_automatic_updates_and_tasks_until_it_is_lifted() {
     expect_equal "$(deb_versions editor libeditor)" '2 2'
 
     # slurmguard has not installed this one.
-    slurmguard reject viewer=2
+    expect_status 0 slurmguard reject viewer=7
+    expect_output 'viewer=7 is not known on this host, which knows viewer=2 viewer=1,'
+    expect_status 0 slurmguard reject viewer=2
+    expect_no_output 'not known'
     wait_until journal_says 'the node has gone back from viewer=2'
     expect_equal "$(deb_versions viewer)" 1
     slurmguard disable
