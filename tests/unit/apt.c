@@ -17,13 +17,13 @@ TEST(only_a_change_of_an_installed_guarded_package_counts)
 {
     static const struct {
         const char *lines, *to;
-        bool is_upgrade;
+        bool brings_version;
     } cases[] = {
         {"gpu-a 1 < 1:2 /a b.deb\ngpu-a 1 < 1:2 **CONFIGURE**\n", "1:2", true},
         {"gpu-a 1 < 2 /amd64.deb\ngpu-a 1 < 2 /i386.deb\n", "2", true},
         {"fs++ 1 < 2 /a.deb\n", "2", true},
         {"libbx 1 < 2 /a.deb\n", "2", true},
-        {"gpu-a 2 > 1 /a.deb\n", "1", false},
+        {"gpu-a 2 > 1 /a.deb\n", "1", true},
         {"gpu-a 1 = 1 /a.deb\n", "1", false},
         {"gpu-a 1 > - **REMOVE**\n", "-", false},
         {"gpu-a - < 1 /a.deb\n", NULL, false},
@@ -36,7 +36,7 @@ TEST(only_a_change_of_an_installed_guarded_package_counts)
         ck_assert(read_plan(sg_text(guard, HEAD "\n%s", one->lines)));
         ck_assert_msg(plan.changes.count == (one->to ? 1 : 0), "%s", one->lines);
         ck_assert_pstr_eq(one->to ? plan.changes.at[0].to : NULL, one->to);
-        ck_assert(plan.has_upgrade == one->is_upgrade && !plan.is_forced);
+        ck_assert(plan.brings_version == one->brings_version && !plan.is_forced);
     }
 }
 
@@ -62,4 +62,12 @@ TEST(the_versions_are_those_that_are_guarded_typed_or_removed)
                              "met - < 1 /a.deb\nold 1 > - **REMOVE**\ngpu-b 1 = 1 /a.deb\n"
                              "gpu-a 1 < 2 **CONFIGURE**\n"));
     ck_assert_str_eq(sg_join(guard, &plan.versions, " "), "gpu-a=2 meta=2 pinned=3 old=-");
+}
+
+TEST(a_package_that_is_typed_and_replaces_a_guarded_one_is_requested)
+{
+    ck_assert(read_plan(HEAD "CommandLine::AsString=apt%20install%20gpu-570\n\n"
+                             "gpu-565 1 > - **REMOVE**\ngpu-570 - < 2 /a.deb\n"));
+    ck_assert(plan.changes.count == 1 && plan.brings_version);
+    ck_assert_str_eq(sg_join(guard, &plan.versions, " "), "gpu-565=- gpu-570=2");
 }

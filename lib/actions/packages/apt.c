@@ -61,7 +61,6 @@ static void take_line(struct slurmguard *guard, const char *const *word, struct 
     if (sg_equal(word[1], SG_NO_VERSION) || sg_equal(word[4], "**CONFIGURE**") ||
         is_listed(plan, word[0]) || (removes && has_only_config_files(guard, word[0])))
         return;
-    plan->has_upgrade |= sg_equal(word[2], "<");
     SG_ADD(guard, &plan->changes, (&(struct sg_package_change){word[0], word[1], word[3]}));
 }
 
@@ -102,8 +101,10 @@ bool sg_apt_plan_read(struct slurmguard *guard, const char *text, const struct s
 
         if (!sg_equal(words.at[2], "=") && !sg_is_own_package(name) &&
             (is_listed(plan, name) || sg_equal(version, SG_NO_VERSION) ||
-             was_typed(guard, text, name)))
+             was_typed(guard, text, name))) {
             sg_names_add(guard, &plan->versions, sg_text(guard, "%s=%s", name, version));
+            plan->brings_version |= !sg_equal(version, SG_NO_VERSION);
+        }
     }
     return sg_pool_is_whole(guard, error);
 }

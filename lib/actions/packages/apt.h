@@ -16,8 +16,8 @@ bool sg_has_apt(void);
 bool sg_apt_calls_hook(struct slurmguard *guard);
 
 struct sg_apt_plan {
-    bool is_forced;   /* by -o SG_APT_OPTION=no */
-    bool has_upgrade; /* among the changes */
+    bool is_forced;      /* by -o SG_APT_OPTION=no */
+    bool brings_version; /* `versions` has more than removals */
     struct SG_LIST_OF(struct sg_package_change) changes;
     /* "NAME=VERSION" for those changes, for the packages that were typed, and for all removals. */
     struct sg_names versions;

@@ -112,8 +112,12 @@ static enum slurmguard_result stop_apt(struct slurmguard *guard, const struct sg
                             work, names));
         return sg_end_call(guard, SLURMGUARD_OK, "%s", "");
     }
-    if (plan->has_upgrade)
+    if (plan->brings_version)
         request_upgrade(guard, plan);
+    else
+        sg_tell(guard, LOG_WARNING,
+                "nothing is requested; to run the command once the node is idle, use: slurmguard "
+                "request --task NAME -- COMMAND");
     sg_record(guard, SG_EVENT_INTERCEPTED, SG_PACKAGES_NAME,
               sg_text(guard, "apt is stopped: %s; it would change%s", work, names));
     sg_tell(guard, LOG_WARNING, "apt is stopped before dpkg starts, because the node has work: %s",

@@ -35,9 +35,19 @@ scenario_a_typed_upgrade_waits_for_the_job() {
     job=$(start_job)
     expect_stopped remove driver
     expect_output 'driver 2 -> \(removed\)'
-    expect_stopped --allow-downgrades install driver=1
     expect_stopped reinstall driver
+    expect_output 'nothing is requested; .* slurmguard request --task'
     expect nothing_is_pending
+    expect_stopped --allow-downgrades install driver=1
+    expect_output 'it gets driver=1;'
+    wait_until is_downloaded driver 1
+    slurmguard cancel --packages
+    offer_deb extras successor 1 'Conflicts: driver'
+    refresh_apt
+    expect_stopped install successor
+    expect_output 'it gets successor=1;'
+    wait_until status_says 'the installation of successor=1 removes driver, so it waits for a reboot'
+    slurmguard cancel --packages
 
     for name in editor driver-new; do offer_deb security $name 2; done
     # As from a vendor's repository, which unattended-upgrades leaves alone.
