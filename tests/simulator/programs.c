@@ -270,7 +270,7 @@ static int packages(struct node *node, const char *const *argv)
     if (!downloads && !sg_equal(argv[1], "check"))
         return 0;
     if (downloads)
-        print("database\t/var/lib/dpkg/none\t0\n");
+        print("database-time\t/var/lib/dpkg/none\t0\n");
     for (const char *const *word = argv; downloads && *word; word++)
         if (sg_starts_with(*word, "--reject="))
             print(text_of("reject\t%s\n", *word + strlen("--reject=")));

@@ -64,7 +64,7 @@ static void take_line(struct slurmguard *guard, const struct sg_names *fields,
         sg_names_add(guard, &answer->kept_back, field[1]);
     else if (count == 2 && sg_equal(kind, "undone"))
         sg_names_add(guard, &answer->undone, field[1]);
-    else if (count == 3 && sg_equal(kind, "database"))
+    else if (count == 3 && sg_equal(kind, "database-time"))
         answer->database = (struct sg_package_database){field[1], field[2]};
     else if (count == 2 && sg_equal(kind, "reboot"))
         answer->needs_reboot = true;

@@ -100,6 +100,9 @@ static bool have_settings_changed_since(struct slurmguard *guard, sg_usec time)
 static bool is_outdated(struct slurmguard *guard, const struct sg_task_unit *unit,
                         const struct sg_packages_answer *answer)
 {
+    /* A download of release 1.2 has no such line, and names no versions for the trial. */
+    if (answer->changes.count && !answer->database.path)
+        return true;
     return has_database_changed(guard, answer) ||
            (unit->status == 0 && differ(guard, find_bars(guard), answer->bars)) ||
            (answer->database.path &&
