@@ -282,6 +282,19 @@ CASE(a_stateless_node_soaks_a_new_image_before_the_others_take_it)
     expect_boots(1);
 }
 
+CASE(an_upgrade_that_a_fresh_boot_undoes_fails_no_trial)
+{
+    world.is_stateless = world.has_packages = true;
+    set_up(2, "[maintenance]\npackages = driver");
+    first[0].scan_at = first[1].scan_at = SG_FOREVER;
+    world.offered++;
+    soak = "10m";
+    give_order(SLURMGUARD_PACKAGES | SLURMGUARD_REBOOT);
+    sleep_for(2 * SG_HOUR);
+    expect_boots(1);
+    expect(first[0].installed == world.offered && first[1].installed == world.offered);
+}
+
 /* As a scheduler would that wants to make the order late: each idle node gets the longest job. */
 static void fill_idle_nodes(void)
 {
