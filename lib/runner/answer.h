@@ -14,9 +14,10 @@ struct sg_entry {
     sg_obstacle_set skips; /* what does not stop it */
 
     /* An order may set these. */
-    bool is_ordered; /* and nobody has typed the request on the node */
-    int64_t by;      /* when it must be done, by the wall clock; 0 if only the settings say */
-    sg_usec soak;    /* of its trial; 0 if only the settings say */
+    bool is_ordered;  /* and nobody has typed the request on the node */
+    int64_t by;       /* when it must be done, by the wall clock; 0 if only the settings say */
+    int64_t begin_by; /* so that all nodes can take their turns by then; 0 likewise */
+    sg_usec soak;     /* of its trial; 0 if only the settings say */
 
     /* What its action or a rule has found, which only the runner can look for. */
     struct sg_wait own;

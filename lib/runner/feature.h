@@ -16,6 +16,9 @@ struct sg_feature {
     /* Adds to a new entry what is stored elsewhere: a deadline, a soak, rules that it skips. */
     void (*amend)(struct slurmguard *guard, struct sg_entry *entry);
 
+    /* See sg_order_behind(). */
+    const char *(*order_behind)(struct slurmguard *guard, const char *name);
+
     /* Rules, in the order in which a request meets them. Each returns true, or fills `wait`. */
 
     /* For the whole node, by what is stored on it. */

@@ -144,6 +144,11 @@ static bool has_lost_its_fence(const struct sg_reservations *list, const struct 
     return slot->since + FENCE_FOLLOWS_SECONDS < list->now;
 }
 
+bool sg_is_slot_stuck(const struct sg_reservations *list, const struct sg_marker *slot)
+{
+    return slot->state == SG_MARKED_FAILED || has_lost_its_fence(list, slot);
+}
+
 enum sg_answer sg_check_slots(struct slurmguard *guard, const struct sg_reservations *list,
                               struct sg_slot_limits limits, struct sg_error *error)
 {
@@ -157,7 +162,7 @@ enum sg_answer sg_check_slots(struct slurmguard *guard, const struct sg_reservat
 
         SG_EACH (marker, &list->markers)
             stuck += is_slot_of(marker, group) && !sg_is_own(list, marker->nodes) &&
-                     (marker->state == SG_MARKED_FAILED || has_lost_its_fence(list, marker));
+                     sg_is_slot_stuck(list, marker);
         if (stuck >= group->slots)
             return SG_ANSWER_STUCK;
     }

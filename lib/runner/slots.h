@@ -8,6 +8,8 @@
 
 /* How long maintenance is taken to keep a slot. */
 #define SG_SLOT_TURN_SECONDS (20 * 60)
+/* A job that ends so many seconds before an order is due leaves its node enough time. */
+#define SG_LAST_TURN_SECONDS INT64_C(2700)
 
 struct sg_slot_limits {
     uint64_t common;        /* in nodes; 0: none */
@@ -20,6 +22,8 @@ enum sg_answer sg_take_slots(struct slurmguard *guard, const struct sg_reservati
 /* Renews its slots, in which other nodes see that it has failed, or tries to get lost ones back. */
 void sg_keep_slots(struct slurmguard *guard, const struct sg_reservations *list,
                    struct sg_slot_limits limits, bool has_failed);
+/* Whether its node has failed or is gone. */
+bool sg_is_slot_stuck(const struct sg_reservations *list, const struct sg_marker *slot);
 /* "Stuck" if every slot that the node could take is held by one that has failed or is gone. */
 enum sg_answer sg_check_slots(struct slurmguard *guard, const struct sg_reservations *list,
                               struct sg_slot_limits limits, struct sg_error *error);

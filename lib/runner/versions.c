@@ -41,3 +41,12 @@ struct sg_names sg_rejected_packages(struct slurmguard *guard)
             SG_ADD(guard, &packages, update);
     return packages;
 }
+
+const char *sg_order_behind(struct slurmguard *guard, const char *name)
+{
+    const char *order = NULL;
+
+    SG_EACH_FEATURE (feature, order_behind)
+        order = order ? order : (*feature)->order_behind(guard, name);
+    return order;
+}

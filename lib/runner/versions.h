@@ -24,3 +24,9 @@ bool sg_is_awaited(struct slurmguard *guard, const struct sg_version *version);
 /* The updates that no node may have, and those of them that are no task. It asks no controller. */
 struct sg_names sg_rejected_updates(struct slurmguard *guard);
 struct sg_names sg_rejected_packages(struct slurmguard *guard);
+
+/*
+ * "order-KEY" while an order asks the node for that request, or else NULL. That includes a reboot
+ * that it is going to ask for again after a further upgrade.
+ */
+const char *sg_order_behind(struct slurmguard *guard, const char *name);

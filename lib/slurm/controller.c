@@ -109,3 +109,19 @@ bool sg_helper_starts(struct slurmguard *guard, const struct sg_address *address
 
     return sg_spawn(guard, &command, NULL, NULL) == SG_HELPER_USAGE;
 }
+
+enum sg_answer sg_filter_nodes(struct slurmguard *guard, const struct sg_address *address,
+                               struct sg_host_filter filter, const char **result,
+                               struct sg_error *error)
+{
+    struct sg_names results = {0};
+
+    if (!filter.within)
+        filter.within = SG_ALL_NODES;
+
+    enum sg_answer answer = sg_ask(guard, address, SG_FILTER_HOSTS,
+                                   &(struct sg_host_filters){1, &filter}, &results, error);
+
+    *result = results.count ? results.at[0] : "";
+    return sg_pool_is_whole(guard, error) ? answer : SG_ANSWER_FAILED;
+}

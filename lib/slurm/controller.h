@@ -20,6 +20,11 @@ static inline bool sg_ask_node(struct slurmguard *guard, const struct sg_address
     return sg_ask(guard, address, SG_ASK_NODE, NULL, node, error) == SG_ANSWER_DONE;
 }
 
+/* One filter, whose `within` may be NULL for all. It does not go to the controller. */
+enum sg_answer sg_filter_nodes(struct slurmguard *guard, const struct sg_address *address,
+                               struct sg_host_filter filter, const char **result,
+                               struct sg_error *error);
+
 /* For asking about another node. */
 static inline struct sg_address sg_address_of(const struct sg_address *own, const char *node)
 {

@@ -265,7 +265,7 @@ FAKE(int, slurm_load_partitions, time_t since, partition_info_msg_t **all, uint1
 {
     static char nodes[32];
 
-    SG_FORMAT(nodes, "n[1-%u]", world.node_count);
+    SG_FORMAT(nodes, "n[1-%u]", world.claimed_count ? world.claimed_count : world.node_count);
     *all = FOR_HELPER(partition_info_msg_t, .record_count = 1,
                       .partition_array =
                           FOR_HELPER(partition_info_t, .name = "all", .nodes = nodes,

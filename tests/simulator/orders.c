@@ -376,6 +376,171 @@ CASE(an_order_waits_for_a_node_that_is_added_later)
     expect(first[1].installed == world.offered && !find_leftover());
 }
 
+static void expect_boot_after_upgrade(void)
+{
+    EACH_NODE(node)
+    expect(node->installed == world.offered &&
+           node->maintenance[PACKAGES].ended_at < node->booted_at);
+}
+
+/* The second node takes the tools while the driver is on trial, and the driver later. */
+CASE(only_a_boot_after_the_last_upgrade_meets_an_order)
+{
+    world.has_packages = true;
+    set_up_with(2, 2, "[maintenance]\npackages = driver tools");
+    first[1].tools.is_there = true;
+    first->scan_at = first[1].scan_at = SG_FOREVER;
+    first->poll_at = world.now + 5 * SG_SEC;
+    first[1].poll_at = world.now + 9 * SG_MINUTE;
+    world.offered++;
+    world.offered_tools++;
+    soak = "1h";
+    give_order(SLURMGUARD_PACKAGES | SLURMGUARD_REBOOT);
+    sleep_for(50 * SG_MINUTE);
+    expect(first[1].boots == 1 && first[1].installed != world.offered);
+    first[1].maintenance[REBOOT].is_asked = true;
+    sleep_for(3 * SG_HOUR);
+    expect_boot_after_upgrade();
+    expect(first->boots == 1 && first[1].boots == 2 && !find_leftover());
+}
+
+/* The first node has nothing else to install. */
+CASE(an_update_that_is_refused_does_not_stop_the_reboot_of_an_order)
+{
+    world.has_packages = world.has_held_package = true;
+    set_up(2, "[maintenance]\npackages = driver");
+    first->scan_at = first[1].scan_at = SG_FOREVER;
+    first->installed = ++world.offered;
+    by = "2h";
+    give_order(SLURMGUARD_PACKAGES | SLURMGUARD_REBOOT);
+    sleep_for(SG_HOUR);
+    expect_boots(1);
+    expect(first[1].installed == world.offered && find_leftover());
+    EACH_NODE(node)
+    expect(takes_job(node, SG_DAY));
+}
+
+CASE(an_order_begins_no_upgrade_if_its_reboot_could_not_follow)
+{
+    world.has_packages = true;
+    set_up(1, "[maintenance]\npackages = driver");
+    sleep_for(20 * SG_MINUTE);
+    /* Longer than ResumeTimeout. */
+    first->boot_finished_at = world.now;
+    first->scan_at = SG_FOREVER;
+    world.offered++;
+    by = "2h";
+    give_order(SLURMGUARD_PACKAGES | SLURMGUARD_REBOOT);
+    sleep_for(SG_HOUR);
+    expect(first->installed != world.offered && takes_job(first, SG_DAY));
+}
+
+CASE(an_order_does_not_reboot_a_node_whose_packages_are_unfinished)
+{
+    set_up(1, "");
+    first->faults[DPKG_BUSY] = EVERYTHING;
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(SG_HOUR);
+    expect_boots(0);
+    first->faults[DPKG_BUSY] = 0;
+    expect_order_to_go();
+    expect_boots(1);
+}
+
+static void fail_after_boot(struct node *node, const char *moment)
+{
+    node->faults[VERIFY_FAILS] = node->boots ? EVERYTHING : 0;
+}
+
+CASE(a_task_takes_no_bad_image_past_the_first_node)
+{
+    world.has_verify_program = true;
+    world.task_length = SG_MINUTE;
+    set_up_with(4, 4, "verify = /site/verify");
+    world.interfere = fail_after_boot;
+    EACH_NODE(node)
+    {
+        start_long_job(node, SG_HOUR);
+        GIVE_AND_WAIT(node, request_task, .number = 1);
+    }
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(30 * SG_MINUTE);
+    EACH_NODE(node)
+    end_jobs(node);
+    sleep_for(3 * SG_HOUR);
+    expect(count_boots() == 1);
+}
+
+CASE(a_rollout_that_has_stopped_idles_no_other_node)
+{
+    world.has_verify_program = true;
+    set_up_with(4, 2, "verify = /site/verify");
+    world.interfere = fail_after_boot;
+    by = "2h";
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(75 * SG_MINUTE);
+    expect(count_boots() == 1);
+    EACH_NODE(node)
+    expect(node->boots || takes_job(node, SG_DAY));
+}
+
+CASE(a_held_node_leaves_the_reservation_of_an_order_before_that_begins)
+{
+    set_up(1, "");
+    GIVE_AND_WAIT(first, hold_until_released, 0);
+    by = "6h";
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(4 * SG_HOUR);
+    expect(!takes_job(first, SG_DAY));
+    sleep_for(SG_HOUR);
+    expect(takes_job(first, SG_DAY));
+}
+
+CASE(a_node_that_still_owes_an_order_frees_those_that_are_switched_off)
+{
+    world.has_packages = true;
+    set_up(2, "[maintenance]\npackages = driver");
+    start_long_job(first, SG_DAY);
+    world.offered++;
+    by = "2h";
+    give_order(SLURMGUARD_PACKAGES);
+    reboot_node(first + 1, 30 * SG_DAY);
+    first[1].is_powered_down = true;
+    expect(next_reservation(first + 1, world.now).from != SG_FOREVER);
+    sleep_for(SG_HOUR);
+    expect(next_reservation(first + 1, world.now).from == SG_FOREVER);
+}
+
+CASE(a_soak_that_cannot_end_in_time_is_refused)
+{
+    set_up(2, "");
+    by = "6h";
+    soak = "1d";
+    expect(GIVE_AND_WAIT(first, order_all, .flags = SLURMGUARD_REBOOT)->result ==
+           SLURMGUARD_INVALID);
+    expect(!find_leftover());
+}
+
+CASE(a_cluster_that_is_never_idle_begins_the_trial_of_an_order_in_time)
+{
+    set_up_with(4, 1, "");
+
+    sg_usec deadline = world.now + 12 * SG_HOUR;
+
+    EACH_NODE(node)
+    start_long_job(node, SG_HOUR);
+    by = "12h";
+    soak = "4h";
+    give_order(SLURMGUARD_REBOOT);
+    sleep_for(30 * SG_MINUTE);
+    EACH_NODE(node)
+    end_jobs(node);
+    for (; world.now < deadline && find_leftover(); sleep_for(10 * SG_SEC))
+        fill_idle_nodes();
+    expect(!find_leftover());
+    expect_boots(1);
+}
+
 static void kill_now_and_then(struct node *node, const char *moment)
 {
     if (current->guard && !sg_equal(current->name, "scan") && dice(12) == 0)
@@ -400,16 +565,26 @@ static bool has_request(const struct node *node)
     return has_files_in(node, RUN_DIR "/requests");
 }
 
-/* With SLURMGUARD_TEST_NODES and SLURMGUARD_TEST_BY, it makes the figures of docs/orders.md. */
-CASE(nodes_learn_of_an_order_in_ten_minutes_and_ask_little)
+/* In requests a second of 10,000 nodes. Those that look for absent nodes are as few at any size. */
+static double measure_rate(uint64_t requests_before)
+{
+    double tidying = 60;
+
+    return (((double)(world.requests - requests_before) - tidying) * 10000 / world.node_count +
+            tidying) /
+           3600;
+}
+
+/* With SLURMGUARD_TEST_NODES, it makes the figures of docs/orders.md. */
+static void expect_rate_below(double most)
 {
     const char *given = getenv("SLURMGUARD_TEST_NODES");
     unsigned count = given ? (unsigned)strtoul(given, NULL, 10) : 50, unaware = count;
 
+    world.claimed_count = 10000;
     set_up(count, "");
     EACH_NODE(node)
     start_long_job(node, 7 * SG_DAY);
-    by = getenv("SLURMGUARD_TEST_BY");
     give_order(SLURMGUARD_REBOOT);
 
     sg_usec given_at = world.now;
@@ -425,9 +600,27 @@ CASE(nodes_learn_of_an_order_in_ten_minutes_and_ask_little)
 
     sleep_for(given_at + SG_HOUR - world.now);
 
-    double rate = (double)(world.requests - before) / 3600;
+    double first_rate = measure_rate(before);
 
-    trace(NULL, "%u nodes have learnt of the order in %.0f s, and make %.2f requests a second",
-          count, learning, rate);
-    expect(learning <= 600 && (by || rate * 10000 / count <= 20));
+    before = world.requests;
+    sleep_for(SG_HOUR);
+
+    double rate = measure_rate(before);
+
+    trace(NULL,
+          "all have learnt of the order in %.0f s; 10,000 nodes make %.1f requests a second, and "
+          "then %.1f",
+          learning, first_rate, rate);
+    expect(learning <= 600 && rate <= most);
+}
+
+CASE(nodes_learn_of_an_order_in_ten_minutes_and_ask_little)
+{
+    expect_rate_below(20);
+}
+
+CASE(nodes_ask_little_more_before_the_deadline_of_an_order)
+{
+    by = "3h";
+    expect_rate_below(60);
 }

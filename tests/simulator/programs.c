@@ -9,6 +9,7 @@
 /* Of the program "packages". */
 enum {
     NOTHING = 10,
+    REFUSED = 11,
     NOT_NOW = 75
 };
 
@@ -188,7 +189,15 @@ static int go_back(struct node *node)
     return status;
 }
 
-static int install(struct node *node)
+/* An upgrade that was asked for all updates still is, if it leaves some. */
+static const char *describe_rest(const char *const *argv)
+{
+    while (*argv && !sg_starts_with(*argv, "--all="))
+        argv++;
+    return *argv ? text_of("more\tbarred\nall\t%s\n", *argv + strlen("--all=")) : "more\tbarred\n";
+}
+
+static int install(struct node *node, const char *const *argv)
 {
     unsigned offered = plan_upgrade(node, node->downloaded, node->tools.downloaded, NULL);
     unsigned plan = node->planned & (offered | WAY_BACK);
@@ -205,10 +214,11 @@ static int install(struct node *node)
     int status = do_maintenance(node, PACKAGES);
 
     put_file(node, CACHE "/installed", S_IFREG | 0600,
-             status ? ""
-                    : text_of("change\t%s\t0\t%u\n%s", plan & DRIVER ? "driver" : "tools",
-                              plan & DRIVER ? node->downloaded : node->tools.downloaded,
-                              plan == offered ? "" : "more\tbarred\n"));
+             status
+                 ? ""
+                 : text_of("change\t%s\t0\t%u\n%s", plan & DRIVER ? "driver" : "tools",
+                           plan & DRIVER ? node->downloaded : node->tools.downloaded,
+                           plan == offered && !world.has_held_package ? "" : describe_rest(argv)));
     if (status)
         return status;
     if (plan & DRIVER) {
@@ -266,7 +276,7 @@ static int packages(struct node *node, const char *const *argv)
     bool downloads = sg_equal(argv[1], "download");
 
     if (sg_equal(argv[1], "install"))
-        return install(node);
+        return install(node, argv);
     if (!downloads && !sg_equal(argv[1], "check"))
         return 0;
     if (downloads)
@@ -279,7 +289,8 @@ static int packages(struct node *node, const char *const *argv)
 
     if (!is_refused && !rejects(argv, node->installed) &&
         !plan_upgrade(node, allowed_driver(node, argv), world.offered_tools, NULL))
-        return say(NOTHING, "none has an update\n");
+        return world.has_held_package ? say(REFUSED, "a package is held\n")
+                                      : say(NOTHING, "none has an update\n");
     node->seen_unfinished_at = world.now;
     if (is_refused)
         return say(NOT_NOW, "the mirror is down\n");

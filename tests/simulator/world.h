@@ -356,6 +356,8 @@ extern struct world {
     unsigned kernels, tasks;
 
     /* What `config` says, for the promises. */
+    bool has_held_package;  /* whose update is refused */
+    unsigned claimed_count; /* of nodes in the partition, if it names more than exist */
     bool refuses, may_reload, has_verify_program, has_packages, reboots_if_needed, intercepts;
     bool lacks_fence, has_trials;
     bool is_stateless; /* each boot empties the node's disk */

@@ -4,6 +4,7 @@
 #include "actions/packages/way_back.h"
 #include "runner/maintenance.h"
 #include "runner/plan.h"
+#include "runner/queue.h"
 #include "runner/updates.h"
 
 #define FIRST_RETRY (5 * SG_SEC)
@@ -47,6 +48,12 @@ static void look_again(struct sg_run *run, struct sg_wait *wait)
     sg_wake_at(wait, sg_now() + 100 * SG_MSEC);
 }
 
+/* An order takes what can be had now, so that a refusal does not hold up its reboot for weeks. */
+static bool is_only_for_order(struct slurmguard *guard)
+{
+    return sg_order_behind(guard, SG_PACKAGES_NAME) && !sg_requested_upgrade(guard).versions.count;
+}
+
 static void prepare(struct sg_run *run, const struct sg_request *request, struct sg_wait *wait)
 {
     struct sg_download download;
@@ -68,6 +75,9 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
     } else if (!is_for(&download, request) || unit->status == SG_PACKAGES_NOTHING ||
                (unit->status != 0 && sg_now() >= retry_at)) {
         look_again(run, wait);
+    } else if (unit->status == SG_PACKAGES_REFUSED && is_only_for_order(run->guard)) {
+        if (sg_end_request(run, request, SLURMGUARD_REFUSED, download.line, wait))
+            sg_wait_for(wait, SG_DOWNLOAD, "%s", download.line);
     } else if (unit->status != 0) {
         sg_wake_at(wait, retry_at);
         sg_wait_for(wait, SG_PREFLIGHT, "%s", download.line);

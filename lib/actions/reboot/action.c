@@ -46,7 +46,8 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
     const char *path = sg_run_path(guard, "unfinished");
     struct look look;
 
-    if (!request->if_stale || sg_work(guard)->verdict != SLURMGUARD_BUSY)
+    if ((!request->if_stale && !sg_order_behind(guard, request->name)) ||
+        sg_work(guard)->verdict != SLURMGUARD_BUSY)
         return;
     sg_load(guard, path, &look_schema, &look);
     if (look.at <= request->last_at ||
@@ -93,7 +94,7 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_ent
     const char *name = entry->request.name;
 
     if (!is_not_down(&draft->slurmd.node, wait) ||
-        (entry->request.if_stale && !is_finished(run, wait)))
+        ((entry->request.if_stale || entry->is_ordered) && !is_finished(run, wait)))
         return false;
     if (*draft->slurmd_unit && !sg_preflight_reboot(run->guard, &draft->slurmd, &wait->cause))
         return sg_blocked(wait, SG_PREFLIGHT);

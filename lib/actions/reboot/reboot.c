@@ -8,6 +8,7 @@
 #include "actions/reboot/need.h"
 #include "base/file.h"
 #include "runner/health/modules.h"
+#include "runner/versions.h"
 #include "slurm/controller.h"
 #include "slurm/scontrol.h"
 #include "state/requests.h"
@@ -163,9 +164,10 @@ bool sg_may_reboot_node(const struct sg_node *node, struct sg_error *error)
 
 bool sg_reboot_can_follow(struct slurmguard *guard, bool is_asked, struct sg_error *error)
 {
-    bool is_typed = sg_is_requested_by_hand(guard, SG_REBOOT_NAME) ||
+    bool is_ordered = sg_order_behind(guard, SG_REBOOT_NAME);
+    bool is_typed = (!is_ordered && sg_is_requested_by_hand(guard, SG_REBOOT_NAME)) ||
                     (is_asked && !sg_find_slurm_server(guard));
-    const char *why_not = is_typed ? NULL : sg_why_no_reboot(guard, false), *lack;
+    const char *why_not = is_typed || is_ordered ? NULL : sg_why_no_reboot(guard, false), *lack;
     struct sg_slurmd slurmd;
 
     if (why_not)

@@ -33,13 +33,19 @@ static int64_t deadline_of_settings(const struct sg_settings *settings, int64_t 
     return (clock_start + (int64_t)(settings->deadline / SG_SEC)) / step * step;
 }
 
-/* An order says when all its nodes must be done, so they must begin early enough to take turns. */
-static int64_t deadline_of_order(const struct sg_entry *entry, int64_t room,
-                                 struct sg_gap_site site)
+static int64_t deadline_of_order(const struct sg_entry *entry, int64_t room)
 {
-    uint64_t turns = sg_is_maintenance(entry->kind) ? site.slot_rounds * SG_SLOT_TURN_SECONDS : 0;
+    return entry->by ? first_of(entry->begin_by, entry->by - room) / 60 * 60 : 0;
+}
 
-    return entry->by ? (entry->by - (int64_t)sg_max((uint64_t)room, turns)) / 60 * 60 : 0;
+/* Until some node has begun the trial of an order, each is ready to, early enough for the soak. */
+static int64_t time_for_trial(const struct sg_run *run, const struct sg_entry *entry)
+{
+    sg_usec soak = entry->soak ? entry->soak : run->settings->maintenance.soak;
+
+    if (!entry->by || !entry->is_untried || entry->own.obstacle)
+        return 0;
+    return (entry->begin_by - (int64_t)(soak / SG_SEC) - (int64_t)SG_SLOT_TURN_SECONDS) / 60 * 60;
 }
 
 /* What one request alone needs. Without a deadline, it needs no gap unless it is overdue. */
@@ -50,7 +56,7 @@ static struct sg_gap_need find_need(const struct sg_run *run, const struct sg_en
     int64_t now = sg_wall_seconds(), room = room_for(run, entry->kind, site);
     sg_usec age = (sg_usec)(now > clock_start ? now - clock_start : 0);
     int64_t deadline =
-        first_of(deadline_of_settings(settings, clock_start), deadline_of_order(entry, room, site));
+        first_of(deadline_of_settings(settings, clock_start), deadline_of_order(entry, room));
 
     return (struct sg_gap_need){
         .window = entry->skips & SG_ONLY(SG_WINDOW) ? &sg_always_open : &settings->window,
@@ -93,6 +99,7 @@ struct sg_gap_requests sg_find_gap_requests(struct sg_run *run, const struct sg_
             continue;
         if (!own || (own == SG_TRIAL && need.deadline)) {
             entry->deadline = need.deadline;
+            need.deadline = first_of(need.deadline, time_for_trial(run, entry));
             SG_ADD(run->guard, &requests.ready, entry);
             requests.has_restart |= !sg_is_maintenance(entry->kind);
             requests.is_ordered |= entry->by != 0;

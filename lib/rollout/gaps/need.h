@@ -8,7 +8,6 @@
 /* What has to be asked of Slurm. */
 struct sg_gap_site {
     sg_usec resume_timeout;
-    uint64_t slot_rounds; /* that maintenance of the whole cluster takes */
 };
 
 struct sg_gap_requests {

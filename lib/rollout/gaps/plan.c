@@ -58,13 +58,13 @@ static bool learn_site(struct round *round)
     const struct sg_address *address = &run->progress.address;
     uint64_t *slots = &round->maintenance_slots, all;
 
+    /* The second learns the cluster's size, by which the planning is spread. */
     if (!sg_resolve_limit(run, address, run->settings->maintenance.max_concurrent, slots,
                           &round->cause) ||
         !sg_resolve_limit(run, address, (struct sg_limit){100, true}, &all, &round->cause))
         return false;
     round->state->is_shared = round->slurmd->release >= SG_RELEASE_THAT_JOINS;
-    round->state->site = (struct sg_gap_site){round->slurmd->site.resume_timeout * SG_SEC,
-                                              *slots ? (all + *slots - 1) / *slots : 0};
+    round->state->site = (struct sg_gap_site){round->slurmd->site.resume_timeout * SG_SEC};
     return true;
 }
 

@@ -6,9 +6,11 @@
 #define TIDYING_ROUNDS 5
 /* In seconds. `request --wait` removes its report, unless it was interrupted. */
 #define LAST_WORD_LASTS 300
+/* In seconds. Until so long before the reservation begins, what blocks a node may still pass. */
+#define NEAR 3600
 
 const char *const sg_outcome_words[] = {"owed",  "met",     "needless", "dropped",
-                                        "stuck", "awaited", NULL};
+                                        "stuck", "blocked", "awaited",  NULL};
 
 static const char *both(struct slurmguard *guard, const char *nodes, const char *more)
 {
@@ -72,6 +74,12 @@ bool sg_has_goal(struct slurmguard *guard, const struct sg_marker *order, const 
     return sg_names_has(&words, word);
 }
 
+bool sg_names_its_nodes(const struct sg_marker *order)
+{
+    return !sg_equal(order->scope, SG_SCOPE_ALL) &&
+           !sg_starts_with(order->scope, SG_SCOPE_PARTITION);
+}
+
 const char *sg_name_order(struct slurmguard *guard, const struct sg_marker *order)
 {
     return sg_text(guard, "the order for the %s of %s", sg_short_line(guard, order->goal),
@@ -99,22 +107,6 @@ const char *sg_nodes_that_may_owe(struct slurmguard *guard, const struct sg_clus
         if (upgrades || !node->is_powered_down)
             SG_ADD(guard, &names, &node->name);
     return sg_join(guard, &names, ",");
-}
-
-enum sg_answer sg_filter_nodes(struct slurmguard *guard, const struct sg_address *address,
-                               struct sg_host_filter filter, const char **result,
-                               struct sg_error *error)
-{
-    struct sg_names results = {0};
-
-    if (!filter.within)
-        filter.within = SG_ALL_NODES;
-
-    enum sg_answer answer = sg_ask(guard, address, SG_FILTER_HOSTS,
-                                   &(struct sg_host_filters){1, &filter}, &results, error);
-
-    *result = results.count ? results.at[0] : "";
-    return sg_pool_is_whole(guard, error) ? answer : SG_ANSWER_FAILED;
 }
 
 static enum sg_answer remove_reports(struct slurmguard *guard, const struct sg_reservations *list,
@@ -194,6 +186,11 @@ enum sg_answer sg_remove_order(struct slurmguard *guard, const struct sg_reserva
     return answer ? answer : remove_reports_of_nodes(guard, list, order->key, error);
 }
 
+bool sg_is_deadline_near(const struct sg_reservations *list, const struct sg_reservation *deadline)
+{
+    return deadline && deadline->start <= list->now + NEAR;
+}
+
 /* `has_rewritten` is set if another node may have done so too, from an older list. */
 static enum sg_answer shrink_deadline(struct slurmguard *guard, const struct sg_reservations *list,
                                       const struct sg_marker *order, bool *has_rewritten,
@@ -205,7 +202,8 @@ static enum sg_answer shrink_deadline(struct slurmguard *guard, const struct sg_
         return SG_ANSWER_DONE;
 
     const char *ended = both(guard, sg_reported_done(guard, list, order),
-                             sg_reported(guard, list, order, SG_DROPPED));
+                             both(guard, sg_reported(guard, list, order, SG_DROPPED),
+                                  sg_reported(guard, list, order, SG_BLOCKED)));
     const char *freed, *kept;
     enum sg_answer answer = sg_filter_nodes(
         guard, list->address, (struct sg_host_filter){.nodes = deadline->nodes, .within = ended},
@@ -284,11 +282,32 @@ enum sg_answer sg_report_outcome(struct slurmguard *guard, const struct sg_reser
     return answer ? answer : sg_tidy_order(guard, &latest, order->key, error);
 }
 
+/* They still owe an upgrade, but only a job can wake them for it. */
+static enum sg_answer find_reserved_nodes_that_are_off(struct slurmguard *guard,
+                                                       const struct sg_reservations *list,
+                                                       const struct sg_marker *order,
+                                                       const struct sg_cluster *cluster,
+                                                       const char **off, struct sg_error *error)
+{
+    const struct sg_reservation *deadline = sg_find_deadline(list, order->key);
+    struct sg_names names = {0};
+
+    if (!sg_is_deadline_near(list, deadline))
+        return SG_ANSWER_DONE;
+    SG_EACH (node, &cluster->nodes)
+        if (node->is_powered_down)
+            SG_ADD(guard, &names, &node->name);
+    return sg_filter_nodes(
+        guard, list->address,
+        (struct sg_host_filter){.nodes = sg_join(guard, &names, ","), .within = deadline->nodes},
+        off, error);
+}
+
 enum sg_answer sg_tidy_absent_nodes(struct slurmguard *guard, const struct sg_reservations *list,
                                     const struct sg_marker *order, struct sg_error *error)
 {
     struct sg_cluster cluster = {0};
-    const char *absent;
+    const char *absent, *off = "";
     enum sg_answer answer = sg_ask(guard, list->address, SG_ASK_CLUSTER,
                                    &(struct sg_selection){"", "", 0}, &cluster, error);
     struct sg_host_filter filter = {.nodes = order->nodes,
@@ -297,8 +316,12 @@ enum sg_answer sg_tidy_absent_nodes(struct slurmguard *guard, const struct sg_re
 
     if (answer == SG_ANSWER_DONE)
         answer = sg_filter_nodes(guard, list->address, filter, &absent, error);
+    if (answer == SG_ANSWER_DONE)
+        answer = find_reserved_nodes_that_are_off(guard, list, order, &cluster, &off, error);
     if (answer != SG_ANSWER_DONE)
         return answer;
-    return *absent ? sg_report_outcome(guard, list, order, SG_NEEDLESS, absent, error)
-                   : sg_tidy_order(guard, list, order->key, error);
+    if (*absent)
+        return sg_report_outcome(guard, list, order, SG_NEEDLESS, absent, error);
+    return *off ? sg_report_outcome(guard, list, order, SG_BLOCKED, off, error)
+                : sg_tidy_order(guard, list, order->key, error);
 }

@@ -27,6 +27,7 @@ enum sg_outcome {
     SG_NEEDLESS, /* it had nothing to do, or is switched off or deleted */
     SG_DROPPED,  /* a request has ended without meeting the order, and is not filed again */
     SG_STUCK,    /* it has failed; this counts for as long as the node is closed */
+    SG_BLOCKED,  /* it could not use the time that the order's reservation keeps free */
     SG_AWAITED,  /* by `request --wait`, whose report is marked as passed when the order is met */
 };
 
@@ -36,6 +37,8 @@ extern const char *const sg_outcome_words[];
 struct sg_markers sg_list_orders(struct slurmguard *guard, const struct sg_reservations *list);
 const struct sg_marker *sg_find_order(const struct sg_markers *orders, const char *key);
 bool sg_has_goal(struct slurmguard *guard, const struct sg_marker *order, const char *word);
+/* Rather than all nodes or a partition. */
+bool sg_names_its_nodes(const struct sg_marker *order);
 /* "the order for the upgrade and reboot of all nodes" */
 const char *sg_name_order(struct slurmguard *guard, const struct sg_marker *order);
 
@@ -52,7 +55,11 @@ enum sg_answer sg_report_outcome(struct slurmguard *guard, const struct sg_reser
                                  const struct sg_marker *order, enum sg_outcome outcome,
                                  const char *nodes, struct sg_error *error);
 
-/* Frees the nodes that are done from the order's deadline, and removes an order that is met. */
+/* Whether the order's reservation is about to idle a node that cannot be worked on. */
+bool sg_is_deadline_near(const struct sg_reservations *list, const struct sg_reservation *deadline);
+
+/* Frees the nodes that are done or blocked from the order's deadline, and removes an order that is
+ * met. */
 enum sg_answer sg_tidy_order(struct slurmguard *guard, const struct sg_reservations *list,
                              const char *key, struct sg_error *error);
 /* Also reports for the nodes that are switched off or deleted. It loads all nodes and jobs. */
@@ -66,8 +73,3 @@ void sg_remove_stray_reports(struct slurmguard *guard, const struct sg_reservati
 /* As "n1,n2". A node that is powered down will boot anyway, which meets all but an upgrade. */
 const char *sg_nodes_that_may_owe(struct slurmguard *guard, const struct sg_cluster *cluster,
                                   const struct sg_marker *order);
-
-/* One filter, whose `within` may be NULL for all. It does not go to the controller. */
-enum sg_answer sg_filter_nodes(struct slurmguard *guard, const struct sg_address *address,
-                               struct sg_host_filter filter, const char **result,
-                               struct sg_error *error);

@@ -126,9 +126,29 @@ static int64_t find_room(struct slurmguard *guard, const struct sg_address *addr
     return (int64_t)(slots ? (count + slots - 1) / slots : 1) * (int64_t)SG_SLOT_TURN_SECONDS;
 }
 
+/* The updates may have passed the trial that the settings ask for, so that is only a warning. */
+static bool check_soak(struct slurmguard *guard, const struct sg_marker *order, int64_t begin_by,
+                       struct sg_error *error)
+{
+    int64_t left = begin_by - sg_wall_seconds();
+    char date[SG_DATE_MAX];
+
+    if ((int64_t)order->soak > left)
+        return sg_fail(error,
+                       "the soak would not end before %s, when the other nodes must begin; give a "
+                       "shorter --soak or a later --by",
+                       sg_date(begin_by, date));
+    if (!order->soak && sg_has_goal(guard, order, SG_GOAL_UPGRADE) &&
+        (int64_t)(sg_settings(guard)->maintenance.soak / SG_SEC) > left)
+        sg_tell(guard, LOG_WARNING,
+                "with this host's [maintenance] soak, an update that has not been tried makes the "
+                "order late; --soak gives it a shorter one");
+    return true;
+}
+
 /* The deadline first: an order without it would break its promise, and nodes may act at once. */
 static enum sg_answer store(struct slurmguard *guard, const struct sg_address *address,
-                            struct sg_marker *order, int64_t room, struct sg_error *error)
+                            struct sg_marker *order, int64_t begin_by, struct sg_error *error)
 {
     struct sg_reservations list;
     enum sg_answer answer =
@@ -143,8 +163,8 @@ static enum sg_answer store(struct slurmguard *guard, const struct sg_address *a
     order->since = list.now;
     order->until = list.now + ORDER_LASTS;
     if (order->due)
-        answer = sg_make_deadline(guard, address, order, time_before(order, room),
-                                  order->due + DEADLINE_LASTS, error);
+        answer =
+            sg_make_deadline(guard, address, order, begin_by, order->due + DEADLINE_LASTS, error);
     if (answer == SG_ANSWER_DONE)
         answer = sg_make_marker(guard, address, order, error);
     if (answer != SG_ANSWER_DONE &&
@@ -235,7 +255,7 @@ enum slurmguard_result slurmguard_request_nodes(struct slurmguard *guard, const 
     struct sg_selection selection = {.nodes =
                                          nodes && strcasecmp(nodes, SG_ALL_NODES) != 0 ? nodes : "",
                                      .partition = partition ? partition : "",
-                                     .by = time_before(&order, SG_ORDER_ROOM)};
+                                     .by = time_before(&order, SG_LAST_TURN_SECONDS)};
     enum sg_answer answer = find_scope(guard, nodes, partition, &order.scope, &error);
 
     if (answer == SG_ANSWER_DONE)
@@ -248,8 +268,14 @@ enum slurmguard_result slurmguard_request_nodes(struct slurmguard *guard, const 
     if (answer == SG_ANSWER_DONE && count == 0)
         return sg_end_call(guard, SLURMGUARD_OK,
                            "no order is needed: these nodes are powered down or in no partition");
-    if (answer == SG_ANSWER_DONE)
-        answer = store(guard, address, &order, find_room(guard, address, &order, count), &error);
+    if (answer != SG_ANSWER_DONE)
+        return sg_end_call(guard, sg_result_of(answer), "%s", error.text);
+
+    int64_t begin_by = time_before(&order, find_room(guard, address, &order, count));
+
+    if (order.due && count > 1 && !check_soak(guard, &order, begin_by, &error))
+        return sg_end_call(guard, SLURMGUARD_INVALID, "%s", error.text);
+    answer = store(guard, address, &order, begin_by, &error);
     return answer ? sg_end_call(guard, sg_result_of(answer), "%s", error.text)
                   : confirm(guard, &order, count, &cluster);
 }

@@ -11,6 +11,9 @@
 #include "systemd/our_units.h"
 
 #define REPORT_RETRY SG_MINUTE
+/* About so many nodes look for absent ones in each round of polls. */
+#define TIDYING_NODES UINT64_C(2)
+#define COUNTING_SHARE 8
 
 static void amend(struct slurmguard *guard, struct sg_entry *entry)
 {
@@ -21,11 +24,16 @@ static void amend(struct slurmguard *guard, struct sg_entry *entry)
     SG_EACH (own, &orders) {
         if (!sg_order_asks_for(own, entry->request.name))
             continue;
-        entry->soak = sg_max(entry->soak, own->soak);
+        /* The reboot that completes an upgrade is part of its trial, and must not wait for another.
+         */
+        if (!entry->is_owed || sg_order_only_reboots(own))
+            entry->soak = sg_max(entry->soak, own->soak);
         if (!own->by)
             continue;
         if (!entry->by || own->by < entry->by)
             entry->by = own->by;
+        if (!entry->begin_by || own->begin_by < entry->begin_by)
+            entry->begin_by = own->begin_by;
         if (sg_window_next(&sg_settings(guard)->window, now) > own->begin_by)
             entry->skips |= SG_ONLY(SG_WINDOW);
         if (now >= own->begin_by)
@@ -65,18 +73,25 @@ static bool admits(struct sg_run *run, struct sg_entry *entry)
 static bool admits_closing(struct sg_run *run, const struct sg_draft *draft,
                            const struct sg_entry *entry, struct sg_wait *wait)
 {
+    struct sg_error why;
+
     (void)draft;
-    return !find_upgrade_before(run, entry) ||
-           sg_wait_for(wait, SG_UNFINISHED, "the upgrade of packages goes first");
+    if (find_upgrade_before(run, entry))
+        return sg_wait_for(wait, SG_UNFINISHED, "the upgrade of packages goes first");
+    /* The node would stay closed for that reboot, and fail. */
+    return entry->kind == SG_REBOOT || run->progress.has_failed ||
+           !sg_own_order_behind(run->guard, SG_REBOOT_NAME) ||
+           sg_type_of(SG_REBOOT)->could_follow(run->guard, false, &why) ||
+           sg_wait_for(wait, SG_PREFLIGHT, "the order's reboot could not follow: %s", why.text);
 }
 
 static bool admits_fence(struct sg_run *run, const struct sg_entry *entry,
                          const struct sg_reservations *list, struct sg_wait *wait)
 {
-    if (run->progress.phase != SG_CLOSING || !entry->is_ordered)
+    if (run->progress.phase != SG_CLOSING)
         return true;
     /* So a withdrawal counts at once, and not only from the next poll. */
-    if (sg_end_if_withdrawn(run->guard, list, entry->request.name))
+    if (entry->is_ordered && sg_end_if_withdrawn(run->guard, list, entry->request.name))
         return sg_wait_for(wait, SG_UNIT_BUSY, "the order no longer stands");
     return !sg_may_have_to_go_first(run) || sg_awaits_no_first_node(run->guard, list, wait);
 }
@@ -86,14 +101,9 @@ static enum sg_readiness claim(struct sg_run *run, const struct sg_action *actio
                                struct sg_wait *wait)
 {
     struct sg_reservations list;
-    struct sg_requests requests = {0};
 
-    if (!sg_may_have_to_go_first(run) || !sg_requests_list(run->guard, &requests, NULL))
-        return SG_READY;
-
-    const struct sg_request *request = sg_find_request(&requests, action->name);
-
-    if (!request || !sg_equal(request->origin, SG_ORDER_ORIGIN))
+    (void)action;
+    if (!sg_may_have_to_go_first(run))
         return SG_READY;
     if (sg_list_reservations(run->guard, &run->progress.address, SG_LIST_RESERVATIONS, &list,
                              &wait->cause))
@@ -120,10 +130,47 @@ static bool before_sleep(struct sg_run *run, struct sg_wait *wait)
     return true;
 }
 
+/* That costs the controller much, so the chance falls with the size of the cluster. */
+static bool is_our_turn_to_tidy(struct slurmguard *guard, const struct sg_reservations *list,
+                                const struct sg_marker *order)
+{
+    struct sg_host_filter filter = {.nodes = order->nodes, .names_each = true};
+    const char *each;
+    uint64_t size = 0;
+
+    if (sg_filter_nodes(guard, list->address, filter, &each, NULL) != SG_ANSWER_DONE)
+        return false;
+
+    struct sg_names nodes = sg_split(guard, each, ",");
+
+    if (sg_names_has(&nodes, list->address->node))
+        return sg_random(nodes.count) < TIDYING_NODES;
+    /* All its own nodes may be switched off. The size takes a request, so few ask for that. */
+    return sg_find_deadline(list, order->key) && sg_random(COUNTING_SHARE) == 0 &&
+           sg_ask(guard, list->address, SG_COUNT_NODES, NULL, &size, NULL) == SG_ANSWER_DONE &&
+           sg_random(size) < TIDYING_NODES * COUNTING_SHARE;
+}
+
+/* This node may just have reported, so it lists afresh. */
+static void tidy(struct slurmguard *guard, const struct sg_address *address, const char *key)
+{
+    struct sg_reservations list = {0};
+
+    sg_list_reservations(guard, address, SG_PEEK_RESERVATIONS, &list, NULL);
+
+    struct sg_markers standing = sg_list_orders(guard, &list);
+    const struct sg_marker *order = sg_find_order(&standing, key);
+
+    if (order)
+        sg_tidy_absent_nodes(guard, &list, order, NULL);
+}
+
 static void poll_orders(struct slurmguard *guard, const struct sg_reservations *list)
 {
+    struct sg_markers standing = sg_list_orders(guard, list);
+
     sg_remove_stray_reports(guard, list);
-    if (sg_list_orders(guard, list).count == 0 && sg_load_own_orders(guard).count == 0)
+    if (standing.count == 0 && sg_load_own_orders(guard).count == 0)
         return;
 
     int lock = sg_lock_progress(guard, SG_MINUTE, NULL);
@@ -132,6 +179,9 @@ static void poll_orders(struct slurmguard *guard, const struct sg_reservations *
         return;
     sg_follow_orders(guard, list);
     close(lock);
+    SG_EACH (order, &standing)
+        if (is_our_turn_to_tidy(guard, list, order))
+            tidy(guard, list->address, order->key);
 }
 
 /* Not by slurmguard.path, whose old settings systemd keeps after our upgrade. */
@@ -155,13 +205,16 @@ static void scan(struct slurmguard *guard, struct sg_scan *scan)
 
 const struct sg_feature sg_orders_feature = {
     .amend = amend,
+    .order_behind = sg_own_order_behind,
     .admits = admits,
     .admits_closing = admits_closing,
     .admits_fence = admits_fence,
+    .admits_gap = sg_has_no_stuck_first_node,
     .claim = claim,
     .needs_first_node = sg_order_needs_first_node,
     .scan = scan,
     .poll = poll_orders,
+    .request_owed = sg_request_ordered_reboot,
     .before_sleep = before_sleep,
     .apply = apply,
     .withdraw = sg_forget_own_orders,

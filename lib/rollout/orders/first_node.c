@@ -3,26 +3,31 @@
 #include <string.h>
 
 #include "rollout/orders/own.h"
+#include "runner/slots.h"
 
-/* An upgrade has its trial instead. */
-static bool only_reboots(const struct sg_own_order *own)
+/* An order with an upgrade has its trial instead, and a reboot that was typed waits for no node. */
+static bool has_reboot_of_order(struct slurmguard *guard)
 {
-    return sg_order_asks_for(own, SG_REBOOT_NAME) && own->requests.count == 1;
+    struct sg_own_orders orders = sg_load_own_orders(guard);
+    struct sg_requests requests = {0};
+    bool only_reboots = false;
+
+    SG_EACH (own, &orders)
+        only_reboots |= sg_order_only_reboots(own);
+    if (!only_reboots || !sg_requests_list(guard, &requests, NULL))
+        return false;
+
+    const struct sg_request *reboot = sg_find_request(&requests, SG_REBOOT_NAME);
+
+    return reboot && sg_equal(reboot->origin, SG_ORDER_ORIGIN);
 }
 
 bool sg_may_have_to_go_first(struct sg_run *run)
 {
     const struct sg_progress *progress = &run->progress;
 
-    if (progress->plan.count != 1 || progress->plan.at->kind != SG_REBOOT || progress->has_failed)
-        return false;
-
-    struct sg_own_orders orders = sg_load_own_orders(run->guard);
-
-    SG_EACH (own, &orders)
-        if (only_reboots(own))
-            return true;
-    return false;
+    return progress->plan.count == 1 && sg_is_maintenance(progress->plan.at->kind) &&
+           !progress->has_failed && has_reboot_of_order(run->guard);
 }
 
 /* The order, if it has only reboots and no node has met it yet; else NULL. */
@@ -33,7 +38,8 @@ static const struct sg_marker *find_unmet_order(struct slurmguard *guard,
     struct sg_markers standing = sg_list_orders(guard, list);
     const struct sg_marker *order = sg_find_order(&standing, own->key);
 
-    return order && only_reboots(own) && !*sg_reported(guard, list, order, SG_MET) ? order : NULL;
+    return order && sg_order_only_reboots(own) && !*sg_reported(guard, list, order, SG_MET) ? order
+                                                                                            : NULL;
 }
 
 bool sg_order_needs_first_node(struct slurmguard *guard, const struct sg_entry *entry,
@@ -42,7 +48,7 @@ bool sg_order_needs_first_node(struct slurmguard *guard, const struct sg_entry *
     struct sg_own_orders orders = sg_load_own_orders(guard);
 
     SG_EACH (own, &orders)
-        if (entry->kind == SG_REBOOT && find_unmet_order(guard, list, own))
+        if (sg_is_maintenance(entry->kind) && find_unmet_order(guard, list, own))
             return true;
     return false;
 }
@@ -55,7 +61,7 @@ static bool precedes(const struct sg_marker *slot, const struct sg_marker *other
 
 /* The nodes that have taken a slot since the order, and before this one. */
 static const char *find_earlier_nodes(struct slurmguard *guard, const struct sg_reservations *list,
-                                      const struct sg_marker *order)
+                                      const struct sg_marker *order, bool only_stuck)
 {
     const struct sg_marker *own = NULL;
     struct sg_names nodes = {0};
@@ -65,13 +71,14 @@ static const char *find_earlier_nodes(struct slurmguard *guard, const struct sg_
             own = slot;
     SG_EACH (slot, &list->markers)
         if (slot->kind == SG_SLOT_MARKER && slot->since >= order->since && *slot->nodes &&
-            !sg_is_own(list, slot->nodes) && (!own || precedes(slot, own)))
+            !sg_is_own(list, slot->nodes) && (!own || precedes(slot, own)) &&
+            (!only_stuck || sg_is_slot_stuck(list, slot)))
             sg_names_add(guard, &nodes, slot->nodes);
     return sg_join(guard, &nodes, ",");
 }
 
-bool sg_awaits_no_first_node(struct slurmguard *guard, const struct sg_reservations *list,
-                             struct sg_wait *wait)
+static bool finds_no_first_node(struct slurmguard *guard, const struct sg_reservations *list,
+                                bool only_stuck, struct sg_wait *wait)
 {
     struct sg_own_orders orders = sg_load_own_orders(guard);
 
@@ -81,7 +88,7 @@ bool sg_awaits_no_first_node(struct slurmguard *guard, const struct sg_reservati
         if (!order)
             continue;
 
-        struct sg_host_filter filter = {.nodes = find_earlier_nodes(guard, list, order),
+        struct sg_host_filter filter = {.nodes = find_earlier_nodes(guard, list, order, only_stuck),
                                         .within = order->nodes};
         const char *first = "";
 
@@ -93,4 +100,16 @@ bool sg_awaits_no_first_node(struct slurmguard *guard, const struct sg_reservati
                                sg_short_line(guard, first));
     }
     return true;
+}
+
+bool sg_awaits_no_first_node(struct slurmguard *guard, const struct sg_reservations *list,
+                             struct sg_wait *wait)
+{
+    return finds_no_first_node(guard, list, false, wait);
+}
+
+bool sg_has_no_stuck_first_node(struct sg_run *run, const struct sg_entry *entry,
+                                const struct sg_reservations *list, struct sg_wait *wait)
+{
+    return !sg_is_maintenance(entry->kind) || finds_no_first_node(run->guard, list, true, wait);
 }

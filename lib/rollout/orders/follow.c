@@ -5,8 +5,7 @@
 #include "runner/recovery.h"
 #include "runner/wake.h"
 
-/* About so many nodes look for absent ones in each round of polls. */
-#define TIDYING_NODES 2
+#define GAP_FOLLOWS (5 * SG_MINUTE)
 
 static bool has_failed(struct slurmguard *guard)
 {
@@ -101,8 +100,7 @@ static bool was_added_to_scope(struct slurmguard *guard, const struct sg_reserva
     struct sg_partitions partitions = {0};
     struct sg_slurmd slurmd;
 
-    if (!(is_for_all || sg_starts_with(order->scope, SG_SCOPE_PARTITION)) ||
-        !sg_slurmd_describe(guard, NULL, &slurmd, NULL) ||
+    if (sg_names_its_nodes(order) || !sg_slurmd_describe(guard, NULL, &slurmd, NULL) ||
         !sg_has_started_since(guard, slurmd.unit, sg_own_time_of(list, order->since)))
         return false;
     sg_ask(guard, list->address, SG_LIST_PARTITIONS, NULL, &partitions, NULL);
@@ -114,34 +112,47 @@ static bool was_added_to_scope(struct slurmguard *guard, const struct sg_reserva
     return false;
 }
 
+/* Maintenance that has begun would take the reboot along, without waiting for a first node. */
+static bool is_amid_maintenance(struct slurmguard *guard)
+{
+    struct sg_progress progress;
+
+    return sg_progress_load(guard, &progress, NULL) && progress.fence.is_for_maintenance &&
+           progress.phase != SG_WAITING && progress.phase != SG_OPENING && !progress.has_failed;
+}
+
 /* A new node says first that it owes the order, which then stays until it is done too. */
 static bool take(struct slurmguard *guard, const struct sg_reservations *list,
                  const struct sg_marker *order, struct standing standing, struct sg_own_order *own)
 {
-    if (standing.is_done || standing.has_dropped || !sg_find_what_is_owed(guard, list, order, own))
+    const char *why = "";
+
+    if (standing.is_done || standing.has_dropped ||
+        !sg_find_what_is_owed(guard, list, order, own, &why) ||
+        (sg_order_only_reboots(own) && is_amid_maintenance(guard)))
         return false;
     if (!standing.is_listed &&
         (own->requests.count == 0 || !was_added_to_scope(guard, list, order) ||
          sg_report_outcome(guard, list, order, SG_OWED, list->address->node, NULL)))
         return false;
     if (own->outcome == SG_DROPPED)
-        sg_announce(guard, SG_EVENT_BLOCKED, SG_PACKAGES_NAME,
-                    "the node has booted a fresh image after the upgrade of packages, which is not "
-                    "repeated; put the updates into the image");
+        sg_announce(guard, SG_EVENT_BLOCKED, "", why);
     return sg_file_own_order(guard, own);
 }
 
-/* That costs the controller much, so the chance falls with the number of nodes that may do it. */
-static bool is_our_turn_to_tidy(struct slurmguard *guard, const struct sg_reservations *list,
-                                const struct sg_marker *order, bool has_met)
+/* A node that could be worked on has a gap of its own by now, unless it is still downloading. */
+static bool is_blocked(struct slurmguard *guard, const struct sg_own_order *own)
 {
-    struct sg_host_filter filter = {.nodes = has_met ? sg_reported(guard, list, order, SG_MET)
-                                                     : order->nodes,
-                                    .names_each = true};
-    const char *each;
+    struct sg_progress progress;
+    struct sg_waiting note;
 
-    return sg_filter_nodes(guard, list->address, filter, &each, NULL) == SG_ANSWER_DONE &&
-           sg_random(sg_split(guard, each, ",").count) < TIDYING_NODES;
+    if (sg_now() < own->filed_at + GAP_FOLLOWS || !sg_progress_load(guard, &progress, NULL) ||
+        progress.phase != SG_WAITING || progress.gap || !sg_waiting_load(guard, &note))
+        return false;
+    SG_EACH (own_wait, &note.own)
+        if (sg_obstacle_named(own_wait->obstacle) == SG_DOWNLOAD)
+            return false;
+    return true;
 }
 
 /* Also again, if a crash of the controller has lost the report. */
@@ -155,14 +166,15 @@ static void report(struct slurmguard *guard, const struct sg_reservations *list,
 
     if (!own->is_failure_reported && has_failed(guard))
         own->is_failure_reported = !sg_report_outcome(guard, list, order, SG_STUCK, node, NULL);
-    if (own->outcome == SG_OWED)
+    if (own->outcome == SG_OWED) {
+        if (sg_is_deadline_near(list, deadline) && deadline->covers_node && is_blocked(guard, own))
+            sg_report_outcome(guard, list, order, SG_BLOCKED, node, NULL);
         return;
+    }
     if (!standing.is_done && !(standing.has_dropped && own->outcome == SG_DROPPED))
         answer = sg_report_outcome(guard, list, order, own->outcome, node, NULL);
     else if (!own->is_reported || (deadline && deadline->covers_node))
         answer = sg_tidy_order(guard, list, order->key, NULL);
-    else if (is_our_turn_to_tidy(guard, list, order, own->outcome == SG_MET))
-        answer = sg_tidy_absent_nodes(guard, list, order, NULL);
     own->is_reported = answer == SG_ANSWER_DONE;
 }
 
@@ -190,8 +202,6 @@ static void follow(struct slurmguard *guard, const struct sg_reservations *list,
     if (own) {
         sg_review_own_order(guard, own);
         report(guard, list, order, standing, own);
-    } else if (standing.is_done && is_our_turn_to_tidy(guard, list, order, false)) {
-        sg_tidy_absent_nodes(guard, list, order, NULL);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "runner/actions.h"
 #include "runner/recovery.h"
 #include "runner/wake.h"
+#include "slurm/servers.h"
 #include "state/store.h"
 
 struct stored {
@@ -15,6 +16,7 @@ static const struct sg_schema order_schema = SG_SCHEMA(1, sg_own_order,
     SG_WORD_MEMBER(sg_own_order, outcome, sg_outcome_words),
     SG_MEMBER(sg_own_order, SG_BOOL, is_reported),
     SG_MEMBER(sg_own_order, SG_BOOL, is_failure_reported),
+    SG_MEMBER(sg_own_order, SG_BOOL, lacks_upgrade),
     SG_MEMBER(sg_own_order, SG_NAMES, requests),
     SG_MEMBER(sg_own_order, SG_STRING, boot_id),
     SG_MEMBER(sg_own_order, SG_NUMBER, filed_at),
@@ -80,7 +82,7 @@ static struct sg_own_order describe(const struct sg_reservations *list,
 }
 
 bool sg_find_what_is_owed(struct slurmguard *guard, const struct sg_reservations *list,
-                          const struct sg_marker *order, struct sg_own_order *own)
+                          const struct sg_marker *order, struct sg_own_order *own, const char **why)
 {
     /* At the latest: the controller's times are whole seconds. */
     sg_usec given_at = sg_own_time_of(list, order->since + 1);
@@ -96,11 +98,23 @@ bool sg_find_what_is_owed(struct slurmguard *guard, const struct sg_reservations
     /* The node has done the work and forgotten it, and would do so again and again. */
     if (has_booted && sg_load_fresh_boot(guard, &fresh) && (reboots || fresh.upgraded.count)) {
         own->outcome = upgrades && fresh.upgraded.count ? SG_DROPPED : SG_OWED;
+        *why = "the node has booted a fresh image after the upgrade of packages, which is not "
+               "repeated; put the updates into the image";
+        return true;
+    }
+    reboots &= upgrades || !has_booted;
+
+    const char *server = reboots && !sg_names_its_nodes(order) ? sg_find_slurm_server(guard) : NULL;
+
+    if (server) {
+        own->outcome = SG_DROPPED;
+        *why = sg_text(guard, "%s runs on this host, so only an order with --nodes reboots it",
+                       server);
         return true;
     }
     if (upgrades)
         sg_names_add(guard, &own->requests, SG_PACKAGES_NAME);
-    if (reboots && (upgrades || !has_booted))
+    if (reboots)
         sg_names_add(guard, &own->requests, SG_REBOOT_NAME);
     if (sg_has_goal(guard, order, SG_GOAL_RESTART) && !has_booted) {
         if (!*slurmd.unit)
@@ -145,24 +159,49 @@ bool sg_file_own_order(struct slurmguard *guard, struct sg_own_order *own)
     return true;
 }
 
-/* How the upgrade has ended since it was filed; false if it has not, or a boot has erased that. */
-static bool load_upgrade_ending(struct slurmguard *guard, const struct sg_own_order *own,
-                                bool has_booted, struct sg_ending *ending)
+bool sg_request_ordered_reboot(struct sg_run *run, struct sg_error *error)
 {
-    return sg_ending_load(guard, SG_PACKAGES_NAME, ending) &&
-           (has_booted || ending->at >= own->filed_at);
+    struct sg_own_orders orders = sg_load_own_orders(run->guard);
+    bool has_upgraded = false, is_owed = false;
+
+    SG_EACH (action, &run->progress.plan)
+        has_upgraded |= action->kind == SG_PACKAGES && action->state == SG_ENDED;
+    SG_EACH (own, &orders) {
+        if (!has_upgraded || !sg_order_asks_for(own, SG_PACKAGES_NAME) ||
+            !sg_order_asks_for(own, SG_REBOOT_NAME) ||
+            sg_equal(own->boot_id, run->progress.boot_id))
+            continue;
+        own->boot_id = run->progress.boot_id;
+        own->filed_at = sg_now();
+        is_owed = true;
+    }
+    return !is_owed ||
+           (sg_request_file(run->guard, SG_REBOOT_NAME, false, SG_ORDER_ORIGIN, error) &&
+            (sg_save_own_orders(run->guard, &orders) || sg_fail(error, "cannot store the orders")));
+}
+
+const char *sg_own_order_behind(struct slurmguard *guard, const char *name)
+{
+    struct sg_own_orders orders = sg_load_own_orders(guard);
+    const char *latest = NULL;
+    struct sg_progress progress;
+
+    SG_EACH (own, &orders)
+        if (sg_order_asks_for(own, name) &&
+            (sg_is_requested_by_hand(guard, name) || (sg_order_asks_for(own, SG_PACKAGES_NAME) &&
+                                                      sg_progress_load(guard, &progress, NULL) &&
+                                                      !sg_equal(own->boot_id, progress.boot_id))))
+            latest = sg_text(guard, "order-%s", own->key);
+    return latest;
 }
 
 /* For a request that is no longer pending. */
 static bool was_met(struct slurmguard *guard, const struct sg_own_order *own, const char *name,
                     bool has_booted)
 {
-    struct sg_ending ending;
-
     switch (sg_kind_of(name)) {
     case SG_PACKAGES:
-        return load_upgrade_ending(guard, own, has_booted, &ending) ? ending.result == SLURMGUARD_OK
-                                                                    : own->outcome == SG_OWED;
+        return !own->lacks_upgrade;
     case SG_REBOOT:
         return has_booted;
     default:
@@ -176,12 +215,7 @@ static enum sg_outcome find_outcome(struct slurmguard *guard, const struct sg_ow
 {
     bool has_booted = !sg_equal(own->boot_id, progress->boot_id);
     enum sg_outcome outcome = SG_MET;
-    struct sg_ending ending;
 
-    /* At once, since the reboot that may follow forgets how the request has ended. */
-    if (sg_order_asks_for(own, SG_PACKAGES_NAME) &&
-        load_upgrade_ending(guard, own, has_booted, &ending) && ending.result != SLURMGUARD_OK)
-        return SG_DROPPED;
     /* Only an open node has met an order: until then it may still fail. */
     if (progress->phase != SG_WAITING)
         return own->outcome;
@@ -215,6 +249,13 @@ void sg_review_own_order(struct slurmguard *guard, struct sg_own_order *own)
         sg_file_own_order(guard, own);
         return;
     }
+
+    struct sg_ending ending;
+
+    if (sg_names_has(&own->requests, SG_PACKAGES_NAME) &&
+        sg_ending_load(guard, SG_PACKAGES_NAME, &ending) &&
+        (!sg_equal(own->boot_id, progress.boot_id) || ending.at >= own->filed_at))
+        own->lacks_upgrade = ending.result != SLURMGUARD_OK;
 
     enum sg_outcome outcome = find_outcome(guard, own, &progress, &requests);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rollout/orders/central.h"
-#include "state/requests.h"
+#include "runner/run.h"
 
 /* Of a request that only orders have asked for. */
 #define SG_ORDER_ORIGIN "an order on the controller"
@@ -11,6 +11,7 @@ struct sg_own_order {
     const char *key;
     enum sg_outcome outcome; /* never "stuck", which is told beside it */
     bool is_reported, is_failure_reported;
+    bool lacks_upgrade;       /* that was refused or cancelled, which the reboot would forget */
     struct sg_names requests; /* the names of those that meet it */
     const char *boot_id;      /* of the boot in which they were filed */
     sg_usec filed_at;
@@ -30,13 +31,26 @@ static inline bool sg_order_asks_for(const struct sg_own_order *own, const char 
     return own->outcome == SG_OWED && sg_names_has(&own->requests, name);
 }
 
+static inline bool sg_order_only_reboots(const struct sg_own_order *own)
+{
+    return sg_order_asks_for(own, SG_REBOOT_NAME) && own->requests.count == 1;
+}
+
 /* Whether the unit runs, and has started at or after that monotonic time. */
 bool sg_has_started_since(struct slurmguard *guard, const char *unit, sg_usec time);
 
-/* Compares the node with the order. False if that cannot be told yet. It files nothing. */
+/*
+ * Compares the node with the order. False if that cannot be told yet. It files nothing. If the
+ * outcome is "dropped", `why` says why.
+ */
 bool sg_find_what_is_owed(struct slurmguard *guard, const struct sg_reservations *list,
-                          const struct sg_marker *order, struct sg_own_order *own);
+                          const struct sg_marker *order, struct sg_own_order *own,
+                          const char **why);
 bool sg_file_own_order(struct slurmguard *guard, struct sg_own_order *own);
+
+/* An upgrade can take several passes, and only a boot after the last one meets an order. */
+bool sg_request_ordered_reboot(struct sg_run *run, struct sg_error *error);
+const char *sg_own_order_behind(struct slurmguard *guard, const char *name);
 
 /* Sets its outcome by how its requests have ended. */
 void sg_review_own_order(struct slurmguard *guard, struct sg_own_order *own);

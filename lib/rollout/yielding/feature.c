@@ -70,6 +70,9 @@ static bool while_waiting(struct sg_run *run, struct sg_wait *wait)
     /* The node is idle, or a gap has been found to be of no use. */
     if (wait->obstacle == SG_NO_SLOT || !run->gap_starts_at) {
         state->remedy = (struct sg_error){0};
+        /* Otherwise its next gap would close it at once, for a job that is long gone. */
+        if (!run->gap_starts_at)
+            withdraw(run->guard);
         return false;
     }
     /* The other nodes rely on its marker, so what stops this one counts at once. */

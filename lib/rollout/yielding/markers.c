@@ -3,24 +3,13 @@
 /* Only one marker can have this key, so that only one job yields for an untried update. */
 #define FIRST_KEY "first"
 
-static bool filter(struct slurmguard *guard, const struct sg_reservations *list,
-                   struct sg_host_filter wanted, const char **result, struct sg_error *error)
-{
-    struct sg_names results = {0};
-
-    if (sg_ask(guard, list->address, SG_FILTER_HOSTS, &(struct sg_host_filters){1, &wanted},
-               &results, error) != SG_ANSWER_DONE)
-        return false;
-    *result = results.count ? results.at[0] : "";
-    return sg_pool_is_whole(guard, error);
-}
-
 static bool name_each(struct slurmguard *guard, const struct sg_reservations *list,
                       const char *nodes, struct sg_names *names, struct sg_error *error)
 {
     const char *each;
 
-    if (!filter(guard, list, (struct sg_host_filter){nodes, SG_ALL_NODES, "", true}, &each, error))
+    if (sg_filter_nodes(guard, list->address,
+                        (struct sg_host_filter){nodes, SG_ALL_NODES, "", true}, &each, error))
         return false;
     *names = sg_split(guard, each, ",");
     return true;
@@ -92,11 +81,12 @@ bool sg_find_missing_nodes(struct slurmguard *guard, const struct sg_reservation
     struct sg_host_filter wanted = {sg_join(guard, &tied, ","), SG_ALL_NODES,
                                     sg_join(guard, &ready, ","), false};
 
-    if (!filter(guard, list, wanted, missing, error))
+    if (sg_filter_nodes(guard, list->address, wanted, missing, error))
         return false;
     /* A hold removes the gap of a node at once, and its marker only later. */
     wanted.without = list_closed_nodes(guard, list);
-    return **missing || filter(guard, list, wanted, missing, error);
+    return **missing ||
+           sg_filter_nodes(guard, list->address, wanted, missing, error) == SG_ANSWER_DONE;
 }
 
 enum sg_answer sg_make_yield_marker(struct slurmguard *guard, const struct sg_reservations *list,

@@ -9,12 +9,11 @@
 
 /* Seconds. Each round of slots takes so much longer when its jobs must yield first. */
 #define YIELDING_ROUND 600
-/* A job that ends so long before an order is due leaves its node enough time. */
-#define LAST_TURN INT64_C(2700)
 /* Nodes may stay idle for so long, for a soak or before the window closes. */
 #define SHORT_WAIT INT64_C(600)
 
 #define PAUSE_PER_NODE (50 * SG_MSEC)
+#define PAUSE_PER_NODE_WITHOUT_OFFER (300 * SG_MSEC)
 #define SHORTEST_PAUSE (15 * SG_SEC)
 #define USUAL_PAUSE (2 * SG_MINUTE)
 #define COSTLY_PAUSE (8 * SG_MINUTE)
@@ -75,7 +74,7 @@ static bool find_times(struct look *look)
     look->due = entry->deadline;
     if (entry->by && (!sg_has_deadline(settings) ||
                       entry->by <= look->filed_at + (int64_t)(settings->deadline / SG_SEC)))
-        look->due = later(entry->by - LAST_TURN, (look->filed_at + entry->by) / 2);
+        look->due = later(entry->by - SG_LAST_TURN_SECONDS, (look->filed_at + entry->by) / 2);
     look->soak = (int64_t)((entry->soak ? entry->soak : settings->maintenance.soak) / SG_SEC);
     look->begins_at = entry->deadline - SG_YIELDING_SECONDS -
                       (is_maintenance && *slots ? (int64_t)(all / *slots) * YIELDING_ROUND : 0);
@@ -371,22 +370,25 @@ static void await_work(struct look *look)
 static sg_usec choose_pause(const struct look *look, bool could_yield)
 {
     sg_usec ahead = sg_until_wall(look->begins_at);
+    sg_usec without_offer =
+        look->has_offer ? 0 : look->run->cluster_size * PAUSE_PER_NODE_WITHOUT_OFFER;
     bool is_costly = look->jobs.count > SG_FEW_JOBS;
 
     if (!look->notes->may_have_marker && (ahead || is_costly)) {
         sg_usec pause = is_costly ? COSTLY_PAUSE : 2 * USUAL_PAUSE;
 
-        return look->has_offer ? pause : sg_max(pause, sg_min(ahead / 8, SG_HOUR));
+        return look->has_offer ? pause
+                               : sg_max(sg_max(pause, without_offer), sg_min(ahead / 8, SG_HOUR));
     }
     if (!could_yield || !look->has_late_job)
-        return USUAL_PAUSE;
+        return sg_max(USUAL_PAUSE, without_offer);
     return sg_max(SHORTEST_PAUSE, sg_min(look->run->cluster_size * PAUSE_PER_NODE, USUAL_PAUSE));
 }
 
 static void decide(struct look *look)
 {
     bool could_yield =
-        have_offered(look, later(look->due, look->now + LAST_TURN)) && look->has_offer;
+        have_offered(look, later(look->due, look->now + SG_LAST_TURN_SECONDS)) && look->has_offer;
 
     tell_of_useless_offer(look);
     plan_closing(look, could_yield);
