@@ -77,7 +77,7 @@ enum slurmguard_result slurmguard_scan(struct slurmguard *guard)
 
     if (settings->fence)
         scan.list = sg_poll(guard, true, NULL);
-    if (*settings->metrics_file)
+    else if (*settings->metrics_file)
         sg_refresh_features(guard);
     sg_scan_node(guard, &scan);
     *guard->filed.name = '\0';

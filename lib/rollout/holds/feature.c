@@ -21,6 +21,13 @@ static bool before_sleep(struct sg_run *run, struct sg_wait *wait)
     return false;
 }
 
+/* So that the metrics and the Comment of a busy node tell of it, as `status` does. */
+static void poll(struct slurmguard *guard, const struct sg_reservations *list)
+{
+    if (sg_note_hold(guard, list, NULL) == SG_ANSWER_HELD)
+        sg_requests_poke(guard);
+}
+
 static void add_to_status(struct slurmguard *guard, struct slurmguard_status *status)
 {
     struct slurmguard_hold *shown = sg_allocate(guard, sizeof(*shown));
@@ -36,9 +43,8 @@ static void add_to_status(struct slurmguard *guard, struct slurmguard_status *st
 static void check(struct sg_checkup *checkup)
 {
     struct slurmguard *guard = checkup->guard;
-    struct sg_hold hold;
-
     struct sg_slurmd slurmd;
+    struct sg_hold hold;
 
     sg_look_for_hold(guard);
     if (sg_hold_load(guard, &hold))
@@ -54,6 +60,7 @@ static void check(struct sg_checkup *checkup)
 const struct sg_feature sg_holds_feature = {
     .allows = allows,
     .allows_reserving = sg_note_hold,
+    .poll = poll,
     .before_sleep = before_sleep,
     .refresh = sg_look_for_hold,
     .add_to_status = add_to_status,

@@ -56,6 +56,16 @@ scenario_held_nodes_begin_nothing_and_finish_what_has_begun() {
     on n1 wait_until nothing_is_pending
     expect_equal "$(on n1 task_runs)" 'begun later'
     on ctl wait_until has_no_reservation
+
+    # A busy node with no gap asks the controller only when it polls.
+    on n2 write_config '[report]' 'metrics_file = /run/guard.prom'
+    on n2 start_job --nodelist=n2
+    on n2 slurmguard request
+    on n2 wait_until grep -qsx 'slurmguard_held 0' /run/guard.prom
+    on ctl slurmguard hold --all
+    on n2 slurmguard poll
+    on n2 wait_until grep -qsx 'slurmguard_held 1' /run/guard.prom
+    wait_until runner_is_held n2
 }
 
 scenario_a_node_that_boots_into_a_hold_obeys_it() {
