@@ -19,8 +19,6 @@ enum sg_answer list_reservations(struct call *call)
             .start = one->start_time,
             .end = one->end_time,
             .users = one->users,
-            .accounts = one->accounts,
-            .groups = one->groups,
             .is_maint = one->flags & RESERVE_FLAG_MAINT,
             .is_overlap = one->flags & RESERVE_FLAG_OVERLAP,
             .has_all_nodes = one->flags & RESERVE_FLAG_ALL_NODES,

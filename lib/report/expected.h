@@ -11,8 +11,8 @@
 int64_t sg_find_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status);
 
 /*
- * For the metrics file. It is rewritten often, and the scan has no network. So the runner asks the
- * controller every few minutes, and stores the answer for both.
+ * For the metrics file, which is rewritten often. The runner asks the controller every few minutes,
+ * and stores the answer for itself and the scan.
  */
 void sg_remember_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status);
 int64_t sg_recall_jobs_end(struct slurmguard *guard, const struct slurmguard_status *status);

@@ -37,7 +37,7 @@ struct sg_entry {
 /* By the rank of their kinds, and tasks as they were filed. */
 struct sg_queue SG_LIST_OF(struct sg_entry);
 
-/* What decides when work begins has no say over what completes it. */
+/* These stop new work, but not the reboot and the restarts that complete it. */
 #define SG_OWED_SKIPS (SG_ONLY(SG_BAD_CONFIG) | SG_ONLY(SG_HOLD) | SG_ONLY(SG_WINDOW))
 
 struct sg_entry sg_entry_of(struct slurmguard *guard, const struct sg_request *request,

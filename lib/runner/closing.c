@@ -18,7 +18,7 @@ enum sg_phase sg_closing(struct sg_run *run, struct sg_wait *wait)
     }
     SG_EACH_FEATURE (feature, after_closing)
         (*feature)->after_closing(run);
-    /* Whoever has asked systemd may drain the node next, before it is verified. */
+    /* A script that restarts slurmd may drain the node next, which is no failure of ours. */
     progress->before.drained |= run->typed.is_intercepted;
     /* Preflight has seen to this, unless slurmd has registered only since. */
     sg_await_next_second(progress->before.slurmd_started);

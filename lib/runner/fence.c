@@ -104,7 +104,7 @@ bool sg_make_fence(struct sg_run *run, bool over_jobs, bool is_first_try, struct
         return true;
     if (answer == SG_ANSWER_FAILED)
         return sg_blocked(wait, SG_NO_FENCE);
-    /* A plain no has left nothing to remove. */
+    /* The controller has answered, and refused, so there is nothing to remove. */
     if (is_first_try && !sg_is_forced(run))
         run->progress.fence.may_exist = false;
     if (answer == SG_ANSWER_DENIED)
@@ -148,7 +148,7 @@ void sg_note_job_that_got_in(struct sg_run *run, const struct sg_node *node)
 {
     struct sg_progress *progress = &run->progress;
 
-    /* Without the time, this plan has not seen the node closed and idle. */
+    /* A plan that was recovered has no `last_busy` to compare with. */
     if (!progress->fence.may_exist || progress->is_forced || !progress->before.last_busy)
         return;
     SG_EACH (action, &progress->plan)

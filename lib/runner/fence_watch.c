@@ -95,7 +95,7 @@ static struct sg_slot_limits limits_of(const struct sg_fence *fence)
     return (struct sg_slot_limits){fence->slots, fence->slots ? fence->partitions : ""};
 }
 
-/* The slot first. A plain no leaves neither behind. */
+/* The slot first. If the controller refuses the fence, the slot is given back. */
 static enum sg_answer close_for_maintenance(const struct attempt *attempt)
 {
     struct sg_slot_limits limits = limits_of(&attempt->progress->fence);

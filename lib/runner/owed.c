@@ -67,7 +67,10 @@ static bool plan_new_work(struct sg_run *run)
     return sg_make_plan(run, &choice, &(struct sg_wait){0});
 }
 
-/* These may last for days. A need that is older than the maintenance is not its consequence. */
+/*
+ * A trial or an unfinished system can last for days, so the node opens meanwhile. It also opens if
+ * preflight refuses a request from before the maintenance, which that has not made necessary.
+ */
 static bool waits_with_node_open(const struct sg_progress *progress, const struct sg_entry *entry)
 {
     if (entry->wait.obstacle != SG_PREFLIGHT)

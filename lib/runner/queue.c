@@ -59,7 +59,10 @@ bool sg_end_request(struct sg_run *run, const struct sg_request *request,
     return true;
 }
 
-/* One that is met is ended when that is reported. A reboot that has not helped can be repeated. */
+/*
+ * A request that an action has met stays on file until the outcome is reported. A new request for
+ * a reboot or restart that has ended is not in the plan, so it is made again.
+ */
 static bool is_in_plan(const struct sg_actions *plan, const struct sg_request *request)
 {
     const struct sg_action *latest = sg_find_unfinished(plan, request->name);

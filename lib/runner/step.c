@@ -111,7 +111,7 @@ void sg_step(struct sg_run *run, struct sg_next *next)
         return;
     run->closed_at = 0;
     sg_schedule(run, wait);
-    /* This wait is the one that they were put off for. */
+    /* An action that was put off with no time is tried again after this wait. */
     for (size_t kind = 0; kind < SG_KIND_COUNT; kind++)
         if (!run->put_off[kind].wait.until)
             run->put_off[kind].wait.obstacle = SG_CLEAR;

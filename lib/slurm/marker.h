@@ -5,7 +5,7 @@
  *     slurmguard:v1; state: failed; nodes: n7; since: 2026-03-01T14:00:00Z; update: munge 0.5.16-1
  *
  * A reader ignores fields that it does not know, so a new field needs no new version. The
- * controller has no compare-and-set: only the node that has made a marker may change it.
+ * controller has no compare-and-set, so two writers never make different changes to one marker.
  */
 #pragma once
 

@@ -241,7 +241,7 @@ struct sg_reservation {
     const char *name;
     const char *nodes; /* a host list, or "" */
     int64_t start, end;
-    const char *users, *accounts, *groups;    /* each a list with commas, or "" */
+    const char *users;                        /* a list with commas, or "" */
     bool is_maint, is_overlap, has_all_nodes; /* its flags */
     bool is_flex, is_floating, has_any_nodes;
     bool covers_node; /* the one that has asked */

@@ -13,7 +13,7 @@ enum sg_action_kind {
     SG_KIND_COUNT,
 };
 
-/* How the kinds differ. What each one does is in runner/actions/. */
+/* How the kinds differ. What each one does is in actions/. */
 struct sg_kind {
     unsigned rank; /* the lowest goes first */
     /* It runs alone and at most once, and takes a slot of [maintenance] max_concurrent. */

@@ -82,7 +82,7 @@ struct sg_fence {
     bool is_for_maintenance; /* maintenance has its own slots */
     sg_usec length;
     uint64_t slots;         /* the value of max_concurrent in nodes; 0 if the fence is no slot */
-    const char *partitions; /* those with slots of their own; see struct sg_fence_order */
+    const char *partitions; /* those with slots of their own; see struct sg_slot_limits */
     int64_t slot_until;     /* by the wall clock, once it is no longer renewed */
 };
 

@@ -402,8 +402,7 @@ bool sg_request_mark_warned(struct slurmguard *guard, const char *unit)
 
 static bool remove_file(const char *path, struct sg_error *error)
 {
-    /* On a read-only file system even a missing file cannot be removed. */
-    return !path || sg_file_remove(path) || (errno == EROFS && access(path, F_OK) < 0) ||
+    return !path || sg_file_remove(path) ||
            sg_fail(error, "cannot remove %s: %s", path, strerror(errno));
 }
 

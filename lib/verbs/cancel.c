@@ -151,8 +151,7 @@ static void lift_unrecorded(struct slurmguard *guard)
 
     if (!sg_any_task_runs(guard) && sg_slurmd_describe(guard, NULL, &slurmd, NULL) &&
         sg_slurmd_locate(guard, &slurmd, NULL) &&
-        sg_count_reservations(guard, &slurmd.address, &count, NULL) && count &&
-        sg_lift(guard, &slurmd.address, true, &count, NULL))
+        sg_lift(guard, &slurmd.address, true, &count, NULL) && count)
         sg_announce(guard, SG_EVENT_ENDED, "", SG_LEFTOVER_NEWS);
 }
 

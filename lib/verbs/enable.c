@@ -91,8 +91,6 @@ enum slurmguard_result slurmguard_disable(struct slurmguard *guard)
     done &= part(guard, sg_our_unit_stop(guard, SG_RUNNER_UNIT, &error), &error);
     done &= part(guard, sg_our_unit_stop(guard, SG_DOWNLOAD_UNIT, &error), &error);
     done &= part(guard, is_cancelled || sg_cancel_all(guard, &error), &error);
-    SG_EACH_FEATURE (feature, withdraw)
-        (*feature)->withdraw(guard);
     sg_withdraw_markers(guard);
     sg_withdraw_comment(guard);
     done &= part(guard, sg_plugin_line_remove(guard, &error), &error);

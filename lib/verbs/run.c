@@ -191,7 +191,8 @@ enum slurmguard_result slurmguard_run(struct slurmguard *guard)
 
         if ((!is_opening_saved(&run, &next.wait) || is_needed) && next.is_finished) {
             sg_waiting_save(guard, NULL);
-            /* Each last time writes the Comment, and a trial may last for days. */
+            /* Only the first of these passes forces the Comment out, as a trial may last for days.
+             */
             sg_publish(guard, before.obstacle || !before.until);
             sleep_until_change(&run, inotify, &next.wait);
             continue;

@@ -261,7 +261,7 @@ static void excuse_planned_task(struct node *node)
 static void excuse_planned_maintenance(struct node *node)
 {
     const struct file *progress = find_file(node, STATE_DIR "/progress");
-    const char *planned = "\"is_for_maintenance\":true";
+    const char *planned = "\"fence.is_for_maintenance\":true";
 
     if (!progress || node->outage ||
         !memmem(progress->bytes, progress->size, planned, strlen(planned)))

@@ -117,7 +117,7 @@ enum sg_condition sg_verify_unit(struct sg_run *run, struct sg_action *action,
                                                                             : SG_WORTH_A_RETRY;
 }
 
-/* Also by its trace, a request that is newer than the process. */
+/* An upgrade that is over has left a request that is newer than the process. */
 static bool has_upgrade_followed(struct sg_run *run, const struct sg_unit *unit)
 {
     struct sg_requests requests;

@@ -99,7 +99,7 @@ static bool admits_gap(struct sg_run *run, const struct sg_entry *entry,
     return spares_users(run, entry, list, GAP_LASTS, wait);
 }
 
-/* The gate gets the list anyway. Only after it has refused do we ask, in place of preflight. */
+/* Closing reads the list anyway. Once that was refused, this look spares each further preflight. */
 static bool admits(struct sg_run *run, struct sg_entry *entry)
 {
     sg_usec *length = &run->put_off[entry->kind].refused_length;

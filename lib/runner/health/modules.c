@@ -2,9 +2,9 @@
 
 #include <glob.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "base/file.h"
+#include "base/kernel.h"
 #include "systemd/transient.h"
 
 #define KERNEL_SCRIPT LIBEXEC_DIR "/kernel"
@@ -115,14 +115,6 @@ static bool find_on_disk(struct slurmguard *guard, const char *release,
     return (status == 0 || status == NO_MODINFO) && sg_pool_is_whole(guard, error);
 }
 
-static const char *running_kernel(struct slurmguard *guard)
-{
-    struct utsname system;
-
-    uname(&system);
-    return sg_copy(guard, system.release);
-}
-
 /* An upgrade may take a module from the running kernel, and give the new one only to the next. */
 static bool find_installed(struct slurmguard *guard, const struct modules *loaded,
                            struct modules *installed, struct sg_error *error)
@@ -130,7 +122,7 @@ static bool find_installed(struct slurmguard *guard, const struct modules *loade
     const char *next;
 
     *installed = (struct modules){0};
-    if (loaded->count && !find_on_disk(guard, running_kernel(guard), loaded, installed, error))
+    if (loaded->count && !find_on_disk(guard, sg_running_kernel(guard), loaded, installed, error))
         return false;
     return installed->count == loaded->count ||
            (sg_next_kernel(guard, &next, error) &&
@@ -182,11 +174,6 @@ bool sg_find_lacking_modules(struct slurmguard *guard, bool nvidia_too, const ch
                       "service builds it",
                       next, lacking);
     return true;
-}
-
-bool sg_nvidia_is_loaded(struct slurmguard *guard)
-{
-    return *read_loaded(guard, NVIDIA).version;
 }
 
 bool sg_find_nvidia_mismatch(struct slurmguard *guard, const char **mismatch,

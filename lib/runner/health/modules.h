@@ -14,7 +14,6 @@ bool sg_find_replaced_modules(struct slurmguard *guard, struct sg_names *reasons
 bool sg_find_lacking_modules(struct slurmguard *guard, bool nvidia_too, const char **lack,
                              struct sg_error *error);
 
-bool sg_nvidia_is_loaded(struct slurmguard *guard);
 /* NVIDIA's libraries need the module of their own version. `mismatch` is "" if that is loaded. */
 bool sg_find_nvidia_mismatch(struct slurmguard *guard, const char **mismatch,
                              struct sg_error *error);
