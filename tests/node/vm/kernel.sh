@@ -40,7 +40,6 @@ offer_dkms_driver() {
 # set_up_gpu_node [LINE_OF_C]. The package "kernel" stands for Debian's metapackages, which
 # exist in one version only.
 set_up_gpu_node() {
-    local program
     edit_slurm_conf MessageTimeout=60
     allow_reboots
     # Emulation takes long over a full initrd.
@@ -54,7 +53,6 @@ set_up_gpu_node() {
     modprobe nvidia
 
     awk '/^```/ { inside = $0 == "```ini"; next } inside' /src/README >/etc/slurmguard.conf
-    grep -o '/usr/local/sbin/[a-z-]*' /etc/slurmguard.conf | while read -r program; do script_with "$program" true; done
     slurmguard enable
 
     offer_deb security kernel 2 "Depends: linux-image-$(new_kernel), linux-headers-$(new_kernel)"
