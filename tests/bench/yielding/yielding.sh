@@ -23,10 +23,6 @@ scenario_one_job_on_each_node() {
     measure 1 1 1
 }
 
-scenario_four_jobs_on_each_node() {
-    measure 1 1 4
-}
-
 scenario_jobs_of_2_to_16_nodes() {
     measure 2 16 1
 }
