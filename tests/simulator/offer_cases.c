@@ -265,6 +265,27 @@ CASE(one_job_yields_to_an_order_for_a_new_image_and_the_others_when_its_node_is_
     expect(boots == 5 && world.jobs_asked == 5 && !find_leftover());
 }
 
+static void lose_reboots(struct node *on, const char *moment)
+{
+    on->faults[REBOOTS_LOST] = EVERYTHING;
+}
+
+CASE(the_other_nodes_of_a_job_that_has_yielded_open_when_the_first_has_failed)
+{
+    set_up(3, "");
+    start_timers(false);
+    start_job_on(node, 3, 0, WEEK, OFFER);
+    world.interfere = lose_reboots;
+    GIVE_AND_WAIT(node, order_reboots, 0);
+    sleep_for(3 * SG_HOUR);
+
+    unsigned open = 0;
+
+    EACH_NODE(each)
+    open += takes_job(each, SG_DAY);
+    expect(world.jobs_asked == 1 && open == 2);
+}
+
 static void withdraw_order(struct node *on, struct order *order)
 {
     expect(slurmguard_cancel_nodes(current->guard, SLURMGUARD_ALL_NODES, NULL, 0) == SLURMGUARD_OK);
