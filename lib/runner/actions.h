@@ -57,6 +57,8 @@ struct sg_action_type {
     bool (*could_follow)(struct slurmguard *guard, bool is_asked, struct sg_error *error);
     /* ? Adds the versions of that name which this host knows. False if it knows no such name. */
     bool (*find_known)(struct slurmguard *guard, const char *name, struct sg_names *updates);
+    /* ? What the node has lost of the last one, or "". */
+    const char *(*find_undone)(struct slurmguard *guard, const struct sg_settings *settings);
 
     /* Makes the preflight, and adds the action and whatever follows from it to the draft. */
     bool (*plan)(struct sg_run *run, struct sg_draft *draft, const struct sg_entry *entry,

@@ -1,6 +1,7 @@
 #include "runner/updates.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 #define WORD_MAX 200
@@ -27,6 +28,22 @@ bool sg_is_kernel_release(const char *word)
 
     return digits && word[digits] == '.' && isdigit((unsigned char)word[digits + 1]) &&
            !strchr(word, '=');
+}
+
+bool sg_is_reboot_cause(const char *word)
+{
+    return sg_starts_with(word, SG_NEED_PREFIX) || sg_starts_with(word, "order-");
+}
+
+/* FNV-1a. The NUL of each word counts, so that "a b" is not "ab". */
+const char *sg_hash_words(struct slurmguard *guard, const struct sg_names *words)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+    SG_EACH (word, words)
+        for (size_t i = 0, length = strlen(*word); i <= length; i++)
+            hash = (hash ^ (unsigned char)(*word)[i]) * UINT64_C(0x100000001b3);
+    return sg_text(guard, "%010" PRIx64, (hash ^ hash << 40) >> 24);
 }
 
 bool sg_is_kernel_package(const char *name)

@@ -7,6 +7,11 @@
 /* Whether it has only the characters of such a name, so that it is safe in a pattern or a file. */
 bool sg_is_update(const char *word);
 bool sg_is_kernel_release(const char *word);
+/* Whether it names a reboot by its order or by its need. Nodes cannot go back from that. */
+#define SG_NEED_PREFIX "need-"
+bool sg_is_reboot_cause(const char *word);
+/* Ten hexadecimal digits, which are the same on each node and in each release. */
+const char *sg_hash_words(struct slurmguard *guard, const struct sg_names *words);
 /* Whether a package with that name can bring a kernel. */
 bool sg_is_kernel_package(const char *name);
 bool sg_is_own_package(const char *name);

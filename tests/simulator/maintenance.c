@@ -294,6 +294,7 @@ void note_crash(struct node *node)
     forgive_what_is_owed(node);
     node->record.is_reboot_ours = false;
     node->record.reboot_pending_since = 0;
+    node->kernel = (unsigned)sg_max(node->kernel, node->reboot_need);
     if (!world.stays_in_need)
         node->reboot_need = 0;
 }
@@ -332,6 +333,7 @@ void check_nothing_owed(struct node *node)
 
     /* An automatic reboot waits with the node open for a finished system, or for its own trial. */
     promise(!node->owes_reboot || node->seen_unfinished_at > node->closed_at ||
+                (world.has_trials && node->reboot_need > node->kernel) ||
                 (is_old && (world.has_trials || is_old_and_refused(node, reboot->requested_at))),
             "opened the node while a reboot was owed");
     EACH (service, node->services)
@@ -428,7 +430,8 @@ void check_maintenance_failed(struct node *node, struct maintenance *maintenance
     if (count_if(strstr(text, "trial"), "failure", "of a trial")) {
         check_trial_failed(node, maintenance);
         promise(!strstr(text, "failed its trial") ||
-                    (strstr(text, "slurmguard accept") && strstr(text, "slurmguard reject")),
+                    (strstr(text, "slurmguard accept") &&
+                     !strstr(text, "slurmguard reject") != !strstr(text, "the reboot for ")),
                 "told of a failed trial without both ways on");
         if (strstr(text, "soak_check") || strstr(text, "on this node: the node is d"))
             node->failed_soak_at = world.now;

@@ -332,7 +332,8 @@ FAKE(int, gethostname, char *name, size_t size)
 
 FAKE(int, uname, struct utsname *system)
 {
-    *system = (struct utsname){.release = "6.1.0"};
+    *system = (struct utsname){0};
+    SG_FORMAT(system->release, "6.1.%u", current->node->kernel);
     return 0;
 }
 

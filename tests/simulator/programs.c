@@ -277,6 +277,10 @@ static int packages(struct node *node, const char *const *argv)
 
     if (sg_equal(argv[1], "install"))
         return install(node, argv);
+    for (const char *const *word = argv; *word; word++)
+        node->was_told_of_failed_kernel |= sg_starts_with(*word, "--no-reboot=the reboot into ");
+    if (sg_equal(argv[1], "undone") && node->is_downgraded)
+        return say(0, "driver\n");
     if (!downloads && !sg_equal(argv[1], "check"))
         return 0;
     if (downloads)
@@ -314,7 +318,9 @@ static int reboot_needed(struct node *node, const char *const *argv)
 
 static int kernel(struct node *node, const char *const *argv)
 {
-    return say(0, sg_equal(argv[1], "next") ? text_of("6.1.%u\n", node->reboot_need) : "");
+    unsigned next = (unsigned)sg_max(node->kernel, node->reboot_need);
+
+    return say(0, sg_equal(argv[1], "next") ? text_of("6.1.%u\n", next) : "");
 }
 
 static int unfinished_packages(struct node *node, const char *const *argv)

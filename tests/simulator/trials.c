@@ -127,8 +127,77 @@ CASE(a_node_that_boots_without_its_files_picks_its_trial_up)
     remove_file(first, STATE_DIR "/trials");
     sleep_for(3 * SG_MINUTE);
     world.bad_driver = 0;
-    scan_nodes(20 * SG_MINUTE);
+    scan_nodes(9 * SG_MINUTE);
+    expect(count_with_driver(world.offered) == 1);
+    sleep_for(15 * SG_MINUTE);
     expect(count_with_driver(world.offered) == NODES);
+}
+
+CASE(a_node_that_hangs_in_its_soak_begins_it_again)
+{
+    struct node *first = try_bad_driver();
+
+    world.bad_driver = 0;
+    reboot_node(first, SG_HOUR);
+    scan_nodes(SG_HOUR + 2 * SG_MINUTE);
+    resume_node(first);
+    sleep_for(5 * SG_MINUTE);
+    expect(count_with_driver(world.offered) == 1 && !first->reported_pass_at);
+    sleep_for(20 * SG_MINUTE);
+    expect(count_with_driver(world.offered) == NODES);
+}
+
+CASE(a_version_that_is_undone_in_its_soak_does_not_pass)
+{
+    struct node *first = try_bad_driver();
+
+    first->installed = first->installed_before;
+    first->is_downgraded = true;
+    sleep_for(10 * SG_MINUTE);
+    scan_nodes(SG_HOUR);
+    expect(count_with_driver(world.bad_driver) == 0 && !is_fenced(first));
+}
+
+static struct node *soak_in_ten_minutes(const char *more)
+{
+    world.has_trials = true;
+    world.soak = 10 * SG_MINUTE;
+    return offer_bad_driver(text_of("soak = 10m\n%s", more));
+}
+
+CASE(a_node_that_recovers_from_a_failed_trial_stays_closed)
+{
+    world.has_verify_program = true;
+
+    struct node *first = soak_in_ten_minutes("[restart]\nverify = /site/verify\n");
+
+    sleep_for(10 * SG_MINUTE);
+    world.offered++;
+    first->faults[VERIFY_FAILS] = EVERYTHING;
+    start_scan(first);
+    sleep_for(5 * SG_MINUTE);
+    first->faults[VERIFY_FAILS] = 0;
+    for (unsigned second = 0; second < 60; second++) {
+        sleep_for(SG_SEC);
+        expect(is_fenced(first));
+    }
+    GIVE_AND_WAIT(first, cancel_maintenance, .kind = PACKAGES);
+    sleep_for(10 * SG_MINUTE);
+    expect(!is_fenced(first) && count_with_driver(world.offered) == 1);
+}
+
+CASE(a_restart_that_fails_once_in_a_soak_closes_the_node)
+{
+    world.has_verify_program = true;
+
+    struct node *first = soak_in_ten_minutes("[restart]\nverify = /site/verify\n");
+
+    first->faults[VERIFY_FAILS] = EVERYTHING;
+    GIVE_AND_WAIT(first, request_restart, .service = SLURMD_OF(first));
+    sleep_for(SG_MINUTE);
+    first->faults[VERIFY_FAILS] = 0;
+    scan_nodes(30 * SG_MINUTE);
+    expect(is_fenced(first) && count_with_driver(world.offered) == 1);
 }
 
 CASE(a_drain_fails_the_trial_though_it_ends_before_the_soak)
@@ -195,6 +264,70 @@ CASE(a_failed_kernel_holds_no_upgrade_back)
     /* The upgrade may have brought a newer kernel. */
     expect(second->tools.installed == world.offered_tools);
     expect(second->reboot_need || world.kernels > failed);
+    /* So it has left out the groups that need a reboot. */
+    expect(second->was_told_of_failed_kernel);
+}
+
+/* The first node has rebooted into a new kernel, or for the same one, and is in its soak. */
+static struct node *try_reboot(bool keeps_kernel)
+{
+    world.reboots_if_needed = true;
+
+    struct node *first = soak_in_ten_minutes("reboot = needed\n");
+
+    scan_nodes(3 * SG_HOUR);
+    world.kernels++;
+    EACH_NODE(node)
+    node->kernel = keeps_kernel ? world.kernels : node->kernel;
+    first->reboot_need = world.kernels;
+    start_scan(first);
+    sleep_for(6 * SG_MINUTE);
+    expect(!first->reboot_need);
+    return first;
+}
+
+static const char *status_of(struct node *node)
+{
+    return GIVE_AND_WAIT(node, look_at_status, 0)->message;
+}
+
+CASE(a_kernel_does_not_pass_on_a_node_that_has_booted_the_old_one)
+{
+    struct node *first = try_reboot(false), *second = first + 1;
+
+    first->kernel--;
+    second->reboot_need = world.kernels;
+    start_scan(second);
+    sleep_for(SG_HOUR);
+    expect(second->reboot_need && strstr(status_of(second), "<reboot failed-trial>"));
+}
+
+CASE(a_task_takes_no_node_into_a_kernel_that_has_failed)
+{
+    struct node *first = try_reboot(false), *second = first + 1;
+
+    first->record.is_drained = true;
+    GIVE_AND_WAIT(second, request_task, .kind = 0, .number = ++world.tasks);
+    sleep_for(30 * SG_SEC);
+    second->reboot_need = world.kernels;
+    sleep_for(SG_HOUR);
+    expect(second->maintenance[0].begun && second->reboot_need && !is_fenced(second));
+}
+
+CASE(a_reboot_that_keeps_the_kernel_does_not_fail_it)
+{
+    struct node *first = try_reboot(true), *second = first + 1;
+
+    first->record.is_drained = true;
+    second->reboot_need = world.kernels;
+    start_scan(second);
+    sleep_for(30 * SG_MINUTE);
+    expect(second->reboot_need && strstr(status_of(second), "slurmguard accept need-"));
+    /* Another need, under the same kernel. */
+    second->reboot_need = world.kernels - 1;
+    start_scan(second);
+    sleep_for(30 * SG_MINUTE);
+    expect(!second->reboot_need);
 }
 
 static void reject_driver(struct node *node, struct order *order)

@@ -305,8 +305,11 @@ struct node {
     unsigned library, installed, downloaded; /* versions */
     unsigned installed_before;
     struct tools tools;
-    unsigned planned;     /* DRIVER and TOOLS, as the last download has them */
-    unsigned reboot_need; /* the kernel that waits, or 0 */
+    unsigned planned;               /* DRIVER and TOOLS, as the last download has them */
+    bool was_told_of_failed_kernel; /* its program "packages" */
+    bool is_downgraded;             /* by hand, since the last installation */
+    unsigned kernel;                /* that runs */
+    unsigned reboot_need;           /* the kernel that waits, or 0 */
     bool is_slurmd_mute;
     sg_usec slurmd_serves_at;
     pid_t closing; /* slurmguard-boot.service, which slurmd waits for */

@@ -225,6 +225,7 @@ const struct sg_action_type sg_packages_type = {
     .clean_up = sg_download_forget,
     .versions = versions,
     .find_known = sg_find_known_versions,
+    .find_undone = sg_find_undone,
     .plan = plan,
     .inspect = inspect,
     .act = sg_start_command,

@@ -40,7 +40,7 @@ struct sg_packages_answer sg_resolve_versions(struct slurmguard *guard,
  */
 bool sg_find_known_versions(struct slurmguard *guard, const char *name, struct sg_names *updates);
 
-/* The packages that no longer have the version which the last installation gave them, or "". */
+/* The packages that are gone, or older than the last installation left them; or "". */
 const char *sg_find_undone(struct slurmguard *guard, const struct sg_settings *settings);
 
 /*

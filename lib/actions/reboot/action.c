@@ -8,6 +8,7 @@
 #include "runner/health/modules.h"
 #include "runner/maintenance.h"
 #include "runner/recovery.h"
+#include "runner/updates.h"
 #include "slurm/controller.h"
 #include "state/store.h"
 
@@ -61,16 +62,32 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
         sg_wait_for(wait, SG_UNFINISHED, "%s", look.unfinished);
 }
 
+/* A word for the need, which may come again under a later kernel. */
+static const char *name_need(struct slurmguard *guard, const char *kernel)
+{
+    const char *words[] = {kernel, sg_noted_reboot_need(guard)};
+
+    return sg_text(guard, SG_NEED_PREFIX "%s",
+                   sg_hash_words(guard, &(struct sg_names){SG_COUNT(words), words}));
+}
+
+/* A reboot that keeps the kernel says nothing about that, so it goes by its order or its need. */
 static bool versions(struct slurmguard *guard, const struct sg_request *request,
                      struct sg_versions *found, struct sg_error *error)
 {
-    struct sg_names release = {0};
-    const char *kernel;
+    const char *kernel, *order = sg_order_behind(guard, request->name);
+    struct sg_names words = {0};
 
     if (!sg_next_kernel(guard, &kernel, error))
         return false;
-    sg_names_add(guard, &release, kernel);
-    SG_ADD(guard, found, (&(struct sg_version){request->name, release, release}));
+    if (!sg_equal(kernel, sg_running_kernel(guard)))
+        sg_names_add(guard, &words, kernel);
+    if (order)
+        sg_names_add(guard, &words, order);
+    if (words.count == 0 && request->if_stale)
+        sg_names_add(guard, &words, name_need(guard, kernel));
+    SG_EACH (word, &words)
+        SG_ADD(guard, found, (&(struct sg_version){request->name, {1, word}, {1, word}}));
     return true;
 }
 

@@ -19,7 +19,22 @@ static void add_to_status(struct slurmguard *guard, struct slurmguard_status *st
     }
 }
 
+/* The question comes up after each task and upgrade, and without an answer the node stays closed.
+ */
+static bool admits_closing(struct sg_run *run, const struct sg_draft *draft,
+                           const struct sg_entry *entry, struct sg_wait *wait)
+{
+    (void)draft;
+    if (entry->kind == SG_REBOOT || !run->settings->maintenance.reboots)
+        return true;
+
+    struct sg_reboot_need need = sg_find_reboot_need(run->guard);
+
+    return need.state != SG_REBOOT_UNKNOWN || sg_wait_for(wait, SG_PREFLIGHT, "%s", need.why);
+}
+
 const struct sg_feature sg_reboot_feature = {
+    .admits_closing = admits_closing,
     .scan = sg_scan_reboot,
     .request_owed = sg_request_owed_reboot,
     .add_to_status = add_to_status,

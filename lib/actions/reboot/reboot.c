@@ -162,6 +162,19 @@ bool sg_may_reboot_node(const struct sg_node *node, struct sg_error *error)
                                   node->reason);
 }
 
+/* One that is still on trial is no obstacle here: the upgrade waits for the end of that. */
+static bool starts_no_failed_kernel(struct slurmguard *guard, struct sg_error *error)
+{
+    struct sg_versions versions = {0};
+    struct sg_wait wait = {0};
+
+    if (!sg_type_of(SG_REBOOT)->versions(guard, &(struct sg_request){.name = SG_REBOOT_NAME},
+                                         &versions, error))
+        return false;
+    return !sg_is_any_barred(guard, &versions, &wait) || wait.obstacle != SG_TRIAL_FAULT ||
+           sg_fail(error, "%s", wait.cause.text);
+}
+
 bool sg_reboot_can_follow(struct slurmguard *guard, bool is_asked, struct sg_error *error)
 {
     bool is_ordered = sg_order_behind(guard, SG_REBOOT_NAME);
@@ -177,7 +190,8 @@ bool sg_reboot_can_follow(struct slurmguard *guard, bool is_asked, struct sg_err
         !sg_preflight_reboot(guard, &slurmd, error))
         return false;
     /* The upgrade itself may bring NVIDIA's modules for the next kernel. */
-    return is_typed || (sg_find_lacking_modules(guard, false, &lack, error) &&
+    return is_typed || (starts_no_failed_kernel(guard, error) &&
+                        sg_find_lacking_modules(guard, false, &lack, error) &&
                         (!*lack || sg_fail(error, "%s", lack)));
 }
 

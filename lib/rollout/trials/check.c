@@ -2,8 +2,11 @@
 #include "rollout/trials/own.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/file.h"
+#include "base/kernel.h"
+#include "runner/actions.h"
 #include "runner/health/baseline.h"
 #include "slurm/controller.h"
 #include "systemd/transient.h"
@@ -107,6 +110,21 @@ enum sg_condition sg_check_trial(struct sg_run *run, struct sg_own_trial *trial,
         sg_end_check(guard, trial);
     start_check(guard, run->settings, trial);
     return SG_RUNNING;
+}
+
+const char *sg_find_loss(struct slurmguard *guard, const struct sg_own_trial *trial)
+{
+    const struct sg_action_type *type = sg_type_of(sg_kind_of(trial->name));
+    const struct sg_names *words = &trial->versions.at->updates;
+    const char *running = sg_running_kernel(guard);
+
+    if (sg_kind_of(trial->name) == SG_REBOOT && words->count &&
+        sg_is_kernel_release(words->at[0]) && strverscmp(running, words->at[0]) < 0)
+        return sg_text(guard, "the node runs the older kernel %s", running);
+
+    const char *undone = type->find_undone ? type->find_undone(guard, sg_settings(guard)) : "";
+
+    return *undone ? sg_text(guard, "someone has undone it for %s", undone) : NULL;
 }
 
 void sg_end_check(struct slurmguard *guard, const struct sg_own_trial *trial)

@@ -4,7 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/kernel.h"
 #include "rollout/trials/own.h"
+#include "runner/health/modules.h"
 #include "runner/wake.h"
 #include "slurm/slurmd.h"
 #include "state/store.h"
@@ -188,26 +190,23 @@ static bool may_take(struct slurmguard *guard, const struct sg_known_trials *kno
                        sg_trial_subject(guard, versions->at->request, versions->at->words.at[0]));
 }
 
-static bool has_brought_kernel(const struct sg_progress *progress)
-{
-    SG_EACH (action, &progress->plan)
-        SG_EACH (change, &action->changes)
-            if (sg_is_kernel_package(*change))
-                return true;
-    return false;
-}
-
 /* Whether the verdicts on its versions count for it. */
-static bool heeds_trials(const struct sg_progress *progress, const struct sg_entry *entry)
+static bool heeds_trials(struct sg_run *run, const struct sg_known_trials *known,
+                         const struct sg_entry *entry)
 {
+    const char *next;
+
     if (entry->kind != SG_REBOOT)
         return sg_is_maintenance(entry->kind);
-    /* It is part of the trial of what has made it necessary, or it may cure the node. */
-    if (entry->is_owed &&
-        (progress->has_failed || entry->request.first_at >= progress->planned_at ||
-         has_brought_kernel(progress)))
+    /* It is an administrator's, or it may cure the node. */
+    if ((!entry->soak && !entry->request.if_stale) || (entry->is_owed && run->progress.has_failed))
         return false;
-    return entry->soak || entry->request.if_stale;
+    if (!entry->is_owed || entry->request.first_at < run->progress.planned_at)
+        return true;
+    /* It is part of the trial of what has made it necessary, but a kernel has its own. */
+    return (run->settings->maintenance.has_trials || entry->soak || known->markers.count) &&
+           !(sg_next_kernel(run->guard, &next, NULL) &&
+             sg_equal(next, sg_running_kernel(run->guard)));
 }
 
 /* For a request that needs no trial. It goes by the last poll. */
@@ -267,7 +266,7 @@ static bool admits(struct sg_run *run, struct sg_entry *entry)
     const char *name = entry->request.name;
     struct sg_versions versions = {0};
     int64_t now = sg_wall_seconds();
-    bool heeds = heeds_trials(&run->progress, entry);
+    bool heeds = heeds_trials(run, &known, entry);
 
     if (!heeds || (!entry->soak && !run->settings->maintenance.has_trials)) {
         if (sg_find_trial_need(&known, name)) {

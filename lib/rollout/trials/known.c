@@ -1,5 +1,6 @@
 #include "rollout/trials/known.h"
 
+#include "state/requests.h"
 #include "state/store.h"
 
 /* Release 1.2 has stored a verdict in place of the record. */
@@ -144,6 +145,31 @@ static bool has_passed(struct slurmguard *guard, const struct sg_known_trials *k
     return latest && latest->state == SG_MARKED_PASSED;
 }
 
+static bool is_requested(struct slurmguard *guard, const struct sg_marker *trial)
+{
+    struct sg_requests requests = {0};
+
+    sg_requests_list(guard, &requests, NULL);
+    return sg_find_request(&requests, sg_name_in_key(guard, trial->key));
+}
+
+static void extend(struct slurmguard *guard, const struct sg_markers *all, struct sg_marker *marker,
+                   int64_t now)
+{
+    /* A failure stays for as long as a node waits. */
+    if (marker->state == SG_MARKED_FAILED && marker->until < now + SG_TRIAL_LIFE / 2 &&
+        is_requested(guard, marker) && !sg_is_superseded(guard, all, marker))
+        marker->until = now + SG_TRIAL_LIFE;
+    /* An acceptance of 1.2 has no end. */
+    if (marker->state == SG_MARKED_ACCEPTED && !marker->until)
+        marker->until = now + SG_PASSED_LIFE;
+    /* A pass stays for as long as a failure that it has superseded. */
+    SG_EACH (other, all)
+        if (other->state == SG_MARKED_FAILED && other->until > marker->until &&
+            sg_is_superseded(guard, &(struct sg_markers){1, marker}, other))
+            marker->until = other->until;
+}
+
 bool sg_exchange_listed_trials(struct slurmguard *guard, struct sg_reservations list,
                                struct sg_known_trials *known, const struct sg_markers *own)
 {
@@ -161,12 +187,7 @@ bool sg_exchange_listed_trials(struct slurmguard *guard, struct sg_reservations 
             SG_ADD(guard, &all, marker);
     known->markers = pick(guard, &all);
     SG_EACH (marker, &known->markers) {
-        /* A failure stays for as long as a node waits, and an acceptance of 1.2 has no end. */
-        if (marker->state == SG_MARKED_FAILED && known->needs.count &&
-            marker->until < list.now + SG_TRIAL_LIFE / 2 && !sg_is_superseded(guard, &all, marker))
-            marker->until = list.now + SG_TRIAL_LIFE;
-        if (marker->state == SG_MARKED_ACCEPTED && !marker->until)
-            marker->until = list.now + SG_PASSED_LIFE;
+        extend(guard, &known->markers, marker, list.now);
         if (marker->state != SG_MARKED_UNKNOWN)
             lacked_none &= write_if_lacking(guard, &list, marker);
     }

@@ -40,7 +40,9 @@ static const struct sg_schema trial_schema = SG_SCHEMA(1, sg_own_trial,
     SG_MEMBER(sg_own_trial, SG_NUMBER, plan),
     SG_MEMBER(sg_own_trial, SG_NUMBER, action_id),
     SG_MEMBER(sg_own_trial, SG_NAMES, changes),
+    SG_MEMBER(sg_own_trial, SG_STRING, boot_id),
     SG_MEMBER(sg_own_trial, SG_BOOL, was_drained),
+    SG_MEMBER(sg_own_trial, SG_BOOL, must_close),
     SG_MEMBER(sg_own_trial, SG_NUMBER, written_at),
     SG_MEMBER(sg_own_trial, SG_NUMBER, look_at),
     SG_MEMBER(sg_own_trial, SG_NUMBER, unwell_since),
@@ -187,23 +189,80 @@ static void follow_plan(struct sg_own_trial *trial, const struct sg_progress *pr
                        : own->state == SG_DONE                               ? SG_STAGE_DONE
                                                                              : SG_STAGE_WORKING;
     }
-    if (failed && trial->stage != SG_STAGE_CLAIMED)
+    if (failed && trial->stage != SG_STAGE_CLAIMED) {
         fail(trial, failed->detail);
-    else if (progress->phase > SG_WAITING && progress->phase < SG_OPENING &&
-             !(own && own->state == SG_NOT_MADE))
+        trial->must_close =
+            failed->state != SG_GIVEN_UP && (failed != own || own->state != SG_RUN_FAILED);
         return;
-    else if (trial->stage == SG_STAGE_WORKING)
+    }
+    if (progress->phase > SG_WAITING && progress->phase < SG_OPENING &&
+        !(own && own->state == SG_NOT_MADE))
+        return;
+    if (trial->stage == SG_STAGE_WORKING)
         fail(trial, "it was cancelled, or its record was lost");
     else
         enter(trial, trial->stage == SG_STAGE_DONE ? SG_STAGE_SOAKING : SG_STAGE_WITHDRAWN);
 }
 
+static bool is_rejected(struct slurmguard *guard, const struct sg_own_trial *trial)
+{
+    struct sg_names rejected = sg_rejected_updates(guard);
+
+    SG_EACH (version, &trial->versions) {
+        struct sg_marker marker = marker_of(trial, version);
+
+        if (sg_is_of_any(guard, &marker, &rejected))
+            return true;
+    }
+    return false;
+}
+
+/* Its action is back in the plan as one that has failed. */
+static struct sg_action failed_action(struct slurmguard *guard, const struct sg_own_trial *trial)
+{
+    const char *failure =
+        sg_text(guard, FAILED_SOAK "%.300s; %s", trial->failure, name_verdicts(guard, trial));
+
+    return (struct sg_action){.kind = sg_kind_of(trial->name),
+                              .name = trial->name,
+                              .id = trial->action_id,
+                              .state = SG_RUN_FAILED,
+                              .failures = 1,
+                              .detail = failure,
+                              .failure = failure,
+                              .changes = trial->changes};
+}
+
+static bool is_closed_by_trial(const struct sg_action *action)
+{
+    return action && action->state == SG_RUN_FAILED && sg_starts_with(action->failure, FAILED_SOAK);
+}
+
+/* Whether the plan has a failure that waits for a verdict, or one that `cancel` has settled. */
+static bool is_up_to_administrator(const struct sg_progress *progress)
+{
+    SG_EACH (action, &progress->plan)
+        if (is_closed_by_trial(action) || action->state == SG_CANCELLED)
+            return true;
+    return false;
+}
+
+/* Versions that have failed together are settled by the rejection of any one. */
+static bool is_any_rejected(struct slurmguard *guard, const struct sg_own_trials *trials)
+{
+    SG_EACH (trial, trials)
+        if (is_rejected(guard, trial))
+            return true;
+    return false;
+}
+
 bool sg_follow_trials(struct sg_run *run, struct sg_error *error)
 {
-    const struct sg_progress *progress = &run->progress;
+    struct sg_progress *progress = &run->progress;
     struct sg_own_trials trials = sg_own_trials_load(run->guard);
     bool is_in_maintenance = progress->fence.is_for_maintenance && progress->phase > SG_CLOSING &&
                              progress->phase < SG_OPENING;
+    const struct sg_action *reboot = sg_find_unfinished(&progress->plan, SG_REBOOT_NAME);
 
     SG_EACH (trial, &trials) {
         /* The node has only the baseline of its latest maintenance. */
@@ -211,26 +270,30 @@ bool sg_follow_trials(struct sg_run *run, struct sg_error *error)
             trial->plan = progress->since;
         if (is_in_maintenance && trial->stage == SG_STAGE_CLAIMED)
             trial->was_drained = progress->before.drained;
+        if (trial->stage < SG_STAGE_SOAKING || (reboot && reboot->state == SG_UNVERIFIED))
+            trial->boot_id = progress->boot_id;
         if (trial->stage < SG_STAGE_SOAKING)
             follow_plan(trial, progress);
+        if (trial->must_close &&
+            (is_up_to_administrator(progress) || is_any_rejected(run->guard, &trials)))
+            trial->must_close = false;
+        /* The node has recovered, but no job is to run on a version that has failed. */
+        if (trial->must_close && progress->phase == SG_OPENING && run->driver != SG_CLEANUP &&
+            progress->fence.is_for_maintenance && !sg_find_unfinished(&progress->plan, NULL)) {
+            struct sg_action action = failed_action(run->guard, trial);
+
+            SG_ADD(run->guard, &progress->plan, &action);
+            progress->phase = SG_FAILED;
+        }
     }
     return !trials.count || sg_own_trials_save(run->guard, &trials, error);
 }
 
-/* The action is back in the plan as one that has failed. It takes no slot, so the others go on. */
-static bool close_node(struct sg_run *run, const struct sg_own_trial *trial, const char *cause)
+/* It takes no slot, so the others go on. */
+static bool close_node(struct sg_run *run, const struct sg_own_trial *trial)
 {
     struct sg_progress *progress = &run->progress;
-    const char *failure =
-        sg_text(run->guard, FAILED_SOAK "%.300s; %s", cause, name_verdicts(run->guard, trial));
-    struct sg_action action = {.kind = sg_kind_of(trial->name),
-                               .name = trial->name,
-                               .id = trial->action_id,
-                               .state = SG_RUN_FAILED,
-                               .failures = 1,
-                               .detail = failure,
-                               .failure = failure,
-                               .changes = trial->changes};
+    struct sg_action action = failed_action(run->guard, trial);
     struct sg_daemons running = {0};
 
     sg_running_slurmds(run->guard, &running, NULL);
@@ -261,7 +324,7 @@ static void open_node(struct sg_run *run, const struct sg_own_trial *trial, stru
 {
     struct sg_action *action = sg_find_unfinished(&run->progress.plan, trial->name);
 
-    if (!action || action->state != SG_RUN_FAILED || !sg_starts_with(action->failure, FAILED_SOAK))
+    if (!is_closed_by_trial(action))
         return;
     action->state = SG_ENDED;
     action->failures = 0;
@@ -269,21 +332,27 @@ static void open_node(struct sg_run *run, const struct sg_own_trial *trial, stru
         sg_wake_at(wait, sg_now());
 }
 
-static bool is_rejected(struct slurmguard *guard, const struct sg_own_trial *trial)
+/* A boot may hide a hang, a crash or a drain. Power saving only pauses the soak. */
+static void note_boot(struct sg_run *run, struct sg_own_trial *trial)
 {
-    struct sg_names rejected = sg_rejected_updates(guard);
+    struct sg_power_saving power = {0};
+    int64_t soaked = trial->look_at - SG_LOOK_SECONDS - trial->since;
 
-    SG_EACH (version, &trial->versions) {
-        struct sg_marker marker = marker_of(trial, version);
-
-        if (sg_is_of_any(guard, &marker, &rejected))
-            return true;
-    }
-    return false;
+    sg_ask(run->guard, &trial->address, SG_ASK_POWER_SAVING, NULL, &power, NULL);
+    enter(trial, SG_STAGE_SOAKING);
+    if (power.may_power_down_idle && soaked > 0)
+        trial->since -= soaked;
+    trial->told = SG_STAGE_DONE;
+    trial->unwell_since = 0;
 }
 
 static void soak(struct sg_run *run, struct sg_own_trial *trial, struct sg_wait *wait)
 {
+    /* Release 1.2 has stored none. */
+    if (*trial->boot_id && !sg_equal(trial->boot_id, run->progress.boot_id))
+        note_boot(run, trial);
+    trial->boot_id = run->progress.boot_id;
+
     int64_t length = (int64_t)(sg_min(run->settings->maintenance.soak, LONGEST_SOAK) / SG_SEC);
     int64_t due = trial->since + (trial->soak ? trial->soak : length), now = sg_wall_seconds();
     struct sg_error cause;
@@ -293,19 +362,22 @@ static void soak(struct sg_run *run, struct sg_own_trial *trial, struct sg_wait 
     trial->until = due + SG_TRIAL_LIFE;
     if (run->progress.phase == SG_FAILED) {
         fail(trial, "a later action has failed on this node");
+        trial->must_close = !is_up_to_administrator(&run->progress);
         return;
     }
     if (run->progress.phase != SG_WAITING)
         return;
 
     enum sg_condition condition = sg_check_trial(run, trial, now >= due, &cause);
+    const char *loss = condition == SG_WELL ? sg_find_loss(run->guard, trial) : NULL;
 
-    if (condition == SG_WELL) {
+    if (loss) {
+        fail(trial, loss);
+    } else if (condition == SG_WELL) {
         enter(trial, SG_STAGE_PASSED);
     } else if (condition == SG_BROKEN) {
         fail(trial, sg_copy(run->guard, cause.text));
-        if (close_node(run, trial, cause.text))
-            sg_wake_at(wait, sg_now());
+        trial->must_close = true;
     } else {
         sg_wake_at(wait, sg_now() + (now < due ? sg_until_wall(due)
                                                : SG_SEC / 2 + (sg_usec)(now - due) * SG_SEC / 8));
@@ -355,7 +427,12 @@ static bool publish(struct slurmguard *guard, struct sg_own_trial *trial, bool i
         return true;
     if (trial->stage >= SG_STAGE_SOAKING && is_decided_elsewhere(guard, &known, trial))
         return false;
-    return trial->stage <= SG_STAGE_SOAKING || (trial->stage == SG_STAGE_FAILED && is_closed) ||
+
+    const struct sg_marker *first = sg_find_trial(&known.markers, trial->marker_key);
+
+    trial->must_close &= first && first->state == SG_MARKED_FAILED;
+    return trial->stage <= SG_STAGE_SOAKING || trial->must_close ||
+           (trial->stage == SG_STAGE_FAILED && is_closed) ||
            sg_wall_seconds() < trial->written_at + SAVED_AFTER;
 }
 
@@ -396,6 +473,7 @@ static void pick_up(struct slurmguard *guard, struct sg_own_trials *trials)
             .stage = marker->state == SG_MARKED_SOAKING ? SG_STAGE_SOAKING
                      : sg_kind_of(name) == SG_REBOOT    ? SG_STAGE_DONE
                                                         : SG_STAGE_WORKING,
+            .boot_id = "an earlier boot",
             .soak = marker->due > marker->since ? marker->due - marker->since : 0,
             .since = marker->since,
             .until = marker->until,
@@ -435,6 +513,14 @@ bool sg_tend_trials(struct sg_run *run, struct sg_wait *wait)
             enter(trial, SG_STAGE_WITHDRAWN);
         if (trial->stage == SG_STAGE_SOAKING && has_settings)
             soak(run, trial, wait);
+        if (trial->must_close && run->progress.phase == SG_WAITING && close_node(run, trial)) {
+            trial->must_close = false;
+            sg_wake_at(wait, sg_now());
+        }
+        /* Sooner than the other nodes would, whose change this node would undo. */
+        if (trial->stage == SG_STAGE_FAILED &&
+            trial->until < sg_wall_seconds() + SG_TRIAL_LIFE * 2 / 3)
+            trial->until = sg_wall_seconds() + SG_TRIAL_LIFE;
 
         sg_usec pause = sg_until_wall(trial->look_at);
         /* With a longer pause, the clock was set back. */

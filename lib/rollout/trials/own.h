@@ -34,7 +34,9 @@ struct sg_own_trial {
     int64_t plan;         /* of the baseline */
     uint64_t action_id;
     struct sg_names changes; /* of that action */
+    const char *boot_id;     /* in which it soaks */
     bool was_drained;
+    bool must_close; /* it has failed, and the node may get well without a word from anyone */
     int64_t written_at, look_at, unwell_since;
     struct sg_address address;
 };
@@ -69,5 +71,7 @@ static inline bool sg_is_own_trial(const struct sg_known_trials *known,
 /* check.c: "well" if the soak has passed, and "broken" if it has failed. Otherwise, ask again. */
 enum sg_condition sg_check_trial(struct sg_run *run, struct sg_own_trial *trial, bool is_due,
                                  struct sg_error *cause);
+/* Why the node no longer has what it is trying, or NULL. It is slow. */
+const char *sg_find_loss(struct slurmguard *guard, const struct sg_own_trial *trial);
 /* Stops soak_check, and forgets how it has ended. */
 void sg_end_check(struct slurmguard *guard, const struct sg_own_trial *trial);

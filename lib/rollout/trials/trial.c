@@ -12,15 +12,9 @@
 /* A failure closes the node, so its failures within these seconds have one cause. */
 #define SAME_FAILURE_SECONDS 60
 
-/* FNV-1a. The NUL of each word counts, so that "a b" is not "ab". */
 const char *sg_trial_key(struct slurmguard *guard, const char *name, const struct sg_names *words)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-    SG_EACH (word, words)
-        for (size_t i = 0, length = strlen(*word); i <= length; i++)
-            hash = (hash ^ (unsigned char)(*word)[i]) * UINT64_C(0x100000001b3);
-    return sg_text(guard, "%s.%010" PRIx64, name, (hash ^ hash << 40) >> 24);
+    return sg_text(guard, "%s.%s", name, sg_hash_words(guard, words));
 }
 
 const char *sg_version_key(struct slurmguard *guard, const char *marker_key)
@@ -110,6 +104,12 @@ const struct sg_marker *sg_find_trial(const struct sg_markers *markers, const ch
     return found;
 }
 
+bool sg_keeps_kernel(const struct sg_marker *trial)
+{
+    return sg_starts_with(trial->key, SG_REBOOT_NAME ".") && trial->updates.count &&
+           sg_is_reboot_cause(trial->updates.at[0]);
+}
+
 /* What all versions of one source package, all kernels or all commands of one task share. */
 static const char *family_of(struct slurmguard *guard, const struct sg_marker *trial)
 {
@@ -126,7 +126,7 @@ bool sg_is_superseded(struct slurmguard *guard, const struct sg_markers *markers
     SG_EACH (other, markers)
         if (other->kind == SG_TRIAL_MARKER &&
             (other->state == SG_MARKED_PASSED || other->state == SG_MARKED_ACCEPTED) &&
-            other->since > trial->since &&
+            other->since > trial->since && (!sg_keeps_kernel(other) || sg_keeps_kernel(trial)) &&
             sg_equal(family_of(guard, other), family_of(guard, trial)))
             return true;
     return false;
@@ -187,6 +187,8 @@ const char *sg_name_verdicts(struct slurmguard *guard, const struct sg_markers *
 {
     const char *word = word_for(guard, trial), *company = "";
 
+    if (sg_keeps_kernel(trial))
+        return sg_text(guard, "to accept it, run: slurmguard accept %s", word);
     SG_EACH (other, markers)
         if (have_failed_together(trial, other))
             company = "the cause may be another version that has failed with it, so see "
@@ -212,9 +214,11 @@ const char *sg_trial_subject(struct slurmguard *guard, const char *name, const c
 {
     if (sg_kind_of(name) == SG_TASK)
         return sg_subject(guard, SG_TASK, name);
-    return sg_text(guard, "the %s %.200s%s",
-                   sg_kind_of(name) == SG_REBOOT ? "reboot into" : "upgrade to", what,
-                   strlen(what) > 200 ? "..." : "");
+
+    const char *reboot = sg_is_reboot_cause(what) ? "reboot for" : "reboot into";
+
+    return sg_text(guard, "the %s %.200s%s", sg_kind_of(name) == SG_REBOOT ? reboot : "upgrade to",
+                   what, strlen(what) > 200 ? "..." : "");
 }
 
 enum sg_trial_verdict sg_judge_trial(const struct sg_marker *marker, struct sg_trial_rules rules,

@@ -29,6 +29,8 @@ const char *sg_key_of_1_2(struct slurmguard *guard, const struct sg_versions *ve
 bool sg_outranks(const struct sg_marker *one, const struct sg_marker *other);
 /* The one that counts for the version with that key, or NULL. */
 const struct sg_marker *sg_find_trial(const struct sg_markers *markers, const char *key);
+/* Whether it is of a reboot for an order or a need, and not of a kernel. */
+bool sg_keeps_kernel(const struct sg_marker *trial);
 /* Whether another version of that package, kernel or task has passed since. */
 bool sg_is_superseded(struct slurmguard *guard, const struct sg_markers *markers,
                       const struct sg_marker *trial);

@@ -176,7 +176,8 @@ scenario_a_kernel_that_fails_its_trial_is_removed_when_it_is_rejected() {
     write_config '[maintenance]' 'reboot = needed' 'soak = 0' 'soak_check = /bin/false'
     require_reboot "linux-image-$kernel"
     boot_again 1
-    wait_until reboot_waits_for failure 'has not passed its trial.*slurmguard reject'
+    # A container cannot change its kernel, so the trial is that of the need.
+    wait_until reboot_waits_for failure 'has not passed its trial.*slurmguard accept need-'
 
     slurmguard reject "$kernel"
     boot_again 2

@@ -138,6 +138,7 @@ scenario_an_error_of_dnf_or_needrestart_is_no_answer() {
     find /usr/lib/python3/dist-packages/dnf-plugins -name '*.py' ! -name needs_restarting.py -delete
     install -D -m 644 /dev/stdin /etc/dnf/vars/releasever <<<1
     write_config '[maintenance]' 'reboot = needed'
+    mv /var/lib/dpkg/status{,.away}
     expect_status 0 slurmguard scan
     expect_output 'reboot not requested: none is needed'
 
@@ -150,6 +151,15 @@ scenario_an_error_of_dnf_or_needrestart_is_no_answer() {
     echo '[main' >/etc/dnf/dnf.conf
     expect_status 4 slurmguard scan
     expect_output 'cannot tell whether a reboot is needed: dnf needs-restarting -r fails: .'
+    request_task first
+    wait_until status_says 'waiting: cannot tell whether a reboot is needed'
+    expect_equal "$(task_runs)" ''
+
+    # Beside dpkg, dnf is a mere tool.
+    mv /var/lib/dpkg/status{.away,}
+    wait_until prints first task_runs
+    wait_until nothing_is_pending
+    mv /var/lib/dpkg/status{,.away}
 
     # A need that is known stands all the same.
     require_reboot dbus
