@@ -7,7 +7,7 @@
 #include "slurm/reservations.h"
 
 /* How long maintenance is taken to keep a slot. */
-#define SG_SLOT_TURN_SECONDS (20 * 60)
+#define SG_SLOT_TURN_SECONDS 1200
 /* A job that ends so many seconds before an order is due leaves its node enough time. */
 #define SG_LAST_TURN_SECONDS INT64_C(2700)
 

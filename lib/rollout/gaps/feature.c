@@ -72,7 +72,8 @@ static void notice_change(struct sg_run *run, struct sg_gap_state *state,
                                  .window_opens = opens > now ? opens : 0,
                                  .is_overdue = need->is_overdue,
                                  .awaits_trial = need->trial_ends > 0,
-                                 .is_idle = sg_work(run->guard)->verdict == SLURMGUARD_IDLE,
+                                 .is_idle = !sg_is_work(wait->obstacle) &&
+                                            sg_work(run->guard)->verdict == SLURMGUARD_IDLE,
                                  .lacks_slot = wait->obstacle == SG_NO_SLOT};
 
     if (!is_same_cause(&cause, &state->planned_for))
@@ -84,10 +85,10 @@ static void notice_change(struct sg_run *run, struct sg_gap_state *state,
 /* The first try waits at random, as an idle node does, unless it is urgent. */
 static bool is_time_to_plan(struct sg_run *run, struct sg_gap_state *state, bool is_urgent)
 {
-    if (sg_now() < state->plan_at)
-        return false;
     if (run->progress.gap || is_urgent)
         state->first_delay = (struct sg_delay){.until = sg_now()};
+    if (sg_now() < state->plan_at)
+        return false;
     if (sg_delay_is_over(run, &state->first_delay))
         return true;
     state->plan_at = state->first_delay.until;
@@ -107,8 +108,7 @@ static bool calls_for_gap(const struct sg_queue *ready)
     return false;
 }
 
-/* A download, or someone else's upgrade, costs the gap only if that keeps all jobs out meanwhile.
- */
+/* A download or someone else's upgrade costs the gap only if that has begun. */
 static bool spoils_gap(const struct sg_run *run, enum sg_obstacle obstacle)
 {
     return sg_obstacles[obstacle].is_fault ||

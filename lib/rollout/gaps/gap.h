@@ -25,7 +25,8 @@ struct sg_gap_state {
     } planned_for;
     sg_usec deadline_setting; /* at the last step, or 0 */
     struct sg_delay first_delay;
-    sg_usec plan_at, preflight_at, fault_since;
+    sg_usec plan_at, preflight_at;
+    sg_usec fault_since; /* while it lasts, the clocks stand still */
     uint64_t tries;
 };
 

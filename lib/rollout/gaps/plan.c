@@ -243,6 +243,8 @@ void sg_plan_gap(struct sg_run *run, struct sg_gap_state *state, const struct sg
     } else if (answer == SG_ANSWER_STUCK || answer == SG_ANSWER_RESERVED ||
                answer == SG_ANSWER_HELD) {
         sg_give_up_gap(run, state, round.cause.text);
+        if (answer == SG_ANSWER_STUCK)
+            state->fault_since = sg_now();
         schedule(&round, false);
     } else {
         sg_explain(&state->remedy, "no new reservation: %s", round.cause.text);

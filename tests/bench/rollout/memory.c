@@ -8,6 +8,8 @@
 
 #ifndef __SANITIZE_ADDRESS__
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): those of libc are reserved.
+
 #define STEP 16
 #define LARGEST 1024
 
@@ -88,4 +90,5 @@ void *realloc(void *memory, size_t size)
     return larger;
 }
 
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 #endif
