@@ -197,6 +197,16 @@ TEST(shares_globs_and_slurm_s_times_are_taken)
     ck_assert(settings.overdue_after == SG_DAY && sg_equal(settings.verify, "/usr/sbin/nhc"));
 }
 
+TEST(a_deadline_reserves_unless_another_key_forbids_that)
+{
+    ck_assert(load("[restart]\ndeadline = 14d\n"));
+    ck_assert(settings.overdue_action == SG_OVERDUE_RESERVE && sg_has_deadline(&settings));
+    ck_assert(load("[restart]\noverdue_action = warn\ndeadline = 14d\n"));
+    ck_assert(!sg_has_deadline(&settings));
+    ck_assert(load("[restart]\nfence = none\ndeadline = 14d\n"));
+    ck_assert(!sg_has_deadline(&settings));
+}
+
 TEST(a_partition_can_have_a_limit_of_its_own)
 {
     ck_assert(load("[maintenance]\nmax_concurrent = big:1 , 20% ,gpu: 50 %\n"));

@@ -41,6 +41,12 @@ void sg_check_deadline(struct sg_checkup *checkup)
 
     if (settings->deadline >= SG_DURATION_ENDLESS)
         return;
+    if (!settings->fence) {
+        sg_problem(checkup, "deadline-ignored", file,
+                   "Remove deadline, or set: fence = reservation",
+                   "The deadline has no effect, because fence = none allows no gaps.");
+        return;
+    }
     if (!sg_has_deadline(settings)) {
         sg_problem(checkup, "deadline-ignored", file,
                    "Remove deadline, or set: overdue_action = reserve",

@@ -206,6 +206,8 @@ scenario_doctor_names_what_contradicts_the_deadline() {
     limit_by_default
     write_config 'deadline = 14d' 'overdue_action = warn'
     expect_problem deadline-ignored /etc/slurmguard.conf 'has no effect' 'overdue_action = reserve$'
+    write_config 'deadline = 14d' 'fence = none'
+    expect_problem deadline-ignored /etc/slurmguard.conf 'allows no gaps' 'fence = reservation$'
     write_config 'deadline = 6d' 'overdue_after = 1d' 'window = Sat 9-17'
     expect_problem deadline-before-window /etc/slurmguard.conf 'stays closed' 'longer deadline'
     write_config 'deadline = 3d' '[maintenance]' 'soak = 4d'
