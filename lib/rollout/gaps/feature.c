@@ -3,6 +3,7 @@
 
 #include "rollout/gaps/gap.h"
 #include "rollout/gaps/reservation.h"
+#include "runner/gap_clock.h"
 #include "runner/stagger.h"
 #include "state/store.h"
 
@@ -128,8 +129,7 @@ static const struct sg_wait *find_fault(const struct sg_run *run,
 }
 
 static void keep_gap(struct sg_run *run, struct sg_gap_state *state,
-                     const struct sg_gap_clocks *clocks, const struct sg_gap_requests *requests,
-                     struct sg_wait *wait)
+                     const struct sg_gap_requests *requests, struct sg_wait *wait)
 {
     const struct sg_wait *fault = find_fault(run, requests);
     struct sg_draft draft = {.is_for_later = true, .slurmd_unit = ""};
@@ -154,7 +154,7 @@ static void keep_gap(struct sg_run *run, struct sg_gap_state *state,
             meet_fault(run, state, fault ? fault : &refusal);
         } else {
             state->fault_since = 0;
-            sg_plan_gap(run, state, &draft, clocks);
+            sg_plan_gap(run, state, &draft);
         }
     }
     sg_wake_at(wait, state->plan_at);
@@ -179,8 +179,9 @@ static bool tend_gap(struct sg_run *run, struct sg_wait *wait)
         return false;
     }
 
-    struct sg_gap_clocks clocks = sg_update_gap_clocks(run, state->fault_since != 0);
-    struct sg_gap_requests requests = sg_find_gap_requests(run, &clocks, state->site);
+    sg_update_gap_clocks(run, state->fault_since != 0);
+
+    struct sg_gap_requests requests = sg_find_gap_requests(run, state->site);
     bool is_wanted = requests.ready.count || requests.unready;
 
     /* A command may have lifted it. */
@@ -189,7 +190,7 @@ static bool tend_gap(struct sg_run *run, struct sg_wait *wait)
         run->gap_starts_at = 0;
     }
     if (is_wanted)
-        keep_gap(run, state, &clocks, &requests, wait);
+        keep_gap(run, state, &requests, wait);
     else if (run->progress.gap)
         run->progress.gap = SG_GAP_UNWANTED;
     state->deadline_setting = run->settings->deadline;

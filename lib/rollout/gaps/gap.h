@@ -31,8 +31,7 @@ struct sg_gap_state {
 };
 
 /* plan.c. Makes, moves or gives up the gap. The draft has passed preflight. */
-void sg_plan_gap(struct sg_run *run, struct sg_gap_state *state, const struct sg_draft *draft,
-                 const struct sg_gap_clocks *clocks);
+void sg_plan_gap(struct sg_run *run, struct sg_gap_state *state, const struct sg_draft *draft);
 /* It does without the progress file, which may be what has failed. */
 void sg_give_up_gap(struct sg_run *run, struct sg_gap_state *state, const char *why);
 void sg_plan_gap_later(struct sg_gap_state *state, sg_usec most);

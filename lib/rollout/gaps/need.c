@@ -1,6 +1,7 @@
 #include "rollout/gaps/need.h"
 
 #include "runner/feature.h"
+#include "runner/gap_clock.h"
 
 /* For a restart, or for the shutdown and start around a reboot. */
 #define SHORTEST_ROOM (10 * SG_MINUTE)
@@ -54,7 +55,6 @@ static struct sg_gap_need find_need(const struct sg_run *run, const struct sg_en
 {
     const struct sg_settings *settings = run->settings;
     int64_t now = sg_wall_seconds(), room = room_for(run, entry->kind, site);
-    sg_usec age = (sg_usec)(now > clock_start ? now - clock_start : 0);
     int64_t deadline =
         first_of(deadline_of_settings(settings, clock_start), deadline_of_order(entry, room));
 
@@ -63,9 +63,10 @@ static struct sg_gap_need find_need(const struct sg_run *run, const struct sg_en
         .room = room,
         .deadline = deadline,
         .trial_ends = entry->own_ends_at,
-        .is_overdue = (settings->overdue_action == SG_OVERDUE_RESERVE &&
-                       age >= sg_min(settings->overdue_after, settings->deadline) / SG_SEC) ||
-                      (entry->by && deadline <= now)};
+        .is_overdue =
+            (settings->overdue_action == SG_OVERDUE_RESERVE &&
+             sg_has_run_for(clock_start, sg_min(settings->overdue_after, settings->deadline))) ||
+            (entry->by && deadline <= now)};
 }
 
 /* One gap serves them all. */
@@ -84,15 +85,14 @@ static void add_need(struct sg_gap_need *all, const struct sg_gap_need *one)
     all->is_overdue |= one->is_overdue;
 }
 
-struct sg_gap_requests sg_find_gap_requests(struct sg_run *run, const struct sg_gap_clocks *clocks,
-                                            struct sg_gap_site site)
+struct sg_gap_requests sg_find_gap_requests(struct sg_run *run, struct sg_gap_site site)
 {
     struct sg_gap_requests requests = {0};
 
     SG_EACH (entry, &run->queue) {
         enum sg_obstacle own = entry->own.obstacle;
         struct sg_gap_need need =
-            find_need(run, entry, sg_gap_clock_start(clocks, &entry->request), site);
+            find_need(run, entry, sg_gap_clock_start(run->guard, &entry->request), site);
 
         if (!run->settings->fence || entry->wait.obstacle == SG_HOLD ||
             entry->wait.obstacle == SG_BAD_CONFIG || !(need.deadline || need.is_overdue))

@@ -1,8 +1,8 @@
 /* Which requests call for a gap, and what they need of it. */
 #pragma once
 
-#include "rollout/gaps/clock.h"
 #include "rollout/gaps/rule.h"
+#include "runner/run.h"
 #include "runner/slots.h"
 
 /* What has to be asked of Slurm. */
@@ -19,5 +19,4 @@ struct sg_gap_requests {
 };
 
 /* It also sets the `deadline` of each entry in the queue. */
-struct sg_gap_requests sg_find_gap_requests(struct sg_run *run, const struct sg_gap_clocks *clocks,
-                                            struct sg_gap_site site);
+struct sg_gap_requests sg_find_gap_requests(struct sg_run *run, struct sg_gap_site site);

@@ -224,8 +224,7 @@ static void note_gap(const struct round *round)
     schedule(round, span->start != before.start || span->end != before.end);
 }
 
-void sg_plan_gap(struct sg_run *run, struct sg_gap_state *state, const struct sg_draft *draft,
-                 const struct sg_gap_clocks *clocks)
+void sg_plan_gap(struct sg_run *run, struct sg_gap_state *state, const struct sg_draft *draft)
 {
     struct round round = {.run = run, .state = state, .slurmd = &draft->slurmd};
     enum sg_answer answer = SG_ANSWER_FAILED;
@@ -233,7 +232,7 @@ void sg_plan_gap(struct sg_run *run, struct sg_gap_state *state, const struct sg
     run->progress.slurmd = draft->slurmd_unit;
     run->progress.address = draft->slurmd.address;
     if (learn_site(&round)) {
-        round.requests = sg_find_gap_requests(run, clocks, state->site);
+        round.requests = sg_find_gap_requests(run, state->site);
         /* It can have ceased to be overdue only if the clock was set back. */
         answer = round.requests.ready.count ? reserve(&round)
                                             : refuse(&round, "the request is not overdue");

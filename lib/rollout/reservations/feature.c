@@ -4,6 +4,8 @@
  */
 #include "runner/feature.h"
 
+#include "runner/gap_clock.h"
+
 /* A gap is looked at again within this time. */
 #define GAP_LASTS (15 * SG_MINUTE)
 
@@ -53,7 +55,9 @@ static bool spares_users(const struct sg_run *run, const struct sg_entry *entry,
 {
     const struct sg_reservation *one = find_of_users(list, length);
 
-    return !one || sg_is_overdue(&entry->request, run->settings->overdue_after) ||
+    return !one ||
+           sg_has_run_for(sg_gap_clock_start(run->guard, &entry->request),
+                          run->settings->overdue_after) ||
            (entry->by && one->end + (int64_t)(length / SG_SEC) > entry->by) ||
            wait_for(list, one, "its users keep the node until the request is overdue", wait);
 }

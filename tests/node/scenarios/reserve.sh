@@ -322,11 +322,16 @@ scenario_an_upgrade_gets_a_gap_by_a_clock_that_stands_still_while_it_cannot_be_i
     expect_gap_before $((14 * 86400))
     expect status_says overdue
 
+    scontrol create reservation ReservationName=course Nodes=n1 Users=alice StartTime=now Duration=60 Flags=IGNORE_JOBS
+    replan
+    wait_until status_says 'no reservation: .*course'
+
     # The harm: by the age of the request, the deadline has passed.
     rm /var/lib/slurmguard/gap-clocks
     replan
     wait_until gap_follows "$job"
     expect driver_is 1
+    scontrol delete ReservationName=course
     expect_job_survives "$job"
     wait_until driver_is 2
     wait_until has_no_reservation

@@ -1,6 +1,17 @@
-#include "rollout/gaps/clock.h"
+#include "runner/gap_clock.h"
 
 #include "state/store.h"
+
+#define FILE_NAME "gap-clocks"
+
+struct sg_gap_clock {
+    const char *name;   /* of the request */
+    int64_t started_at; /* by the wall clock, moved on by each time that it has stood still */
+    int64_t stopped_at; /* 0 while it runs */
+};
+
+/* Only those that have ever stood still. */
+struct sg_gap_clocks SG_LIST_OF(struct sg_gap_clock);
 
 struct stored {
     struct sg_gap_clocks clocks;
@@ -37,9 +48,13 @@ static int64_t start_of(const struct sg_gap_clock *clock)
            (clock->stopped_at && clock->stopped_at < now ? now - clock->stopped_at : 0);
 }
 
-int64_t sg_gap_clock_start(const struct sg_gap_clocks *clocks, const struct sg_request *request)
+int64_t sg_gap_clock_start(struct slurmguard *guard, const struct sg_request *request)
 {
-    const struct sg_gap_clock *clock = find_clock(clocks, request);
+    struct stored stored;
+
+    sg_load(guard, sg_state_path(guard, FILE_NAME), &schema, &stored);
+
+    const struct sg_gap_clock *clock = find_clock(&stored.clocks, request);
 
     return clock ? start_of(clock) : filing_time(request);
 }
@@ -50,9 +65,9 @@ static bool is_stopped(const struct sg_entry *entry)
            sg_obstacles[entry->wait.obstacle].is_fault || entry->wait.obstacle == SG_HOLD;
 }
 
-struct sg_gap_clocks sg_update_gap_clocks(struct sg_run *run, bool node_has_fault)
+void sg_update_gap_clocks(struct sg_run *run, bool node_has_fault)
 {
-    const char *path = sg_state_path(run->guard, "gap-clocks");
+    const char *path = sg_state_path(run->guard, FILE_NAME);
     struct stored before, after = {0};
     enum sg_content found = sg_load(run->guard, path, &schema, &before);
 
@@ -73,5 +88,4 @@ struct sg_gap_clocks sg_update_gap_clocks(struct sg_run *run, bool node_has_faul
     }
     if (found != SG_ABSENT || after.clocks.count)
         sg_save(run->guard, path, &schema, after.clocks.count ? &after : NULL, NULL);
-    return after.clocks;
 }
