@@ -284,8 +284,8 @@ enum sg_answer sg_join_reservation(struct slurmguard *guard, const struct sg_add
     return sg_ask(guard, address, SG_CHANGE_RESERVATION, &change, NULL, error);
 }
 
-enum sg_answer sg_leave_reservation(struct slurmguard *guard, const struct sg_address *address,
-                                    const char *name, const char *nodes, struct sg_error *error)
+static enum sg_answer leave_reservation(struct slurmguard *guard, const struct sg_address *address,
+                                        const char *name, const char *nodes, struct sg_error *error)
 {
     struct sg_names each = sg_split(guard, nodes, ",");
     struct sg_reservation_change change = {.name = name,
@@ -341,7 +341,7 @@ enum sg_answer sg_leave_gap(struct slurmguard *guard, const struct sg_address *a
 
     /* One that has ended is of no use to the others either. */
     return is_shared && gap->end > sg_wall_seconds()
-               ? sg_leave_reservation(guard, address, gap->name, nodes, error)
+               ? leave_reservation(guard, address, gap->name, nodes, error)
                : sg_remove_reservation(guard, address, gap->name, error);
 }
 

@@ -75,12 +75,6 @@ enum sg_answer sg_remove_reservation(struct slurmguard *guard, const struct sg_a
  */
 enum sg_answer sg_join_reservation(struct slurmguard *guard, const struct sg_address *address,
                                    const char *name, bool over_jobs, struct sg_error *error);
-/*
- * Takes `nodes` out, given as "n1,n2". "Denied" on an older Slurm. The last node removes the
- * reservation, and one that joins in that moment is lost: so whoever joins must look again.
- */
-enum sg_answer sg_leave_reservation(struct slurmguard *guard, const struct sg_address *address,
-                                    const char *name, const char *nodes, struct sg_error *error);
 
 /* `start` is 0 for one that begins at once, and `node` is "" for one that nodes share. */
 const char *sg_gap_name(struct slurmguard *guard, int64_t start, int64_t end, const char *node);
@@ -88,7 +82,10 @@ const char *sg_gap_name(struct slurmguard *guard, int64_t start, int64_t end, co
 enum sg_answer sg_list_gap_members(struct slurmguard *guard, const struct sg_reservations *list,
                                    const char *within, struct sg_names *members,
                                    struct sg_error *error);
-/* Takes `nodes`, as "n1,n2", out of a gap of any form. */
+/*
+ * Takes `nodes`, as "n1,n2", out of a gap of any form. The last node removes the reservation, and
+ * one that joins in that moment is lost: so whoever joins must look again.
+ */
 enum sg_answer sg_leave_gap(struct slurmguard *guard, const struct sg_address *address,
                             const struct sg_reservation *gap, const char *nodes,
                             struct sg_error *error);

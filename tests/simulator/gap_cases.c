@@ -172,6 +172,19 @@ CASE(a_closed_window_idles_no_node_that_a_job_had_filled)
     expect(takes_job(node, 12 * SG_DAY) && !takes_job(node, 13 * SG_DAY));
 }
 
+CASE(an_idle_node_joins_a_gap_in_which_another_has_a_job)
+{
+    set_up(2, 0, 14);
+    SG_APPEND(world.config, "[restart]\nwindow = Sat\n");
+    run_job(&node[0], 7 * SG_DAY, 2, false);
+    GIVE_AND_WAIT(&node[0], request_task, .number = 1);
+    sleep_for(20 * SG_SEC);
+    GIVE_AND_WAIT(&node[1], request_task, .number = 1);
+    sleep_for(20 * SG_SEC);
+    expect(next_gap(&node[0]).from != SG_FOREVER &&
+           next_gap(&node[1]).from == next_gap(&node[0]).from);
+}
+
 CASE(a_node_with_a_full_disk_leaves_its_gap)
 {
     set_up(1, 0, 14);

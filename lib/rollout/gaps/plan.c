@@ -127,8 +127,8 @@ static enum sg_answer reserve_after(struct round *round, const struct sg_jobs *j
     if (!sg_progress_store(run->guard, &run->progress, &round->cause))
         return SG_ANSWER_FAILED;
 
-    /* Otherwise the controller checks that no job has been overlooked. */
-    bool over_jobs = round->span.start < running.end || (is_allocated && !jobs->count);
+    /* Otherwise the controller checks that no job was overlooked, but on all nodes of the gap. */
+    bool over_jobs = round->span.start < running.end || !is_allocated || !jobs->count;
 
     return sg_move_to_gap(run->guard, &round->list, &round->span, state->is_shared, over_jobs,
                           &round->cause);
