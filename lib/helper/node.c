@@ -184,7 +184,22 @@ enum sg_answer ping_slurmd(struct call *call)
     return SG_ANSWER_DONE;
 }
 
-/* Asked about one node, the controller gives an outdated count of the CPUs that are in use. */
+static bool has_equal_nodes(struct call *call, const char *partition, uint32_t cpus)
+{
+    partition_info_msg_t *all = NULL;
+
+    if (!partition || load_partitions(call, &all) != SG_ANSWER_DONE)
+        return false;
+    for (uint32_t i = 0; i < all->record_count; i++)
+        if (sg_equal(all->partition_array[i].name, partition))
+            return all->partition_array[i].total_cpus == all->partition_array[i].total_nodes * cpus;
+    return false;
+}
+
+/*
+ * Asked about one node, the controller gives an outdated count of the CPUs that are in use, and
+ * libslurm no longer tells a job's CPUs by node. Their mean proves nothing among unequal nodes.
+ */
 static bool fills_node(struct call *call, const slurm_job_info_t *job)
 {
     node_info_msg_t *nodes = NULL;
@@ -193,10 +208,14 @@ static bool fills_node(struct call *call, const slurm_job_info_t *job)
         nodes->record_count != 1)
         return false;
 #if SINCE(22, 5)
-    return job->num_cpus >= job->num_nodes * nodes->node_array[0].cpus_efctv;
+    uint32_t cpus = nodes->node_array[0].cpus_efctv;
 #else
-    return job->num_cpus >= job->num_nodes * nodes->node_array[0].cpus;
+    uint32_t cpus = nodes->node_array[0].cpus;
 #endif
+
+    return job->num_cpus >= job->num_nodes * cpus &&
+           (job->shared == JOB_SHARED_NONE || job->pn_min_cpus >= cpus ||
+            has_equal_nodes(call, job->partition, nodes->node_array[0].cpus));
 }
 
 static enum sg_answer take_latest(struct call *call, const job_info_msg_t *jobs)

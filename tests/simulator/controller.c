@@ -267,11 +267,12 @@ FAKE(int, slurm_load_partitions, time_t since, partition_info_msg_t **all, uint1
 
     SG_FORMAT(nodes, "n[1-%u]", world.claimed_count ? world.claimed_count : world.node_count);
     *all = FOR_HELPER(partition_info_msg_t, .record_count = 1,
-                      .partition_array =
-                          FOR_HELPER(partition_info_t, .name = "all", .nodes = nodes,
-                                     .total_nodes = world.node_count, .resume_timeout = NO_VAL16,
-                                     .suspend_time = NO_VAL, .max_time = INFINITE,
-                                     .default_time = world.lacks_default_limit ? NO_VAL : 60));
+                      .partition_array = FOR_HELPER(
+                          partition_info_t, .name = "all", .nodes = nodes,
+                          .total_nodes = world.node_count,
+                          .total_cpus = (world.node_count + world.has_bigger_node) * CPUS,
+                          .resume_timeout = NO_VAL16, .suspend_time = NO_VAL, .max_time = INFINITE,
+                          .default_time = world.lacks_default_limit ? NO_VAL : 60));
     return travel(CONTROLLER_AWAY) ? reply() : SLURM_ERROR;
 }
 
@@ -307,6 +308,7 @@ static node_info_t describe(struct node *node)
     return (node_info_t){.name = node->name,
                          .node_addr = node->name,
                          .node_state = state_of(node),
+                         .cpus = CPUS,
                          .cpus_efctv = CPUS,
                          .reason = reason_of(node),
                          .comment = node->record.comment,
@@ -430,7 +432,10 @@ static int load_jobs(job_info_msg_t **all, uint32_t id)
         info->restart_cnt = job->was_requeued;
         info->start_time = (time_t)(job->started_at / SG_SEC);
         info->num_nodes = job->node_count;
-        info->num_cpus = job->node_count * (job->leaves_cores_free ? 1 : CPUS);
+        info->num_cpus =
+            job->node_count * (job->leaves_cores_free && !world.has_bigger_node ? 1 : CPUS);
+        info->shared = JOB_SHARED_OK;
+        info->partition = "all";
         info->time_limit = job->must_end > world.now + NO_LIMIT / 2 ? INFINITE : 1;
         if (job->phase == ALLOCATED || job->phase == STEPPING)
             current->node->was_filled = job->node_count > 1 && !job->leaves_cores_free;

@@ -67,6 +67,16 @@ CASE(a_late_job_that_has_not_offered_to_yield_leaves_the_free_cores_open)
     finish();
 }
 
+CASE(the_cpus_that_a_job_has_on_a_bigger_node_fill_no_other)
+{
+    world.has_bigger_node = true;
+    set_up(1, 7, 14);
+    run_job(node, 7 * SG_DAY, 2, true);
+    request_everywhere();
+    expect(takes_job(node, 13 * SG_DAY) && !takes_job(node, 14 * SG_DAY));
+    finish();
+}
+
 static void pass_the_deadline(void)
 {
     set_up(3, 0, 0);

@@ -354,7 +354,8 @@ extern struct world {
     unsigned offered_tools;
     unsigned bad_driver; /* the version that soak_check finds out, or 0 */
     bool lacks_default_limit;
-    bool has_old_slurm; /* which lets no node join a reservation */
+    bool has_bigger_node; /* on which each job has most of its CPUs */
+    bool has_old_slurm;   /* which lets no node join a reservation */
     unsigned rejected_driver;
     unsigned kernels, tasks;
 

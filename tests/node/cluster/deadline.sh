@@ -28,6 +28,13 @@ scenario_the_nodes_of_one_job_are_patched_before_the_next() {
     expect_equal "$(count_gaps)" 0
     on n1 expect_job_survives "$small"
 
+    # One that takes every core closes them, also if it is not exclusive.
+    full=$(on n1 start_job --nodes=3 --ntasks=1536 --time=7-0)
+    on_each request_task driver
+    wait_until on_each gap_has_begun
+    on_each slurmguard cancel --task driver
+    on n1 expect_job_survives "$full"
+
     # The harm: with no gap, the second job takes nodes that are not patched.
     first=$(all_nodes_job 7-0)
     on n1 await_payload "$first"
