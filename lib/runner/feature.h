@@ -60,7 +60,7 @@ struct sg_feature {
     bool (*needs_first_node)(struct slurmguard *guard, const struct sg_entry *entry,
                              const struct sg_reservations *list);
 
-    /* Whether max_concurrent does not apply to it. */
+    /* Whether max_concurrent does not apply to it, as long as no node has failed. */
     bool (*needs_no_slot)(struct sg_run *run, const struct sg_entry *entry);
 
     /*

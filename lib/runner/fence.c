@@ -40,15 +40,16 @@ bool sg_plan_fence(struct sg_run *run, const struct sg_draft *draft, struct sg_w
     struct sg_limit limit = is_for_maintenance ? run->settings->maintenance.max_concurrent
                                                : run->settings->max_concurrent;
     uint64_t slots = 0;
+    bool may_skip_slot = false;
 
     SG_EACH_FEATURE (feature, needs_no_slot)
-        if (draft->maintenance && (*feature)->needs_no_slot(run, draft->maintenance))
-            limit = (struct sg_limit){0};
+        may_skip_slot |= draft->maintenance && (*feature)->needs_no_slot(run, draft->maintenance);
     if (!sg_skips(run, SG_NO_SLOT) &&
         !sg_resolve_limit(run, &draft->slurmd.address, limit, &slots, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
     *fence = (struct sg_fence){.may_exist = true,
                                .is_for_maintenance = is_for_maintenance,
+                               .may_skip_slot = may_skip_slot,
                                .length = length_for(draft),
                                .slots = slots,
                                .partitions = run->settings->maintenance.partitions};

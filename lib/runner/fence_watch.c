@@ -90,15 +90,18 @@ static enum sg_answer close_for_restart(const struct attempt *attempt)
     return make_or_extend(attempt);
 }
 
-static struct sg_slot_limits limits_of(const struct sg_fence *fence)
+static struct sg_slot_limits limits_of(const struct sg_fence *fence, bool after_failure)
 {
-    return (struct sg_slot_limits){fence->slots, fence->slots ? fence->partitions : ""};
+    uint64_t slots = fence->may_skip_slot && !after_failure ? 0 : fence->slots;
+
+    return (struct sg_slot_limits){slots, slots ? fence->partitions : ""};
 }
 
 /* The slot first. If the controller refuses the fence, the slot is given back. */
 static enum sg_answer close_for_maintenance(const struct attempt *attempt)
 {
-    struct sg_slot_limits limits = limits_of(&attempt->progress->fence);
+    struct sg_slot_limits limits =
+        limits_of(&attempt->progress->fence, sg_has_failed_slot(&attempt->list));
     enum sg_answer answer = sg_take_slots(attempt->guard, &attempt->list, limits, attempt->error);
     bool may_have_slot = answer == SG_ANSWER_DONE || *limits.partitions;
 
@@ -113,11 +116,12 @@ static enum sg_answer close_for_maintenance(const struct attempt *attempt)
 /* The fence first: a node that has lost its slot to another must stay closed all the same. */
 static enum sg_answer stay_closed_for_maintenance(const struct attempt *attempt)
 {
+    bool has_failed = attempt->progress->phase == SG_FAILED;
     enum sg_answer answer = make_or_extend(attempt);
 
     if (answer == SG_ANSWER_DONE)
-        sg_keep_slots(attempt->guard, &attempt->list, limits_of(&attempt->progress->fence),
-                      attempt->progress->phase == SG_FAILED);
+        sg_keep_slots(attempt->guard, &attempt->list,
+                      limits_of(&attempt->progress->fence, has_failed), has_failed);
     return answer;
 }
 

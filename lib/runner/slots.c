@@ -87,11 +87,12 @@ static bool is_slot_of(const struct sg_marker *marker, const struct group *group
 }
 
 static enum sg_answer take_slot(struct slurmguard *guard, const struct sg_reservations *list,
-                                const struct group *group, struct sg_error *error)
+                                const struct group *group, enum sg_marker_state state,
+                                struct sg_error *error)
 {
     struct sg_marker slot = {.kind = SG_SLOT_MARKER,
                              .key = group->key,
-                             .state = SG_MARKED_BEGUN,
+                             .state = state,
                              .nodes = list->address->node,
                              .since = list->now,
                              .until = list->now + SG_GONE_SECONDS};
@@ -108,32 +109,47 @@ static enum sg_answer take_slot(struct slurmguard *guard, const struct sg_reserv
     return answer;
 }
 
-enum sg_answer sg_take_slots(struct slurmguard *guard, const struct sg_reservations *list,
-                             struct sg_slot_limits limits, struct sg_error *error)
+static enum sg_answer take_slots(struct slurmguard *guard, const struct sg_reservations *list,
+                                 struct sg_slot_limits limits, enum sg_marker_state state,
+                                 struct sg_error *error)
 {
     struct groups groups;
     enum sg_answer answer = find_groups(guard, list->address, limits, &groups, error);
 
     SG_EACH (group, &groups)
         if (answer == SG_ANSWER_DONE)
-            answer = take_slot(guard, list, group, error);
+            answer = take_slot(guard, list, group, state, error);
     return answer;
+}
+
+enum sg_answer sg_take_slots(struct slurmguard *guard, const struct sg_reservations *list,
+                             struct sg_slot_limits limits, struct sg_error *error)
+{
+    return take_slots(guard, list, limits, SG_MARKED_BEGUN, error);
 }
 
 void sg_keep_slots(struct slurmguard *guard, const struct sg_reservations *list,
                    struct sg_slot_limits limits, bool has_failed)
 {
+    enum sg_marker_state state = has_failed ? SG_MARKED_FAILED : SG_MARKED_BEGUN;
     bool has_slot = false;
 
     SG_EACH (marker, &list->markers) {
         if (marker->kind == SG_SLOT_MARKER && sg_is_own(list, marker->nodes)) {
             has_slot = true;
-            sg_renew_marker(guard, list, marker, has_failed ? SG_MARKED_FAILED : SG_MARKED_BEGUN,
-                            NULL);
+            sg_renew_marker(guard, list, marker, state, NULL);
         }
     }
     if (!has_slot)
-        sg_take_slots(guard, list, limits, NULL);
+        take_slots(guard, list, limits, state, NULL);
+}
+
+bool sg_has_failed_slot(const struct sg_reservations *list)
+{
+    SG_EACH (marker, &list->markers)
+        if (marker->kind == SG_SLOT_MARKER && marker->state == SG_MARKED_FAILED)
+            return true;
+    return false;
 }
 
 static bool has_lost_its_fence(const struct sg_reservations *list, const struct sg_marker *slot)

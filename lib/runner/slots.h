@@ -24,6 +24,7 @@ void sg_keep_slots(struct slurmguard *guard, const struct sg_reservations *list,
                    struct sg_slot_limits limits, bool has_failed);
 /* Whether its node has failed or is gone. */
 bool sg_is_slot_stuck(const struct sg_reservations *list, const struct sg_marker *slot);
+bool sg_has_failed_slot(const struct sg_reservations *list);
 /* "Stuck" if every slot that the node could take is held by one that has failed or is gone. */
 enum sg_answer sg_check_slots(struct slurmguard *guard, const struct sg_reservations *list,
                               struct sg_slot_limits limits, struct sg_error *error);

@@ -60,6 +60,7 @@ const struct sg_schema sg_progress_schema = SG_SCHEMA(3, sg_progress,
     SG_MEMBER(sg_progress, SG_BOOL, fence.is_for_maintenance),
     SG_MEMBER(sg_progress, SG_NUMBER, fence.length),
     SG_MEMBER(sg_progress, SG_NUMBER, fence.slots),
+    SG_MEMBER(sg_progress, SG_BOOL, fence.may_skip_slot),
     SG_MEMBER(sg_progress, SG_STRING, fence.partitions),
     SG_MEMBER(sg_progress, SG_NUMBER, fence.slot_until),
     SG_WORD_MEMBER(sg_progress, gap, gaps));

@@ -80,6 +80,7 @@ struct sg_actions SG_LIST_OF(struct sg_action);
 struct sg_fence {
     bool may_exist;
     bool is_for_maintenance; /* maintenance has its own slots */
+    bool may_skip_slot;      /* while no node has failed */
     sg_usec length;
     uint64_t slots;         /* the value of max_concurrent in nodes; 0 if the fence is no slot */
     const char *partitions; /* those with slots of their own; see struct sg_slot_limits */

@@ -195,6 +195,27 @@ CASE(an_idle_node_joins_a_gap_in_which_another_has_a_job)
            next_gap(&node[1]).from == next_gap(&node[0]).from);
 }
 
+CASE(nodes_that_fail_without_a_slot_stop_those_of_the_next_job)
+{
+    world.has_trials = world.has_verify_program = true;
+    set_up(5, 0, 14);
+    SG_APPEND(world.config, "soak = 0\n[restart]\nverify = /site/verify\n");
+    for (unsigned i = 1; i < 5; i++) {
+        run_job(&node[i], SG_DAY, 2, false);
+        node[i].faults[VERIFY_FAILS] = EVERYTHING;
+    }
+    request_everywhere();
+    sleep_for(10 * SG_MINUTE);
+    end_jobs(&node[1]);
+    end_jobs(&node[2]);
+    sleep_for(20 * SG_MINUTE);
+    expect(is_fenced(&node[1]) && is_fenced(&node[2]));
+    end_jobs(&node[3]);
+    end_jobs(&node[4]);
+    sleep_for(10 * SG_MINUTE);
+    expect(takes_job(&node[3], NO_LIMIT) && takes_job(&node[4], NO_LIMIT));
+}
+
 CASE(a_node_with_a_full_disk_leaves_its_gap)
 {
     set_up(1, 0, 14);

@@ -291,8 +291,8 @@ static bool admits(struct sg_run *run, struct sg_entry *entry)
     if ((!known.look_at || (is_due && !have_all_passed(guard, &known, &versions))) &&
         !refresh(guard, &known, &versions, &entry->own))
         return false;
-    entry->is_proven = have_all_passed(guard, &known, &versions);
-    entry->is_untried = !entry->is_proven;
+    entry->is_untried = !have_all_passed(guard, &known, &versions);
+    entry->is_proven = versions.count && !entry->is_untried;
     if (spoils_no_trial(guard, &known, &versions, &entry->own) &&
         may_take(guard, &known, &versions, &entry->own))
         return true;
