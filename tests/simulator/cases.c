@@ -52,6 +52,27 @@ CASE(a_slurmd_that_is_stopped_while_munge_has_failed_stays_stopped)
     expect(is_running(munge) && slurmd->unit.state == INACTIVE);
 }
 
+static void stop_slurmd_in_closing(struct node *on, const char *moment)
+{
+    if (!is_fenced(node))
+        return;
+    world.interfere = NULL;
+    administer(slurmd, STOP);
+}
+
+CASE(so_does_one_that_is_stopped_before_its_restart_if_munge_had_failed_earlier)
+{
+    set_up(1, STOP_PROPAGATED, "");
+    node->faults[STARTS_FAIL] = 1U << MUNGE;
+    reboot_node(node, 0);
+    AWAIT(node->boot_finished_at && is_running(slurmd) && munge->unit.state == FAILED);
+    sleep_for(SG_MINUTE);
+    world.interfere = stop_slurmd_in_closing;
+    GIVE_AND_WAIT(node, request_restart, .service = slurmd);
+    sleep_for(SG_MINUTE);
+    expect(!world.interfere && slurmd->unit.state == INACTIVE && !slurmd->failure_told_at);
+}
+
 static void restart_slurmd_at_the_gate(struct node *on, const char *moment)
 {
     if (!sg_equal(moment, "a message to the controller") || munge->tried_at)

@@ -86,7 +86,7 @@ void resume_node(struct node *node)
     struct record *record = &node->record;
 
     /* The administrator waits for the end of a reboot. */
-    if (record->reboot_issued_at)
+    if (record->reboot_issued_at || record->is_reboot_ours)
         return;
     if (is_drained(node) && !record->is_invalid)
         node->undrained_at = world.now;

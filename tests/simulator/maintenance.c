@@ -281,9 +281,8 @@ void note_crash(struct node *node)
     for (unsigned kind = 0; kind < REBOOT; kind++)
         if (count_if(node->maintenance[kind].is_under_way, "reboot", "during maintenance"))
             end_maintenance(node, kind, "crashed");
-    /* Any boot meets the request for one. A fence with no record is taken for a reboot's. */
-    reboot->successes += reboot->is_asked || reboot->is_under_way || node->seen_need ||
-                         (is_fenced(node) && !find_file(node, STATE_DIR "/progress"));
+    /* Any boot meets the request for one. */
+    reboot->successes += reboot->is_asked || reboot->is_under_way || node->seen_need;
     if (reboot->is_under_way && !reboot->is_asked && node->seen_need == node->reboot_need &&
         predates_turn(node->fault_struck_at + 1))
         node->rebooted_for = node->seen_need;

@@ -94,6 +94,15 @@ static void check_ended(struct node *node, const char *unit, const char *text)
         promise(subject_of(node, unit)->was_ever_stopped, "blamed someone else for a stop");
 }
 
+/* A fence or slot from before the boot is taken for a reboot's, and that boot may be told of. */
+static void check_waiting(struct node *node, const char *unit, const char *text)
+{
+    struct maintenance *reboot = &node->maintenance[REBOOT];
+
+    if (strstr(text, "no record of why") && node->booted_at > reboot->done_told_at)
+        reboot->successes += !reboot->successes;
+}
+
 static void check_forced(struct node *node, const char *unit, const char *text)
 {
     promise(current->is_forced, "told of forcing that nobody asked for");
@@ -108,6 +117,7 @@ static const struct {
     {"failed", check_failed},
     {"ended", check_ended},
     {"forced", check_forced},
+    {"waiting", check_waiting},
     {"task-done", check_maintenance_done},
     {"upgraded", check_maintenance_done},
     {"rebooted", check_maintenance_done},

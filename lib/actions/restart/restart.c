@@ -227,9 +227,9 @@ static bool was_stopped_by_another(struct sg_run *run, const struct sg_action *a
     struct sg_links links;
     struct sg_unit unit;
 
-    if (action->state != SG_PLANNED || !action->down_at || action->failures ||
-        !sg_unit_read(run->guard, action->name, &unit, NULL) || unit.state != SG_UNIT_STOPPED ||
-        !sg_unit_links(run->guard, action->name, &links, NULL))
+    if (action->state != SG_PLANNED || (!action->down_at && !action->is_propagated) ||
+        action->failures || !sg_unit_read(run->guard, action->name, &unit, NULL) ||
+        unit.state != SG_UNIT_STOPPED || !sg_unit_links(run->guard, action->name, &links, NULL))
         return false;
     SG_EACH (other, &run->progress.plan)
         if (other->state == SG_BEGUN && sg_names_has(&links.all, other->name))
@@ -251,6 +251,9 @@ static bool is_plan_whole(struct sg_run *run, const char *name, struct sg_wait *
     SG_EACH (action, &run->progress.plan) {
         if (!was_stopped_by_another(run, action))
             continue;
+        /* Without the action, no failure of another unit can later pass for the cause. */
+        if (!action->down_at)
+            action->state = SG_NOT_MADE;
         action->down_at = 0;
         is_whole = false;
     }

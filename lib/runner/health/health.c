@@ -156,11 +156,15 @@ bool sg_read_planned_unit(struct sg_run *run, const char *name, struct sg_unit *
     /* A reload is no start, so no other unit's failure can have prevented it. */
     if (own && own->kind == SG_RELOAD && *unit->failed_dependency)
         unit->state = SG_UNIT_STOPPED;
-    if (!failure || !failure->down_at || unit->active_at < failure->down_at)
+    if (!*unit->failed_dependency)
         return true;
-    if (!sg_unit_read(run->guard, failure->name, &needed, error))
+    if (!sg_unit_read(run->guard, unit->failed_dependency, &needed, error))
         return false;
-    if (needed.active_at < failure->down_at)
+
+    /* The other unit has not come up since this time. If this one has, someone has stopped it. */
+    sg_usec down_at = failure && failure->down_at ? failure->down_at : needed.started_at;
+
+    if (needed.active_at < down_at && unit->active_at >= down_at)
         unit->state = SG_UNIT_STOPPED;
     return true;
 }
