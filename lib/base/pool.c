@@ -101,21 +101,22 @@ void sg_free_handed_over(void *result)
     sg_pool_rewind(&pool, (struct sg_pool){0});
 }
 
-bool sg_append_item(struct slurmguard *guard, void *at, size_t *count, const void *item,
-                    size_t size)
+bool sg_append_item(struct slurmguard *guard, void *at, size_t *count, size_t *room,
+                    const void *item, size_t size)
 {
     char *items;
 
     memcpy((void *)&items, at, sizeof(items));
-    /* The room doubles, so it is used up whenever the count is a power of two. */
-    if ((*count & (*count - 1)) == 0) {
-        char *larger = sg_allocate(guard, (*count ? 2 * *count : 1) * size);
+    if (*count >= *room) {
+        size_t more = 2 * *count + 1;
+        char *larger = sg_allocate(guard, more * size);
 
         if (!larger)
             return false;
         if (*count)
             memcpy(larger, items, *count * size);
         items = larger;
+        *room = more;
         memcpy(at, (const void *)&items, sizeof(items));
     }
     memcpy(items + (*count)++ * size, item, size);

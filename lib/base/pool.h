@@ -37,21 +37,25 @@ void sg_pool_rewind(struct sg_pool *pool, struct sg_pool earlier);
 void *sg_hand_over(struct slurmguard *guard, const void *result, size_t size);
 void sg_free_handed_over(void *result);
 
-/* A list is any structure of these two members. Adding to it may move its items. */
+/*
+ * A list is any structure of these members. Adding to it may move its items. One that points to
+ * memory of its maker's leaves `room` at 0, and is then copied first.
+ */
 // NOLINTBEGIN(bugprone-macro-parentheses): its argument is a type.
 #define SG_LIST_OF(type)                                                                           \
     {                                                                                              \
         size_t count;                                                                              \
         type *at;                                                                                  \
+        size_t room;                                                                               \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* Copies `item` to the end of the array that `at` points to. False if memory ran out. */
-bool sg_append_item(struct slurmguard *guard, void *at, size_t *count, const void *item,
-                    size_t size);
+bool sg_append_item(struct slurmguard *guard, void *at, size_t *count, size_t *room,
+                    const void *item, size_t size);
 #define SG_ADD(guard, list, item)                                                                  \
-    sg_append_item(guard, (void *)&(list)->at, &(list)->count, (const void *)(item),               \
-                   sizeof(__typeof__(*(list)->at)))
+    sg_append_item(guard, (void *)&(list)->at, &(list)->count, &(list)->room,                      \
+                   (const void *)(item), sizeof(__typeof__(*(list)->at)))
 
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares the item.
 #define SG_EACH(item, list)                                                                        \

@@ -135,7 +135,7 @@ static bool decode_array(struct slurmguard *guard, const struct sg_member *membe
 
         sound = (member->items ? decode_object(guard, member->items, element, item)
                                : decode_string(guard, element, (const char **)item)) &&
-                sg_append_item(guard, (void *)&list.at, &list.count, item, size);
+                sg_append_item(guard, (void *)&list.at, &list.count, &list.room, item, size);
     }
     memcpy(value, &list, sizeof(list));
     return sound;
@@ -174,8 +174,9 @@ static bool decode_rows(struct slurmguard *guard, const struct sg_schema *schema
     bool sound = item && decode_string(guard, json, &text) && sg_pool_is_whole(guard, NULL);
 
     for (char *rest = (char *)text; sound && *rest;)
-        sound = read_row(strsep(&rest, "\n"), schema, item) && rest &&
-                sg_append_item(guard, (void *)&list.at, &list.count, item, schema->size);
+        sound =
+            read_row(strsep(&rest, "\n"), schema, item) && rest &&
+            sg_append_item(guard, (void *)&list.at, &list.count, &list.room, item, schema->size);
     memcpy(value, &list, sizeof(list));
     return sound;
 }

@@ -41,7 +41,7 @@ static bool check_line(const struct sg_plugstack_line *line, void *data, struct 
                    "release of Slurm, jobs fail and slurmd does not start.");
     if (search->next &&
         !sg_plugins_load(search->checkup->guard, search->slurmd, search->next,
-                         &(struct sg_names){1, (const char *[]){line->path}}, error))
+                         &(struct sg_names){.count = 1, .at = (const char *[]){line->path}}, error))
         sg_problem(search->checkup, "plugin-unusable", line->path, REBUILD, "%s: %s",
                    line->kind == SG_PLUGSTACK_REQUIRED
                        ? "Every job fails, because Slurm cannot load the plugin"

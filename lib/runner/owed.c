@@ -100,7 +100,7 @@ static bool plan_owed(struct sg_run *run, struct sg_wait *wait)
         if (!waits_with_node_open(&run->progress, choice.at[0]))
             return false;
         choice.at[0]->is_owed = false;
-        *owed = (struct sg_names){owed->count - 1, owed->at + 1};
+        *owed = (struct sg_names){.count = owed->count - 1, .at = owed->at + 1};
         *wait = (struct sg_wait){0};
     }
     return false;

@@ -121,7 +121,8 @@ static bool draft_for_one_of(struct sg_run *run, const struct sg_daemons *runnin
             sg_wait_for(&entry->wait, SG_PREFLIGHT,
                         "%s would disturb several slurmd units, and one fence cannot cover them",
                         sg_subject(run->guard, entry->kind, name));
-        else if (draft_for_slurmd(run, name, &(struct sg_choice){1, each}, draft, &entry->wait))
+        else if (draft_for_slurmd(run, name, &(struct sg_choice){.count = 1, .at = each}, draft,
+                                  &entry->wait))
             return true;
     }
     return false;

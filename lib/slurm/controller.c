@@ -119,8 +119,9 @@ enum sg_answer sg_filter_nodes(struct slurmguard *guard, const struct sg_address
     if (!filter.within)
         filter.within = SG_ALL_NODES;
 
-    enum sg_answer answer = sg_ask(guard, address, SG_FILTER_HOSTS,
-                                   &(struct sg_host_filters){1, &filter}, &results, error);
+    enum sg_answer answer =
+        sg_ask(guard, address, SG_FILTER_HOSTS,
+               &(struct sg_host_filters){.count = 1, .at = &filter}, &results, error);
 
     *result = results.count ? results.at[0] : "";
     return sg_pool_is_whole(guard, error) ? answer : SG_ANSWER_FAILED;

@@ -157,7 +157,8 @@ static bool required_plugin_loads(const struct sg_plugstack_line *line, void *da
 
     return line->kind != SG_PLUGSTACK_REQUIRED ||
            sg_plugins_load(check->guard, check->slurmd, check->next,
-                           &(struct sg_names){1, (const char *[]){line->path}}, &cause) ||
+                           &(struct sg_names){.count = 1, .at = (const char *[]){line->path}},
+                           &cause) ||
            sg_fail(error, "%s requires a plugin: %s", line->file, cause.text);
 }
 

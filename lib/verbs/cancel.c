@@ -259,7 +259,7 @@ enum slurmguard_result slurmguard_cancel(struct slurmguard *guard, const char *u
 
 static enum slurmguard_result cancel_maintenance(struct slurmguard *guard, const char *name)
 {
-    struct choice choice = {.units = {1, &name}, .timeout = 10 * SG_SEC};
+    struct choice choice = {.units = {.count = 1, .at = &name}, .timeout = 10 * SG_SEC};
     struct sg_names ended = {0};
     struct sg_error error;
     enum slurmguard_result result = cancel(guard, &choice, &ended, &error);

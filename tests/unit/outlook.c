@@ -60,7 +60,7 @@ TEST(a_node_tells_what_waits_and_since_when_but_no_secret)
 }
 
 static struct slurmguard_stale unit = {.unit = "slurmd.service"};
-static struct sg_stale_report stale = {{1, &unit}, NULL};
+static struct sg_stale_report stale = {{.count = 1, .at = &unit}, NULL};
 static struct sg_needs needs;
 
 static const char *at_rest(void)

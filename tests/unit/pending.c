@@ -26,7 +26,7 @@ static void assert_shown(enum sg_phase phase, const char *noted, const char *wai
     ck_assert(sg_request_file(guard, SLURMD, false, "", NULL));
     ck_assert(sg_progress_load(guard, &progress, NULL));
     progress.phase = phase;
-    progress.plan = (struct sg_actions){1, &action};
+    progress.plan = (struct sg_actions){.count = 1, .at = &action};
     ck_assert(sg_progress_store(guard, &progress, NULL));
     sg_waiting_save(guard, &(struct sg_waiting){.pid = (uint64_t)getpid(),
                                                 .obstacle = noted,

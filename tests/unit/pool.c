@@ -12,6 +12,16 @@ TEST(a_list_grows_and_keeps_its_order)
     ck_assert_int_eq(expected, 5000);
 }
 
+TEST(adding_to_a_list_leaves_its_maker_s_memory_alone)
+{
+    int own[] = {1, 2, 3, 4}, more = 5;
+    struct SG_LIST_OF(int) numbers = {.count = 3, .at = own};
+
+    ck_assert(SG_ADD(guard, &numbers, &more));
+    ck_assert_int_eq(numbers.at[3], 5);
+    ck_assert_int_eq(own[3], 4);
+}
+
 TEST(text_is_never_cut)
 {
     ck_assert_uint_eq(strlen(sg_text(guard, "%100000d", 1)), 100000);

@@ -13,7 +13,8 @@ static struct sg_reservations sort(struct sg_reservation one)
 {
     one.burst_buffer = one.burst_buffer ? one.burst_buffer : "";
     one.comment = one.comment ? one.comment : "";
-    return sg_sort_reservations(guard, &(struct sg_reservation_list){NOON, {1, &one}});
+    return sg_sort_reservations(guard,
+                                &(struct sg_reservation_list){NOON, {.count = 1, .at = &one}});
 }
 
 static struct sg_reservations with_record(const char *name, const char *record)

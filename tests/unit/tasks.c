@@ -8,7 +8,7 @@ static struct sg_requests requests;
 
 static enum slurmguard_result file(const char *name, const char *word)
 {
-    struct sg_names command = {2, (const char *[]){"/bin/echo", word}};
+    struct sg_names command = {.count = 2, .at = (const char *[]){"/bin/echo", word}};
     enum slurmguard_result result =
         sg_task_file(guard, sg_task_name(guard, name), &command, &guard->message);
 

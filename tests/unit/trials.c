@@ -81,13 +81,13 @@ TEST(a_second_trial_of_an_update_hides_the_first)
     all[0].key = key;
     all[1].key = sg_next_trial_key(guard, &all[0]);
     all[2].key = key_of("a.task", "false");
-    ck_assert_ptr_eq(sg_find_trial(&(struct sg_markers){3, all}, key), &all[1]);
-    ck_assert_ptr_null(sg_find_trial(&(struct sg_markers){1, &all[2]}, key));
+    ck_assert_ptr_eq(sg_find_trial(&(struct sg_markers){.count = 3, .at = all}, key), &all[1]);
+    ck_assert_ptr_null(sg_find_trial(&(struct sg_markers){.count = 1, .at = &all[2]}, key));
     ck_assert_str_eq(sg_name_in_key(guard, all[1].key), "a.task");
     ck_assert_str_eq(sg_version_key(guard, all[1].key), key);
     /* Unless someone has accepted it meanwhile. */
     all[0].state = SG_MARKED_ACCEPTED;
-    ck_assert_ptr_eq(sg_find_trial(&(struct sg_markers){3, all}, key), &all[0]);
+    ck_assert_ptr_eq(sg_find_trial(&(struct sg_markers){.count = 3, .at = all}, key), &all[0]);
 }
 
 TEST(a_marker_that_the_controller_had_lost_outranks_a_later_claim)
@@ -117,7 +117,7 @@ TEST(the_files_and_keys_of_release_1_2_are_picked_up)
     struct sg_version versions[] = {{.words = sg_split(guard, "s=1 b-x=1 b=1", " ")},
                                     {.words = sg_split(guard, "a=2 a=2", " ")}};
 
-    ck_assert_str_eq(sg_key_of_1_2(guard, &(struct sg_versions){2, versions}),
+    ck_assert_str_eq(sg_key_of_1_2(guard, &(struct sg_versions){.count = 2, .at = versions}),
                      key_of("packages", "a=2 b=1 b-x=1"));
     write_text("state/trials",
                "{\"format\":1,\"trials\":[{\"name\":\"packages\",\"key\":\"packages.01\","
@@ -156,7 +156,7 @@ static enum sg_trial_stage stage_after(const struct step *steps)
 {
     struct sg_own_trial trial = {.name = SG_PACKAGES_NAME, .stage = SG_STAGE_CLAIMED};
 
-    ck_assert(sg_own_trials_save(guard, &(struct sg_own_trials){1, &trial}, NULL));
+    ck_assert(sg_own_trials_save(guard, &(struct sg_own_trials){.count = 1, .at = &trial}, NULL));
     for (; steps->phase != SG_WAITING; steps++) {
         struct sg_action plan[] = {
             {.name = "slurmd.service",

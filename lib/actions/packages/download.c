@@ -29,7 +29,8 @@ static struct sg_names find_bars(struct slurmguard *guard)
     SG_EACH (version, &offered) {
         const char *word = version->identity.at[0];
 
-        if (sg_is_any_barred(guard, &(struct sg_versions){1, version}, &(struct sg_wait){0}))
+        if (sg_is_any_barred(guard, &(struct sg_versions){.count = 1, .at = version},
+                             &(struct sg_wait){0}))
             sg_names_add(guard, &bars,
                          sg_is_awaited(guard, version)
                              ? sg_text(guard, "%.*s", (int)strcspn(word, "="), word)

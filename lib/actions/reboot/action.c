@@ -68,7 +68,7 @@ static const char *name_need(struct slurmguard *guard, const char *kernel)
     const char *words[] = {kernel, sg_noted_reboot_need(guard)};
 
     return sg_text(guard, SG_NEED_PREFIX "%s",
-                   sg_hash_words(guard, &(struct sg_names){SG_COUNT(words), words}));
+                   sg_hash_words(guard, &(struct sg_names){.count = SG_COUNT(words), .at = words}));
 }
 
 /* A reboot that keeps the kernel says nothing about that, so it goes by its order or its need. */
@@ -87,7 +87,9 @@ static bool versions(struct slurmguard *guard, const struct sg_request *request,
     if (words.count == 0 && request->if_stale)
         sg_names_add(guard, &words, name_need(guard, kernel));
     SG_EACH (word, &words)
-        SG_ADD(guard, found, (&(struct sg_version){request->name, {1, word}, {1, word}}));
+        SG_ADD(guard, found,
+               (&(struct sg_version){
+                   request->name, {.count = 1, .at = word}, {.count = 1, .at = word}}));
     return true;
 }
 

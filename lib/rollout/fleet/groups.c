@@ -71,7 +71,8 @@ static struct sg_node_groups group_by_detail(struct slurmguard *guard, struct sg
         if (groups.count && compare_reasons(node[-1], *node) == 0)
             groups.at[groups.count - 1].nodes.count++;
         else
-            SG_ADD(guard, &groups, &((struct sg_node_group){{1, node}, (*node)->detail}));
+            SG_ADD(guard, &groups,
+                   &((struct sg_node_group){{.count = 1, .at = node}, (*node)->detail}));
     }
     SG_EACH (group, &groups)
         add_what_waits(guard, group, now);

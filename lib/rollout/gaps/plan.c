@@ -174,7 +174,7 @@ static enum sg_answer reserve(struct round *round)
         draw_slot_time(round);
 
     struct sg_jobs jobs = sg_add_jobs_with_steps(
-        run->guard, (struct sg_jobs){state->last_job != 0, &state->last_job});
+        run->guard, (struct sg_jobs){.count = state->last_job != 0, .at = &state->last_job});
 
     answer = reserve_after(round, &jobs);
     return answer == SG_ANSWER_BUSY ? reserve_after(round, &(struct sg_jobs){0}) : answer;

@@ -67,8 +67,9 @@ static enum sg_answer filter_hosts(struct slurmguard *guard, const struct sg_add
                                    struct sg_error *error)
 {
     struct sg_names results = {0};
-    enum sg_answer answer = sg_ask(guard, address, SG_FILTER_HOSTS,
-                                   &(struct sg_host_filters){1, &filter}, &results, error);
+    enum sg_answer answer =
+        sg_ask(guard, address, SG_FILTER_HOSTS,
+               &(struct sg_host_filters){.count = 1, .at = &filter}, &results, error);
 
     *result = results.count ? results.at[0] : "";
     return answer;

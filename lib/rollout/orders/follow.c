@@ -85,7 +85,8 @@ static bool find_standing(struct slurmguard *guard, const struct sg_reservations
     struct sg_names found = {0};
 
     if (sg_ask(guard, list->address, SG_FILTER_HOSTS,
-               &(struct sg_host_filters){SG_COUNT(filters), filters}, &found, NULL) ||
+               &(struct sg_host_filters){.count = SG_COUNT(filters), .at = filters}, &found,
+               NULL) ||
         found.count != SG_COUNT(filters))
         return false;
     *standing = (struct standing){*found.at[0] != '\0', *found.at[1] != '\0', *found.at[2] != '\0'};

@@ -38,7 +38,7 @@ static enum sg_answer find_progress(struct slurmguard *guard, const struct sg_re
     struct sg_names found = {0};
     enum sg_answer answer =
         sg_ask(guard, list->address, SG_FILTER_HOSTS,
-               &(struct sg_host_filters){SG_COUNT(filters), filters}, &found, error);
+               &(struct sg_host_filters){.count = SG_COUNT(filters), .at = filters}, &found, error);
 
     if (answer != SG_ANSWER_DONE || found.count != SG_COUNT(filters))
         return answer ? answer : SG_ANSWER_FAILED;

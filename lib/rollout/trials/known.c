@@ -166,7 +166,7 @@ static void extend(struct slurmguard *guard, const struct sg_markers *all, struc
     /* A pass stays for as long as a failure that it has superseded. */
     SG_EACH (other, all)
         if (other->state == SG_MARKED_FAILED && other->until > marker->until &&
-            sg_is_superseded(guard, &(struct sg_markers){1, marker}, other))
+            sg_is_superseded(guard, &(struct sg_markers){.count = 1, .at = marker}, other))
             marker->until = other->until;
 }
 

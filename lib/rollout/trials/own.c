@@ -418,7 +418,7 @@ struct sg_markers sg_own_markers(struct slurmguard *guard, const struct sg_own_t
 static bool publish(struct slurmguard *guard, struct sg_own_trial *trial, bool is_closed)
 {
     struct sg_known_trials known = sg_known_trials_load(guard);
-    struct sg_markers own = sg_own_markers(guard, &(struct sg_own_trials){1, trial});
+    struct sg_markers own = sg_own_markers(guard, &(struct sg_own_trials){.count = 1, .at = trial});
 
     if (!sg_exchange_trials(guard, &trial->address, &known, &own))
         trial->written_at = sg_wall_seconds();

@@ -56,7 +56,7 @@ const char *sg_key_of_1_2(struct slurmguard *guard, const struct sg_versions *ve
 
     const char *all = sg_join(guard, &packages, " ");
 
-    return sg_trial_key(guard, SG_PACKAGES_NAME, &(struct sg_names){1, &all});
+    return sg_trial_key(guard, SG_PACKAGES_NAME, &(struct sg_names){.count = 1, .at = &all});
 }
 
 /* Whether that trial was begun by a node that knew of the failure. */

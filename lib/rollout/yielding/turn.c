@@ -156,7 +156,7 @@ static bool would_be_admitted(struct look *look)
     struct sg_wait wait = {0};
 
     entry.wait = wait;
-    if (sg_draft_plan(run, &(struct sg_choice){1, &only}, &draft, &wait) &&
+    if (sg_draft_plan(run, &(struct sg_choice){.count = 1, .at = &only}, &draft, &wait) &&
         sg_has_no_upgrade(&wait)) {
         struct sg_run closing = *run;
 

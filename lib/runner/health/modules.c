@@ -180,7 +180,7 @@ bool sg_find_nvidia_mismatch(struct slurmguard *guard, const char **mismatch,
                              struct sg_error *error)
 {
     struct module loaded = read_loaded(guard, NVIDIA);
-    struct modules wanted = {1, &loaded}, installed = {0};
+    struct modules wanted = {.count = 1, .at = &loaded}, installed = {0};
 
     if (*loaded.version && !find_installed(guard, &wanted, &installed, error))
         return false;
