@@ -257,27 +257,23 @@ static void excuse_planned_task(struct node *node)
         first->owed = 0;
 }
 
-/* It counts as failed, and keeps its slot, even if it had not begun. */
-static void excuse_planned_maintenance(struct node *node)
+bool is_closed_for_maintenance(const struct node *node)
 {
     const struct file *progress = find_file(node, STATE_DIR "/progress");
     const char *planned = "\"fence.is_for_maintenance\":true";
 
-    if (!progress || node->outage ||
-        !memmem(progress->bytes, progress->size, planned, strlen(planned)))
-        return;
-    node->outage = OUT_FOR_MAINTENANCE;
-    node->failed_at = world.now;
+    return progress && memmem(progress->bytes, progress->size, planned, strlen(planned));
 }
 
 void note_crash(struct node *node)
 {
     struct maintenance *reboot = &node->maintenance[REBOOT];
 
-    if (node->fenced_until) {
+    if (node->fenced_until)
         excuse_planned_task(node);
-        excuse_planned_maintenance(node);
-    }
+    /* It counts as failed, even if it had not begun. */
+    if (node->fenced_until && !node->outage && is_closed_for_maintenance(node))
+        node->failed_at = world.now;
     for (unsigned kind = 0; kind < REBOOT; kind++)
         if (count_if(node->maintenance[kind].is_under_way, "reboot", "during maintenance"))
             end_maintenance(node, kind, "crashed");

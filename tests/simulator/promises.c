@@ -153,7 +153,7 @@ static void check_disturbance(struct node *node, unsigned harmed)
     EACH (maintenance, node->maintenance)
         promise(!maintenance->is_under_way, "restarted during maintenance");
     check_hold(node, completes_maintenance(node));
-    check_slots(node, OUT_FOR_RESTART);
+    check_slots(node, is_closed_for_maintenance(node) ? OUT_FOR_MAINTENANCE : OUT_FOR_RESTART);
 }
 
 void check_slurmd_start(struct node *node)

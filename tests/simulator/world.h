@@ -645,6 +645,7 @@ void check_no_failed_soak(const struct node *node);
 void note_crash(struct node *node);
 void accept_failure(struct node *node, struct maintenance *maintenance);
 /* Whether any is under way or has failed, or the node has not been well since. */
+bool is_closed_for_maintenance(const struct node *node);
 bool must_stay_closed(const struct node *node);
 /* Whether any has ended behind this fence. */
 bool completes_maintenance(const struct node *node);
