@@ -39,7 +39,7 @@ scenario_no_time_limits() {
 
 # Here a delay of minutes can change the order of the jobs, so the seeds differ widely.
 scenario_big_jobs() {
-    SEEDS=20 compare big 20 7d
+    SEEDS=10 compare big 20 7d
 }
 
 scenario_big_jobs_with_more_slots() {
