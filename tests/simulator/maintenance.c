@@ -106,12 +106,27 @@ static void check_trials(const struct node *node, unsigned kind, unsigned update
             check_trial(node, *trial);
 }
 
+/* A runner that is killed, or cannot sync, may have stored more than it has told. */
+static bool progress_has(const struct node *node, const char *flag)
+{
+    const struct file *progress = find_file(node, STATE_DIR "/progress");
+    const char *text = text_of("\"%s\":true", flag);
+
+    return progress && memmem(progress->bytes, progress->size, text, strlen(text));
+}
+
+bool is_closed_for_maintenance(const struct node *node)
+{
+    return progress_has(node, "fence.is_for_maintenance");
+}
+
 static void check_task(struct node *node, struct maintenance *task, unsigned number)
 {
     promise(number > task->begun, "ran a task twice");
     promise(number > task->withdrawn, "ran a task that was withdrawn");
     /* After a failure nothing else can run, so the new try goes first. */
-    if (count_if(node->failed_at > node->closed_at, "task", "runs anew after a failure"))
+    if (count_if(node->failed_at > node->closed_at || progress_has(node, "has_failed"), "task",
+                 "runs anew after a failure"))
         return;
     for (const struct maintenance *other = node->maintenance;
          other < node->maintenance + TASK_COUNT; other++)
@@ -257,23 +272,12 @@ static void excuse_planned_task(struct node *node)
         first->owed = 0;
 }
 
-bool is_closed_for_maintenance(const struct node *node)
-{
-    const struct file *progress = find_file(node, STATE_DIR "/progress");
-    const char *planned = "\"fence.is_for_maintenance\":true";
-
-    return progress && memmem(progress->bytes, progress->size, planned, strlen(planned));
-}
-
 void note_crash(struct node *node)
 {
     struct maintenance *reboot = &node->maintenance[REBOOT];
 
     if (node->fenced_until)
         excuse_planned_task(node);
-    /* It counts as failed, even if it had not begun. */
-    if (node->fenced_until && !node->outage && is_closed_for_maintenance(node))
-        node->failed_at = world.now;
     for (unsigned kind = 0; kind < REBOOT; kind++)
         if (count_if(node->maintenance[kind].is_under_way, "reboot", "during maintenance"))
             end_maintenance(node, kind, "crashed");
