@@ -1,6 +1,7 @@
 #include "runner/updates.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -54,6 +55,16 @@ bool sg_is_kernel_package(const char *name)
 bool sg_is_own_package(const char *name)
 {
     return sg_starts_with(name, "slurmguard") || sg_starts_with(name, "libslurmguard");
+}
+
+bool sg_is_guarded_package(struct slurmguard *guard, const struct sg_names *globs, const char *name)
+{
+    if (sg_is_own_package(name))
+        return false;
+    SG_EACH (glob, globs)
+        if (fnmatch(sg_text(guard, "%.*s", (int)strcspn(*glob, ":"), *glob), name, 0) == 0)
+            return true;
+    return false;
 }
 
 bool sg_means(struct slurmguard *guard, const char *given, const char *update)

@@ -15,6 +15,9 @@ const char *sg_hash_words(struct slurmguard *guard, const struct sg_names *words
 /* Whether a package with that name can bring a kernel. */
 bool sg_is_kernel_package(const char *name);
 bool sg_is_own_package(const char *name);
+/* A glob covers every architecture, and none of slurmguard's own packages. */
+bool sg_is_guarded_package(struct slurmguard *guard, const struct sg_names *globs,
+                           const char *name);
 
 /* Whether `given` is `update`, or leaves out only its version, its epoch or its revision. */
 bool sg_means(struct slurmguard *guard, const char *given, const char *update);

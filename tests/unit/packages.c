@@ -1,4 +1,5 @@
 #include "actions/packages/answer.h"
+#include "runner/updates.h"
 
 #include "harness.h"
 

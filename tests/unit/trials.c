@@ -115,10 +115,12 @@ TEST(only_a_trial_that_was_begun_after_a_failure_outranks_it)
 TEST(the_files_and_keys_of_release_1_2_are_picked_up)
 {
     struct sg_version versions[] = {{.words = sg_split(guard, "s=1 b-x=1 b=1", " ")},
-                                    {.words = sg_split(guard, "a=2 a=2", " ")}};
+                                    {.words = sg_split(guard, "a=2 a=2 liba=2", " ")}};
+    struct sg_names globs = sg_split(guard, "a b*", " ");
 
-    ck_assert_str_eq(sg_key_of_1_2(guard, &(struct sg_versions){.count = 2, .at = versions}),
-                     key_of("packages", "a=2 b=1 b-x=1"));
+    ck_assert_str_eq(
+        sg_key_of_1_2(guard, &globs, &(struct sg_versions){.count = 2, .at = versions}),
+        key_of("packages", "a=2 b=1 b-x=1"));
     write_text("state/trials",
                "{\"format\":1,\"trials\":[{\"name\":\"packages\",\"key\":\"packages.01\","
                "\"verdict\":\"passed\",\"since\":5,\"asked_at\":9}]}");

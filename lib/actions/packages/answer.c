@@ -1,6 +1,5 @@
 #include "actions/packages/answer.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -113,14 +112,4 @@ struct sg_names sg_grouped_packages(struct slurmguard *guard,
     SG_EACH (group, &answer->groups)
         sg_names_add_all(guard, &names, &group->installed);
     return names;
-}
-
-bool sg_is_guarded_package(struct slurmguard *guard, const struct sg_names *globs, const char *name)
-{
-    if (sg_is_own_package(name))
-        return false;
-    SG_EACH (glob, globs)
-        if (fnmatch(sg_text(guard, "%.*s", (int)strcspn(*glob, ":"), *glob), name, 0) == 0)
-            return true;
-    return false;
 }

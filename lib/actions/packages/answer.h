@@ -73,7 +73,3 @@ struct sg_packages_answer sg_load_packages(struct slurmguard *guard, const char 
 /* The installed packages of all groups. */
 struct sg_names sg_grouped_packages(struct slurmguard *guard,
                                     const struct sg_packages_answer *answer);
-
-/* A glob covers every architecture, and none of slurmguard's own packages. */
-bool sg_is_guarded_package(struct slurmguard *guard, const struct sg_names *globs,
-                           const char *name);

@@ -282,8 +282,10 @@ static bool admits(struct sg_run *run, struct sg_entry *entry)
     int64_t soak =
         (int64_t)((entry->soak ? entry->soak : run->settings->maintenance.soak) / SG_SEC);
 
-    note_need(guard, &known, name,
-              &(struct sg_trial_need){name, soak, sg_key_of_1_2(guard, &versions)});
+    note_need(
+        guard, &known, name,
+        &(struct sg_trial_need){
+            name, soak, sg_key_of_1_2(guard, &run->settings->maintenance.packages, &versions)});
 
     /* In the second case the clock was set back. */
     bool is_due = now >= known.look_at || now < known.changed_at;

@@ -41,13 +41,20 @@ static int by_text(const void *one, const void *other)
     return strcmp(*(const char *const *)one, *(const char *const *)other);
 }
 
-const char *sg_key_of_1_2(struct slurmguard *guard, const struct sg_versions *versions)
+const char *sg_key_of_1_2(struct slurmguard *guard, const struct sg_names *globs,
+                          const struct sg_versions *versions)
 {
     struct sg_names packages = {0};
 
-    SG_EACH (version, versions)
-        for (size_t i = 1; i < version->words.count; i++)
-            sg_names_add(guard, &packages, version->words.at[i]);
+    SG_EACH (version, versions) {
+        for (size_t i = 1; i < version->words.count; i++) {
+            const char *word = version->words.at[i];
+
+            if (sg_is_guarded_package(guard, globs,
+                                      sg_text(guard, "%.*s", (int)strcspn(word, "="), word)))
+                sg_names_add(guard, &packages, word);
+        }
+    }
     /* By name, so the '=' must not count. */
     packages = sg_for_marker(guard, &packages);
     if (packages.count)

@@ -22,8 +22,9 @@ const char *sg_version_key(struct slurmguard *guard, const char *marker_key);
 const char *sg_name_in_key(struct slurmguard *guard, const char *key);
 /* All nodes get the same, so only one can make that marker. */
 const char *sg_next_trial_key(struct slurmguard *guard, const struct sg_marker *earlier);
-/* Release 1.2 has one trial for all packages of an upgrade. */
-const char *sg_key_of_1_2(struct slurmguard *guard, const struct sg_versions *versions);
+/* Release 1.2 has one trial for all packages of an upgrade that the globs match. */
+const char *sg_key_of_1_2(struct slurmguard *guard, const struct sg_names *globs,
+                          const struct sg_versions *versions);
 
 /* Of two markers of one version, whether `one` counts and not `other`. */
 bool sg_outranks(const struct sg_marker *one, const struct sg_marker *other);
