@@ -66,10 +66,11 @@ enum sg_answer sg_ask(struct slurmguard *guard, const struct sg_address *address
                       struct sg_error *error)
 {
     const struct sg_operation_type *type = &sg_operations[operation];
-    const char *conf = address ? address->conf : secure_getenv("SLURM_CONF"), *output = "";
+    const char *inherited = secure_getenv("SLURM_CONF"), *output = "";
+    const char *conf = address ? address->conf : inherited ? inherited : "";
 
     /* libslurm would wait a minute for the file to appear. */
-    if (conf && *conf && access(conf, R_OK) < 0) {
+    if (*conf && access(conf, R_OK) < 0) {
         sg_explain(error, "cannot read %s%s: %s", conf, address ? "" : ", which SLURM_CONF names",
                    strerror(errno));
         return address ? SG_ANSWER_FAILED : SG_ANSWER_INVALID;

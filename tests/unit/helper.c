@@ -70,7 +70,7 @@ TEST(only_the_agreed_statuses_are_answers)
 
 TEST(an_answer_may_have_more_keys_than_we_know)
 {
-    struct sg_node node;
+    struct sg_node node = {.allocated = true};
 
     play_helper("echo '{\"format\":1,\"completing\":true,\"port\":6818,\"new\":[]}'");
     ck_assert(sg_ask_node(guard, &n1, &node, &guard->message));
@@ -118,7 +118,8 @@ TEST(only_whole_rows_are_read)
 {
     const struct sg_schema *schema = sg_operations[SG_ASK_CLUSTER].answer;
     struct sg_cluster_node node = {.name = "n\t1\n\x1b", .booted = 7, .is_powered_down = true};
-    struct sg_cluster sent = {.nodes = {2, (struct sg_cluster_node[]){node, node}}}, received;
+    struct sg_cluster sent = {.nodes = {.count = 2, .at = (struct sg_cluster_node[]){node, node}}},
+                      received;
     static const char *const damaged[] = {"n\\t\\t\\t\\t0\\t0\\t0\\t0\\t0\\t0\\t0",
                                           "n\\t\\t\\t\\t0\\n",
                                           "n\\t\\t\\t\\t0\\t0\\t0\\t0\\t0\\t0\\tx\\n"};

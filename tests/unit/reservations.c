@@ -51,12 +51,13 @@ TEST(each_name_has_its_kind)
 
 TEST(a_record_is_read_as_it_was_written_and_has_no_comma_or_equals_sign)
 {
-    struct sg_marker written = {.state = SG_MARKED_SOAKING,
-                                .nodes = "n[1,3]",
-                                .since = NOON,
-                                .until = NOON + DAY,
-                                .reason = "a=b; c|d: %2C",
-                                .updates = {2, (const char *[]){"munge 1:0.5+b1", "slurmd 2"}}};
+    struct sg_marker written = {
+        .state = SG_MARKED_SOAKING,
+        .nodes = "n[1,3]",
+        .since = NOON,
+        .until = NOON + DAY,
+        .reason = "a=b; c|d: %2C",
+        .updates = {.count = 2, .at = (const char *[]){"munge 1:0.5+b1", "slurmd 2"}}};
     const char *record = sg_marker_format(guard, &written);
     struct sg_marker read = with_record("slurmguard.trial.k", record).markers.at[0];
 

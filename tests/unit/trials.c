@@ -165,8 +165,9 @@ static enum sg_trial_stage stage_after(const struct step *steps)
              .state = steps->restart_fails ? SG_UNWELL : SG_BEGUN,
              .failures = steps->restart_fails},
             {.kind = SG_PACKAGES, .name = SG_PACKAGES_NAME, .state = (unsigned)steps->state}};
-        struct sg_progress progress = {.phase = steps->phase,
-                                       .plan = {steps->state == NO_ACTION ? 1 : 2, plan}};
+        struct sg_progress progress = {
+            .phase = steps->phase,
+            .plan = {.count = steps->state == NO_ACTION ? 1 : 2, .at = plan}};
 
         ck_assert(sg_follow_trials(&(struct sg_run){.guard = guard, .progress = progress}, NULL));
     }
