@@ -1,5 +1,6 @@
 #include "slurm/scontrol.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/proc.h"
@@ -26,6 +27,14 @@ const char *sg_find_scontrol(struct slurmguard *guard, const struct sg_slurmd *s
     return NULL;
 }
 
+/* Slurm 22.05 would replace the whole of a reason that has its words already. */
+static const char *without_slurms_words(struct slurmguard *guard, const char *reason)
+{
+    const char *added = strstr(reason, " : reboot issued");
+
+    return added ? sg_text(guard, "%.*s", (int)(added - reason), reason) : reason;
+}
+
 bool sg_run_scontrol_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                             bool stays_down, struct sg_error *error)
 {
@@ -33,9 +42,9 @@ bool sg_run_scontrol_reboot(struct slurmguard *guard, const struct sg_slurmd *sl
     const char *scontrol = sg_find_scontrol(guard, slurmd, error);
     /* Not ASAP, which would drain the node. */
     const char *plain[] = {scontrol, "reboot", address->node, NULL};
-    const char *to_down[] = {scontrol,         "reboot",
-                             "nextstate=DOWN", sg_text(guard, "reason=%s", slurmd->node.reason),
-                             address->node,    NULL};
+    const char *reason =
+        sg_text(guard, "reason=%s", without_slurms_words(guard, slurmd->node.reason));
+    const char *to_down[] = {scontrol, "reboot", "nextstate=DOWN", reason, address->node, NULL};
     struct sg_error cause;
     struct sg_command command = {
         .argv = stays_down ? to_down : plain,

@@ -46,7 +46,11 @@ static enum sg_condition start_reboot_program(struct slurmguard *guard,
 static enum sg_condition order_again(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                                      const struct sg_node *node, struct sg_error *cause)
 {
-    if (!sg_run_scontrol_reboot(guard, slurmd, node->down, cause))
+    /* With ReturnToService=2 the node may be up again, but the reason tells of its next state. */
+    bool stays_down =
+        node->down || (!node->drained && sg_ends_with(node->reason, "reboot complete"));
+
+    if (!sg_run_scontrol_reboot(guard, slurmd, stays_down, cause))
         return SG_UNKNOWN;
     sg_announce(guard, SG_EVENT_REQUESTED, "",
                 MISSED ", and its option -b has passed for the boot; the reboot is ordered again");
