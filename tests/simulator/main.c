@@ -11,8 +11,8 @@
 /* In so many, even the rarest draw must occur. */
 #define MANY_RUNS 20000
 #define NOBODY 65534
-/* Seconds of CPU after which a simulation is taken to be in an endless loop. */
-#define TOO_LONG 30
+/* Seconds of CPU after which a simulation is taken to be in an endless loop, also under ASan. */
+#define TOO_LONG 150
 /* Automake's status for a test that cannot be run here. */
 #define CANNOT_RUN 77
 
