@@ -108,6 +108,8 @@ scenario_the_emergency_of_the_readme_patches_every_node_with_one_command() {
     on ctl allow_reboots
     on_each allow_reboots
     on_each install_driver
+    # A node that has kept its download during the trial refreshes its lists again after the reboot.
+    on_each keep_mirror_across_boots
     # No node guards it, and none has refreshed its lists.
     on_each offer_deb security driver 2
     on_each publish_debs
@@ -130,6 +132,7 @@ scenario_the_emergency_of_the_readme_patches_every_node_with_one_command() {
     : >"$cluster/n2/results/log"
     on n2 expect_job_survives "$job"
     node_await_ready "$cluster/n2"
+    patience=180 wait_until no_order_stands
     wait "$waiter"
     expect on n2 driver_is 2
     on n2 await_payload "$long"

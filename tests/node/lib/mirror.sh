@@ -10,6 +10,14 @@ start_mirror() {
     wait_until mirror_answers
 }
 
+keep_mirror_across_boots() {
+    stop_mirror
+    printf '%s\n' '[Service]' "ExecStart=python3 -m http.server --bind 127.0.0.1 --directory $MIRROR 8000" \
+        '[Install]' 'WantedBy=multi-user.target' >/etc/systemd/system/lasting-mirror.service
+    systemctl --quiet enable --now lasting-mirror
+    wait_until mirror_answers
+}
+
 stop_mirror() { systemctl stop mirror; }
 mirror_answers() { (: </dev/tcp/127.0.0.1/8000) 2>/dev/null; }
 
