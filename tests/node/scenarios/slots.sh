@@ -61,8 +61,9 @@ scenario_leftovers_are_lifted_and_a_lowered_limit_holds_for_restarts() {
     job=$(submit_job)
     expect_job_is_kept_waiting "$job"
     systemctl start slurmguard-scan.service
-    expect_equal "$(reservations)" slurmguard-maintenance-4
-    expect journal_says 'no record of is lifted'
+    # The node's own slot is older than its boot, so it is verified first.
+    wait_until prints slurmguard-maintenance-4 reservations
+    expect journal_says 'no record of why it is closed'
     expect_job_survives "$(await_payload "$job")"
 
     scontrol create reservation ReservationName=slurmguard-slot-2 Nodes=n2 Users=root StartTime=now Duration=60
