@@ -46,6 +46,8 @@ set_up_gpu_node() {
     printf '%s\n' MODULES=list COMPRESSLEVEL=1 >/etc/initramfs-tools/conf.d/small
     printf '%s\n' virtio_pci virtio_blk ext4 >>/etc/initramfs-tools/modules
     use_apt_mirror
+    # The README names no glob, so the driver is upgraded only while automatic updates are on.
+    let_updates_arrive
     offer_deb security kernel 1 "Depends: linux-image-$(uname -r)"
     offer_dkms_driver 1 "${1:-}"
     NEEDRESTART_SUSPEND=1 dpkg --install "$MIRROR"/security/*.deb
