@@ -128,7 +128,6 @@ bool sg_find_what_is_owed(struct slurmguard *guard, const struct sg_reservations
 
 bool sg_file_own_order(struct slurmguard *guard, struct sg_own_order *own)
 {
-    bool is_again = own->filed_at != 0;
     sg_usec filed_at = sg_now();
     struct sg_progress progress;
     struct sg_requests requests;
@@ -137,8 +136,7 @@ bool sg_file_own_order(struct slurmguard *guard, struct sg_own_order *own)
         return false;
     SG_EACH (name, &own->requests) {
         const struct sg_request *earlier = sg_find_request(&requests, *name);
-        bool was_typed =
-            earlier && !earlier->if_stale && !(is_again && earlier->is_from_earlier_boot);
+        bool was_typed = earlier && !earlier->if_stale;
         struct sg_error error;
 
         /* One that was typed keeps its origin, so that it outlasts a withdrawal. */
@@ -243,10 +241,11 @@ void sg_review_own_order(struct slurmguard *guard, struct sg_own_order *own)
 
     const struct sg_request *upgrade = sg_find_request(&requests, SG_PACKAGES_NAME);
 
-    /* Someone else's boot has come before the upgrade, and has ended the request for a reboot. */
+    /* A boot has cost the request its origin. Only if it installs something does a reboot follow.
+     */
     if (sg_order_asks_for(own, SG_PACKAGES_NAME) && upgrade && upgrade->is_from_earlier_boot &&
         !upgrade->if_stale && progress.phase == SG_WAITING) {
-        sg_file_own_order(guard, own);
+        sg_request_file(guard, SG_PACKAGES_NAME, false, SG_ORDER_ORIGIN, NULL);
         return;
     }
 
