@@ -107,6 +107,29 @@ TEST(format_2_is_read_and_survives_a_rewrite)
     }
 }
 
+TEST(format_3_of_release_1_2_is_read_in_the_middle_of_a_task)
+{
+    write_text("state/progress",
+               "{\"format\":3,\"phase\":\"verifying\",\"boot_id\":\"first boot\","
+               "\"since\":1798686408,\"planned_at\":4,\"plan\":[{\"kind\":\"task\","
+               "\"name\":\"first.task\",\"outcome\":\"begun\",\"detail\":\"it is running\","
+               "\"is_propagated\":false,\"planned_at\":3,\"failures\":0,\"id\":1798686408558185,"
+               "\"failure\":\"\",\"changes\":[],\"has_met_job\":false}],\"owed\":[\"reboot\"],"
+               "\"acted_at\":5,\"has_failed\":false,\"slurmd\":\"slurmd.service\","
+               "\"address.node\":\"n1\",\"address.port\":6818,\"fence.may_exist\":true,"
+               "\"fence.is_for_maintenance\":true,\"fence.length\":3780000000,"
+               "\"fence.slots\":1,\"fence.partitions\":\"\",\"gap\":\"none\"}\n");
+    for (int round = 0; round < 2; round++) {
+        load();
+        ck_assert(progress.phase == SG_VERIFYING && sg_names_has(&progress.owed, "reboot"));
+        ck_assert(progress.fence.is_for_maintenance && progress.fence.slots == 1);
+        ck_assert(progress.plan.count == 1 && progress.plan.at[0].state == SG_BEGUN);
+        ck_assert(progress.plan.at[0].kind == SG_TASK &&
+                  progress.plan.at[0].id == 1798686408558185);
+        store();
+    }
+}
+
 TEST(each_end_of_maintenance_in_format_2_becomes_its_state)
 {
     static const struct {
