@@ -38,6 +38,7 @@ scenario_isolate_ends_no_task_and_no_check() {
     request_task long gated
     wait_until task_is_at_its_gate long
     runner=$(runner_pid) interceptor=$(systemctl list-units --plain --no-legend 'slurmguard-intercept-*')
+    poll_timer=$(systemctl show --property=InvocationID slurmguard-poll.timer)
     systemctl --no-block isolate multi-user.target
     wait_until not unit_is_active bystander
     expect pgrep -f "program long gated"
@@ -49,6 +50,8 @@ scenario_isolate_ends_no_task_and_no_check() {
     wait_until not unit_is_active bystander
     expect_equal "$(runner_pid) $(checks)" "$runner activating"
     expect prints "$interceptor" systemctl list-units --plain --no-legend 'slurmguard-intercept-*'
+    expect unit_is_active slurmguard-poll.timer
+    expect prints "$poll_timer" systemctl show --property=InvocationID slurmguard-poll.timer
 
     # The next check clears away that of a runner that was killed.
     touch /run/verified
