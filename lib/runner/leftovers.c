@@ -159,12 +159,9 @@ static enum sg_leftovers lift_with_lock(struct slurmguard *guard, const struct s
  */
 static bool has_fence_of_boot(struct slurmguard *guard, const struct sg_reservations *list)
 {
-    struct sg_requests requests;
-
     SG_EACH (fence, &list->fences)
         if (fence->covers_node && (sg_usec)(fence->end - fence->start) * SG_SEC <= SG_BOOT_FENCE)
-            return sg_requests_list(guard, &requests, NULL) &&
-                   sg_find_request(&requests, SG_PACKAGES_NAME);
+            return sg_load_request(guard, SG_PACKAGES_NAME);
     return false;
 }
 

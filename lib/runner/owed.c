@@ -17,17 +17,12 @@ static bool append_if_stale(struct sg_run *run, const char *name, struct sg_erro
 }
 
 /* If one is requested. */
-static bool append_reboot(struct sg_run *run, bool automatic_too, struct sg_error *error)
+static void append_reboot(struct sg_run *run, bool automatic_too)
 {
-    struct sg_requests requests;
+    const struct sg_request *reboot = sg_load_request(run->guard, SG_REBOOT_NAME);
 
-    if (!sg_requests_list(run->guard, &requests, error))
-        return false;
-    SG_EACH (request, &requests)
-        if (sg_kinds[sg_kind_of(request->name)].boot == SG_BOOT_FULFILS_IT &&
-            (automatic_too || !request->if_stale))
-            sg_names_add(run->guard, &run->progress.owed, request->name);
-    return true;
+    if (reboot && (automatic_too || !reboot->if_stale))
+        sg_names_add(run->guard, &run->progress.owed, reboot->name);
 }
 
 static bool append_consequences(struct sg_run *run, struct sg_wait *wait)
@@ -44,8 +39,8 @@ static bool append_consequences(struct sg_run *run, struct sg_wait *wait)
     SG_EACH_FEATURE (feature, request_owed)
         if (!(*feature)->request_owed(run, why))
             return sg_blocked(wait, SG_DOUBT);
-    if (!append_reboot(run, true, why) ||
-        !sg_guarded_units(guard, &run->settings->units, &guarded, why))
+    append_reboot(run, true);
+    if (!sg_guarded_units(guard, &run->settings->units, &guarded, why))
         return sg_blocked(wait, SG_DOUBT);
     SG_EACH (name, &guarded.direct)
         if (!append_if_stale(run, *name, why))
@@ -131,7 +126,7 @@ bool sg_plan_what_follows(struct sg_run *run, struct sg_wait *wait)
                          !sg_is_maintenance(action->kind);
     }
     if (may_go_on && takes_requests && progress->phase == SG_FAILED)
-        append_reboot(run, may_reboot_by_itself(run), NULL);
+        append_reboot(run, may_reboot_by_itself(run));
     if ((!may_go_on && !progress->owed.count) || !sg_review_queue(run, wait) || !may_go_on)
         return false;
     return (takes_requests && progress->phase != SG_FAILED && plan_new_work(run)) ||

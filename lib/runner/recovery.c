@@ -160,14 +160,13 @@ static bool has_forgotten(struct slurmguard *guard, struct found found)
 static bool needs_verifying(struct slurmguard *guard, struct found found)
 {
     struct sg_progress progress;
-    struct sg_requests requests;
 
     if (!found.is_closed || !sg_progress_load(guard, &progress, NULL) ||
         progress.phase != SG_WAITING || progress.fence.may_exist)
         return false;
     return has_forgotten(guard, found) ||
-           (*sg_settings(guard)->verify && sg_requests_list(guard, &requests, NULL) &&
-            (found.slot_number || !sg_find_request(&requests, SG_PACKAGES_NAME)));
+           (*sg_settings(guard)->verify &&
+            (found.slot_number || !sg_load_request(guard, SG_PACKAGES_NAME)));
 }
 
 /* As if the progress file had outlasted the reboot. */

@@ -445,9 +445,22 @@ void sg_requests_poke(struct slurmguard *guard)
     utimensat(AT_FDCWD, folder_of(guard, false), NULL, 0);
 }
 
+const struct sg_request *sg_load_request(struct slurmguard *guard, const char *name)
+{
+    struct sg_request *request = sg_allocate(guard, sizeof(*request));
+    /* Without the lock, one that is just being made may read as unconditional. */
+    int held = lock(guard, NULL);
+    bool stands = request && belongs_there(guard, name, sg_kind_of(name) == SG_TASK) &&
+                  load(guard, name, request);
+
+    if (held >= 0)
+        close(held);
+    return stands ? request : NULL;
+}
+
 bool sg_is_requested_by_hand(struct slurmguard *guard, const char *name)
 {
-    struct sg_request request;
+    const struct sg_request *request = sg_load_request(guard, name);
 
-    return load(guard, name, &request) && !request.if_stale;
+    return request && !request->if_stale;
 }

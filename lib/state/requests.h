@@ -58,6 +58,8 @@ void sg_task_parse(struct slurmguard *guard, const char *text, struct sg_request
 
 bool sg_requests_list(struct slurmguard *guard, struct sg_requests *requests,
                       struct sg_error *error);
+/* NULL if none of that name stands. */
+const struct sg_request *sg_load_request(struct slurmguard *guard, const char *name);
 /* Whether a request of that name stands, and is not only for as long as it is needed. */
 bool sg_is_requested_by_hand(struct slurmguard *guard, const char *name);
 

@@ -11,11 +11,7 @@
 static const struct sg_request *find_due_upgrade(struct slurmguard *guard,
                                                  const struct sg_progress *progress)
 {
-    struct sg_requests requests = {0};
-
-    sg_requests_list(guard, &requests, NULL);
-
-    const struct sg_request *request = sg_find_request(&requests, SG_PACKAGES_NAME);
+    const struct sg_request *request = sg_load_request(guard, SG_PACKAGES_NAME);
 
     if (!request || !sg_settings(guard)->fence ||
         SG_ONLY(sg_wait_of(guard, request, progress).obstacle) & SG_OWED_SKIPS)

@@ -104,15 +104,14 @@ static bool versions(struct slurmguard *guard, const struct sg_request *request,
 bool sg_cure_by_going_back(struct sg_run *run, struct sg_wait *wait)
 {
     struct slurmguard *guard = run->guard;
-    struct sg_requests requests = {0};
     struct sg_download download;
     struct sg_wait own = {0};
 
     if (run->driver != SG_RUNNER || !run->progress.fence.is_for_maintenance ||
-        !sg_rejected_packages(guard).count || !sg_requests_list(guard, &requests, NULL))
+        !sg_rejected_packages(guard).count)
         return false;
 
-    const struct sg_request *request = sg_find_request(&requests, SG_PACKAGES_NAME);
+    const struct sg_request *request = sg_load_request(guard, SG_PACKAGES_NAME);
 
     if (!request || reason_to_end(run, request, &own) || own.obstacle)
         return false;

@@ -80,11 +80,7 @@ static bool has_database_changed(struct slurmguard *guard, const struct sg_packa
 
 static bool is_reboot_requested_since(struct slurmguard *guard, sg_usec time)
 {
-    struct sg_requests requests = {0};
-
-    sg_requests_list(guard, &requests, NULL);
-
-    const struct sg_request *reboot = sg_find_request(&requests, SG_REBOOT_NAME);
+    const struct sg_request *reboot = sg_load_request(guard, SG_REBOOT_NAME);
 
     return reboot && !reboot->if_stale && reboot->last_at >= time;
 }

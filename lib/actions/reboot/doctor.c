@@ -171,11 +171,9 @@ static void check_need(struct sg_checkup *checkup)
 
 void sg_check_reboots(struct sg_checkup *checkup)
 {
-    struct sg_requests requests;
     struct sg_slurmd slurmd;
     bool updates_reboot = check_updates(checkup);
-    bool is_requested = sg_requests_list(checkup->guard, &requests, NULL) &&
-                        sg_find_request(&requests, SG_REBOOT_NAME);
+    bool is_requested = sg_load_request(checkup->guard, SG_REBOOT_NAME);
 
     checkup->expects_maintenance |= checkup->settings->maintenance.reboots;
     if ((is_requested || checkup->settings->maintenance.reboots) &&

@@ -120,12 +120,10 @@ enum sg_condition sg_verify_unit(struct sg_run *run, struct sg_action *action,
 /* An upgrade that is over has left a request that is newer than the process. */
 static bool has_upgrade_followed(struct sg_run *run, const struct sg_unit *unit)
 {
-    struct sg_requests requests;
-
-    if (sg_upgrade_under_way(&(pid_t){0}, NULL) || !sg_requests_list(run->guard, &requests, NULL))
+    if (sg_upgrade_under_way(&(pid_t){0}, NULL))
         return true;
 
-    const struct sg_request *request = sg_find_request(&requests, unit->name);
+    const struct sg_request *request = sg_load_request(run->guard, unit->name);
 
     return request && request->last_at > unit->process_started_at;
 }

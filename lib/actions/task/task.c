@@ -27,18 +27,10 @@ static bool plan(struct sg_run *run, struct sg_draft *draft, const struct sg_ent
     return sg_draft_maintenance(run, draft, name, request->id, wait);
 }
 
-/* NULL if it was cancelled, or if that cannot be told. */
-static const struct sg_request *find_request(struct slurmguard *guard, const char *name)
-{
-    struct sg_requests requests;
-
-    return sg_requests_list(guard, &requests, NULL) ? sg_find_request(&requests, name) : NULL;
-}
-
 static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
                                  union sg_target *target, struct sg_wait *wait)
 {
-    const struct sg_request *request = find_request(run->guard, action->name);
+    const struct sg_request *request = sg_load_request(run->guard, action->name);
 
     target->argv =
         request && request->id == action->id ? sg_as_argv(run->guard, &request->command) : NULL;
@@ -64,7 +56,7 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
 /* Only a new request under its name. It has no preflight, as it may be what mends slurmd. */
 static bool plan_retry(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
 {
-    const struct sg_request *request = find_request(run->guard, action->name);
+    const struct sg_request *request = sg_load_request(run->guard, action->name);
     struct sg_action next = {
         .kind = SG_TASK, .name = action->name, .detail = "", .planned_at = sg_now()};
 

@@ -9,15 +9,12 @@
 static bool has_reboot_of_order(struct slurmguard *guard)
 {
     struct sg_own_orders orders = sg_load_own_orders(guard);
-    struct sg_requests requests = {0};
     bool only_reboots = false;
 
     SG_EACH (own, &orders)
         only_reboots |= sg_order_only_reboots(own);
-    if (!only_reboots || !sg_requests_list(guard, &requests, NULL))
-        return false;
 
-    const struct sg_request *reboot = sg_find_request(&requests, SG_REBOOT_NAME);
+    const struct sg_request *reboot = only_reboots ? sg_load_request(guard, SG_REBOOT_NAME) : NULL;
 
     return reboot && sg_equal(reboot->origin, SG_ORDER_ORIGIN);
 }

@@ -30,11 +30,7 @@ bool sg_has_order_to_report(struct slurmguard *guard)
 static bool end_request(struct slurmguard *guard, const char *name)
 {
     const struct sg_action_type *type = sg_type_of(sg_kind_of(name));
-    struct sg_requests requests = {0};
-
-    sg_requests_list(guard, &requests, NULL);
-
-    const struct sg_request *request = sg_find_request(&requests, name);
+    const struct sg_request *request = sg_load_request(guard, name);
 
     if (!request || !sg_equal(request->origin, SG_ORDER_ORIGIN) ||
         !sg_request_end(guard, name, request->last_at, false, NULL))

@@ -130,12 +130,11 @@ bool sg_file_own_order(struct slurmguard *guard, struct sg_own_order *own)
 {
     sg_usec filed_at = sg_now();
     struct sg_progress progress;
-    struct sg_requests requests;
 
-    if (!sg_progress_load(guard, &progress, NULL) || !sg_requests_list(guard, &requests, NULL))
+    if (!sg_progress_load(guard, &progress, NULL))
         return false;
     SG_EACH (name, &own->requests) {
-        const struct sg_request *earlier = sg_find_request(&requests, *name);
+        const struct sg_request *earlier = sg_load_request(guard, *name);
         bool was_typed = earlier && !earlier->if_stale;
         struct sg_error error;
 

@@ -15,10 +15,7 @@
 
 static bool is_task_waiting(struct slurmguard *guard, const char *label)
 {
-    struct sg_requests requests = {0};
-
-    sg_requests_list(guard, &requests, NULL);
-    return sg_find_request(&requests, sg_text(guard, "%s" SG_TASK_SUFFIX, label));
+    return sg_load_request(guard, sg_text(guard, "%s" SG_TASK_SUFFIX, label));
 }
 
 /* A mere name must be known, since a package that passed for a task would be kept from no node. */

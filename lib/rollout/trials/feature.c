@@ -228,15 +228,13 @@ static void note_need(struct slurmguard *guard, struct sg_known_trials *known, c
 {
     struct sg_known_trials before = *known;
     const struct sg_trial_need *earlier = sg_find_trial_need(&before, name);
-    struct sg_requests requests = {0};
 
     if (need && earlier && need->soak == earlier->soak &&
         sg_equal(need->key_of_1_2, earlier->key_of_1_2))
         return;
-    sg_requests_list(guard, &requests, NULL);
     memset(&known->needs, 0, sizeof(known->needs));
     SG_EACH (other, &before.needs)
-        if (other != earlier && sg_find_request(&requests, other->name))
+        if (other != earlier && sg_load_request(guard, other->name))
             SG_ADD(guard, &known->needs, other);
     if (need) {
         SG_ADD(guard, &known->needs, need);
@@ -370,7 +368,6 @@ static enum sg_readiness claim(struct sg_run *run, const struct sg_action *actio
     struct slurmguard *guard = run->guard;
     struct sg_known_trials known = sg_known_trials_load(guard);
     struct sg_versions versions = {0};
-    struct sg_requests requests = {0};
     int64_t soak = (int64_t)(run->settings->maintenance.soak / SG_SEC);
 
     /* A new run of a task that has failed does not come through the queue. */
@@ -379,9 +376,8 @@ static enum sg_readiness claim(struct sg_run *run, const struct sg_action *actio
         note_need(guard, &known, action->name, &(struct sg_trial_need){action->name, soak, ""});
     if (run->driver != SG_RUNNER || !sg_find_trial_need(&known, action->name))
         return SG_READY;
-    sg_requests_list(guard, &requests, NULL);
 
-    const struct sg_request *request = sg_find_request(&requests, action->name);
+    const struct sg_request *request = sg_load_request(guard, action->name);
 
     if (!request)
         sg_wait_for(wait, SG_DOUBT, "the request is gone");

@@ -145,20 +145,13 @@ static bool has_passed(struct slurmguard *guard, const struct sg_known_trials *k
     return latest && latest->state == SG_MARKED_PASSED;
 }
 
-static bool is_requested(struct slurmguard *guard, const struct sg_marker *trial)
-{
-    struct sg_requests requests = {0};
-
-    sg_requests_list(guard, &requests, NULL);
-    return sg_find_request(&requests, sg_name_in_key(guard, trial->key));
-}
-
 static void extend(struct slurmguard *guard, const struct sg_markers *all, struct sg_marker *marker,
                    int64_t now)
 {
     /* A failure stays for as long as a node waits. */
     if (marker->state == SG_MARKED_FAILED && marker->until < now + SG_TRIAL_LIFE / 2 &&
-        is_requested(guard, marker) && !sg_is_superseded(guard, all, marker))
+        sg_load_request(guard, sg_name_in_key(guard, marker->key)) &&
+        !sg_is_superseded(guard, all, marker))
         marker->until = now + SG_TRIAL_LIFE;
     /* An acceptance of 1.2 has no end. */
     if (marker->state == SG_MARKED_ACCEPTED && !marker->until)
