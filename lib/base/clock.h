@@ -34,6 +34,17 @@ static inline uint64_t sg_max(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+/* The same for seconds of the wall clock. */
+static inline int64_t sg_earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t sg_later(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
 /* The time left until `deadline`, or 0. */
 static inline sg_usec sg_until(sg_usec deadline)
 {

@@ -46,41 +46,53 @@ struct sg_job describe_job(struct call *call, const slurm_job_info_t *job)
 }
 
 /* With an `id` of 0, all. That of an array's last task brings the other tasks along. */
-static void add_jobs(struct call *call, const job_info_msg_t *loaded, uint32_t id)
+static enum sg_answer visit_loaded(struct call *call, const job_info_msg_t *loaded, uint32_t id,
+                                   job_visitor *visit)
 {
-    struct sg_job_list *jobs = call->answer;
+    enum sg_answer status = SG_ANSWER_DONE;
 
-    for (uint32_t i = 0; i < loaded->record_count; i++) {
+    for (uint32_t i = 0; !status && i < loaded->record_count; i++) {
         const slurm_job_info_t *job = &loaded->job_array[i];
 
-        if ((id && JOB_ID(job) != id) || !holds_nodes(job) || !has_host(job->nodes, call->node))
-            continue;
-
-        struct sg_job shown = describe_job(call, job);
-
-        SG_ADD(call->memory, jobs, &shown);
+        if ((!id || JOB_ID(job) == id) && holds_nodes(job) && has_host(job->nodes, call->node))
+            status = visit(call, job);
     }
+    return status;
+}
+
+enum sg_answer visit_jobs(struct call *call, job_visitor *visit)
+{
+    const struct sg_jobs *ids = call->question;
+    job_info_msg_t *loaded = NULL;
+    enum sg_answer status = SG_ANSWER_DONE;
+
+    if (ids->count == 0)
+        return slurm_load_jobs(0, &loaded, SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS && loaded
+                   ? visit_loaded(call, loaded, 0, visit)
+                   : controller_failed(call, REFUSES_TO_ANSWER);
+    for (size_t i = 0; !status && i < ids->count; i++) {
+        uint32_t id = (uint32_t)ids->at[i];
+
+        if (slurm_load_job(&loaded, JOB_KEY(id), SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS)
+            status = visit_loaded(call, loaded, id, visit);
+        else if (errno != ESLURM_INVALID_JOB_ID)
+            status = controller_failed(call, REFUSES_TO_ANSWER);
+    }
+    return status;
+}
+
+static enum sg_answer add_job(struct call *call, const slurm_job_info_t *job)
+{
+    struct sg_job_list *jobs = call->answer;
+    struct sg_job shown = describe_job(call, job);
+
+    SG_ADD(call->memory, jobs, &shown);
+    return SG_ANSWER_DONE;
 }
 
 enum sg_answer list_jobs(struct call *call)
 {
-    const struct sg_jobs *ids = call->question;
-    job_info_msg_t *loaded = NULL;
-
-    if (ids->count == 0) {
-        if (slurm_load_jobs(0, &loaded, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS || !loaded)
-            return controller_failed(call, REFUSES_TO_ANSWER);
-        add_jobs(call, loaded, 0);
-    }
-    SG_EACH (each, ids) {
-        uint32_t id = (uint32_t)*each;
-
-        if (slurm_load_job(&loaded, JOB_KEY(id), SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS)
-            add_jobs(call, loaded, id);
-        else if (errno != ESLURM_INVALID_JOB_ID)
-            return controller_failed(call, REFUSES_TO_ANSWER);
-    }
-    return SG_ANSWER_DONE;
+    return visit_jobs(call, add_job);
 }
 
 /* By its label, since the id of an array's last task stands for the whole array. */

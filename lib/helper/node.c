@@ -218,49 +218,26 @@ static bool fills_node(struct call *call, const slurm_job_info_t *job)
             has_equal_nodes(call, job->partition, nodes->node_array[0].cpus));
 }
 
-static enum sg_answer take_latest(struct call *call, const job_info_msg_t *jobs)
+static enum sg_answer take_latest(struct call *call, const slurm_job_info_t *job)
 {
     struct sg_running *running = call->answer;
 
-    for (uint32_t i = 0; i < jobs->record_count; i++) {
-        const slurm_job_info_t *job = &jobs->job_array[i];
-        uint32_t state = job->job_state & JOB_STATE_BASE;
-
-        if ((state != JOB_RUNNING && state != JOB_SUSPENDED) || !has_host(job->nodes, call->node))
-            continue;
-        if (state == JOB_SUSPENDED)
-            return complain(call, SG_ANSWER_ENDLESS, "job %u is suspended", JOB_ID(job));
-        if (job->time_limit == INFINITE)
-            return complain(call, SG_ANSWER_ENDLESS, "job %u has no time limit", JOB_ID(job));
-        running->has_multi_node_job |= job->num_nodes > 1 || job->het_job_id;
-        running->is_filled = !running->end && running->has_multi_node_job && fills_node(call, job);
-        if (job->end_time > running->end) {
-            running->end = job->end_time;
-            running->last_job = JOB_ID(job);
-        }
+    if ((job->job_state & JOB_STATE_BASE) == JOB_SUSPENDED)
+        return complain(call, SG_ANSWER_ENDLESS, "job %u is suspended", JOB_ID(job));
+    if (job->time_limit == INFINITE)
+        return complain(call, SG_ANSWER_ENDLESS, "job %u has no time limit", JOB_ID(job));
+    running->has_multi_node_job |= job->num_nodes > 1 || job->het_job_id;
+    running->is_filled = !running->end && running->has_multi_node_job && fills_node(call, job);
+    if (job->end_time > running->end) {
+        running->end = job->end_time;
+        running->last_job = JOB_ID(job);
     }
     return SG_ANSWER_DONE;
 }
 
 enum sg_answer find_jobs_end(struct call *call)
 {
-    const struct sg_jobs *ids = call->question;
-    job_info_msg_t *jobs = NULL;
-    enum sg_answer status = SG_ANSWER_DONE;
-
-    if (ids->count == 0)
-        return slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS
-                   ? take_latest(call, jobs)
-                   : controller_failed(call, REFUSES_TO_ANSWER);
-    for (size_t i = 0; !status && i < ids->count; i++) {
-        uint32_t id = (uint32_t)ids->at[i];
-
-        if (slurm_load_job(&jobs, JOB_KEY(id), SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS)
-            status = take_latest(call, jobs);
-        else if (errno != ESLURM_INVALID_JOB_ID)
-            status = controller_failed(call, REFUSES_TO_ANSWER);
-    }
-    return status;
+    return visit_jobs(call, take_latest);
 }
 
 enum sg_answer find_last_job_end(struct call *call)

@@ -57,6 +57,11 @@ enum sg_answer load_partitions(struct call *call, partition_info_msg_t **all);
 /* jobs.c */
 
 bool holds_nodes(const slurm_job_info_t *job);
+
+/* For each job on the node whose id is in the question, or for all. A complaint ends that. */
+typedef enum sg_answer job_visitor(struct call *call, const slurm_job_info_t *job);
+enum sg_answer visit_jobs(struct call *call, job_visitor *visit);
+
 struct sg_job describe_job(struct call *call, const slurm_job_info_t *job);
 
 /* failures.c. The last two explain Slurm's error in errno. */

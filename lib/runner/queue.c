@@ -40,10 +40,9 @@ bool sg_may_begin(struct sg_run *run, struct sg_entry *entry)
 }
 
 /* One that is repeated meanwhile stays. */
-bool sg_end_request(struct sg_run *run, const struct sg_request *request,
+bool sg_end_request(struct slurmguard *guard, const struct sg_request *request,
                     enum slurmguard_result result, const char *why, struct sg_wait *wait)
 {
-    struct slurmguard *guard = run->guard;
     enum sg_action_kind kind = sg_kind_of(request->name);
 
     if (!sg_request_end(guard, request->name, request->last_at, false, &wait->cause))
@@ -96,7 +95,7 @@ static bool prepare_or_end(struct sg_run *run, struct sg_entry *entry)
     const char *why = type->reason_to_end ? type->reason_to_end(run, request, &entry->own) : NULL;
 
     if (why)
-        return !sg_end_request(run, request, SLURMGUARD_OK, why, &entry->own);
+        return !sg_end_request(run->guard, request, SLURMGUARD_OK, why, &entry->own);
     if (type->prepare && !entry->own.obstacle)
         type->prepare(run, request, &entry->own);
     return true;

@@ -15,7 +15,7 @@ bool sg_may_begin(struct sg_run *run, struct sg_entry *entry);
 /* For a check that has failed: true if --force passes over it, which is then reported. */
 bool sg_takes_risk(struct sg_run *run, struct sg_wait *wait);
 
-bool sg_end_request(struct sg_run *run, const struct sg_request *request,
+bool sg_end_request(struct slurmguard *guard, const struct sg_request *request,
                     enum slurmguard_result result, const char *why, struct sg_wait *wait);
 
 /* Some entries of a queue. */

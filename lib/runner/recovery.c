@@ -128,7 +128,7 @@ static struct found find_own(struct slurmguard *guard, const struct sg_reservati
         if (!sg_is_own(list, fence->nodes))
             continue;
         found.is_closed = true;
-        since = fence->start < since ? fence->start : since;
+        since = sg_earlier(since, fence->start);
     }
     SG_EACH (marker, &list->markers) {
         if (marker->kind == SG_REBOOT_MARKER && sg_is_own(list, marker->nodes))

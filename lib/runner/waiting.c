@@ -41,7 +41,7 @@ static void refuse_restarts(struct sg_run *run, struct sg_wait *wait)
     SG_EACH (entry, &run->queue) {
         if (sg_is_maintenance(entry->kind))
             SG_ADD(run->guard, &kept, entry);
-        else if (!sg_end_request(run, &entry->request, SLURMGUARD_REFUSED, why, wait))
+        else if (!sg_end_request(run->guard, &entry->request, SLURMGUARD_REFUSED, why, wait))
             return;
     }
     run->queue = kept;

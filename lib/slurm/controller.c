@@ -127,3 +127,11 @@ enum sg_answer sg_filter_nodes(struct slurmguard *guard, const struct sg_address
     *result = results.count ? results.at[0] : "";
     return sg_pool_is_whole(guard, error) ? answer : SG_ANSWER_FAILED;
 }
+
+bool sg_check_selection(const char *nodes, const char *partition, struct sg_error *error)
+{
+    if (!nodes == !partition)
+        return sg_fail(error, "give either nodes or a partition");
+    return *(nodes ? nodes : partition) ||
+           sg_fail(error, "the %s is empty", nodes ? "list of nodes" : "name of the partition");
+}

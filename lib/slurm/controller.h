@@ -25,6 +25,9 @@ enum sg_answer sg_filter_nodes(struct slurmguard *guard, const struct sg_address
                                struct sg_host_filter filter, const char **result,
                                struct sg_error *error);
 
+/* Checks what a command was given: a host list or a partition, of which the other is NULL. */
+bool sg_check_selection(const char *nodes, const char *partition, struct sg_error *error);
+
 /* For asking about another node. */
 static inline struct sg_address sg_address_of(const struct sg_address *own, const char *node)
 {

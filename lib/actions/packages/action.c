@@ -76,7 +76,7 @@ static void prepare(struct sg_run *run, const struct sg_request *request, struct
                (unit->status != 0 && sg_now() >= retry_at)) {
         look_again(run, wait);
     } else if (unit->status == SG_PACKAGES_REFUSED && is_only_for_order(run->guard)) {
-        if (sg_end_request(run, request, SLURMGUARD_REFUSED, download.line, wait))
+        if (sg_end_request(run->guard, request, SLURMGUARD_REFUSED, download.line, wait))
             sg_wait_for(wait, SG_DOWNLOAD, "%s", download.line);
     } else if (unit->status != 0) {
         sg_wake_at(wait, retry_at);

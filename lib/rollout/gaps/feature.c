@@ -181,7 +181,7 @@ static bool tend_gap(struct sg_run *run, struct sg_wait *wait)
 
     sg_update_gap_clocks(run, state->fault_since != 0);
 
-    struct sg_gap_requests requests = sg_find_gap_requests(run, state->site);
+    struct sg_gap_requests requests = sg_find_gap_requests(run, state->resume_timeout);
     bool is_wanted = requests.ready.count || requests.unready;
 
     /* A command may have lifted it. */

@@ -10,7 +10,7 @@
 struct sg_gap_state {
     struct sg_span span;    /* as it was last reserved; all 0 if there is none */
     struct sg_error remedy; /* for `status` */
-    struct sg_gap_site site;
+    sg_usec resume_timeout;
     struct sg_gap_node node;
     bool is_shared;
 

@@ -7,12 +7,12 @@
 #define SHORTEST_ROOM (10 * SG_MINUTE)
 #define LONGEST_ROOM SG_DAY
 
-static int64_t room_for(const struct sg_run *run, enum sg_action_kind kind, struct sg_gap_site site)
+static int64_t room_for(const struct sg_run *run, enum sg_action_kind kind, sg_usec resume_timeout)
 {
     sg_usec room = SHORTEST_ROOM;
 
     if (sg_kinds[kind].boot == SG_BOOT_FULFILS_IT)
-        room += site.resume_timeout;
+        room += resume_timeout;
     else if (sg_is_maintenance(kind))
         room = sg_max(room, run->settings->maintenance.timeout);
     return (int64_t)((sg_min(room, LONGEST_ROOM) + SG_MINUTE - 1) / SG_MINUTE * 60);
@@ -51,10 +51,10 @@ static int64_t time_for_trial(const struct sg_run *run, const struct sg_entry *e
 
 /* What one request alone needs. Without a deadline, it needs no gap unless it is overdue. */
 static struct sg_gap_need find_need(const struct sg_run *run, const struct sg_entry *entry,
-                                    int64_t clock_start, struct sg_gap_site site)
+                                    int64_t clock_start, sg_usec resume_timeout)
 {
     const struct sg_settings *settings = run->settings;
-    int64_t now = sg_wall_seconds(), room = room_for(run, entry->kind, site);
+    int64_t now = sg_wall_seconds(), room = room_for(run, entry->kind, resume_timeout);
     int64_t deadline =
         first_of(deadline_of_settings(settings, clock_start), deadline_of_order(entry, room));
 
@@ -85,14 +85,14 @@ static void add_need(struct sg_gap_need *all, const struct sg_gap_need *one)
     all->is_overdue |= one->is_overdue;
 }
 
-struct sg_gap_requests sg_find_gap_requests(struct sg_run *run, struct sg_gap_site site)
+struct sg_gap_requests sg_find_gap_requests(struct sg_run *run, sg_usec resume_timeout)
 {
     struct sg_gap_requests requests = {0};
 
     SG_EACH (entry, &run->queue) {
         enum sg_obstacle own = entry->own.obstacle;
         struct sg_gap_need need =
-            find_need(run, entry, sg_gap_clock_start(run->guard, &entry->request), site);
+            find_need(run, entry, sg_gap_clock_start(run->guard, &entry->request), resume_timeout);
 
         if (!run->settings->fence || entry->wait.obstacle == SG_HOLD ||
             entry->wait.obstacle == SG_BAD_CONFIG || !(need.deadline || need.is_overdue))

@@ -5,11 +5,6 @@
 #include "runner/run.h"
 #include "runner/slots.h"
 
-/* What has to be asked of Slurm. */
-struct sg_gap_site {
-    sg_usec resume_timeout;
-};
-
 struct sg_gap_requests {
     struct sg_queue ready;         /* copies of those that a gap would let begin */
     const struct sg_wait *unready; /* the download or fault that keeps another from them, or NULL */
@@ -19,4 +14,4 @@ struct sg_gap_requests {
 };
 
 /* It also sets the `deadline` of each entry in the queue. */
-struct sg_gap_requests sg_find_gap_requests(struct sg_run *run, struct sg_gap_site site);
+struct sg_gap_requests sg_find_gap_requests(struct sg_run *run, sg_usec resume_timeout);

@@ -64,7 +64,7 @@ static bool learn_site(struct round *round)
         !sg_resolve_limit(run, address, (struct sg_limit){100, true}, &all, &round->cause))
         return false;
     round->state->is_shared = round->slurmd->release >= SG_RELEASE_THAT_JOINS;
-    round->state->site = (struct sg_gap_site){round->slurmd->site.resume_timeout * SG_SEC};
+    round->state->resume_timeout = round->slurmd->site.resume_timeout * SG_SEC;
     return true;
 }
 
@@ -232,7 +232,7 @@ void sg_plan_gap(struct sg_run *run, struct sg_gap_state *state, const struct sg
     run->progress.slurmd = draft->slurmd_unit;
     run->progress.address = draft->slurmd.address;
     if (learn_site(&round)) {
-        round.requests = sg_find_gap_requests(run, state->site);
+        round.requests = sg_find_gap_requests(run, state->resume_timeout);
         /* It can have ceased to be overdue only if the clock was set back. */
         answer = round.requests.ready.count ? reserve(&round)
                                             : refuse(&round, "the request is not overdue");

@@ -1,5 +1,7 @@
 #include "rollout/gaps/rule.h"
 
+#include "base/clock.h"
+
 #define MINUTE INT64_C(60)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
@@ -36,16 +38,6 @@ static const struct rounding *rounding_at(int64_t time, int64_t now)
     return rounding;
 }
 
-static int64_t later(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static int64_t earlier(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static bool fits_window(const struct sg_gap_need *need, int64_t start)
 {
     return sg_window_fit(need->window, start, need->room) == start;
@@ -56,7 +48,7 @@ static int64_t find_idle_time(const struct sg_gap_node *node, int64_t now)
 {
     if (node->jobs_end == SG_NO_END || (node->jobs_end && node->jobs_end + LONGEST_KILL < now))
         return round_up(now + DAY, DAY);
-    return later(node->jobs_end, now);
+    return sg_later(node->jobs_end, now);
 }
 
 /* Rounding must cost neither the deadline nor an opening of the window. */
@@ -66,7 +58,7 @@ static int64_t find_first_start(const struct sg_gap_need *need, int64_t ready, i
     int64_t rounded = round_up(exact, rounding_at(exact, now)->start);
 
     if (exact <= need->deadline)
-        rounded = earlier(rounded, need->deadline);
+        rounded = sg_earlier(rounded, need->deadline);
     return fits_window(need, rounded) ? rounded : exact;
 }
 
@@ -84,12 +76,13 @@ static int64_t find_start(const struct sg_gap_need *need, const struct sg_gap_no
     bool is_open = may_begin_now(need, node, now);
     bool awaits_trial = need->trial_ends - need->room > idle_at;
     bool goes_next = !awaits_trial && (need->is_overdue || (node->is_filled && is_open));
-    int64_t ready =
-        later(goes_next && node->is_filled ? now : idle_at, later(need->trial_ends, node->slot_at));
+    int64_t ready = sg_later(goes_next && node->is_filled ? now : idle_at,
+                             sg_later(need->trial_ends, node->slot_at));
     int64_t first = ready <= now && is_open ? now : find_first_start(need, ready, now);
 
-    return goes_next ? first
-                     : later(first, sg_window_last_fit(need->window, need->deadline, need->room));
+    return goes_next
+               ? first
+               : sg_later(first, sg_window_last_fit(need->window, need->deadline, need->room));
 }
 
 struct sg_span sg_place_gap(const struct sg_gap_need *need, const struct sg_gap_node *node,
@@ -99,12 +92,12 @@ struct sg_span sg_place_gap(const struct sg_gap_need *need, const struct sg_gap_
     int64_t start = find_start(need, node, now);
 
     if (need->closes_at && need->closes_at < start) {
-        start = later(need->closes_at, now);
+        start = sg_later(need->closes_at, now);
         window = &sg_always_open;
     }
 
     /* Under a running job it lasts up to a day, in case that the node cannot remove it. */
-    int64_t work_begins = later(start, earlier(find_idle_time(node, now), start + DAY));
+    int64_t work_begins = sg_later(start, sg_earlier(find_idle_time(node, now), start + DAY));
     int64_t end = round_up(work_begins + need->room, rounding_at(work_begins, now)->end);
 
     return (struct sg_span){start, start + sg_window_room(window, start, end - start)};

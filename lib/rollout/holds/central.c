@@ -62,26 +62,11 @@ enum sg_answer sg_find_holds(struct slurmguard *guard, const struct sg_reservati
     return sg_pool_is_whole(guard, error) ? answer : SG_ANSWER_FAILED;
 }
 
-static enum sg_answer filter_hosts(struct slurmguard *guard, const struct sg_address *address,
-                                   struct sg_host_filter filter, const char **result,
-                                   struct sg_error *error)
-{
-    struct sg_names results = {0};
-    enum sg_answer answer =
-        sg_ask(guard, address, SG_FILTER_HOSTS,
-               &(struct sg_host_filters){.count = 1, .at = &filter}, &results, error);
-
-    *result = results.count ? results.at[0] : "";
-    return answer;
-}
-
 /* The shortest form of a host list, which may name a node twice. */
 static enum sg_answer shorten(struct slurmguard *guard, const struct sg_address *address,
                               const char **nodes, struct sg_error *error)
 {
-    return filter_hosts(guard, address,
-                        (struct sg_host_filter){.nodes = *nodes, .within = SG_ALL_NODES}, nodes,
-                        error);
+    return sg_filter_nodes(guard, address, (struct sg_host_filter){.nodes = *nodes}, nodes, error);
 }
 
 static enum sg_answer find_partition(struct slurmguard *guard, const struct sg_address *address,
@@ -222,9 +207,10 @@ enum sg_answer sg_release_holds(struct slurmguard *guard, struct sg_selection se
     enum sg_answer answer = find_target(guard, selection, &target, error);
 
     if (answer == SG_ANSWER_DONE)
-        answer = filter_hosts(guard, target.list.address,
-                              (struct sg_host_filter){.nodes = target.chosen, .within = target.all},
-                              &target.chosen, error);
+        answer =
+            sg_filter_nodes(guard, target.list.address,
+                            (struct sg_host_filter){.nodes = target.chosen, .within = target.all},
+                            &target.chosen, error);
     if (answer == SG_ANSWER_DONE)
         answer = release(guard, &target, &parts, error);
     *released = sg_join(guard, &parts, ",");
@@ -248,10 +234,9 @@ static enum sg_answer remove_gaps(struct slurmguard *guard, const struct target 
 static enum sg_answer check_nodes(struct slurmguard *guard, const struct target *target,
                                   struct sg_error *error)
 {
-    struct sg_host_filter filter = {
-        .nodes = target->chosen, .within = SG_ALL_NODES, .without = target->all};
+    struct sg_host_filter filter = {.nodes = target->chosen, .without = target->all};
     const char *unknown;
-    enum sg_answer answer = filter_hosts(guard, target->list.address, filter, &unknown, error);
+    enum sg_answer answer = sg_filter_nodes(guard, target->list.address, filter, &unknown, error);
 
     if (answer != SG_ANSWER_DONE || !*unknown)
         return answer;

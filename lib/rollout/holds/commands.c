@@ -133,10 +133,7 @@ static bool select_nodes(const char *nodes, const char *partition, struct sg_sel
                          struct sg_error *error)
 {
     *selection = (struct sg_selection){nodes ? nodes : "", partition ? partition : "", 0};
-    if (!nodes == !partition)
-        return sg_fail(error, "give either nodes or a partition");
-    return *selection->nodes || *selection->partition ||
-           sg_fail(error, "the %s is empty", nodes ? "list of nodes" : "name of the partition");
+    return sg_check_selection(nodes, partition, error);
 }
 
 enum slurmguard_result slurmguard_hold_nodes(struct slurmguard *guard, const char *nodes,

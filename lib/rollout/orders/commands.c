@@ -33,10 +33,7 @@ static bool check_selection(const char *nodes, const char *partition, unsigned f
 {
     if (flags & ~(unsigned)(SLURMGUARD_PACKAGES | SLURMGUARD_REBOOT))
         return sg_fail(error, "an order takes no flags but those for packages and a reboot");
-    if (!nodes == !partition)
-        return sg_fail(error, "give either nodes or a partition");
-    return *(nodes ? nodes : partition) ||
-           sg_fail(error, "the %s is empty", nodes ? "list of nodes" : "name of the partition");
+    return sg_check_selection(nodes, partition, error);
 }
 
 /* The words by which `cancel` finds an order again. */

@@ -2,6 +2,7 @@
 #include "rollout/orders/own.h"
 
 #include "runner/actions.h"
+#include "runner/queue.h"
 #include "runner/recovery.h"
 #include "runner/wake.h"
 
@@ -29,20 +30,12 @@ bool sg_has_order_to_report(struct slurmguard *guard)
 
 static bool end_request(struct slurmguard *guard, const char *name)
 {
-    const struct sg_action_type *type = sg_type_of(sg_kind_of(name));
     const struct sg_request *request = sg_load_request(guard, name);
 
     if (!request || !sg_equal(request->origin, SG_ORDER_ORIGIN) ||
-        !sg_request_end(guard, name, request->last_at, false, NULL))
+        !sg_end_request(guard, request, SLURMGUARD_REFUSED, "its order no longer stands",
+                        &(struct sg_wait){0}))
         return false;
-
-    const char *text = sg_text(guard, "the request for %s has ended: its order no longer stands",
-                               sg_subject(guard, sg_kind_of(name), name));
-
-    if (type->clean_up)
-        type->clean_up(guard);
-    sg_ending_save(guard, name, SLURMGUARD_REFUSED, text);
-    sg_announce(guard, SG_EVENT_ENDED, name, text);
     sg_refresh_runner(guard);
     return true;
 }

@@ -41,17 +41,12 @@ struct look {
     sg_usec pause;
 };
 
-static int64_t later(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 static int64_t move_into_window(const struct sg_window *window, int64_t time, int64_t now)
 {
     int64_t last = sg_window_last_fit(window, time, SG_YIELDING_SECONDS);
     int64_t opens = sg_window_next(window, now);
 
-    return opens > now ? later(last, opens) : last;
+    return opens > now ? sg_later(last, opens) : last;
 }
 
 static bool find_times(struct look *look)
@@ -74,14 +69,14 @@ static bool find_times(struct look *look)
     look->due = entry->deadline;
     if (entry->by && (!sg_has_deadline(settings) ||
                       entry->by <= look->filed_at + (int64_t)(settings->deadline / SG_SEC)))
-        look->due = later(entry->by - SG_LAST_TURN_SECONDS, (look->filed_at + entry->by) / 2);
+        look->due = sg_later(entry->by - SG_LAST_TURN_SECONDS, (look->filed_at + entry->by) / 2);
     look->soak = (int64_t)((entry->soak ? entry->soak : settings->maintenance.soak) / SG_SEC);
     look->begins_at = entry->deadline - SG_YIELDING_SECONDS -
                       (is_maintenance && *slots ? (int64_t)(all / *slots) * YIELDING_ROUND : 0);
     /* The end of a trial moves on until its soak begins, and the gap should seldom follow. */
     if (entry->own.obstacle)
         look->begins_at =
-            later(look->begins_at, (entry->own_ends_at / SHORT_WAIT + 1) * SHORT_WAIT);
+            sg_later(look->begins_at, (entry->own_ends_at / SHORT_WAIT + 1) * SHORT_WAIT);
     else if (entry->is_untried)
         look->begins_at -= look->soak + SG_YIELDING_SECONDS;
     if (!(entry->skips & SG_ONLY(SG_WINDOW)))
@@ -138,7 +133,7 @@ static bool could_begin(struct look *look)
          sg_window_fit(window, now - SHORT_WAIT, SHORT_WAIT + SG_YIELDING_SECONDS) > now))
         return sg_fail(look->cause, "no job is asked to yield yet: the window closes too soon");
     if (entry->is_untried && look->has_other_nodes &&
-        look->soak > later(look->due - now, SHORT_WAIT))
+        look->soak > sg_later(look->due - now, SHORT_WAIT))
         return sg_fail(look->cause, "no job is asked to yield yet: its other nodes would have to "
                                     "wait for the whole trial");
     SG_EACH (job, &look->jobs)
@@ -387,8 +382,8 @@ static sg_usec choose_pause(const struct look *look, bool could_yield)
 
 static void decide(struct look *look)
 {
-    bool could_yield =
-        have_offered(look, later(look->due, look->now + SG_LAST_TURN_SECONDS)) && look->has_offer;
+    bool could_yield = have_offered(look, sg_later(look->due, look->now + SG_LAST_TURN_SECONDS)) &&
+                       look->has_offer;
 
     tell_of_useless_offer(look);
     plan_closing(look, could_yield);
