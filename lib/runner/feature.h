@@ -19,7 +19,7 @@ struct sg_feature {
     /* See sg_order_behind(). */
     const char *(*order_behind)(struct slurmguard *guard, const char *name);
 
-    /* Rules, in the order in which a request meets them. Each returns true, or fills `wait`. */
+    /* Questions, which change nothing. A "no" fills `wait`. */
 
     /* For the whole node, by what is stored on it. */
     bool (*allows)(struct slurmguard *guard, struct sg_wait *wait);
@@ -27,12 +27,9 @@ struct sg_feature {
     /* For one request at boot, by what is stored: whether it is likely to begin at once. */
     bool (*expects)(struct slurmguard *guard, const struct sg_request *request);
 
-    /* For one request, at each step of the runner. It fills `entry->own`. */
-    bool (*admits)(struct sg_run *run, struct sg_entry *entry);
-
     /*
-     * For one version, by what `admits` has stored: true, with the reason in `wait`, if the node
-     * must not take it. An upgrade then goes on without that group, and any other request waits.
+     * For one version, by what is stored: true, with the reason in `wait`, if the node must not
+     * take it. An upgrade then goes on without that group, and any other request waits.
      */
     bool (*bars)(struct slurmguard *guard, const struct sg_version *version, struct sg_wait *wait);
     /* Whether the node should take it before a newer one, once it is not barred. */
@@ -41,27 +38,35 @@ struct sg_feature {
     /* Adds the updates that no node may have, by what is stored. */
     void (*add_rejected)(struct slurmguard *guard, struct sg_names *updates);
 
-    /* Asks the controller afresh, as the last part of preflight. */
-    bool (*admits_closing)(struct sg_run *run, const struct sg_draft *draft,
-                           const struct sg_entry *entry, struct sg_wait *wait);
-
-    /* Sees the controller's list before the node gets a fence or a gap. "Done" allows that. */
-    enum sg_answer (*allows_reserving)(struct slurmguard *guard, const struct sg_reservations *list,
-                                       struct sg_error *error);
-
-    /* By the list that was just read, before the fence or a gap is made or kept for it. */
-    sg_list_rule *admits_fence, *admits_gap;
-
-    /* Behind the fence: takes what the action needs before its effect. */
-    enum sg_readiness (*claim)(struct sg_run *run, const struct sg_action *action,
-                               struct sg_wait *wait);
-
     /* Whether, by that list, one node must be done with it before any other begins. */
     bool (*needs_first_node)(struct slurmguard *guard, const struct sg_entry *entry,
                              const struct sg_reservations *list);
 
     /* Whether max_concurrent does not apply to it, as long as no node has failed. */
     bool (*needs_no_slot)(struct sg_run *run, const struct sg_entry *entry);
+
+    /*
+     * Reviews, in the order in which a request meets them. Each may look afresh and act on what it
+     * sees, so no report calls one. It returns true to let the request go on, or fills `wait`.
+     */
+
+    /* For one request, at each step of the runner. It fills `entry->own`. */
+    bool (*review_entry)(struct sg_run *run, struct sg_entry *entry);
+
+    /* The last part of preflight. */
+    bool (*review_closing)(struct sg_run *run, const struct sg_draft *draft,
+                           const struct sg_entry *entry, struct sg_wait *wait);
+
+    /* By the list that was just read, before the fence or a gap is made or kept for it. */
+    sg_list_rule *review_fence, *review_gap;
+
+    /* The same for the whole node. "Done" lets it go on. */
+    enum sg_answer (*review_reserving)(struct slurmguard *guard, const struct sg_reservations *list,
+                                       struct sg_error *error);
+
+    /* Behind the fence: takes what the action needs before its effect. */
+    enum sg_readiness (*claim)(struct sg_run *run, const struct sg_action *action,
+                               struct sg_wait *wait);
 
     /*
      * From when, by the wall clock, no job may start on the node although others still run; or 0.
@@ -136,13 +141,14 @@ void sg_free_states(struct sg_run *run);
         if ((*feature)->function)
 // NOLINTEND(bugprone-macro-parentheses)
 
-static inline enum sg_answer
-sg_may_reserve(struct slurmguard *guard, const struct sg_reservations *list, struct sg_error *error)
+static inline enum sg_answer sg_review_reserving(struct slurmguard *guard,
+                                                 const struct sg_reservations *list,
+                                                 struct sg_error *error)
 {
     enum sg_answer answer = SG_ANSWER_DONE;
 
-    SG_EACH_FEATURE (feature, allows_reserving)
-        answer = answer ? answer : (*feature)->allows_reserving(guard, list, error);
+    SG_EACH_FEATURE (feature, review_reserving)
+        answer = answer ? answer : (*feature)->review_reserving(guard, list, error);
     return answer;
 }
 

@@ -68,8 +68,8 @@ void sg_extend_fence(struct sg_run *run, const struct sg_draft *draft)
 }
 
 /* For each request that the plan is yet to meet. A typed one is in no file, and goes ahead. */
-static bool rules_admit_fence(struct sg_run *run, const struct sg_reservations *list,
-                              struct sg_wait *wait)
+static bool review_fence(struct sg_run *run, const struct sg_reservations *list,
+                         struct sg_wait *wait)
 {
     struct sg_requests requests = {0};
 
@@ -81,8 +81,8 @@ static bool rules_admit_fence(struct sg_run *run, const struct sg_reservations *
 
         if (!action || action->state != SG_PLANNED || action->is_propagated)
             continue;
-        SG_EACH_FEATURE (feature, admits_fence)
-            if (!(*feature)->admits_fence(run, &entry, list, wait))
+        SG_EACH_FEATURE (feature, review_fence)
+            if (!(*feature)->review_fence(run, &entry, list, wait))
                 return false;
     }
     return true;
@@ -94,7 +94,7 @@ bool sg_make_fence(struct sg_run *run, bool over_jobs, bool is_first_try, struct
     enum sg_answer answer =
         sg_list_for_fence(run->guard, &run->progress, &run->fence, &list, &wait->cause);
 
-    if (answer == SG_ANSWER_DONE && !rules_admit_fence(run, &list, wait)) {
+    if (answer == SG_ANSWER_DONE && !review_fence(run, &list, wait)) {
         run->progress.fence.may_exist = !is_first_try;
         return false;
     }

@@ -132,7 +132,7 @@ static enum sg_answer raise_fence(struct attempt *attempt, bool obeys_hold)
     enum sg_answer answer = SG_ANSWER_DONE;
 
     if (obeys_hold)
-        answer = sg_may_reserve(attempt->guard, &attempt->list, attempt->error);
+        answer = sg_review_reserving(attempt->guard, &attempt->list, attempt->error);
     if (answer != SG_ANSWER_DONE && is_closing)
         return answer;
     attempt->listed = find_fence(&attempt->list, false);

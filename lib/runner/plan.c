@@ -60,8 +60,8 @@ static bool draft_maintenance(struct sg_run *run, struct sg_entry *entry, struct
 
     if (!sg_type_of(entry->kind)->plan(run, &with_it, entry, &entry->wait))
         return false;
-    SG_EACH_FEATURE (feature, admits_closing)
-        if (!(*feature)->admits_closing(run, draft, entry, &entry->wait))
+    SG_EACH_FEATURE (feature, review_closing)
+        if (!(*feature)->review_closing(run, draft, entry, &entry->wait))
             return false;
     *draft = with_it;
     draft->maintenance = entry;

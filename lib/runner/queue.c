@@ -118,8 +118,8 @@ static void find_own_obstacle(struct sg_run *run, struct sg_entry *entry, struct
         sg_now() - entry->request.first_at < kind->awaits_download)
         sg_wait_for(own, SG_DOWNLOAD, "the upgrade of packages goes first");
     /* Nothing waits for a task that is not to run. */
-    SG_EACH_FEATURE (feature, admits)
-        if (!own->obstacle && !(*feature)->admits(run, entry) && own->obstacle != SG_REJECTED)
+    SG_EACH_FEATURE (feature, review_entry)
+        if (!own->obstacle && !(*feature)->review_entry(run, entry) && own->obstacle != SG_REJECTED)
             earlier->of_kind[entry->kind] = own->obstacle;
     earlier->is_downloading |= own->obstacle == SG_DOWNLOAD;
 }

@@ -52,8 +52,8 @@ static bool close_for_upgrade(struct slurmguard *guard, const struct sg_address 
 
     if (sg_list_for_fence(guard, &run.progress, &run.fence, &list, error) != SG_ANSWER_DONE)
         return false;
-    SG_EACH_FEATURE (feature, admits_fence)
-        if (!(*feature)->admits_fence(&run, upgrade, &list, &wait))
+    SG_EACH_FEATURE (feature, review_fence)
+        if (!(*feature)->review_fence(&run, upgrade, &list, &wait))
             return sg_fail(error, "%s", wait.cause.text);
     return sg_renew_listed_fence(guard, &run.progress, &run.fence, &list, false, true, error) ==
            SG_ANSWER_DONE;

@@ -54,7 +54,7 @@ static bool apply(struct slurmguard *guard, struct sg_error *error)
 
 const struct sg_feature sg_packages_feature = {
     .expects = expects,
-    .admits_closing = lets_reboot_go_first,
+    .review_closing = lets_reboot_go_first,
     .scan = sg_scan_packages,
     .while_failed = sg_cure_by_going_back,
     .check = sg_check_packages,

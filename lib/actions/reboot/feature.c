@@ -21,7 +21,7 @@ static void add_to_status(struct slurmguard *guard, struct slurmguard_status *st
 
 /* The question comes up after each task and upgrade, and without an answer the node stays closed.
  */
-static bool admits_closing(struct sg_run *run, const struct sg_draft *draft,
+static bool review_closing(struct sg_run *run, const struct sg_draft *draft,
                            const struct sg_entry *entry, struct sg_wait *wait)
 {
     (void)draft;
@@ -34,7 +34,7 @@ static bool admits_closing(struct sg_run *run, const struct sg_draft *draft,
 }
 
 const struct sg_feature sg_reboot_feature = {
-    .admits_closing = admits_closing,
+    .review_closing = review_closing,
     .scan = sg_scan_reboot,
     .request_owed = sg_request_owed_reboot,
     .add_to_status = add_to_status,

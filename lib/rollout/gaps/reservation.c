@@ -25,9 +25,9 @@ static bool rules_admit_gap(struct sg_run *run, const struct sg_reservations *li
     SG_EACH (entry, &run->queue) {
         struct sg_wait wait = {0};
 
-        SG_EACH_FEATURE (feature, admits_gap)
+        SG_EACH_FEATURE (feature, review_gap)
             if (!wait.obstacle)
-                (*feature)->admits_gap(run, entry, list, &wait);
+                (*feature)->review_gap(run, entry, list, &wait);
         if (!wait.obstacle)
             return true;
         sg_explain(error, "%s", wait.cause.text);
@@ -48,7 +48,7 @@ enum sg_answer sg_check_gap(struct sg_run *run, const struct sg_reservations *li
                           &limits.common, error))
         return SG_ANSWER_FAILED;
 
-    enum sg_answer answer = sg_may_reserve(run->guard, list, error);
+    enum sg_answer answer = sg_review_reserving(run->guard, list, error);
 
     if (answer == SG_ANSWER_DONE)
         answer = is_for_maintenance ? sg_check_slots(run->guard, list, limits, error)

@@ -59,7 +59,7 @@ static void check(struct sg_checkup *checkup)
 
 const struct sg_feature sg_holds_feature = {
     .allows = allows,
-    .allows_reserving = sg_note_hold,
+    .review_reserving = sg_note_hold,
     .poll = poll,
     .before_sleep = before_sleep,
     .refresh = sg_look_for_hold,

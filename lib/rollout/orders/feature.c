@@ -59,7 +59,7 @@ static const struct sg_entry *find_upgrade_before(struct sg_run *run, const stru
     return NULL;
 }
 
-static bool admits(struct sg_run *run, struct sg_entry *entry)
+static bool review_entry(struct sg_run *run, struct sg_entry *entry)
 {
     const struct sg_entry *upgrade = find_upgrade_before(run, entry);
 
@@ -70,7 +70,7 @@ static bool admits(struct sg_run *run, struct sg_entry *entry)
                        upgrade->own.cause.text);
 }
 
-static bool admits_closing(struct sg_run *run, const struct sg_draft *draft,
+static bool review_closing(struct sg_run *run, const struct sg_draft *draft,
                            const struct sg_entry *entry, struct sg_wait *wait)
 {
     struct sg_error why;
@@ -85,7 +85,7 @@ static bool admits_closing(struct sg_run *run, const struct sg_draft *draft,
            sg_wait_for(wait, SG_PREFLIGHT, "the order's reboot could not follow: %s", why.text);
 }
 
-static bool admits_fence(struct sg_run *run, const struct sg_entry *entry,
+static bool review_fence(struct sg_run *run, const struct sg_entry *entry,
                          const struct sg_reservations *list, struct sg_wait *wait)
 {
     if (run->progress.phase != SG_CLOSING)
@@ -206,10 +206,10 @@ static void scan(struct slurmguard *guard, struct sg_scan *scan)
 const struct sg_feature sg_orders_feature = {
     .amend = amend,
     .order_behind = sg_own_order_behind,
-    .admits = admits,
-    .admits_closing = admits_closing,
-    .admits_fence = admits_fence,
-    .admits_gap = sg_has_no_stuck_first_node,
+    .review_entry = review_entry,
+    .review_closing = review_closing,
+    .review_fence = review_fence,
+    .review_gap = sg_has_no_stuck_first_node,
     .claim = claim,
     .needs_first_node = sg_order_needs_first_node,
     .scan = scan,

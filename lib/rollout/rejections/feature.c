@@ -138,7 +138,7 @@ static void poll_rejections(struct slurmguard *guard, const struct sg_reservatio
 }
 
 /* A node that is closed, or has a gap, sees the list anyway. */
-static enum sg_answer allows_reserving(struct slurmguard *guard, const struct sg_reservations *list,
+static enum sg_answer review_reserving(struct slurmguard *guard, const struct sg_reservations *list,
                                        struct sg_error *error)
 {
     (void)error;
@@ -183,14 +183,14 @@ static bool brings_nothing_rejected(struct slurmguard *guard, const struct sg_en
     return true;
 }
 
-static bool admits(struct sg_run *run, struct sg_entry *entry)
+static bool review_entry(struct sg_run *run, struct sg_entry *entry)
 {
     return brings_nothing_rejected(run->guard, entry, &entry->own);
 }
 
 /* The gate asks this just before the effect, so a rejection holds from the moment that it is made.
  */
-static bool admits_fence(struct sg_run *run, const struct sg_entry *entry,
+static bool review_fence(struct sg_run *run, const struct sg_entry *entry,
                          const struct sg_reservations *list, struct sg_wait *wait)
 {
     return !sg_is_maintenance(entry->kind) || (update_copy(run->guard, list, wait) &&
@@ -218,10 +218,10 @@ static void withdraw(struct slurmguard *guard)
 }
 
 const struct sg_feature sg_rejections_feature = {
-    .admits = admits,
+    .review_entry = review_entry,
     .add_rejected = add_rejected,
-    .allows_reserving = allows_reserving,
-    .admits_fence = admits_fence,
+    .review_reserving = review_reserving,
+    .review_fence = review_fence,
     .poll = poll_rejections,
     .add_to_fleet = add_to_fleet,
     .accept = sg_lift_rejection,

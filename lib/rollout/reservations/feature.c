@@ -88,7 +88,7 @@ static bool may_begin(const struct sg_run *run, const struct sg_entry *entry,
     return !sg_is_maintenance(entry->kind) || spares_users(run, entry, list, length, wait);
 }
 
-static bool admits_fence(struct sg_run *run, const struct sg_entry *entry,
+static bool review_fence(struct sg_run *run, const struct sg_entry *entry,
                          const struct sg_reservations *list, struct sg_wait *wait)
 {
     if (may_begin(run, entry, list, run->progress.fence.length, wait))
@@ -97,14 +97,14 @@ static bool admits_fence(struct sg_run *run, const struct sg_entry *entry,
     return false;
 }
 
-static bool admits_gap(struct sg_run *run, const struct sg_entry *entry,
+static bool review_gap(struct sg_run *run, const struct sg_entry *entry,
                        const struct sg_reservations *list, struct sg_wait *wait)
 {
     return spares_users(run, entry, list, GAP_LASTS, wait);
 }
 
 /* Closing reads the list anyway. Once that was refused, this look spares each further preflight. */
-static bool admits(struct sg_run *run, struct sg_entry *entry)
+static bool review_entry(struct sg_run *run, struct sg_entry *entry)
 {
     sg_usec *length = &run->put_off[entry->kind].refused_length;
     struct sg_reservations list;
@@ -123,7 +123,7 @@ static bool admits(struct sg_run *run, struct sg_entry *entry)
 }
 
 const struct sg_feature sg_reservations_feature = {
-    .admits = admits,
-    .admits_fence = admits_fence,
-    .admits_gap = admits_gap,
+    .review_entry = review_entry,
+    .review_fence = review_fence,
+    .review_gap = review_gap,
 };

@@ -257,7 +257,7 @@ static bool spoils_no_trial(struct slurmguard *guard, const struct sg_known_tria
     return true;
 }
 
-static bool admits(struct sg_run *run, struct sg_entry *entry)
+static bool review_entry(struct sg_run *run, struct sg_entry *entry)
 {
     struct slurmguard *guard = run->guard;
     struct sg_known_trials known = sg_known_trials_load(guard);
@@ -308,7 +308,7 @@ static bool admits(struct sg_run *run, struct sg_entry *entry)
     return false;
 }
 
-static bool admits_closing(struct sg_run *run, const struct sg_draft *draft,
+static bool review_closing(struct sg_run *run, const struct sg_draft *draft,
                            const struct sg_entry *entry, struct sg_wait *wait)
 {
     struct sg_known_trials known = sg_known_trials_load(run->guard);
@@ -460,10 +460,10 @@ static void check(struct sg_checkup *checkup)
 
 const struct sg_feature sg_trials_feature = {
     .expects = expects,
-    .admits = admits,
+    .review_entry = review_entry,
     .bars = bars,
     .awaits = awaits,
-    .admits_closing = admits_closing,
+    .review_closing = review_closing,
     .claim = claim,
     .poll = poll_trials,
     .after_phase = sg_follow_trials,

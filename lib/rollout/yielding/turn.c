@@ -159,13 +159,13 @@ static bool would_be_admitted(struct look *look)
         closing.progress.phase = SG_CLOSING;
         closing.progress.plan = draft.actions;
         closing.progress.fence.length = draft.length + SG_YIELDING_SECONDS * SG_SEC;
-        SG_EACH_FEATURE (feature, admits_closing)
+        SG_EACH_FEATURE (feature, review_closing)
             if (!wait.obstacle && draft.maintenance)
-                (*feature)->admits_closing(&closing, &draft, &entry, &wait);
-        SG_EACH_FEATURE (feature, admits_fence)
+                (*feature)->review_closing(&closing, &draft, &entry, &wait);
+        SG_EACH_FEATURE (feature, review_fence)
             if (!wait.obstacle)
-                (*feature)->admits_fence(&closing, &entry, &look->list, &wait);
-        if (!wait.obstacle && !sg_may_reserve(run->guard, &look->list, &wait.cause))
+                (*feature)->review_fence(&closing, &entry, &look->list, &wait);
+        if (!wait.obstacle && !sg_review_reserving(run->guard, &look->list, &wait.cause))
             return true;
     }
     return sg_fail(look->cause, "no job is asked to yield yet: %s", wait.cause.text);
