@@ -321,6 +321,7 @@ struct slurmguard_fleet {
     const struct slurmguard_time_limit *time_limit; /* NULL if no node has a gap */
     size_t rejected_count;
     const char *const *rejected; /* each in the form that slurmguard_accept() takes */
+    const char *advice;          /* a line on how to settle a failed trial, or NULL */
 };
 
 /*

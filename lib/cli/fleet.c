@@ -1,5 +1,4 @@
 /* fleet, for people and for programs. Keys may be added, and never removed or changed. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -282,20 +281,6 @@ static void print_late(const struct slurmguard_fleet *fleet)
                fleet->maybe_late);
 }
 
-/* It names an update only if there is no doubt which one is bad. */
-static void print_verdicts(const struct slurmguard_fleet *fleet)
-{
-    const struct slurmguard_marker *first = fleet->trials[0];
-    bool is_alone = fleet->trial_count == 1 || !strstr(fleet->trials[1]->detail, ": failed");
-    const char *update = is_alone ? first->updates[0] : "UPDATE";
-
-    printf("Note:  to settle a failed trial, run slurmguard accept %s", update);
-    /* Of reboots, only a kernel can be rejected, and its release begins with a digit. */
-    if (!is_alone || !strstr(first->detail, "reboot: ") || isdigit((unsigned char)*update))
-        printf(" or slurmguard reject %s", update);
-    putchar('\n');
-}
-
 int do_fleet(struct slurmguard *guard, const struct arguments *arguments)
 {
     struct slurmguard_fleet *fleet;
@@ -314,9 +299,8 @@ int do_fleet(struct slurmguard *guard, const struct arguments *arguments)
         for (size_t i = 0; i < fleet->rejected_count; i++)
             printf("%s %s%s", i ? "" : "Rejected:", fleet->rejected[i],
                    i + 1 < fleet->rejected_count ? "" : "\n");
-        /* Failures come first. */
-        if (fleet->trial_count && strstr(fleet->trials[0]->detail, ": failed"))
-            print_verdicts(fleet);
+        if (fleet->advice)
+            printf("Note:  %s\n", fleet->advice);
         if (*fleet->hidden)
             printf("Note:  %s\n", fleet->hidden);
     }

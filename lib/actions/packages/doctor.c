@@ -30,7 +30,7 @@ static void check_automatic_updates(struct sg_checkup *checkup)
 static void check_exclusion(struct sg_checkup *checkup)
 {
     struct slurmguard *guard = checkup->guard;
-    struct sg_packages_answer answer = sg_ask_packages(guard, "excluded", checkup->settings);
+    struct sg_packages_answer answer = sg_ask_if_excluded(guard, checkup->settings);
     struct sg_update_fault fault = {SG_PACKAGES_EXPOSED, guard->config_file, answer.line,
                                     SG_REMOVE_CAUSE};
 
@@ -86,7 +86,7 @@ static void check_unguarded(struct sg_checkup *checkup, const struct sg_names *g
         if (group->installed.count && !sg_names_has(guarded, group->installed.at[0]))
             sg_names_add(guard, &unguarded, group->name);
     /* The site may keep them out by its own means. */
-    if (!unguarded.count || sg_ask_packages(guard, "excluded", &defaults).status == 0)
+    if (!unguarded.count || sg_ask_if_excluded(guard, &defaults).status == 0)
         return;
     if (checkup->settings->maintenance.guards_system_packages)
         sg_problem(checkup, "packages-not-excluded", guard->config_file,

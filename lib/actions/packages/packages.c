@@ -206,8 +206,15 @@ struct sg_packages_answer sg_ask_packages(struct slurmguard *guard, const char *
 {
     struct call call = begin_call(guard, verb, settings);
 
-    if (sg_equal(verb, "excluded"))
-        add_rejected(guard, &call);
+    return ask(guard, false, &call);
+}
+
+struct sg_packages_answer sg_ask_if_excluded(struct slurmguard *guard,
+                                             const struct sg_settings *settings)
+{
+    struct call call = begin_call(guard, "excluded", settings);
+
+    add_rejected(guard, &call);
     return ask(guard, false, &call);
 }
 

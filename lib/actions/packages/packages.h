@@ -20,6 +20,9 @@ struct sg_command sg_install_command(struct slurmguard *guard, const struct sg_s
 /* Runs it. apt and dnf do not work in the sandbox of the scan or the runner. */
 struct sg_packages_answer sg_ask_packages(struct slurmguard *guard, const char *verb,
                                           const struct sg_settings *settings);
+/* Whether automatic updates leave out what is guarded or rejected. */
+struct sg_packages_answer sg_ask_if_excluded(struct slurmguard *guard,
+                                             const struct sg_settings *settings);
 
 /* Keeps what `settings` guard out of automatic updates, and nothing else. */
 bool sg_exclude_packages(struct slurmguard *guard, const struct sg_settings *settings,

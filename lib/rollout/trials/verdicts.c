@@ -38,10 +38,24 @@ static struct trials find_unpassed(struct slurmguard *guard, const struct sg_mar
     return found;
 }
 
+/* It names an update only if there is no doubt which one is bad. */
+static const char *advise(struct slurmguard *guard, const struct trials *failed)
+{
+    bool is_alone = failed->count == 1;
+    struct sg_names updates = sg_updates_of(guard, failed->at[0]);
+    const char *update = is_alone && updates.count ? updates.at[0] : "UPDATE";
+    const char *accept =
+        sg_text(guard, "to settle a failed trial, run slurmguard accept %s", update);
+
+    return is_alone && sg_keeps_kernel(failed->at[0])
+               ? accept
+               : sg_text(guard, "%s or slurmguard reject %s", accept, update);
+}
+
 void sg_show_trials(struct slurmguard *guard, const struct sg_reservations *list,
                     struct slurmguard_fleet *fleet)
 {
-    struct trials trials = find_unpassed(guard, &list->markers);
+    struct trials trials = find_unpassed(guard, &list->markers), failed = {0};
     struct SG_LIST_OF(const struct slurmguard_marker *) shown = {0};
     struct slurmguard_marker *one = sg_allocate(guard, trials.count * sizeof(*one));
     struct sg_names rejected = {0};
@@ -69,7 +83,10 @@ void sg_show_trials(struct slurmguard *guard, const struct sg_reservations *list
                                           .update_count = updates.count,
                                           .updates = updates.at};
         SG_ADD(guard, &shown, &one);
+        if (trial->state == SG_MARKED_FAILED)
+            SG_ADD(guard, &failed, &trial);
     }
+    fleet->advice = failed.count ? advise(guard, &failed) : NULL;
     fleet->trials = shown.at;
     fleet->trial_count = shown.count;
 }
