@@ -163,6 +163,17 @@ bool sg_draft_plan(struct sg_run *run, const struct sg_choice *choice, struct sg
            refuse_the_rest(choice, wait);
 }
 
+/* Otherwise the plan would grow with each try. */
+static void drop_earlier_tries(struct sg_run *run, const struct sg_draft *draft)
+{
+    struct sg_actions kept = {0};
+
+    SG_EACH (action, &run->progress.plan)
+        if (action->state != SG_NOT_MADE || !sg_find_unfinished(&draft->actions, action->name))
+            SG_ADD(run->guard, &kept, action);
+    run->progress.plan = kept;
+}
+
 /* Puts the draft into the plan, after whatever is unfinished there. */
 static bool adopt(struct sg_run *run, const struct sg_draft *draft, struct sg_wait *wait)
 {
@@ -194,6 +205,7 @@ static bool adopt(struct sg_run *run, const struct sg_draft *draft, struct sg_wa
         progress->before.slurmd_started = slurmd->node.slurmd_started;
         progress->planned_at = sg_now();
     }
+    drop_earlier_tries(run, draft);
     SG_EACH (action, &draft->actions) {
         const struct sg_action *known = sg_find_unfinished(&progress->plan, action->name);
 

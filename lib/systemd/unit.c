@@ -166,29 +166,32 @@ static bool read_properties(sd_bus_message *reply, struct properties *all)
     return *all->id && *all->active_state;
 }
 
-static bool has_active_state(struct slurmguard *guard, const char *name, const char *wanted)
-{
-    return sg_equal(sg_bus_text(guard, name, SG_BUS_UNIT, "ActiveState"), wanted);
-}
-
 bool sg_unit_is_active(struct slurmguard *guard, const char *name)
 {
-    return has_active_state(guard, name, "active");
+    return sg_equal(sg_bus_text(guard, name, SG_BUS_UNIT, "ActiveState"), "active");
 }
 
-static const char *find_failed_dependency(struct slurmguard *guard, const char *name)
+/* Without an answer, a unit that is kept down would pass for one that someone has stopped. */
+static bool find_failed_dependency(struct slurmguard *guard, const char *name, const char **failed,
+                                   struct sg_error *error)
 {
     struct sg_names needed = {0};
 
-    sg_units_needed_by(guard, name, &needed, NULL);
+    if (!sg_units_needed_by(guard, name, &needed, error))
+        return false;
     /* The list grows as it is walked: a failure keeps a whole chain of units down. */
-    for (size_t i = 0; i < needed.count; i++) {
-        if (has_active_state(guard, needed.at[i], "failed"))
-            return needed.at[i];
-        if (!sg_unit_is_active(guard, needed.at[i]))
-            sg_units_needed_by(guard, needed.at[i], &needed, NULL);
+    for (size_t i = 0; i < needed.count && !**failed; i++) {
+        const char *state = sg_bus_text(guard, needed.at[i], SG_BUS_UNIT, "ActiveState");
+
+        if (!*state)
+            return sg_fail(error, "systemd does not tell the state of %s", needed.at[i]);
+        if (sg_equal(state, "failed"))
+            *failed = needed.at[i];
+        else if (!sg_equal(state, "active") &&
+                 !sg_units_needed_by(guard, needed.at[i], &needed, error))
+            return false;
     }
-    return "";
+    return true;
 }
 
 static enum sg_unit_state state_of(const struct properties *all, const char *failed_dependency)
@@ -223,17 +226,16 @@ bool sg_unit_read(struct slurmguard *guard, const char *name, struct sg_unit *un
                              .program = "",
                              .missing_file = ""};
     sd_bus_message *reply = NULL;
+    const char *failed_dependency = "";
     bool known = sg_bus_properties(guard, name, &reply, error) &&
                  (read_properties(reply, &all) ||
-                  sg_fail(error, "cannot read what systemd says of %s", name));
+                  sg_fail(error, "cannot read what systemd says of %s", name)) &&
+                 (!sg_equal(all.active_state, "inactive") ||
+                  find_failed_dependency(guard, all.id, &failed_dependency, error));
 
     if (known) {
         /* One that may be missing begins with "!". */
         need_file(&all, all.folder);
-
-        const char *failed_dependency =
-            sg_equal(all.active_state, "inactive") ? find_failed_dependency(guard, all.id) : "";
-
         *unit = (struct sg_unit){
             .name = sg_copy(guard, all.id),
             .state = state_of(&all, failed_dependency),

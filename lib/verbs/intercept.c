@@ -208,11 +208,12 @@ static enum slurmguard_result defer(struct interception *asked)
     return sg_end_call(guard, filed == SLURMGUARD_FAILED ? filed : SLURMGUARD_REFUSED, "%s", line);
 }
 
+/* In doubt it does. */
 static bool runs(struct slurmguard *guard, const char *unit)
 {
     const char *state = sg_bus_text(guard, unit, SG_BUS_UNIT, "ActiveState");
 
-    return sg_equal(state, "active") || sg_equal(state, "reloading");
+    return !*state || sg_equal(state, "active") || sg_equal(state, "reloading");
 }
 
 static enum slurmguard_result decide(struct slurmguard *guard, const char *name)

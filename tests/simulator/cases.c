@@ -204,6 +204,45 @@ CASE(a_verify_program_that_systemd_does_not_start_has_not_failed)
     expect(slurmd->done_told_at && !slurmd->failure_told_at);
 }
 
+static void kill_runner_in_a_reload(struct node *on, const char *moment)
+{
+    if (!slurmd->is_reloading)
+        return;
+    world.interfere = NULL;
+    node->faults[STARTS_MUTE] = EVERYTHING;
+    find_file(node, DPKG_LOCK)->writers[0] = spawn(node, "apt", 1, NULL, NULL)->pid;
+    kill_ours(current);
+}
+
+CASE(a_reload_that_a_killed_command_has_sent_is_verified_though_the_gate_now_refuses)
+{
+    set_up(1, UNLINKED, "");
+    world.reload_time = 5 * SG_SEC;
+    world.interfere = kill_runner_in_a_reload;
+    GIVE_AND_WAIT(node, reload, .service = slurmd);
+    sleep_for(10 * SG_SEC);
+    expect(slurmd->instance_count == 2 && is_fenced(node));
+}
+
+CASE(a_slurmd_that_munge_keeps_down_is_not_taken_for_stopped_while_systemd_drops_calls)
+{
+    set_up(1, REQUIRES, "");
+    world.is_flaky = true;
+    for (int round = 0; round < 100; round++) {
+        node->faults[STARTS_FAIL] = 1U << MUNGE;
+        GIVE_AND_WAIT(node, request_restart, .service = munge);
+        AWAIT(!is_running(munge));
+        node->faults[SYSTEMD_AWAY] = EVERYTHING;
+        sleep_for(SG_SEC);
+        node->faults[STARTS_FAIL] = 0;
+        sleep_for(10 * SG_SEC);
+        node->faults[SYSTEMD_AWAY] = 0;
+        AWAIT(is_at_rest(node));
+        expect(is_running(slurmd));
+        sleep_for(world.start_interval);
+    }
+}
+
 /* Forcing */
 
 CASE(the_runner_does_not_make_a_forced_restart_under_a_task)
@@ -279,6 +318,29 @@ CASE(maintenance_waits_until_a_fence_that_had_just_expired_is_saved_again)
     start_runner(node, 0);
     finish();
     expect(node->maintenance[0].done_told_at);
+}
+
+static void resume_in_closing(struct node *on, const char *moment)
+{
+    if (!is_fenced(node) || !find_file(node, STATE_DIR "/baseline"))
+        return;
+    world.interfere = NULL;
+    resume_node(node);
+    kill_ours(current);
+}
+
+CASE(a_node_that_is_resumed_between_two_closings_in_one_second_is_well)
+{
+    set_up(1, UNLINKED, "");
+    node->record.is_drained = true;
+    sleep_for(SG_SEC - world.now % SG_SEC);
+    world.interfere = resume_in_closing;
+    GIVE_AND_WAIT(node, request_task, .number = 1);
+    AWAIT(!world.interfere);
+    end_process(find_process(node, node->runner.pid), 0);
+    start_runner(node, 0);
+    AWAIT(node->maintenance[0].done_told_at);
+    expect(!node->failed_at);
 }
 
 /* Cancelling */
@@ -372,6 +434,43 @@ CASE(with_a_shorter_soak_the_others_are_early)
     world.soak = 10 * SG_MINUTE;
     findings.expected = "took an update before it had passed its trial";
     run_task_on_three_nodes("[maintenance]\nmax_concurrent = 3\nsoak = 1m\n");
+}
+
+static void begin_a_soak(const char *settings)
+{
+    world.has_trials = true;
+    set_up(2, UNLINKED, text_of("[maintenance]\nsoak = 1h\n%s", settings));
+    GIVE_AND_WAIT(node, request_task, .number = 1);
+    AWAIT(node->maintenance[0].done_told_at);
+}
+
+CASE(a_node_that_has_failed_its_soak_needs_a_slot_for_its_next_task)
+{
+    begin_a_soak("max_concurrent = 1\n");
+    node->record.is_drained = true;
+    AWAIT(is_fenced(node));
+    resume_node(node);
+    GIVE_AND_WAIT(node + 1, request_task, .kind = 1, .number = 2);
+    AWAIT(node[1].maintenance[1].is_under_way);
+    GIVE_AND_WAIT(node, request_task, .kind = 2, .number = 3);
+    GIVE_AND_WAIT(node, request_reboot, 0);
+    GIVE_AND_WAIT(node, cancel_maintenance, 0);
+    AWAIT(node->maintenance[2].began_at);
+    expect(node[1].maintenance[1].done_told_at && node->has_slot);
+}
+
+CASE(a_node_that_fails_its_soak_with_slurmd_stopped_can_be_rebooted_later)
+{
+    begin_a_soak("");
+    administer(slurmd, STOP);
+    sleep_for(SG_SEC);
+    node->record.is_drained = true;
+    AWAIT(is_fenced(node));
+    administer(slurmd, RESTART);
+    resume_node(node);
+    GIVE_AND_WAIT(node, request_reboot, 0);
+    GIVE_AND_WAIT(node, cancel_maintenance, 0);
+    AWAIT(node->maintenance[REBOOT].done_told_at);
 }
 
 CASE(a_hold_on_the_controller_stops_only_its_nodes)

@@ -7,7 +7,7 @@
 #include <slurm/slurm_errno.h>
 
 #define CPUS 64
-#define RESUME_TIMEOUT (10 * SG_MINUTE)
+#define RESUME_TIMEOUT (world.resume_timeout ? world.resume_timeout : 10 * SG_MINUTE)
 #define SITE_REASON "bad memory"
 
 bool travel(enum fault fault)
@@ -126,7 +126,7 @@ static void issue_reboot(struct node *node)
     }
     count_if(stays_away, "reboot", "the node stays away for longer than its fence");
     /* If a crash has just undone the renewal, the boot closes the node again. */
-    promise(!is_fenced(node) || node->fenced_until > world.now + 20 * SG_MINUTE ||
+    promise(!is_fenced(node) || end_of_fence(node) > world.now + 20 * SG_MINUTE ||
                 world.reservations_lost_at + SG_MINUTE > world.now,
             "the fence would not last through the boot");
     reboot_node(node, stays_away ? SG_HOUR : dice(120) * SG_SEC);
@@ -141,7 +141,7 @@ static void follow_reboot(void *argument)
     sleep_for(dice(4) ? SG_SEC << dice(5) : SG_MSEC);
     while (record->reboot_pending_since == ordered_at && has_job(node, ANY_WORK))
         sleep_for(10 * SG_SEC);
-    if (record->reboot_pending_since != ordered_at)
+    if (!ordered_at || record->reboot_pending_since != ordered_at)
         return;
     issue_reboot(node);
     sg_usec issued_at = record->reboot_issued_at;
@@ -193,10 +193,10 @@ FAKE(slurm_conf_t *, slurm_conf_lock, void)
                                 .plugindir = "/usr/lib/slurm",
                                 .authtype = "auth/munge",
                                 .reboot_program = "/usr/sbin/reboot",
-                                .resume_timeout = RESUME_TIMEOUT / SG_SEC,
                                 .slurmd_timeout = 300,
                                 .version = SLURM_VERSION_TEXT};
 
+    conf.resume_timeout = (uint16_t)(RESUME_TIMEOUT / SG_SEC);
     conf.ret2service = world.returns_to_service ? 2 : 0;
     conf.health_check_program = world.has_health_check ? "/site/health-check" : NULL;
     return &conf;

@@ -71,7 +71,10 @@ void take_time(sg_usec duration)
 void kill_ours(struct process *process)
 {
     trace(process->node, "SIGKILL for %s", process->name);
-    process->node->renewal_hindered_at = process->node->fault_struck_at = world.now;
+    process->node->fault_struck_at = world.now;
+    process->node->renewal_hindered_at = sg_max(process->node->renewal_hindered_at, world.now);
+    if (sg_equal(process->name, "hook"))
+        process->node->hook_killed_at = world.now;
     end_process(process, SG_NOT_RUN);
 }
 

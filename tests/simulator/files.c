@@ -462,6 +462,8 @@ FAKE(int, rename, const char *from, const char *to)
     promise(file->size < LARGEST_FILE, "let a stored file grow without end");
     const struct file *old = find_file(node, to);
 
+    if (sg_equal(to, STATE_DIR "/progress") && file->size)
+        note_plan(node, text_of("%.*s", (int)file->size, file->bytes));
     if (findings.is_traced && file->size &&
         !(old && old->size && sg_equal(old->bytes, file->bytes)))
         trace_progress(file);
@@ -630,8 +632,8 @@ FAKE(int, flock, int fd, int operation)
     file->flock = descriptor;
     if (sg_equal(file->path, TURN_LOCK)) {
         current->has_turn = current->took_turn = true;
-        note_turn(current->node);
         current->found_progress = find_file(current->node, STATE_DIR "/progress");
+        note_turn(current->node);
         current->turn_at = ++world.now;
     }
     return 0;

@@ -106,8 +106,7 @@ static void check_trials(const struct node *node, unsigned kind, unsigned update
             check_trial(node, *trial);
 }
 
-/* A runner that is killed, or cannot sync, may have stored more than it has told. */
-static bool progress_has(const struct node *node, const char *flag)
+bool progress_has(const struct node *node, const char *flag)
 {
     const struct file *progress = find_file(node, STATE_DIR "/progress");
     const char *text = text_of("\"%s\":true", flag);
@@ -283,8 +282,9 @@ void note_crash(struct node *node)
             end_maintenance(node, kind, "crashed");
     /* Any boot meets the request for one. */
     reboot->successes += reboot->is_asked || reboot->is_under_way || node->seen_need;
+    /* A need that could not be stored counts as new after the boot. */
     if (reboot->is_under_way && !reboot->is_asked && node->seen_need == node->reboot_need &&
-        predates_turn(node->fault_struck_at + 1))
+        node->fault_struck_at < node->need_seen_at)
         node->rebooted_for = node->seen_need;
     if (reboot->is_under_way || reboot->has_failed)
         end_maintenance(node, REBOOT, NULL);

@@ -64,7 +64,9 @@ static void check_failed(struct node *node, const char *unit, const char *text)
     const struct service *slurmd = SLURMD_OF(node);
 
     if (count_if(strstr(text, "still stale"), "failure", "a unit stays stale")) {
-        promise(world.stays_stale, "gave up on a unit that another restart would renew");
+        /* An upgrade just after the start leaves no trace if its hook is killed. */
+        promise(world.stays_stale || node->hook_killed_at > service->unit.started_at,
+                "gave up on a unit that another restart would renew");
         check_new_process(service, text);
         return;
     }
@@ -94,15 +96,6 @@ static void check_ended(struct node *node, const char *unit, const char *text)
         promise(subject_of(node, unit)->was_ever_stopped, "blamed someone else for a stop");
 }
 
-/* A fence or slot from before the boot is taken for a reboot's, and that boot may be told of. */
-static void check_waiting(struct node *node, const char *unit, const char *text)
-{
-    struct maintenance *reboot = &node->maintenance[REBOOT];
-
-    if (strstr(text, "no record of why") && node->booted_at > reboot->done_told_at)
-        reboot->successes += !reboot->successes;
-}
-
 static void check_forced(struct node *node, const char *unit, const char *text)
 {
     promise(current->is_forced, "told of forcing that nobody asked for");
@@ -117,7 +110,6 @@ static const struct {
     {"failed", check_failed},
     {"ended", check_ended},
     {"forced", check_forced},
-    {"waiting", check_waiting},
     {"task-done", check_maintenance_done},
     {"upgraded", check_maintenance_done},
     {"rebooted", check_maintenance_done},

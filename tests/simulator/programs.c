@@ -312,6 +312,8 @@ static int reboot_needed(struct node *node, const char *const *argv)
 {
     if (!node->reboot_need)
         return 1;
+    if (node->seen_need != node->reboot_need)
+        node->need_seen_at = world.now;
     node->seen_need = node->reboot_need;
     return say(0, text_of("kernel %u\n", node->reboot_need));
 }

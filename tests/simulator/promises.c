@@ -121,7 +121,8 @@ void check_slots(struct node *node, enum outage outage)
     unsigned limit = outage == OUT_FOR_RESTART ? world.restart_slots : world.maintenance_slots;
     unsigned others = 0;
 
-    if (node->outage || !is_fenced(node) || node->may_lack_slot)
+    if (node->outage || !is_fenced(node) || node->may_lack_slot ||
+        (node->is_closed_unplanned && !node->has_slot))
         return;
     /* The nodes of one job go together, once their update has passed. */
     if (outage == OUT_FOR_MAINTENANCE && world.has_trials && node->had_multi_node_job)
@@ -237,6 +238,17 @@ void note_turn(struct node *node)
     if (!current->found_progress && !node->fenced_until && current->is_runner &&
         !find_process(node, node->administrator) && !is_changing(SLURMD_OF(node)))
         node->may_lack_slot = node->is_reload_ordered = false;
+}
+
+/* A fence or slot from before the boot is taken for a reboot's, and that boot may be told of. */
+void note_plan(struct node *node, const char *progress)
+{
+    struct maintenance *reboot = &node->maintenance[REBOOT];
+
+    if (!current->found_progress && strstr(progress, "\"verifying\"") &&
+        node->booted_at > reboot->done_told_at &&
+        (current->pid == node->scan || sg_equal(current->name, "poll")))
+        reboot->successes += !reboot->successes;
 }
 
 void note_request(struct node *node, const char *name)

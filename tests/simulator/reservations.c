@@ -69,8 +69,7 @@ static bool is_fence(const struct reservation *one)
     return !one->is_gap && !one->is_deadline;
 }
 
-/* When the last fence ends, also if that has passed; 0 if there is none. */
-static sg_usec end_of_fence(const struct node *node)
+sg_usec end_of_fence(const struct node *node)
 {
     sg_usec end = 0;
 
@@ -140,12 +139,29 @@ static struct reservation *find(const char *name)
     return NULL;
 }
 
+/* A node that has crashed knows nothing of it, and it expires in half an hour. */
+static bool is_abandoned_yield(const struct reservation *one)
+{
+    const char *prefix = "slurmguard.yield.node-";
+
+    return sg_starts_with(one->info.name, prefix) &&
+           node_named(one->info.name + strlen(prefix))->boots;
+}
+
 const char *find_leftover(void)
 {
     for (size_t i = 0; i < count; i++)
-        if (all[i]->info.end_time > seconds_now() && !strstr(all[i]->info.name, "trial"))
+        if (all[i]->info.end_time > seconds_now() && !strstr(all[i]->info.name, "trial") &&
+            !is_abandoned_yield(all[i]))
             return all[i]->info.name;
     return NULL;
+}
+
+static bool is_closing(const struct node *node)
+{
+    const struct file *progress = find_file(node, STATE_DIR "/progress");
+
+    return progress && memmem(progress->bytes, progress->size, "\"closing\"", 9);
 }
 
 /* What the promises go by, after the current process has changed a reservation of its node. */
@@ -162,6 +178,7 @@ static void note_fence(struct node *node, bool was_fenced)
         node->closed_at = world.now;
         node->closing_turn_at = current->turn_at;
         node->is_closed_by_runner = current->is_runner;
+        node->is_closed_unplanned = !is_closing(node);
         node->outage = IN_SERVICE;
     }
     node->may_lack_slot |= node->fenced_until && !was_fenced;
@@ -411,13 +428,6 @@ FAKE(int, slurm_delete_reservation, reservation_name_msg_t *wanted)
     if (one)
         commit(one, NULL);
     return reply(one ? SLURM_SUCCESS : fail_with(ESLURM_RESERVATION_INVALID));
-}
-
-static bool is_closing(const struct node *node)
-{
-    const struct file *progress = find_file(node, STATE_DIR "/progress");
-
-    return progress && memmem(progress->bytes, progress->size, "\"closing\"", 9);
 }
 
 /*

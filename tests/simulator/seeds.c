@@ -139,6 +139,8 @@ static void tend_node(struct node *node)
     const char *status = node->runner.pid ? GIVE_AND_WAIT(node, look_at_status, 0)->message : "";
     bool has_maintenance = must_stay_closed(node);
 
+    if (strstr(status, "ResumeTimeout="))
+        world.resume_timeout = SG_HOUR;
     if (strstr(status, "drain it again"))
         node->record.is_drained = true;
     else
@@ -152,9 +154,12 @@ static void tend_node(struct node *node)
         else if (strstr(status, text_of("<%s failed-trial>", name)))
             replace_update(node, kind);
     }
-    /* The hourly scan. */
-    if (strstr(status, " unfinished>"))
+    /* The hourly scan. It comes sooner where nothing else can help. */
+    if (strstr(status, " unfinished>") ||
+        world.now > sg_max(world.calm_at, node->scan_at) + SG_HOUR) {
+        node->scan_at = world.now;
         start_scan(node);
+    }
     mend_services(node, has_maintenance || strstr(status, "is not running"));
 }
 
@@ -211,7 +216,8 @@ static void check_restarts_told(struct node *node)
         const struct instance *instance = instance_of(service);
 
         /* A process that dies between storing an outcome and telling it leaves it untold. */
-        promise(!instance->is_ours || instance->is_told || instance->started_at < world.calm_at ||
+        promise(!instance->is_ours || instance->is_told ||
+                    instance->started_at < sg_max(world.calm_at, service->cancelled_at) ||
                     world.stays_stale,
                 "never told of a restart");
     }

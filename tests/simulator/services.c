@@ -142,6 +142,9 @@ static void pass_interceptors(struct service *slurmd)
     if (!is_intercepted || slurmd->is_our_job || slurmd->unit.job != RESTART)
         return;
     count_if(true, "intercept", "lets through");
+    /* Nothing tells this restart from the forced one that is about to be made. */
+    if (progress_has(node, "is_forced"))
+        return;
     EACH (job, node->jobs)
         promise(job->phase != STEPPING || job->since > asked_at || node->fault_struck_at > asked_at,
                 "let a restart through over a step");
@@ -298,6 +301,7 @@ void cancel_job(struct service *service)
     trace(service->node, "the job for %s is cancelled", service->unit.name);
     give_job(&service->unit, NO_UNIT_JOB);
     service->stopped_at = 0;
+    service->restarted_by = 0;
     end_process(service->worker, 0);
 }
 
@@ -306,7 +310,7 @@ static void reload(void *argument)
     struct service *slurmd = argument;
     struct node *node = slurmd->node;
 
-    sleep_for((1 + dice(50)) * SG_MSEC);
+    sleep_for(world.reload_time + (1 + dice(50)) * SG_MSEC);
     if (!slurmd->is_reloading)
         return;
     /* Reloads are too rare to wait for the fault. */
@@ -352,6 +356,7 @@ void administer(struct service *service, enum unit_job job)
         trace(service->node, "the administrator restarts %s", service->unit.name);
         job = RESTART;
         service->node->may_lack_slot |= world.intercepts;
+        service->is_cancelled &= !world.intercepts;
     }
     service->administered_at = world.now;
     begin_job(service, job, false);

@@ -323,16 +323,17 @@ struct node {
     sg_usec upgrading_since, undrained_at;
     sg_usec closed_at, closing_turn_at, fence_made_at, fenced_at, fenced_until, fence_lost_at;
     sg_usec fault_struck_at, unwell_at, renewal_hindered_at, commanded_at, left_stale_at;
-    sg_usec seen_unfinished_at, failed_at, job_moved_at, filed_at;
+    sg_usec seen_unfinished_at, failed_at, job_moved_at, filed_at, hook_killed_at, need_seen_at;
     sg_usec doable_since; /* when an idle node could first have met a request */
     sg_usec useless_gap_since, idle_in_gap_since;
     bool was_filled;  /* by a job of several nodes, when we last asked */
     bool was_ordered; /* to be done by some time, which may close it under its jobs */
     bool is_closed_by_runner, had_multi_node_job;
     bool is_powered_down, has_slot;
-    bool may_lack_slot;     /* the fence was forced, intercepted or lost */
-    bool is_reload_ordered; /* since the node was last at rest */
-    bool is_unverified;     /* the verify program has not passed since we restarted slurmd */
+    bool may_lack_slot;       /* the fence was forced, intercepted or lost */
+    bool is_closed_unplanned; /* by a boot or a failed trial, which take no slot */
+    bool is_reload_ordered;   /* since the node was last at rest */
+    bool is_unverified;       /* the verify program has not passed since we restarted slurmd */
     bool owes_reboot;
     sg_usec reported_pass_at, failed_soak_at;
 };
@@ -347,6 +348,8 @@ extern struct world {
     enum link link;
     unsigned start_burst;
     sg_usec start_interval;
+    sg_usec resume_timeout; /* 0: ten minutes */
+    sg_usec reload_time;    /* beyond the usual */
     bool returns_to_service, has_health_check, lacks_inotify, lacks_plugin;
     bool stays_stale;   /* whatever restarts a unit */
     bool stays_in_need; /* of a reboot, after one */
@@ -593,6 +596,8 @@ struct span {
 struct span next_reservation(const struct node *node, sg_usec time);
 /* Likewise of its gaps that have not ended. */
 struct span next_gap(const struct node *node);
+/* When the last fence ends, also if that has passed; 0 if there is none. */
+sg_usec end_of_fence(const struct node *node);
 bool is_fenced(const struct node *node);
 /* The name of one that is not a trial's, or NULL. */
 const char *find_leftover(void);
@@ -618,6 +623,8 @@ void check_slots(struct node *node, enum outage outage);
 void check_opening(struct node *node);
 /* The current process has taken the lock on the progress, or writes a request. */
 void note_turn(struct node *node);
+/* The current process stores a plan of its own. */
+void note_plan(struct node *node, const char *progress);
 void note_request(struct node *node, const char *name);
 
 /* gaps.c */
@@ -644,6 +651,8 @@ void note_marker(struct node *node, const char *record);
 void check_no_failed_soak(const struct node *node);
 void note_crash(struct node *node);
 void accept_failure(struct node *node, struct maintenance *maintenance);
+/* A runner that is killed, or cannot sync, may have stored more than it has told. */
+bool progress_has(const struct node *node, const char *flag);
 /* Whether any is under way or has failed, or the node has not been well since. */
 bool is_closed_for_maintenance(const struct node *node);
 bool must_stay_closed(const struct node *node);

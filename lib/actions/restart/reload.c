@@ -79,8 +79,23 @@ static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
 static bool act(struct sg_run *run, struct sg_action *action, const union sg_target *target,
                 struct sg_wait *wait)
 {
-    (void)action;
-    return sg_unit_hang_up(run->guard, &target->unit, &wait->cause) || sg_blocked(wait, SG_DOUBT);
+    bool was_in_doubt = action->may_be_sent;
+
+    /* For a moment nothing shows a reload, so the next process must learn of it from the file. */
+    action->may_be_sent = true;
+    if (!sg_progress_store(run->guard, &run->progress, &wait->cause))
+        sg_blocked(wait, SG_NO_STORAGE);
+    else if (!sg_unit_hang_up(run->guard, &target->unit, &wait->cause))
+        sg_blocked(wait, SG_DOUBT);
+    action->may_be_sent = was_in_doubt && wait->obstacle;
+    return !wait->obstacle;
+}
+
+static void leave_untried(struct sg_action *action, const union sg_target *target)
+{
+    (void)target;
+    if (action->may_be_sent)
+        action->state = SG_BEGUN;
 }
 
 static enum sg_condition verify(struct sg_run *run, struct sg_action *action, struct sg_wait *found)
@@ -90,7 +105,8 @@ static enum sg_condition verify(struct sg_run *run, struct sg_action *action, st
 
     if (!sg_read_planned_unit(run, action->name, &unit, cause))
         return SG_UNKNOWN;
-    if (!runs_as_before(action, &unit) || sg_now() > run->progress.acted_at + SG_SETTLE_TIME)
+    if (!runs_as_before(action, &unit) ||
+        sg_now() > sg_max(run->progress.acted_at, action->tried_at) + SG_SETTLE_TIME)
         return sg_verify_unit(run, action, &unit, cause);
     sg_explain(cause, "slurmd is executing itself again");
     return SG_UNDER_WAY;
@@ -107,7 +123,9 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
         action->kind = SG_RESTART;
     if (!sg_conclude_unit(run, action, &unit, !runs_as_before(action, &unit), cause))
         return false;
-    if (sg_is_unfinished(action)) {
+    if (sg_is_unfinished(action) && action->may_be_sent) {
+        action->state = SG_NOT_MADE;
+    } else if (sg_is_unfinished(action)) {
         action->state = SG_GIVEN_UP;
         action->detail = sg_text(run->guard,
                                  "the reload of %s failed: it has not executed itself again, and "
@@ -129,6 +147,7 @@ const struct sg_action_type sg_reload_type = {
     .plan = plan,
     .inspect = inspect,
     .act = act,
+    .leave_untried = leave_untried,
     .verify = verify,
     .conclude = conclude,
     .plan_retry = sg_plan_another_restart, /* if there is no old slurmd to carry on */

@@ -396,6 +396,16 @@ static bool may_retry(struct sg_run *run, const struct sg_action *action,
            may_start(run, action, wait);
 }
 
+/* Once the unit is up again, nothing shows that its failure has kept another one down. */
+static bool have_others_been_seen(struct sg_run *run, struct sg_wait *wait)
+{
+    SG_EACH (other, &run->progress.plan)
+        if (other->kind == SG_RESTART && other->state == SG_BEGUN &&
+            other->condition == SG_UNKNOWN && verify(run, other, wait) == SG_UNKNOWN)
+            return sg_blocked(wait, SG_DOUBT);
+    return true;
+}
+
 bool sg_plan_another_restart(struct sg_run *run, struct sg_action *action, struct sg_wait *wait)
 {
     struct sg_progress *progress = &run->progress;
@@ -405,7 +415,8 @@ bool sg_plan_another_restart(struct sg_run *run, struct sg_action *action, struc
 
     if (!is_due(run, action, wait) || !sg_unit_read(run->guard, action->name, &unit, NULL))
         return false;
-    if (!may_retry(run, action, &unit, &propagated, &refusal)) {
+    if (!have_others_been_seen(run, &refusal) ||
+        !may_retry(run, action, &unit, &propagated, &refusal)) {
         run->typed.refusal = refusal;
         return false;
     }

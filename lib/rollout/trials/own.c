@@ -305,7 +305,7 @@ static bool close_node(struct sg_run *run, const struct sg_own_trial *trial)
         .planned_at = sg_now(),
         .acted_at = sg_now(),
         .has_failed = true,
-        .slurmd = running.count ? running.at[0].unit : "",
+        .slurmd = running.count ? running.at[0].unit : "slurmd.service",
         .address = trial->address,
         /* Whether it stays so is for the site to say. */
         .before = {.down = true, .drained = true, .reason = ""},

@@ -76,22 +76,16 @@ static bool note_services(struct slurmguard *guard, const struct sg_names *patte
 bool sg_take_baseline(struct slurmguard *guard, int64_t plan, const struct sg_node *node,
                       const struct sg_names *patterns, struct sg_error *error)
 {
-    struct baseline baseline;
+    struct baseline baseline = {.plan = plan, .was_drained = node->drained, .reason = node->reason};
     const char *mismatch;
 
-    const char *path = sg_state_path(guard, "baseline");
-
-    if (sg_load(guard, path, &schema, &baseline) == SG_SOUND && baseline.plan == plan)
-        return true;
-    baseline =
-        (struct baseline){.plan = plan, .was_drained = node->drained, .reason = node->reason};
     if (!sg_list_mounts(guard, &baseline.mounts, error) ||
         !note_services(guard, patterns, &baseline, error) ||
         !sg_find_nvidia_mismatch(guard, &mismatch, error))
         return false;
     baseline.nvidia_matched = !*mismatch;
 
-    return sg_save(guard, path, &schema, &baseline, error);
+    return sg_save(guard, sg_state_path(guard, "baseline"), &schema, &baseline, error);
 }
 
 struct comparison {

@@ -9,7 +9,7 @@
 /* Until then, what is not mounted or running yet proves nothing. It gives up on one that hangs. */
 bool sg_boot_is_over(struct slurmguard *guard, struct sg_error *error);
 
-/* Notes it, unless this plan has a note. `patterns` is the value of `units =`. */
+/* `patterns` is the value of `units =`. */
 bool sg_take_baseline(struct slurmguard *guard, int64_t plan, const struct sg_node *node,
                       const struct sg_names *patterns, struct sg_error *error);
 
