@@ -122,7 +122,20 @@ static bool write_if_lacking(struct slurmguard *guard, const struct sg_reservati
     return false;
 }
 
-static bool is_worth_remembering(const struct sg_known_trials *known,
+/* A node that is up puts back its own unfinished trial, unless slurmguard is disabled there. */
+static bool is_left_to_its_node(struct slurmguard *guard, const struct sg_reservations *list,
+                                const struct sg_marker *marker)
+{
+    struct sg_address holder = sg_address_of(list->address, marker->nodes);
+    struct sg_node node;
+
+    return (marker->state == SG_MARKED_BEGUN || marker->state == SG_MARKED_SOAKING) &&
+           !sg_is_own(list, marker->nodes) &&
+           sg_ask(guard, &holder, SG_PEEK_NODE, NULL, &node, NULL) == SG_ANSWER_DONE &&
+           !node.down && !node.pending;
+}
+
+static bool is_worth_remembering(struct slurmguard *guard, const struct sg_known_trials *known,
                                  const struct sg_reservations *list, const struct sg_marker *marker)
 {
     bool is_listed = sg_find_trial(&list->markers, marker->key);
@@ -133,7 +146,8 @@ static bool is_worth_remembering(const struct sg_known_trials *known,
                (!is_listed && marker->until + SG_TRIAL_LIFE > list->now);
     /* After a longer absence, the marker that has ended this one may have come and gone. */
     return marker->until > list->now && known->answered_at + SG_PASSED_LIFE > list->now &&
-           (is_listed || marker->state != SG_MARKED_WITHDRAWN);
+           (is_listed ||
+            (marker->state != SG_MARKED_WITHDRAWN && !is_left_to_its_node(guard, list, marker)));
 }
 
 static bool has_passed(struct slurmguard *guard, const struct sg_known_trials *known,
@@ -176,7 +190,7 @@ bool sg_exchange_listed_trials(struct slurmguard *guard, struct sg_reservations 
     SG_EACH (marker, &list.markers)
         SG_ADD(guard, &all, marker);
     SG_EACH (marker, &known->markers)
-        if (is_worth_remembering(known, &list, marker))
+        if (is_worth_remembering(guard, known, &list, marker))
             SG_ADD(guard, &all, marker);
     known->markers = pick(guard, &all);
     SG_EACH (marker, &known->markers) {

@@ -549,31 +549,22 @@ bool sg_tend_trials(struct sg_run *run, struct sg_wait *wait)
     return left.count > 0;
 }
 
-/* The markers go, but for a failure. Another node would put back a trial that is just gone. */
+/* The markers go, but for a failure. */
 static bool withdraw_markers(struct slurmguard *guard, const struct sg_address *address,
                              struct sg_error *error)
 {
     struct sg_reservations list;
-    uint64_t nodes = 0;
     enum sg_answer answer =
         sg_list_reservations(guard, address, SG_PEEK_RESERVATIONS, &list, error);
 
-    sg_ask(guard, address, SG_COUNT_NODES, NULL, &nodes, NULL);
     SG_EACH (marker, &list.markers) {
         if (marker->kind != SG_TRIAL_MARKER || !sg_is_own(&list, marker->nodes) || answer ||
             marker->state == SG_MARKED_ACCEPTED)
             continue;
-
-        struct sg_marker withdrawn = *marker;
-
-        withdrawn.state = SG_MARKED_WITHDRAWN;
-        withdrawn.until = list.now + SG_PASSED_LIFE;
         if (marker->state == SG_MARKED_FAILED)
             sg_tell(guard, LOG_NOTICE, "%s", sg_describe_failure(guard, &list.markers, marker));
-        else if (marker->state == SG_MARKED_PASSED || nodes == 1)
-            answer = sg_remove_reservation(guard, address, marker->name, error);
         else
-            answer = sg_change_marker(guard, address, marker, &withdrawn, error);
+            answer = sg_remove_reservation(guard, address, marker->name, error);
     }
     return answer == SG_ANSWER_DONE;
 }

@@ -174,6 +174,24 @@ scenario_a_node_that_is_gone_stops_the_others_only_without_a_good_start() {
     expect_equal "$(on n2 task_runs) / $(on ctl trial_markers)" 'good / cut.task good.task'
 }
 
+scenario_disable_leaves_no_marker_of_a_soak_and_another_node_takes_over() {
+    needs nodes=2
+    on_each write_config '[maintenance]' 'soak = 1d'
+    on n1 request_task good
+    on n1 wait_until trial_is soaking
+    on n2 request_task good
+    on n2 wait_until request_waits_for trial
+    on n2 slurmguard hold
+
+    on n1 slurmguard disable
+    expect_equal "$(on ctl reservations)" ''
+    on n2 slurmguard poll
+    expect_equal "$(on ctl reservations)" ''
+    on n2 slurmguard release
+    on n2 wait_until trial_is soaking
+    expect_equal "$(on n2 task_runs)" good
+}
+
 # has_asked_after TIME: for the trials.
 has_asked_after() { (($(on n2 jq '.known.answered_at // ."known.answered_at"' /var/lib/slurmguard/trials) > $1)); }
 
