@@ -312,6 +312,9 @@ static void carry_out(void *argument)
     struct call *call = argument;
 
     call->run(current->node, &call->order);
+    /* It may have waited for its turn. */
+    if (call->run == cancel || call->run == cancel_maintenance)
+        current->node->commanded_at = world.now;
 }
 
 static struct process *start(struct node *node, const char *name, command *run, struct order order)

@@ -245,7 +245,7 @@ void note_plan(struct node *node, const char *progress)
 {
     struct maintenance *reboot = &node->maintenance[REBOOT];
 
-    if (!current->found_progress && strstr(progress, "\"verifying\"") &&
+    if (!current->found_progress && strstr(progress, "\"kind\":\"reboot\"") &&
         node->booted_at > reboot->done_told_at &&
         (current->pid == node->scan || sg_equal(current->name, "poll")))
         reboot->successes += !reboot->successes;

@@ -314,6 +314,26 @@ CASE(a_task_takes_no_node_into_a_kernel_that_has_failed)
     expect(second->maintenance[0].begun && second->reboot_need && !is_fenced(second));
 }
 
+static void order_reboot_of_second(struct node *node, struct order *order)
+{
+    order->result =
+        slurmguard_request_nodes(current->guard, "n2", NULL, SLURMGUARD_REBOOT, NULL, NULL, NULL);
+}
+
+CASE(nor_does_an_order)
+{
+    struct node *first = try_reboot(false), *second = first + 1;
+
+    first->record.is_drained = true;
+    second->reboot_need = world.kernels;
+    second->maintenance[REBOOT].is_asked = true;
+    start_timers(false);
+    sleep_for(SG_MINUTE);
+    expect(GIVE_AND_WAIT(second, order_reboot_of_second, 0)->result == SLURMGUARD_OK);
+    sleep_for(SG_HOUR);
+    expect(second->reboot_need && strstr(status_of(second), "<reboot failed-trial>"));
+}
+
 CASE(a_reboot_that_keeps_the_kernel_does_not_fail_it)
 {
     struct node *first = try_reboot(true), *second = first + 1;

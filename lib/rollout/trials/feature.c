@@ -272,7 +272,9 @@ static bool review_entry(struct sg_run *run, struct sg_entry *entry)
             if (!sg_known_trials_save(guard, &known, &entry->own.cause))
                 return sg_blocked(&entry->own, SG_NO_STORAGE);
         }
-        return !heeds || brings_no_failure(guard, &known, entry);
+        /* An order's reboot needs no trial unless it asks for one, but takes no failed kernel. */
+        return (!heeds && (!entry->is_ordered || run->progress.has_failed)) ||
+               brings_no_failure(guard, &known, entry);
     }
     if (!find_versions(guard, &entry->request, &versions, &entry->own))
         return false;
@@ -318,6 +320,34 @@ static bool review_closing(struct sg_run *run, const struct sg_draft *draft,
            (find_versions(run->guard, &entry->request, &versions, wait) &&
             refresh(run->guard, &known, &versions, wait) &&
             may_take(run->guard, &known, &versions, wait));
+}
+
+static bool exchange_and_save(struct slurmguard *guard, const struct sg_reservations *list,
+                              struct sg_known_trials *known, struct sg_error *error)
+{
+    struct sg_own_trials trials = sg_own_trials_load(guard);
+    struct sg_markers own = sg_own_markers(guard, &trials);
+
+    sg_exchange_listed_trials(guard, *list, known, &own);
+    return sg_known_trials_save(guard, known, error);
+}
+
+/* A request that needs no trial goes by the last poll, and a version may have failed since. */
+static bool review_fence(struct sg_run *run, const struct sg_entry *entry,
+                         const struct sg_reservations *list, struct sg_wait *wait)
+{
+    struct slurmguard *guard = run->guard;
+
+    if (run->progress.phase != SG_CLOSING || !sg_is_maintenance(entry->kind))
+        return true;
+
+    struct sg_known_trials known = sg_known_trials_load(guard);
+
+    if (!sg_lists_new_failure(guard, list, &known))
+        return true;
+    return exchange_and_save(guard, list, &known, &wait->cause)
+               ? sg_wait_for(wait, SG_UNIT_BUSY, "a trial has just failed")
+               : sg_blocked(wait, SG_NO_STORAGE);
 }
 
 /* Begins the trial of those versions of that request which nobody has tried, if there are any. */
@@ -424,12 +454,9 @@ static void poll_trials(struct slurmguard *guard, const struct sg_reservations *
         return;
 
     struct sg_known_trials known = sg_known_trials_load(guard);
-    struct sg_own_trials trials = sg_own_trials_load(guard);
-    struct sg_markers own = sg_own_markers(guard, &trials);
 
     note_need(guard, &known, "", NULL);
-    sg_exchange_listed_trials(guard, *list, &known, &own);
-    sg_known_trials_save(guard, &known, NULL);
+    exchange_and_save(guard, list, &known, NULL);
     close(lock);
     SG_EACH (marker, &known.markers)
         if (sg_is_own_trial(&known, marker))
@@ -464,6 +491,7 @@ const struct sg_feature sg_trials_feature = {
     .bars = bars,
     .awaits = awaits,
     .review_closing = review_closing,
+    .review_fence = review_fence,
     .claim = claim,
     .poll = poll_trials,
     .after_phase = sg_follow_trials,

@@ -219,3 +219,19 @@ bool sg_exchange_trials(struct slurmguard *guard, const struct sg_address *addre
     return !sg_list_reservations(guard, address, SG_PEEK_RESERVATIONS, &list, NULL) &&
            sg_exchange_listed_trials(guard, list, known, own);
 }
+
+bool sg_lists_new_failure(struct slurmguard *guard, const struct sg_reservations *list,
+                          const struct sg_known_trials *known)
+{
+    SG_EACH (marker, &list->markers) {
+        if (marker->kind != SG_TRIAL_MARKER || marker->state != SG_MARKED_FAILED)
+            continue;
+
+        const char *key = sg_version_key(guard, marker->key);
+        const struct sg_marker *copy = sg_find_trial(&known->markers, key);
+
+        if (marker == sg_find_trial(&list->markers, key) && (!copy || sg_outranks(marker, copy)))
+            return true;
+    }
+    return false;
+}

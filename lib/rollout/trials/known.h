@@ -41,3 +41,6 @@ bool sg_exchange_trials(struct slurmguard *guard, const struct sg_address *addre
 /* The same, with a list that was just read. */
 bool sg_exchange_listed_trials(struct slurmguard *guard, struct sg_reservations list,
                                struct sg_known_trials *known, const struct sg_markers *own);
+
+bool sg_lists_new_failure(struct slurmguard *guard, const struct sg_reservations *list,
+                          const struct sg_known_trials *known);
