@@ -53,8 +53,11 @@ static bool plan_new_work(struct sg_run *run)
 {
     struct sg_choice choice = {0};
 
+    /* A failed soak closes the node without a slot. */
+    if (run->progress.has_failed && !run->progress.fence.slots)
+        return false;
     SG_EACH (action, &run->progress.plan)
-        if (sg_is_unfinished(action) && sg_kinds[action->kind].completes)
+        if (sg_is_unfinished(action) && (action->failures || sg_kinds[action->kind].completes))
             return false;
     SG_EACH (entry, &run->queue)
         if (!run->progress.owed.count || !sg_kinds[entry->kind].completes)
@@ -129,6 +132,6 @@ bool sg_plan_what_follows(struct sg_run *run, struct sg_wait *wait)
         append_reboot(run, may_reboot_by_itself(run));
     if ((!may_go_on && !progress->owed.count) || !sg_review_queue(run, wait) || !may_go_on)
         return false;
-    /* A node that has failed may be closed without a slot, so new work waits for its own turn. */
-    return (takes_requests && !progress->has_failed && plan_new_work(run)) || plan_owed(run, wait);
+    return (takes_requests && progress->phase != SG_FAILED && plan_new_work(run)) ||
+           plan_owed(run, wait);
 }

@@ -275,6 +275,7 @@ void note_crash(struct node *node)
 {
     struct maintenance *reboot = &node->maintenance[REBOOT];
 
+    node->has_crashed |= !reboot->is_under_way;
     if (node->fenced_until)
         excuse_planned_task(node);
     for (unsigned kind = 0; kind < REBOOT; kind++)

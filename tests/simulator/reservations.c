@@ -145,7 +145,7 @@ static bool is_abandoned_yield(const struct reservation *one)
     const char *prefix = "slurmguard.yield.node-";
 
     return sg_starts_with(one->info.name, prefix) &&
-           node_named(one->info.name + strlen(prefix))->boots;
+           node_named(one->info.name + strlen(prefix))->has_crashed;
 }
 
 const char *find_leftover(void)

@@ -334,7 +334,7 @@ struct node {
     bool is_closed_unplanned; /* by a boot or a failed trial, which take no slot */
     bool is_reload_ordered;   /* since the node was last at rest */
     bool is_unverified;       /* the verify program has not passed since we restarted slurmd */
-    bool owes_reboot;
+    bool owes_reboot, has_crashed;
     sg_usec reported_pass_at, failed_soak_at;
 };
 

@@ -209,11 +209,16 @@ static bool heeds_trials(struct sg_run *run, const struct sg_known_trials *known
              sg_equal(next, sg_running_kernel(run->guard)));
 }
 
-/* For a request that needs no trial. It goes by the last poll. */
-static bool brings_no_failure(struct slurmguard *guard, const struct sg_known_trials *known,
+/* For a request that needs no trial. An order's reboot heeds a failure, unless it may be a cure. */
+static bool brings_no_failure(struct sg_run *run, const struct sg_known_trials *known,
                               struct sg_entry *entry)
 {
+    struct slurmguard *guard = run->guard;
     struct sg_versions versions = {0};
+
+    if (!heeds_trials(run, known, entry) &&
+        (!entry->is_ordered || run->progress.phase == SG_FAILED))
+        return true;
 
     SG_EACH (marker, &known->markers)
         if (marker->state == SG_MARKED_FAILED)
@@ -264,17 +269,15 @@ static bool review_entry(struct sg_run *run, struct sg_entry *entry)
     const char *name = entry->request.name;
     struct sg_versions versions = {0};
     int64_t now = sg_wall_seconds();
-    bool heeds = heeds_trials(run, &known, entry);
 
-    if (!heeds || (!entry->soak && !run->settings->maintenance.has_trials)) {
+    if (!heeds_trials(run, &known, entry) ||
+        (!entry->soak && !run->settings->maintenance.has_trials)) {
         if (sg_find_trial_need(&known, name)) {
             note_need(guard, &known, name, NULL);
             if (!sg_known_trials_save(guard, &known, &entry->own.cause))
                 return sg_blocked(&entry->own, SG_NO_STORAGE);
         }
-        /* An order's reboot needs no trial unless it asks for one, but takes no failed kernel. */
-        return (!heeds && (!entry->is_ordered || run->progress.has_failed)) ||
-               brings_no_failure(guard, &known, entry);
+        return brings_no_failure(run, &known, entry);
     }
     if (!find_versions(guard, &entry->request, &versions, &entry->own))
         return false;
@@ -342,12 +345,16 @@ static bool review_fence(struct sg_run *run, const struct sg_entry *entry,
         return true;
 
     struct sg_known_trials known = sg_known_trials_load(guard);
+    struct sg_entry reviewed = *entry;
 
     if (!sg_lists_new_failure(guard, list, &known))
         return true;
-    return exchange_and_save(guard, list, &known, &wait->cause)
-               ? sg_wait_for(wait, SG_UNIT_BUSY, "a trial has just failed")
-               : sg_blocked(wait, SG_NO_STORAGE);
+    if (!exchange_and_save(guard, list, &known, &wait->cause))
+        return sg_blocked(wait, SG_NO_STORAGE);
+    if (brings_no_failure(run, &known, &reviewed))
+        return true;
+    *wait = reviewed.own;
+    return false;
 }
 
 /* Begins the trial of those versions of that request which nobody has tried, if there are any. */

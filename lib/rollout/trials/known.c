@@ -132,7 +132,7 @@ static bool is_left_to_its_node(struct slurmguard *guard, const struct sg_reserv
     return (marker->state == SG_MARKED_BEGUN || marker->state == SG_MARKED_SOAKING) &&
            !sg_is_own(list, marker->nodes) &&
            sg_ask(guard, &holder, SG_PEEK_NODE, NULL, &node, NULL) == SG_ANSWER_DONE &&
-           !node.down && !node.pending;
+           node.slurmd_started && !node.down && !node.pending;
 }
 
 static bool is_worth_remembering(struct slurmguard *guard, const struct sg_known_trials *known,
