@@ -1,4 +1,4 @@
-/* Small files, folders and locks. On failure these set errno and no message. */
+/* Small files, folders, locks and links. But for the links, a failure sets errno and no message. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/context.h"
+#include "base/error.h"
 
 /* Reads at most `size` - 1 bytes and adds a NUL. Returns their number, or -1. */
 ssize_t sg_file_read(const char *path, char *text, size_t size);
@@ -33,3 +34,11 @@ int sg_file_lock(const char *path, sg_usec timeout);
  * Returns 1 with the holder (0 if unknown) and its lock's end, 0 for nobody, or -1.
  */
 int sg_file_writer(int fd, off_t start, off_t length, pid_t *holder, off_t *end);
+
+/* links.c: hooks and units are symbolic links to installed files, which tells ours from the site's.
+ */
+
+/* A path that holds something else than our link is the site's, and is left alone. */
+bool sg_is_link_to(const char *path, const char *target);
+bool sg_link_add(const char *path, const char *target, struct sg_error *error);
+bool sg_link_remove(const char *path, const char *target, struct sg_error *error);

@@ -1,11 +1,9 @@
-#include "base/links.h"
+#include "base/file.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "base/file.h"
 
 bool sg_is_link_to(const char *path, const char *target)
 {

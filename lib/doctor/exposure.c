@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "slurm/slurmd.h"
-#include "systemd/origin.h"
+#include "systemd/daemons.h"
 #include "systemd/units.h"
 
 /* Lines of a unit's files. */

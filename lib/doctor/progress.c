@@ -1,8 +1,8 @@
 /* What is stale or pending, and what holds it up. */
 #include "doctor/doctor.h"
 
-#include "report/status.h"
-#include "runner/health/restart_need.h"
+#include "report/report.h"
+#include "runner/health/stale.h"
 #include "runner/obstacle.h"
 #include "state/kinds.h"
 

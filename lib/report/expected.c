@@ -1,4 +1,4 @@
-#include "report/expected.h"
+#include "report/report.h"
 
 #include "base/file.h"
 #include "base/schema.h"

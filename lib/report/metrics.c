@@ -1,5 +1,5 @@
 /* Prometheus text. Labels hold only unit names and our own words, never a user's text. */
-#include "report/metrics.h"
+#include "report/report.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -8,9 +8,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "report/expected.h"
-#include "report/staleness.h"
-#include "report/status.h"
 #include "runner/announce.h"
 #include "runner/feature.h"
 #include "state/notes.h"

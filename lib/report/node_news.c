@@ -1,4 +1,4 @@
-#include "report/node_news.h"
+#include "report/report.h"
 
 #include "runner/obstacle.h"
 #include "state/kinds.h"

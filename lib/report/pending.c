@@ -1,5 +1,5 @@
 /* The requests and the unfinished actions, each with what it waits for. */
-#include "report/pending.h"
+#include "report/report.h"
 
 #include "runner/answer.h"
 #include "runner/obstacle.h"

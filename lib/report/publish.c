@@ -1,13 +1,9 @@
-#include "report/publish.h"
+#include "report/report.h"
 
 #include <syslog.h>
 
 #include "base/file.h"
 #include "base/schema.h"
-#include "report/expected.h"
-#include "report/metrics.h"
-#include "report/node_news.h"
-#include "report/status.h"
 #include "runner/announce.h"
 #include "runner/wake.h"
 #include "slurm/controller.h"

@@ -1,6 +1,6 @@
-#include "report/staleness.h"
+#include "report/report.h"
 
-#include "runner/health/restart_need.h"
+#include "runner/health/stale.h"
 #include "systemd/guarded.h"
 
 static void add_unit(struct slurmguard *guard, const char *name, struct sg_stale_report *report)

@@ -1,9 +1,8 @@
 /* The work, the requests and the past, for `status`, the metrics and the Comment. */
-#include "report/status.h"
+#include "report/report.h"
 
 #include <stdlib.h>
 
-#include "report/pending.h"
 #include "runner/feature.h"
 #include "state/notes.h"
 #include "state/store.h"

@@ -1,6 +1,6 @@
 /* Acting: the one executor. It takes the next action of the plan through the gate to its effect. */
 #include "runner/feature.h"
-#include "runner/gate.h"
+#include "runner/fence.h"
 #include "runner/plan.h"
 
 static struct sg_action *next_planned(const struct sg_actions *plan)

@@ -3,7 +3,7 @@
 #include "runner/feature.h"
 #include "state/notes.h"
 #include "state/store.h"
-#include "witness/upgrade.h"
+#include "witness/witness.h"
 
 /* Anyone can look for these, so an older word of the runner's does not count. */
 #define SEEN_BY_ALL (SG_OWED_SKIPS | SG_ONLY(SG_WORK) | SG_ONLY(SG_UPGRADE))

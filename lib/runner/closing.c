@@ -1,6 +1,6 @@
 /* Closing: make the fence, note how the controller sees the node, and look again. */
 #include "runner/feature.h"
-#include "runner/gate.h"
+#include "runner/fence.h"
 #include "runner/health/health.h"
 #include "runner/plan.h"
 

@@ -2,7 +2,6 @@
 
 #include "runner/feature.h"
 #include "runner/leftovers.h"
-#include "runner/power_saving.h"
 #include "runner/slots.h"
 #include "slurm/slurmd.h"
 

@@ -1,8 +1,7 @@
-#include "runner/gate.h"
+#include "runner/fence.h"
 
 #include "runner/feature.h"
-#include "runner/fence.h"
-#include "runner/health/node_state.h"
+#include "runner/health/health.h"
 #include "runner/queue.h"
 #include "slurm/controller.h"
 #include "systemd/daemons.h"

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "runner/feature.h"
-#include "runner/power_saving.h"
 #include "runner/slots.h"
 #include "slurm/slurmd.h"
 #include "state/progress.h"

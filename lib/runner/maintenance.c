@@ -3,8 +3,7 @@
 #include <inttypes.h>
 
 #include "runner/fence.h"
-#include "runner/health/baseline.h"
-#include "runner/health/node_state.h"
+#include "runner/health/health.h"
 
 #define SYSTEMD_CANNOT_EXECUTE 203
 

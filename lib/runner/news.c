@@ -1,4 +1,4 @@
-#include "runner/news.h"
+#include "runner/run.h"
 
 #include "runner/actions.h"
 

@@ -2,7 +2,6 @@
 
 #include "runner/announce.h"
 #include "runner/feature.h"
-#include "runner/stagger.h"
 
 bool sg_calls_for_reload(const struct sg_run *run)
 {

@@ -1,8 +1,7 @@
-#include "runner/owed.h"
+#include "runner/plan.h"
 
 #include "runner/feature.h"
-#include "runner/health/restart_need.h"
-#include "runner/plan.h"
+#include "runner/health/stale.h"
 #include "systemd/guarded.h"
 
 static bool append_if_stale(struct sg_run *run, const char *name, struct sg_error *error)

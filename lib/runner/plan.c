@@ -3,7 +3,6 @@
 #include "runner/feature.h"
 #include "runner/fence.h"
 #include "runner/health/health.h"
-#include "runner/health/node_state.h"
 #include "systemd/daemons.h"
 
 void sg_put_off(struct sg_run *run, enum sg_action_kind kind, const struct sg_wait *why,

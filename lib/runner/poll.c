@@ -1,8 +1,7 @@
-#include "runner/poll.h"
+#include "runner/recovery.h"
 
 #include "runner/feature.h"
 #include "runner/leftovers.h"
-#include "runner/recovery.h"
 
 const struct sg_reservations *sg_poll(struct slurmguard *guard, bool tidies, struct sg_error *error)
 {

@@ -1,4 +1,4 @@
-#include "runner/power_saving.h"
+#include "runner/leftovers.h"
 
 #define TRIES_TO_LEAVE 8
 #define SETTLING_TIME (500 * SG_MSEC)

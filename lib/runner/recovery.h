@@ -29,3 +29,13 @@ bool sg_prepare_for_fresh_boot(struct sg_run *run, const struct sg_node *node, c
 sg_usec sg_booted_at(struct slurmguard *guard);
 /* The same clock's time for one of the controller's; 0 if it had not begun then. */
 sg_usec sg_own_time_of(const struct sg_reservations *list, int64_t time);
+
+/* poll.c: the node's regular look at the controller, which takes one request if there is nothing to
+ * do. */
+
+/*
+ * Has a fence that the node has no record of verified, and shows the list to each feature. With
+ * `tidies` it also lifts what is left over. Returns the list, or NULL if any of that failed.
+ */
+const struct sg_reservations *sg_poll(struct slurmguard *guard, bool tidies,
+                                      struct sg_error *error);

@@ -34,7 +34,7 @@ struct sg_typed {
     struct sg_wait refusal;     /* why it was last not made */
 };
 
-/* A random wait; see stagger.h. All zero is one that has not begun. */
+/* A random wait; see stagger.c. All zero is one that has not begun. */
 struct sg_delay {
     sg_usec until;
     bool needs_round; /* when it is over, a wait for the node's round may follow */
@@ -122,3 +122,11 @@ static inline bool sg_skips(const struct sg_run *run, enum sg_obstacle obstacle)
 {
     return run->typed.skips & SG_ONLY(obstacle);
 }
+
+/* news.c: reporting outcomes. Each is removed from the stored plan first, so none is reported
+ * twice. */
+
+/* Removes from the plan the outcomes that are to be reported after a step in `phase`. */
+struct sg_actions sg_take_news(struct sg_run *run, enum sg_phase phase, const struct sg_wait *wait);
+/* Reports them, and ends the requests that they fulfil. */
+void sg_report_news(struct sg_run *run, const struct sg_actions *news);

@@ -1,4 +1,4 @@
-#include "runner/stagger.h"
+#include "runner/overdue.h"
 
 #include "slurm/controller.h"
 #include "slurm/slurmd.h"

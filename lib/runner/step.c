@@ -3,7 +3,6 @@
 
 #include "runner/feature.h"
 #include "runner/fence.h"
-#include "runner/news.h"
 #include "runner/recovery.h"
 
 /* Up to such a pause between steps, it is not worth giving up the lock. */

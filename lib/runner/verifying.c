@@ -4,7 +4,7 @@
  */
 #include "runner/actions.h"
 #include "runner/health/health.h"
-#include "runner/owed.h"
+#include "runner/plan.h"
 
 static void record_failure(struct sg_run *run, struct sg_action *action, const char *cause)
 {

@@ -2,7 +2,6 @@
 #include "runner/feature.h"
 #include "runner/overdue.h"
 #include "runner/plan.h"
-#include "runner/stagger.h"
 
 /* Idle nodes that were upgraded together would all reserve at once. Busy ones end at random. */
 static void stagger(struct sg_run *run)

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "base/context.h"
-#include "base/links.h"
+#include "base/file.h"
 #include "systemd/our_units.h"
 
 /* Other programs fix these, wherever we are installed. */

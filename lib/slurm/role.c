@@ -6,11 +6,9 @@
 #include <unistd.h>
 
 #include "slurm/controller.h"
-#include "slurm/servers.h"
 #include "slurm/slurmd.h"
 #include "systemd/bus.h"
 #include "systemd/daemons.h"
-#include "systemd/origin.h"
 #include "systemd/our_units.h"
 
 /* With -N, -Z or -F, slurmd is a node although no line of slurm.conf names this host. */

@@ -1,6 +1,7 @@
 /* Telling a compute node from the other hosts of a cluster, which often have the same packages. */
 #pragma once
 
+#include "base/context.h"
 #include "config/settings.h"
 
 enum sg_role {
@@ -27,3 +28,8 @@ bool sg_is_node(struct slurmguard *guard, struct sg_error *error);
 
 /* While slurmguard is disabled, or the host is no compute node, these guard nothing. */
 const struct sg_settings *sg_settings_in_force(struct slurmguard *guard);
+
+/* servers.c: whether the cluster depends on this host. */
+
+/* "slurmctld" or "slurmdbd" if one runs here, or NULL. An ordinary user's does not count. */
+const char *sg_find_slurm_server(struct slurmguard *guard);

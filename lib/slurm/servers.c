@@ -1,4 +1,4 @@
-#include "slurm/servers.h"
+#include "slurm/role.h"
 
 #include <stdlib.h>
 #include <systemd/sd-login.h>

@@ -1,6 +1,7 @@
 /* Which units run a slurmd. Their names do not matter. */
 #pragma once
 
+#include "systemd/unit.h"
 #include "systemd/units.h"
 
 struct sg_daemon {
@@ -31,3 +32,12 @@ static inline const struct sg_daemon *sg_find_daemon(const struct sg_daemons *sl
 
 /* The slurmd that is this process or its child; 0 if there is none, or -1. */
 pid_t sg_slurmd_process(pid_t main_pid);
+
+/* origin.c: systemd merges a unit's files and does not say which gave a setting, so we read them
+ * again. */
+
+/* The last of the unit's file, drop-ins and environment files with a line that matches, or NULL. */
+const char *sg_find_line(struct slurmguard *guard, const struct sg_unit *unit, const char *pattern);
+/* Likewise, or else its own file. */
+const char *sg_find_origin(struct slurmguard *guard, const struct sg_unit *unit,
+                           const char *pattern);

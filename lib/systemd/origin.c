@@ -1,4 +1,4 @@
-#include "systemd/origin.h"
+#include "systemd/daemons.h"
 
 #include <regex.h>
 

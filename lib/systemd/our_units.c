@@ -7,7 +7,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "base/links.h"
+#include "base/file.h"
 #include "systemd/bus.h"
 #include "systemd/unit.h"
 

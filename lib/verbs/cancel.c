@@ -1,5 +1,5 @@
 /* cancel. It holds the lock on the progress file, so no restart follows its word. */
-#include "verbs/cancel.h"
+#include "verbs/verbs.h"
 
 #include <syslog.h>
 #include <unistd.h>

@@ -3,10 +3,10 @@
 #include <systemd/sd-daemon.h>
 
 #include "actions/packages/download.h"
-#include "actions/packages/exclusion.h"
+#include "actions/packages/feature.h"
 #include "base/file.h"
 #include "config/settings.h"
-#include "report/publish.h"
+#include "report/report.h"
 #include "runner/feature.h"
 #include "runner/leftovers.h"
 #include "runner/wake.h"
@@ -14,7 +14,7 @@
 #include "state/store.h"
 #include "systemd/bus.h"
 #include "systemd/unit.h"
-#include "verbs/cancel.h"
+#include "verbs/verbs.h"
 
 /* Tells the listener of a part that failed. */
 static bool part(struct slurmguard *guard, bool done, const struct sg_error *error)

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "actions/packages/request.h"
+#include "actions/packages/feature.h"
 #include "base/spawn.h"
 #include "runner/feature.h"
 #include "runner/wake.h"

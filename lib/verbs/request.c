@@ -3,7 +3,7 @@
 
 #include "runner/feature.h"
 #include "slurm/role.h"
-#include "verbs/target.h"
+#include "verbs/verbs.h"
 
 enum slurmguard_result slurmguard_request(struct slurmguard *guard, const char *unit,
                                           unsigned flags)

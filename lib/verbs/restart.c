@@ -6,7 +6,7 @@
 #include "slurm/role.h"
 #include "state/store.h"
 #include "systemd/unit.h"
-#include "verbs/target.h"
+#include "verbs/verbs.h"
 
 /* How long each of these is not yet a reason to give up. */
 static sg_usec grace_for(const struct sg_next *next)

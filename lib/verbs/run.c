@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/proc.h"
-#include "report/publish.h"
+#include "report/report.h"
 #include "runner/announce.h"
 #include "runner/feature.h"
 #include "runner/leftovers.h"

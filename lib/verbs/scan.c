@@ -5,10 +5,8 @@
 #include <systemd/sd-login.h>
 #include <unistd.h>
 
-#include "report/metrics.h"
-#include "report/publish.h"
+#include "report/report.h"
 #include "runner/feature.h"
-#include "runner/poll.h"
 #include "runner/recovery.h"
 #include "runner/wake.h"
 #include "setup/setup.h"

@@ -1,8 +1,6 @@
 /* status: what report/status.c gathers, and what is too slow to find out for its other callers. */
-#include "report/status.h"
+#include "report/report.h"
 
-#include "report/expected.h"
-#include "report/staleness.h"
 #include "runner/feature.h"
 #include "runner/obstacle.h"
 #include "slurm/controller.h"

@@ -1,4 +1,4 @@
-#include "verbs/target.h"
+#include "verbs/verbs.h"
 
 #include "state/progress.h"
 #include "systemd/daemons.h"

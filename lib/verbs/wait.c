@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "config/duration.h"
-#include "report/status.h"
+#include "report/report.h"
 #include "rollout/orders/orders.h"
 #include "runner/obstacle.h"
 #include "state/kinds.h"

@@ -1,4 +1,4 @@
-#include "witness/upgrade.h"
+#include "witness/witness.h"
 
 #include <dirent.h>
 #include <errno.h>

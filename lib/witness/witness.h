@@ -69,3 +69,11 @@ bool sg_socket_name_parse(const char *path, uint32_t *job_id, uint32_t *step_id)
 
 /* The verdict, as this view has it. */
 const struct sg_report *sg_work(struct slurmguard *guard);
+
+/* upgrade.c */
+
+/*
+ * Whether packages are being changed, or services restarted after that. If so the message says who
+ * is at it, and `pid` is that process or 0. A lock that cannot be queried counts as held.
+ */
+bool sg_upgrade_under_way(pid_t *pid, struct sg_error *error);

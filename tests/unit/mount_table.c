@@ -1,4 +1,4 @@
-#include "runner/health/mount_table.h"
+#include "runner/health/mounts.h"
 
 #include "harness.h"
 

@@ -1,8 +1,7 @@
 /* What follows from a status: when a request is expected, and what the node tells the cluster. */
-#include "report/expected.h"
-#include "report/node_news.h"
+#include "report/report.h"
 
-#include "actions/reboot/need.h"
+#include "actions/reboot/reboot.h"
 
 #include "harness.h"
 

@@ -1,9 +1,9 @@
 /* What `status` says that a request waits for, while the runner has a plan for it. */
-#include "harness.h"
+#include "report/report.h"
 
 #include <unistd.h>
 
-#include "report/pending.h"
+#include "harness.h"
 #include "state/notes.h"
 #include "state/progress.h"
 #include "state/requests.h"

@@ -1,6 +1,6 @@
 #include "harness.h"
 
-#include "runner/stagger.h"
+#include "runner/overdue.h"
 
 /* Monday 2 March 2026, 09:00 UTC. */
 #define NINE (UINT64_C(1772442000) * SG_SEC)

@@ -1,7 +1,6 @@
 /* The guarded packages are downloaded while the node is open, and installed behind the fence. */
 #include "actions/packages/download.h"
 #include "actions/packages/feature.h"
-#include "actions/packages/way_back.h"
 #include "runner/maintenance.h"
 #include "runner/plan.h"
 #include "runner/queue.h"

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "actions/packages/apt.h"
-#include "base/links.h"
+#include "base/file.h"
 
 #define UNGUARDED "A typed apt command can change a guarded package under running jobs, because "
 

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "state/requests.h"
-#include "witness/upgrade.h"
+#include "witness/witness.h"
 
 #define TIMEOUT (2 * SG_HOUR)
 

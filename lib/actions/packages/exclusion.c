@@ -1,4 +1,4 @@
-#include "actions/packages/exclusion.h"
+#include "actions/packages/feature.h"
 
 #include "actions/packages/packages.h"
 #include "slurm/role.h"

@@ -3,8 +3,7 @@
 
 #include "actions/packages/apt.h"
 #include "actions/packages/download.h"
-#include "actions/packages/exclusion.h"
-#include "base/links.h"
+#include "base/file.h"
 #include "slurm/role.h"
 
 static bool expects(struct slurmguard *guard, const struct sg_request *request)

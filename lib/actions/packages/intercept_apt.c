@@ -5,8 +5,8 @@
 #include <systemd/sd-login.h>
 
 #include "actions/packages/apt.h"
+#include "actions/packages/feature.h"
 #include "actions/packages/packages.h"
-#include "actions/packages/request.h"
 #include "runner/announce.h"
 #include "runner/wake.h"
 #include "slurm/controller.h"

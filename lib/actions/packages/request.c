@@ -1,4 +1,4 @@
-#include "actions/packages/request.h"
+#include "actions/packages/feature.h"
 
 #include <string.h>
 #include <syslog.h>

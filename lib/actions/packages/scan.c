@@ -4,7 +4,6 @@
 #include <syslog.h>
 
 #include "actions/packages/download.h"
-#include "actions/packages/exclusion.h"
 #include "runner/wake.h"
 #include "systemd/our_units.h"
 

@@ -1,4 +1,4 @@
-#include "actions/packages/way_back.h"
+#include "actions/packages/feature.h"
 
 #include "actions/packages/download.h"
 #include "runner/actions.h"

@@ -1,8 +1,6 @@
 /* A reboot, through Slurm. The fence outlives it, and the next boot verifies the node. */
 #include <string.h>
 
-#include "actions/reboot/drain.h"
-#include "actions/reboot/need.h"
 #include "actions/reboot/reboot.h"
 #include "base/kernel.h"
 #include "runner/health/modules.h"

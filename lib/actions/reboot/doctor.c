@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "actions/reboot/need.h"
 #include "actions/reboot/reboot.h"
 #include "base/file.h"
 #include "base/spawn.h"

@@ -1,4 +1,4 @@
-#include "actions/reboot/drain.h"
+#include "actions/reboot/reboot.h"
 
 #include <string.h>
 

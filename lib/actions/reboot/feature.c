@@ -1,5 +1,5 @@
 /* Reboots, when the system needs one or an administrator asks. */
-#include "actions/reboot/need.h"
+#include "actions/reboot/reboot.h"
 
 static void add_to_status(struct slurmguard *guard, struct slurmguard_status *status)
 {

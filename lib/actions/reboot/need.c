@@ -1,8 +1,7 @@
-#include "actions/reboot/need.h"
+#include "actions/reboot/reboot.h"
 
 #include <syslog.h>
 
-#include "actions/reboot/reboot.h"
 #include "base/file.h"
 #include "runner/recovery.h"
 #include "state/store.h"

@@ -4,8 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "actions/reboot/drain.h"
-#include "actions/reboot/need.h"
 #include "base/file.h"
 #include "runner/health/modules.h"
 #include "runner/versions.h"
@@ -13,7 +11,7 @@
 #include "slurm/scontrol.h"
 #include "state/requests.h"
 #include "systemd/transient.h"
-#include "witness/upgrade.h"
+#include "witness/witness.h"
 
 #define QUESTION_TIMEOUT SG_MINUTE
 /* From here on an exit status is the shell's or systemd's, and no answer. */

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "config/settings.h"
-#include "slurm/servers.h"
+#include "runner/feature.h"
+#include "slurm/protocol.h"
+#include "slurm/role.h"
 #include "slurm/slurmd.h"
 
 /*
@@ -46,3 +48,39 @@ bool sg_reboot_can_follow(struct slurmguard *guard, bool is_asked, struct sg_err
 /* libslurm has no public call for it. A failure leaves open whether Slurm has the order. */
 bool sg_order_reboot(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                      struct sg_error *error);
+
+/* need.c: finding out that a reboot is needed, and requesting it. */
+
+struct sg_reboot_need {
+    enum {
+        SG_NO_REBOOT,
+        SG_REBOOT_NEEDED,
+        SG_REBOOT_WAS_IN_VAIN, /* each reason for it was there before the last boot too */
+        SG_REBOOT_UNKNOWN,
+    } state;
+    const char *why; /* one is needed, or that is not known */
+};
+
+struct sg_reboot_need sg_find_reboot_need(struct slurmguard *guard);
+
+/* The need that the last scan has found, or "". */
+const char *sg_noted_reboot_need(struct slurmguard *guard);
+
+/* The one answer to why no reboot is requested by itself, in words for anyone; NULL if one is. */
+const char *sg_why_no_reboot(struct slurmguard *guard, bool was_in_vain);
+
+/* For the table in feature.c. */
+void sg_scan_reboot(struct slurmguard *guard, struct sg_scan *scan);
+bool sg_request_owed_reboot(struct sg_run *run, struct sg_error *error);
+void sg_check_reboots(struct sg_checkup *checkup);
+
+/* drain.c: STATE_DIR/drain has the site's drain of a node that we reboot. Slurm appends to its
+ * reason, and before 23.11.6 drops it if the reboot times out. */
+
+/* Just before the order. `rules` has the ResumeTimeout that counts. */
+bool sg_remember_drain(struct slurmguard *guard, const struct sg_node *node,
+                       const struct sg_reboot_rules *rules, struct sg_error *error);
+
+/* Once Slurm is done with the reboot, this puts back the drain and the reason of `before`. */
+bool sg_restore_drain(struct slurmguard *guard, const struct sg_address *address,
+                      const struct sg_node *before, struct sg_error *error);

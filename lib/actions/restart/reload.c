@@ -2,7 +2,7 @@
  * on. */
 #include "actions/restart/interceptor.h"
 #include "actions/restart/service.h"
-#include "runner/health/restart_need.h"
+#include "runner/health/stale.h"
 #include "runner/overdue.h"
 #include "runner/plan.h"
 #include "systemd/daemons.h"

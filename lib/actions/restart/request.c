@@ -3,7 +3,7 @@
 #include <syslog.h>
 
 #include "runner/announce.h"
-#include "runner/health/restart_need.h"
+#include "runner/health/stale.h"
 #include "runner/wake.h"
 #include "slurm/role.h"
 #include "state/requests.h"

@@ -1,8 +1,7 @@
 /* A restart of a service by systemd. It needs an idle node, and is retried if it fails. */
 #include "actions/restart/service.h"
-#include "actions/restart/start_limit.h"
-#include "runner/gate.h"
-#include "runner/health/node_state.h"
+#include "runner/fence.h"
+#include "runner/health/health.h"
 #include "runner/plan.h"
 #include "runner/queue.h"
 #include "slurm/controller.h"

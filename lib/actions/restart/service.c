@@ -1,12 +1,12 @@
 #include "actions/restart/service.h"
 
-#include "runner/gate.h"
-#include "runner/health/node_state.h"
-#include "runner/health/restart_need.h"
+#include "runner/fence.h"
+#include "runner/health/health.h"
+#include "runner/health/stale.h"
 #include "runner/queue.h"
 #include "slurm/preflight.h"
 #include "systemd/daemons.h"
-#include "witness/upgrade.h"
+#include "witness/witness.h"
 
 /* Beyond its stop timeout, a start that takes longer than this counts as failed. */
 #define START_TIME (5 * SG_MINUTE)

@@ -1,4 +1,4 @@
-#include "actions/restart/start_limit.h"
+#include "actions/restart/service.h"
 
 #include "state/notes.h"
 

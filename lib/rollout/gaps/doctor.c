@@ -1,8 +1,6 @@
 /* Settings that keep [restart] deadline from being met. */
 #include "rollout/gaps/gap.h"
 
-#include "rollout/gaps/node.h"
-
 #define WEEK_SECONDS ((int64_t)SG_WEEK_MINUTES * 60)
 
 static sg_usec longest_closed(const struct sg_window *window)

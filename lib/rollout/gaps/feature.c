@@ -2,9 +2,8 @@
 #include "runner/feature.h"
 
 #include "rollout/gaps/gap.h"
-#include "rollout/gaps/reservation.h"
 #include "runner/gap_clock.h"
-#include "runner/stagger.h"
+#include "runner/overdue.h"
 #include "state/store.h"
 
 /* Preflight runs slurmd -G beside the jobs, so it is not repeated with each replanning. */

@@ -1,4 +1,4 @@
-#include "rollout/gaps/node.h"
+#include "rollout/gaps/gap.h"
 
 #include "rollout/gaps/rule.h"
 #include "slurm/controller.h"

@@ -1,11 +1,9 @@
 /* One round of planning: ask the controller, apply the rule, and move the node to that gap. */
 #include "rollout/gaps/gap.h"
 
-#include "rollout/gaps/node.h"
-#include "rollout/gaps/reservation.h"
 #include "runner/announce.h"
 #include "runner/fence.h"
-#include "runner/stagger.h"
+#include "runner/overdue.h"
 
 #define REPLAN (2 * SG_MINUTE)
 /* Where that takes more requests than SG_FEW_JOBS, or every job of the cluster. */

@@ -1,4 +1,4 @@
-#include "rollout/gaps/reservation.h"
+#include "rollout/gaps/gap.h"
 
 #include "runner/feature.h"
 #include "runner/fence.h"

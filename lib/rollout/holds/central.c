@@ -1,4 +1,4 @@
-#include "rollout/holds/central.h"
+#include "rollout/holds/holds.h"
 
 #include <string.h>
 #include <strings.h>

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "config/duration.h"
-#include "rollout/holds/central.h"
 #include "rollout/holds/holds.h"
 #include "runner/announce.h"
 #include "runner/run.h"

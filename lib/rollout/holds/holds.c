@@ -1,6 +1,5 @@
 #include "rollout/holds/holds.h"
 
-#include "rollout/holds/central.h"
 #include "slurm/slurmd.h"
 #include "state/requests.h"
 

@@ -3,7 +3,6 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "rollout/orders/first_node.h"
 #include "rollout/orders/own.h"
 #include "slurm/role.h"
 #include "state/store.h"

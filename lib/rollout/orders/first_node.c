@@ -1,8 +1,7 @@
-#include "rollout/orders/first_node.h"
+#include "rollout/orders/own.h"
 
 #include <string.h>
 
-#include "rollout/orders/own.h"
 #include "runner/slots.h"
 
 /* An order with an upgrade has its trial instead, and a reboot that was typed waits for no node. */

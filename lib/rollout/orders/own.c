@@ -3,7 +3,7 @@
 #include "runner/actions.h"
 #include "runner/recovery.h"
 #include "runner/wake.h"
-#include "slurm/servers.h"
+#include "slurm/role.h"
 #include "state/store.h"
 
 struct stored {

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/kernel.h"
 #include "runner/actions.h"
-#include "runner/health/baseline.h"
+#include "runner/health/health.h"
 #include "slurm/controller.h"
 #include "systemd/transient.h"
 

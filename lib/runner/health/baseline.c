@@ -1,4 +1,4 @@
-#include "runner/health/baseline.h"
+#include "runner/health/health.h"
 
 #include "runner/health/modules.h"
 #include "runner/health/mounts.h"

@@ -1,9 +1,6 @@
 #include "runner/health/health.h"
 
 #include "runner/fence.h"
-#include "runner/health/baseline.h"
-#include "runner/health/node_state.h"
-#include "runner/health/site_reboot.h"
 #include "slurm/controller.h"
 #include "systemd/transient.h"
 #include "systemd/unit.h"

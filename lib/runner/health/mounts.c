@@ -1,6 +1,5 @@
 #include "runner/health/mounts.h"
 
-#include "runner/health/mount_table.h"
 #include "systemd/transient.h"
 #include "systemd/unit.h"
 #include "systemd/units.h"

@@ -1,4 +1,4 @@
-#include "runner/health/node_state.h"
+#include "runner/health/health.h"
 
 bool sg_start_would_undo_nothing(const struct sg_node *node, struct sg_wait *wait)
 {

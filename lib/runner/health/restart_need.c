@@ -1,4 +1,4 @@
-#include "runner/health/restart_need.h"
+#include "runner/health/stale.h"
 
 #include "state/notes.h"
 

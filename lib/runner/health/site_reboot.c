@@ -1,4 +1,4 @@
-#include "runner/health/site_reboot.h"
+#include "runner/health/health.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -23,3 +23,21 @@ struct sg_mapping {
 
 /* Parses, and cuts up, a line of /proc/PID/maps. False unless it maps a program or a library. */
 bool sg_mapping_parse(char *line, struct sg_mapping *mapping);
+
+/* restart_need.c: the one answer to whether a unit needs a restart. */
+
+struct sg_restart_need {
+    enum {
+        SG_NOT_RUNNING,
+        SG_NOT_STALE,
+        SG_STAYS_STALE, /* our last restart left it so, and another would not help */
+        SG_STALE,
+        SG_CHANGING, /* systemd is starting or stopping it */
+        SG_CANNOT_TELL,
+    } state;
+    const char *why;
+    struct sg_unit unit; /* it has its name even if systemd does not answer */
+    struct sg_staleness staleness;
+};
+
+struct sg_restart_need sg_find_restart_need(struct slurmguard *guard, const char *name);

@@ -22,7 +22,6 @@
 #include "state/store.h"
 #include "systemd/daemons.h"
 #include "systemd/units.h"
-#include "witness/upgrade.h"
 #include "witness/witness.h"
 
 #define UNIT "slurmd.service"
