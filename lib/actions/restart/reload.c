@@ -105,11 +105,16 @@ static enum sg_condition verify(struct sg_run *run, struct sg_action *action, st
 
     if (!sg_read_planned_unit(run, action->name, &unit, cause))
         return SG_UNKNOWN;
-    if (!runs_as_before(action, &unit) ||
-        sg_now() > sg_max(run->progress.acted_at, action->tried_at) + SG_SETTLE_TIME)
+    if (!runs_as_before(action, &unit))
         return sg_verify_unit(run, action, &unit, cause);
-    sg_explain(cause, "slurmd is executing itself again");
-    return SG_UNDER_WAY;
+    if (sg_now() <= sg_max(run->progress.acted_at, action->tried_at) + SG_SETTLE_TIME) {
+        sg_explain(cause, "slurmd %s executing itself again",
+                   action->may_be_sent ? "may be" : "is");
+        return SG_UNDER_WAY;
+    }
+    if (action->may_be_sent)
+        action->state = SG_NOT_MADE;
+    return SG_WELL;
 }
 
 static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
@@ -123,9 +128,7 @@ static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_err
         action->kind = SG_RESTART;
     if (!sg_conclude_unit(run, action, &unit, !runs_as_before(action, &unit), cause))
         return false;
-    if (sg_is_unfinished(action) && action->may_be_sent) {
-        action->state = SG_NOT_MADE;
-    } else if (sg_is_unfinished(action)) {
+    if (sg_is_unfinished(action)) {
         action->state = SG_GIVEN_UP;
         action->detail = sg_text(run->guard,
                                  "the reload of %s failed: it has not executed itself again, and "
