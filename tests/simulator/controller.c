@@ -19,11 +19,11 @@ bool travel(enum fault fault)
     if (world.interfere)
         world.interfere(node, "a message to the controller");
     if (is_slow)
-        node->renewal_hindered_at = world.now + 15 * SG_SEC;
+        hinder_renewal(node, 15 * SG_SEC);
     work_for(is_slow ? dice(8) * SG_SEC : SG_MSEC);
     if (!call_fails(fault))
         return true;
-    node->renewal_hindered_at = sg_max(node->renewal_hindered_at, world.now);
+    hinder_renewal(node, 0);
     errno = fault == CONTROLLER_AWAY ? SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR
                                      : SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT;
     return false;

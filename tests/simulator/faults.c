@@ -72,7 +72,7 @@ void kill_ours(struct process *process)
 {
     trace(process->node, "SIGKILL for %s", process->name);
     process->node->fault_struck_at = world.now;
-    process->node->renewal_hindered_at = sg_max(process->node->renewal_hindered_at, world.now);
+    hinder_renewal(process->node, 0);
     if (sg_equal(process->name, "hook"))
         process->node->hook_killed_at = world.now;
     end_process(process, SG_NOT_RUN);

@@ -268,7 +268,7 @@ static int create(const char *path, mode_t mode)
         return fail_with(EEXIST);
     if (strikes_path(READ_ONLY, path)) {
         if (S_ISDIR(mode) || sg_equal(path, TURN_LOCK))
-            current->node->renewal_hindered_at = world.now;
+            hinder_renewal(current->node, 0);
         return fail_with(EROFS);
     }
     give_name(current->node, new_file(mode), path);

@@ -27,6 +27,12 @@ static void run(void *delay)
     end_process(current, (int)slurmguard_run(current->guard));
 }
 
+/* An earlier hindrance may last longer than this one. */
+void hinder_renewal(struct node *node, sg_usec duration)
+{
+    node->renewal_hindered_at = sg_max(node->renewal_hindered_at, world.now + duration);
+}
+
 void start_runner(struct node *node, sg_usec delay)
 {
     struct unit *unit = &node->runner;
@@ -37,7 +43,7 @@ void start_runner(struct node *node, sg_usec delay)
     struct process *process = spawn_ours(node, "runner", run, &unit->timeout);
 
     if (delay >= SG_SEC)
-        node->renewal_hindered_at = world.now + delay;
+        hinder_renewal(node, delay);
     process->unit = unit;
     process->is_runner = true;
     unit->pid = process->pid;

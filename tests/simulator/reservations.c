@@ -226,7 +226,7 @@ static void note_loss(struct node *node, bool was_fenced)
     /* One that it still has, or has again, is saved. */
     if (is_fenced(node))
         node->fence_made_at = sg_min(node->fence_made_at, world.now - UNSAVED - 2 * SG_SEC);
-    node->renewal_hindered_at = sg_max(node->renewal_hindered_at, world.now);
+    hinder_renewal(node, 0);
     node->may_lack_slot = true;
     node->central_hold = (struct hold){0};
     world.reservations_lost_at = world.now;

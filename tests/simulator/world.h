@@ -527,6 +527,7 @@ void make_cluster(unsigned node_count);
 struct process *spawn_ours(struct node *node, const char *name, void (*body)(void *),
                            void *argument);
 void await_end(struct node *node, pid_t pid);
+void hinder_renewal(struct node *node, sg_usec duration);
 void start_runner(struct node *node, sg_usec delay);
 /* As slurmguard.path does. */
 void watch_paths(struct node *node);
