@@ -241,6 +241,10 @@ void lose_reservations(void)
     while (count)
         replace(all[0], NULL);
     changes = NULL;
+    /* It has restarted, and knows when a slurmd started only once that registers again. */
+    EACH_NODE(one)
+    if (!one->is_up)
+        one->record.slurmd_started = 0;
     EACH_NODE(one)
     note_loss(one, false);
 }

@@ -122,7 +122,10 @@ static bool write_if_lacking(struct slurmguard *guard, const struct sg_reservati
     return false;
 }
 
-/* A node that is up puts back its own unfinished trial, unless slurmguard is disabled there. */
+/*
+ * A node that is up puts back its own unfinished trial, unless slurmguard is disabled there. A
+ * controller that has restarted shows no start of a slurmd that it has not heard from since.
+ */
 static bool is_left_to_its_node(struct slurmguard *guard, const struct sg_reservations *list,
                                 const struct sg_marker *marker)
 {
