@@ -27,10 +27,9 @@ const char *sg_find_scontrol(struct slurmguard *guard, const struct sg_slurmd *s
     return NULL;
 }
 
-/* Slurm 22.05 would replace the whole of a reason that has its words already. */
-static const char *without_slurms_words(struct slurmguard *guard, const char *reason)
+const char *sg_without_reboot_words(struct slurmguard *guard, const char *reason)
 {
-    const char *added = strstr(reason, " : reboot issued");
+    const char *added = strstr(reason, SG_REBOOT_WORDS);
 
     return added ? sg_text(guard, "%.*s", (int)(added - reason), reason) : reason;
 }
@@ -42,8 +41,9 @@ bool sg_run_scontrol_reboot(struct slurmguard *guard, const struct sg_slurmd *sl
     const char *scontrol = sg_find_scontrol(guard, slurmd, error);
     /* Not ASAP, which would drain the node. */
     const char *plain[] = {scontrol, "reboot", address->node, NULL};
+    /* Slurm 22.05 would replace the whole of a reason that has its words already. */
     const char *reason =
-        sg_text(guard, "reason=%s", without_slurms_words(guard, slurmd->node.reason));
+        sg_text(guard, "reason=%s", sg_without_reboot_words(guard, slurmd->node.reason));
     const char *to_down[] = {scontrol, "reboot", "nextstate=DOWN", reason, address->node, NULL};
     struct sg_error cause;
     struct sg_command command = {

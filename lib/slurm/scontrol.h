@@ -3,6 +3,11 @@
 
 #include "slurm/slurmd.h"
 
+/* What Slurm adds to the reason of a node that it reboots. */
+#define SG_REBOOT_WORDS " : reboot issued"
+
+const char *sg_without_reboot_words(struct slurmguard *guard, const char *reason);
+
 const char *sg_find_scontrol(struct slurmguard *guard, const struct sg_slurmd *slurmd,
                              struct sg_error *error);
 

@@ -473,6 +473,18 @@ CASE(a_node_that_fails_its_soak_with_slurmd_stopped_can_be_rebooted_later)
     AWAIT(node->maintenance[REBOOT].done_told_at);
 }
 
+CASE(a_drain_that_comes_after_the_order_to_reboot_keeps_its_reason)
+{
+    set_up(1, UNLINKED, "");
+    GIVE_AND_WAIT(node, request_reboot, 0);
+    while (!node->record.is_reboot_ours)
+        sleep_for(SG_MSEC);
+    node->record.is_drained = true;
+    AWAIT(node->record.has_changed_reason);
+    sleep_for(10 * SG_MINUTE);
+    expect(node->record.is_drained && !node->record.has_changed_reason);
+}
+
 CASE(a_hold_on_the_controller_stops_only_its_nodes)
 {
     set_up(2, UNLINKED, "");

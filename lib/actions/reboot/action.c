@@ -180,7 +180,7 @@ static enum sg_condition verify(struct sg_run *run, struct sg_action *action, st
     struct sg_error *cause = &found->cause;
     struct sg_node node;
 
-    if (!sg_restore_drain(run->guard, &run->progress.address, &run->progress.before, cause))
+    if (!sg_restore_drain(run->guard, &run->progress.address, cause))
         return SG_UNKNOWN;
     if (action->state == SG_RUN_FAILED) {
         sg_explain(cause, "%s; to accept that, run: slurmguard cancel --reboot", action->failure);
@@ -204,7 +204,7 @@ static enum sg_condition verify(struct sg_run *run, struct sg_action *action, st
 static bool conclude(struct sg_run *run, struct sg_action *action, struct sg_error *cause)
 {
     /* slurmd may have registered only after verify() had looked. */
-    if (!sg_restore_drain(run->guard, &run->progress.address, &run->progress.before, cause))
+    if (!sg_restore_drain(run->guard, &run->progress.address, cause))
         return false;
     action->state = SG_DONE;
     action->detail = "the node has rebooted, and is well";

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "slurm/controller.h"
+#include "slurm/scontrol.h"
 #include "state/store.h"
 
 struct drain {
@@ -35,29 +36,28 @@ static bool has_timed_out(const struct drain *drain, const struct sg_node *node)
 }
 
 bool sg_restore_drain(struct slurmguard *guard, const struct sg_address *address,
-                      const struct sg_node *before, struct sg_error *error)
+                      struct sg_error *error)
 {
+    const char *path = sg_state_path(guard, "drain");
     struct drain drain;
     struct sg_node node;
-    const char *path = sg_state_path(guard, "drain");
-    bool is_kept = sg_load(guard, path, &schema, &drain) == SG_SOUND;
-    const char *reason = is_kept ? drain.reason : before->reason;
 
-    if (!is_kept && !before->drained)
-        return true;
     if (!sg_ask_node(guard, address, &node, error))
         return false;
     if (node.pending == SG_PENDING_REBOOT)
         return true;
-    if (node.drained && sg_equal(node.reason, sg_text(guard, "%s : reboot issued", reason)) &&
+
+    const char *reason = sg_without_reboot_words(guard, node.reason);
+
+    if (node.drained && sg_ends_with(node.reason, SG_REBOOT_WORDS) &&
         sg_ask(guard, address, SG_SET_REASON, (const void *)&reason, NULL, error) != SG_ANSWER_DONE)
         return false;
-    if (!is_kept)
+    if (sg_load(guard, path, &schema, &drain) != SG_SOUND)
         return true;
     /* The reason of a node that is down has the site's in it, and says why it is down. */
-    return (node.drained || !has_timed_out(&drain, &node) ||
-            sg_ask(guard, address, SG_DRAIN_NODE,
-                   (const void *)(node.down ? &node.reason : &reason), NULL,
-                   error) == SG_ANSWER_DONE) &&
-           sg_save(guard, path, &schema, NULL, error);
+    reason = node.down ? node.reason : drain.reason;
+    if (!node.drained && has_timed_out(&drain, &node) &&
+        sg_ask(guard, address, SG_DRAIN_NODE, (const void *)&reason, NULL, error) != SG_ANSWER_DONE)
+        return false;
+    return sg_save(guard, path, &schema, NULL, error);
 }

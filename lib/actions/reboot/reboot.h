@@ -81,6 +81,6 @@ void sg_check_reboots(struct sg_checkup *checkup);
 bool sg_remember_drain(struct slurmguard *guard, const struct sg_node *node,
                        const struct sg_reboot_rules *rules, struct sg_error *error);
 
-/* Once Slurm is done with the reboot, this puts back the drain and the reason of `before`. */
+/* Once Slurm is done with the reboot, this puts back the site's drain and reason. */
 bool sg_restore_drain(struct slurmguard *guard, const struct sg_address *address,
-                      const struct sg_node *before, struct sg_error *error);
+                      struct sg_error *error);
