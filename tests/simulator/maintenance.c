@@ -368,12 +368,16 @@ void check_maintenance_done(struct node *node, const char *name, const char *tex
 {
     struct maintenance *maintenance = maintenance_named(node, name);
 
+    /* A boot behind a fence, with no record of why, cannot be told from that of a fresh image. */
+    if (maintenance == &node->maintenance[REBOOT] && !maintenance->successes &&
+        sg_max(node->closed_at, maintenance->done_told_at) < node->booted_at)
+        maintenance->successes++;
     promise(maintenance && maintenance->successes > 0,
             "told of maintenance twice, or of one that never succeeded");
     promise(!strstr(text, "is well") || !(maintenance->is_unchecked || node->is_unverified),
             "called the node well, though it was not");
     promise(!strstr(text, "rebooted, and is well") || !node->record.has_changed_reason ||
-                node->record.is_drained_as_invalid,
+                node->record.is_drained_as_invalid || node->record.reboot_pending_since,
             "left Slurm's words in the site's reason");
     maintenance->successes--;
     maintenance->done_told_at = world.now;

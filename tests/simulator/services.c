@@ -277,7 +277,9 @@ void begin_job(struct service *service, enum unit_job job, bool is_ours)
         job = START;
     if (job != STOP)
         service->stopped_at = 0;
-    service->is_our_job = is_ours;
+    /* A `cancel` finishes a start that is owed, and gives that up too if it fails. */
+    service->is_our_job =
+        is_ours && !(service->is_being_cancelled && current->pid == service->node->administrator);
     service->is_cancelled &= !is_ours;
     give_job(&service->unit, job);
     if (service == munge && job == RESTART)
