@@ -2,9 +2,25 @@
 
 #include "runner/feature.h"
 #include "slurm/role.h"
+#include "systemd/unit.h"
+
+#define LONGEST_APPLY (20 * SG_SEC)
+
+/* Right after a change of the settings, all that is being applied would pass for a problem. */
+static void await_apply(struct slurmguard *guard)
+{
+    sg_usec deadline = sg_now() + LONGEST_APPLY;
+    struct sg_unit apply;
+
+    while (sg_unit_read(guard, SG_APPLY_UNIT, &apply, NULL) &&
+           (apply.state == SG_UNIT_CHANGING || apply.state == SG_UNIT_RUNNING) &&
+           sg_now() < deadline)
+        sg_sleep(100 * SG_MSEC);
+}
 
 static bool check_node(struct sg_checkup *checkup, struct sg_error *error)
 {
+    await_apply(checkup->guard);
     if (!sg_running_slurmds(checkup->guard, &checkup->slurmds, error) ||
         !sg_guarded_units(checkup->guard, &checkup->settings->units, &checkup->guarded, error))
         return false;

@@ -246,6 +246,15 @@ relabel_slurm() {
     done
 }
 
+scenario_settings_that_are_still_being_applied_are_no_problem() {
+    write_config 'fence = none'
+    wait_until not unit_is_active slurmguard-poll.timer
+    wait_until not unit_is_active slurmguard-apply.service
+    drop_in slurmguard-apply 'ExecStartPre=/bin/sleep 3'
+    write_config 'intercept = yes'
+    expect_problems
+}
+
 scenario_slurm_and_the_plugin() {
     plugin=$(awk '$1 == "optional" { print $2 }' $PLUGIN_LIST)
     rm $PLUGIN_LIST
