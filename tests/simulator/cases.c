@@ -73,6 +73,31 @@ CASE(so_does_one_that_is_stopped_before_its_restart_if_munge_had_failed_earlier)
     expect(!world.interfere && slurmd->unit.state == INACTIVE && !slurmd->failure_told_at);
 }
 
+static void drain_in_the_restart(struct node *on, const char *moment)
+{
+    node->record.is_drained |= sg_equal(moment, "a restart");
+}
+
+static void stop_slurmd_once_it_is_planned(struct node *on, const char *moment)
+{
+    if (!current->is_runner || !progress_has(node, "is_propagated"))
+        return;
+    world.interfere = NULL;
+    administer(slurmd, STOP);
+}
+
+CASE(so_does_one_whose_own_restart_had_failed)
+{
+    set_up(1, STOP_PROPAGATED, "");
+    world.interfere = drain_in_the_restart;
+    GIVE_AND_WAIT(node, request_restart, .service = slurmd);
+    AWAIT(slurmd->failure_told_at);
+    world.interfere = stop_slurmd_once_it_is_planned;
+    GIVE_AND_WAIT(node, request_restart, .service = munge);
+    sleep_for(SG_MINUTE);
+    expect(!world.interfere && munge->restarted_at && slurmd->unit.state == INACTIVE);
+}
+
 static void restart_slurmd_at_the_gate(struct node *on, const char *moment)
 {
     if (!sg_equal(moment, "a message to the controller") || munge->tried_at)

@@ -225,10 +225,12 @@ static bool was_stopped_by_another(struct sg_run *run, const struct sg_action *a
 {
     struct sg_links links;
     struct sg_unit unit;
+    /* A retry finds its unit as the failure has left it. */
+    bool was_running = action->is_propagated || (action->down_at && !action->failures);
 
-    if (action->state != SG_PLANNED || (!action->down_at && !action->is_propagated) ||
-        action->failures || !sg_unit_read(run->guard, action->name, &unit, NULL) ||
-        unit.state != SG_UNIT_STOPPED || !sg_unit_links(run->guard, action->name, &links, NULL))
+    if (action->state != SG_PLANNED || !was_running ||
+        !sg_unit_read(run->guard, action->name, &unit, NULL) || unit.state != SG_UNIT_STOPPED ||
+        !sg_unit_links(run->guard, action->name, &links, NULL))
         return false;
     SG_EACH (other, &run->progress.plan)
         if (other->state == SG_BEGUN && sg_names_has(&links.all, other->name))
