@@ -167,7 +167,7 @@ static enum slurmguard_result cancel_with_lock(struct slurmguard *guard, struct 
     if (choice->is_slurmd && *progress.slurmd)
         sg_names_add(guard, &choice->units, progress.slurmd);
     /* What has begun may finish first. A failure is not looked at again, as that is slow. */
-    if (!is_sound || (progress.phase != SG_WAITING && progress.phase < SG_FAILED))
+    if (!is_sound || (progress.phase != SG_WAITING && progress.phase != SG_FAILED))
         clean_up(guard, choice->timeout, &next);
     if (!sg_progress_load(guard, &progress, &damage))
         sg_tell(guard, LOG_WARNING, "%s; a reservation would expire by itself", damage.text);

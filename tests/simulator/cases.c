@@ -370,6 +370,31 @@ CASE(a_node_that_is_resumed_between_two_closings_in_one_second_is_well)
 
 /* Cancelling */
 
+static void stop_runner_before_it_opens(struct node *on, const char *moment)
+{
+    const struct file *progress = find_file(node, STATE_DIR "/progress");
+
+    if (on != node || !current->is_runner || !progress ||
+        !memmem(progress->bytes, progress->size, "\"opening\"", 9))
+        return;
+    world.interfere = NULL;
+    kill_ours(current);
+}
+
+CASE(a_task_that_has_just_found_no_slot_can_be_cancelled)
+{
+    world.maintenance_slots = 1;
+    set_up(2, UNLINKED, "[maintenance]\nmax_concurrent = 1\n");
+    GIVE_AND_WAIT(node + 1, request_task, .number = 1);
+    AWAIT(node[1].maintenance[0].is_under_way);
+    world.interfere = stop_runner_before_it_opens;
+    GIVE_AND_WAIT(node, request_task, .number = 1);
+    AWAIT(!world.interfere);
+    expect(GIVE_AND_WAIT(node, cancel_maintenance, 0)->result == SLURMGUARD_OK);
+    finish();
+    expect(!node->maintenance[0].began_at);
+}
+
 CASE(cancelling_an_old_failure_leaves_the_reboot_that_is_owed_to_the_runner)
 {
     set_up(1, UNLINKED, "[maintenance]\ntimeout = 2m\n");
