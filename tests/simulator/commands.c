@@ -312,6 +312,8 @@ static void carry_out(void *argument)
     struct call *call = argument;
 
     call->run(current->node, &call->order);
+    if (sg_equal(current->name, "hook") && call->order.result == SLURMGUARD_FAILED)
+        current->node->hook_lost_at = world.now;
     /* It may have waited for its turn. */
     if (call->run == cancel || call->run == cancel_maintenance)
         current->node->commanded_at = world.now;

@@ -70,8 +70,10 @@ void register_slurmd(struct node *node)
     trace(node, "slurmd's registration is %s", is_rejected ? "rejected" : "accepted");
     record->registered_pid = slurmd->unit.pid;
     record->slurmd_started = instance_of(slurmd)->started_at;
-    record->is_rejection_ours =
-        is_rejected && slurmd->is_ours && (record->is_rejection_ours || !record->is_invalid);
+    /* The node need only be no worse than when it was closed. */
+    record->is_rejection_ours = is_rejected && slurmd->is_ours &&
+                                !(node->fenced_until && node->was_closed_invalid) &&
+                                (record->is_rejection_ours || !record->is_invalid);
     record->is_invalid = is_rejected;
     record->is_drained_as_invalid |= is_rejected;
     if (record->reboot_issued_at <= node->booted_at)

@@ -74,7 +74,7 @@ void kill_ours(struct process *process)
     process->node->fault_struck_at = world.now;
     hinder_renewal(process->node, 0);
     if (sg_equal(process->name, "hook"))
-        process->node->hook_killed_at = world.now;
+        process->node->hook_lost_at = world.now;
     end_process(process, SG_NOT_RUN);
 }
 

@@ -457,8 +457,7 @@ void check_maintenance_failed(struct node *node, struct maintenance *maintenance
     } else if (count_if(strstr(text, "is not well after"), "failure", "of the node after it")) {
         promise(!maintenance->has_failed && !maintenance->is_under_way,
                 "blamed the node for a failure of maintenance");
-        bool has_cause = was_unwell(node, current->turn_at) ||
-                         (strstr(text, "and no longer is") && node->undrained_at);
+        bool has_cause = was_unwell(node, current->turn_at);
 
         EACH (service, node->services)
             has_cause |= !is_running(service) || service->unit.active_at >= current->turn_at;

@@ -64,8 +64,8 @@ static void check_failed(struct node *node, const char *unit, const char *text)
     const struct service *slurmd = SLURMD_OF(node);
 
     if (count_if(strstr(text, "still stale"), "failure", "a unit stays stale")) {
-        /* An upgrade just after the start leaves no trace if its hook is killed. */
-        promise(world.stays_stale || node->hook_killed_at > service->unit.started_at,
+        /* An upgrade just after the start leaves no trace if its hook is killed or fails. */
+        promise(world.stays_stale || node->hook_lost_at > service->unit.started_at,
                 "gave up on a unit that another restart would renew");
         check_new_process(service, text);
         return;

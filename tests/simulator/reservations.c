@@ -179,6 +179,7 @@ static void note_fence(struct node *node, bool was_fenced)
         node->closing_turn_at = current->turn_at;
         node->is_closed_by_runner = current->is_runner;
         node->is_closed_unplanned = !is_closing(node);
+        node->was_closed_invalid = node->record.is_invalid;
         node->outage = IN_SERVICE;
     }
     node->may_lack_slot |= node->fenced_until && !was_fenced;
@@ -223,6 +224,10 @@ static void note_loss(struct node *node, bool was_fenced)
 {
     if (count_if(was_fenced && !is_fenced(node), "lost", "a fence"))
         node->fence_lost_at = world.now;
+    if (is_fenced(node) && !node->fenced_until) {
+        note_fence(node, false);
+        node->is_closed_by_runner = false;
+    }
     /* One that it still has, or has again, is saved. */
     if (is_fenced(node))
         node->fence_made_at = sg_min(node->fence_made_at, world.now - UNSAVED - 2 * SG_SEC);

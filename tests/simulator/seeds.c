@@ -261,9 +261,12 @@ void live_one_seed(void)
     world.events_left = 1 + dice(MOST_EVENTS);
     live_through_events();
     calm_down();
+    /* A reboot can cut these commands short. */
     EACH_NODE(node)
-    GIVE_AND_WAIT(node, release, 0);
-    GIVE_AND_WAIT(world.nodes, release_centrally, 0);
+    while (!*GIVE_AND_WAIT(node, release, 0)->message)
+        continue;
+    while (!*GIVE_AND_WAIT(world.nodes, release_centrally, 0)->message)
+        continue;
     come_to_rest();
     EACH_NODE(node)
     check_requests_met(node);

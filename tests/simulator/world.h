@@ -323,14 +323,15 @@ struct node {
     sg_usec upgrading_since, undrained_at;
     sg_usec closed_at, closing_turn_at, fence_made_at, fenced_at, fenced_until, fence_lost_at;
     sg_usec fault_struck_at, unwell_at, renewal_hindered_at, commanded_at, left_stale_at;
-    sg_usec seen_unfinished_at, failed_at, job_moved_at, filed_at, hook_killed_at, need_seen_at;
+    sg_usec seen_unfinished_at, failed_at, job_moved_at, filed_at, hook_lost_at, need_seen_at;
     sg_usec doable_since; /* when an idle node could first have met a request */
     sg_usec useless_gap_since, idle_in_gap_since;
     bool was_filled;  /* by a job of several nodes, when we last asked */
     bool was_ordered; /* to be done by some time, which may close it under its jobs */
     bool is_closed_by_runner, had_multi_node_job;
     bool is_powered_down, has_slot;
-    bool may_lack_slot;       /* the fence was forced, intercepted or lost */
+    bool may_lack_slot; /* the fence was forced, intercepted or lost */
+    bool was_closed_invalid;
     bool is_closed_unplanned; /* by a boot or a failed trial, which take no slot */
     bool is_reload_ordered;   /* since the node was last at rest */
     bool is_unverified;       /* the verify program has not passed since we restarted slurmd */
