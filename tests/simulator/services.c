@@ -219,7 +219,10 @@ static void start(struct service *service)
         return;
     }
     if (hits_start_limit(service)) {
-        promise(!service->is_our_job, "ran a unit into its start limit");
+        /* One that is there already loses nothing if its count could not be reset. */
+        promise(!service->is_our_job || (sg_equal(unit->result, "start-limit-hit") &&
+                                         node->fault_struck_at + SG_SEC > world.now),
+                "ran a unit into its start limit");
         fail(service, "start-limit-hit");
         return;
     }
