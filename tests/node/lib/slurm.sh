@@ -9,7 +9,8 @@ slurmd_pid() { unit_pid slurmd; }
 controller_answers() { [[ $(scontrol ping 2>&1) == *' is UP'* ]]; }
 
 # node_state [NODE]: base state and flags, as in "IDLE+DRAIN".
-node_state() { scontrol show node "${1:-$HOSTNAME}" | sed -n 's/^ *State=\([^ ]*\).*/\1/p'; }
+# Without PLANNED, which stays until the next backfill cycle even if that job has ended.
+node_state() { scontrol show node "${1:-$HOSTNAME}" | sed -n 's/+PLANNED//; s/^ *State=\([^ ]*\).*/\1/p'; }
 
 # node_is_in_service [NODE]
 node_is_in_service() {
