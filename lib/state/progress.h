@@ -59,7 +59,7 @@ struct sg_action {
     sg_usec retry_at;
     sg_usec down_at;  /* when our action was found to have left the unit down */
     uint64_t old_pid; /* of the slurmd that is to execute itself again */
-    bool may_be_sent; /* the signal for that, by a process that was then killed */
+    bool may_be_sent; /* the signal for that, by a process that has got no answer */
     sg_usec process_started_at;
     sg_usec meets_until;  /* the new process meets the requests up to then */
     uint64_t stale_files; /* the fingerprint of those that no upgrade explains */

@@ -249,6 +249,52 @@ CASE(a_reload_that_a_killed_command_has_sent_is_verified_though_the_gate_now_ref
     expect(slurmd->instance_count == 2 && is_fenced(node));
 }
 
+static void lose_the_answer_to_a_reload(struct node *on, const char *moment)
+{
+    node->faults[SYSTEMD_AWAY] = sg_equal(moment, "a reload") ? EVERYTHING : 0;
+}
+
+CASE(so_is_one_whose_answer_from_systemd_is_lost)
+{
+    set_up(1, UNLINKED, "");
+    world.reload_time = SG_SEC;
+    world.interfere = lose_the_answer_to_a_reload;
+    node->faults[STARTS_MUTE] = EVERYTHING;
+    GIVE(node, reload, .service = slurmd);
+    sleep_for(10 * SG_SEC);
+    expect(slurmd->instance_count == 2 && is_fenced(node));
+    finish();
+}
+
+static void lose_slurmd_in_a_call(struct node *on, const char *moment)
+{
+    if (!current->is_forced || !sg_equal(moment, "a message to the controller"))
+        return;
+    world.interfere = NULL;
+    lose_reloading_slurmd(node);
+}
+
+static void kill_the_reload_command(struct node *on, const char *moment)
+{
+    if (!slurmd->is_reloading)
+        return;
+    world.interfere = NULL;
+    kill_ours(current);
+}
+
+CASE(a_forced_restart_starts_a_slurmd_that_systemd_has_just_lost_in_a_reload)
+{
+    set_up(1, UNLINKED, "");
+    world.reload_time = SG_MINUTE;
+    world.interfere = kill_the_reload_command;
+    GIVE_AND_WAIT(node, reload, .service = slurmd);
+    sleep_for(SG_SEC);
+    world.interfere = lose_slurmd_in_a_call;
+    GIVE_AND_WAIT(node, restart, .service = slurmd, .flags = SLURMGUARD_FORCE);
+    expect(!world.interfere && is_running(slurmd));
+    finish();
+}
+
 CASE(a_slurmd_that_munge_keeps_down_is_not_taken_for_stopped_while_systemd_drops_calls)
 {
     set_up(1, REQUIRES, "");

@@ -310,6 +310,20 @@ void cancel_job(struct service *service)
     end_process(service->worker, 0);
 }
 
+void lose_reloading_slurmd(struct node *node)
+{
+    struct service *slurmd = SLURMD_OF(node);
+
+    trace(node, "systemd loses the reloading slurmd");
+    slurmd->is_reloading = false;
+    slurmd->is_our_job = true;
+    take_over(slurmd);
+    end_process(find_process(node, slurmd->unit.pid), 0);
+    slurmd->unit.state = INACTIVE;
+    slurmd->unit.stopping_at = world.now;
+    slurmd->is_owed_start = slurmd->is_owed_fresh = false;
+}
+
 static void reload(void *argument)
 {
     struct service *slurmd = argument;
@@ -324,13 +338,7 @@ static void reload(void *argument)
     slurmd->is_reloading = false;
     if (count_if(fails && world.events_left && !is_changing(slurmd) && dice(2) == 0, "reload",
                  "systemd loses slurmd")) {
-        trace(node, "systemd loses the reloading slurmd");
-        slurmd->is_our_job = true;
-        take_over(slurmd);
-        end_process(find_process(node, slurmd->unit.pid), 0);
-        slurmd->unit.state = INACTIVE;
-        slurmd->unit.stopping_at = world.now;
-        slurmd->is_owed_start = slurmd->is_owed_fresh = false;
+        lose_reloading_slurmd(node);
     } else if (count_if(fails, "reload", "the old slurmd carries on")) {
         trace(node, "the old slurmd carries on");
         slurmd->has_failed_reload = true;

@@ -83,12 +83,15 @@ static bool act(struct sg_run *run, struct sg_action *action, const union sg_tar
 
     /* For a moment nothing shows a reload, so the next process must learn of it from the file. */
     action->may_be_sent = true;
-    if (!sg_progress_store(run->guard, &run->progress, &wait->cause))
-        sg_blocked(wait, SG_NO_STORAGE);
-    else if (!sg_unit_hang_up(run->guard, &target->unit, &wait->cause))
-        sg_blocked(wait, SG_DOUBT);
-    action->may_be_sent = was_in_doubt && wait->obstacle;
-    return !wait->obstacle;
+    if (!sg_progress_store(run->guard, &run->progress, &wait->cause)) {
+        action->may_be_sent = was_in_doubt;
+        return sg_blocked(wait, SG_NO_STORAGE);
+    }
+    /* Only the answer may have been lost. */
+    if (!sg_unit_hang_up(run->guard, &target->unit, &wait->cause))
+        return sg_blocked(wait, SG_DOUBT);
+    action->may_be_sent = false;
+    return true;
 }
 
 static void leave_untried(struct sg_action *action, const union sg_target *target)

@@ -86,9 +86,11 @@ bool sg_is_left_down(const struct sg_action *action, const struct sg_unit *unit)
 {
     if (unit->state != SG_UNIT_STOPPED)
         return unit->state == SG_UNIT_FAILED;
-    /* systemd can lose a reloading slurmd, and takes that for a clean exit. */
-    return unit->active_at < action->down_at ||
-           (action->kind == SG_RELOAD && unit->exited_by_itself);
+    /*
+     * systemd can lose a reloading slurmd, and takes that for a clean exit. A restart may have
+     * taken the reload's place by then.
+     */
+    return unit->active_at < action->down_at || (action->old_pid && unit->exited_by_itself);
 }
 
 enum sg_condition sg_verify_unit(struct sg_run *run, struct sg_action *action,
