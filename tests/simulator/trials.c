@@ -350,6 +350,49 @@ CASE(a_reboot_that_keeps_the_kernel_does_not_fail_it)
     expect(!second->reboot_need);
 }
 
+/* So it is if another node puts back its old copy of a marker that had been withdrawn. */
+static void leave_claim_without_record(struct node *node)
+{
+    while (!find_file(node, STATE_DIR "/on-trial"))
+        sleep_for(SG_SEC);
+    sleep_for(SG_SEC);
+    remove_file(node, STATE_DIR "/on-trial");
+    remove_file(node, STATE_DIR "/trials");
+}
+
+CASE(a_task_that_has_never_run_does_not_pass_with_the_one_that_replaces_it)
+{
+    struct node *first = soak_in_ten_minutes(""), *second = first + 1;
+    unsigned never_run = ++world.tasks;
+
+    scan_nodes(SG_HOUR);
+    GIVE_AND_WAIT(first, request_task, .kind = 0, .number = never_run);
+    leave_claim_without_record(first);
+    GIVE_AND_WAIT(first, request_task, .kind = 0, .number = ++world.tasks);
+    GIVE_AND_WAIT(second, request_task, .kind = 0, .number = never_run);
+    sleep_for(SG_HOUR);
+    expect(first->maintenance[0].begun == world.tasks && !second->maintenance[0].begun);
+}
+
+CASE(a_reboot_that_was_never_made_does_not_pass)
+{
+    world.reboots_if_needed = true;
+
+    struct node *first = soak_in_ten_minutes("reboot = needed\n"), *second = first + 1;
+
+    scan_nodes(3 * SG_HOUR);
+    first->kernel = second->kernel = first->reboot_need = ++world.kernels;
+    start_scan(first);
+    leave_claim_without_record(first);
+    GIVE_AND_WAIT(first, hold, .service = SLURMD_OF(first));
+    first->reboot_need = 0;
+    second->reboot_need = world.kernels;
+    start_timers(false);
+    start_scan(second);
+    sleep_for(SG_HOUR);
+    expect(first->booted_at < world.now - 2 * SG_HOUR && second->reboot_need);
+}
+
 static void reject_driver(struct node *node, struct order *order)
 {
     const char *update = text_of("driver=%u", order->number);

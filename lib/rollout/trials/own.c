@@ -13,6 +13,7 @@
 #define LONGEST_SOAK (1000 * SG_DAY)
 
 #define FAILED_SOAK "it has not passed its trial: "
+#define NO_OUTCOME "it was cancelled, or its record was lost"
 
 static const char *const stages[] = {"claimed", "working", "done",      "soaking",
                                      "passed",  "failed",  "withdrawn", NULL};
@@ -199,7 +200,7 @@ static void follow_plan(struct sg_own_trial *trial, const struct sg_progress *pr
         !(own && own->state == SG_NOT_MADE))
         return;
     if (trial->stage == SG_STAGE_WORKING)
-        fail(trial, "it was cancelled, or its record was lost");
+        fail(trial, NO_OUTCOME);
     else
         enter(trial, trial->stage == SG_STAGE_DONE ? SG_STAGE_SOAKING : SG_STAGE_WITHDRAWN);
 }
@@ -454,7 +455,15 @@ static bool is_undone(struct slurmguard *guard, const struct sg_own_trial *trial
            (fresh.upgraded.count || trial->stage == SG_STAGE_SOAKING);
 }
 
-/* A stateless node has only the markers. A boot completes a reboot, and cuts anything else. */
+/* A boot completes a reboot, and cuts anything else. */
+static bool is_known_to_be_made(struct slurmguard *guard, const struct sg_own_trial *trial)
+{
+    return trial->stage == SG_STAGE_SOAKING ||
+           (sg_kind_of(trial->name) == SG_REBOOT &&
+            sg_wall_time_of(sg_booted_at(guard)) >= trial->since);
+}
+
+/* A stateless node has only the markers. Another node may also have put back an old one. */
 static void pick_up(struct slurmguard *guard, struct sg_own_trials *trials)
 {
     struct sg_known_trials known = sg_known_trials_load(guard);
@@ -465,14 +474,11 @@ static void pick_up(struct slurmguard *guard, struct sg_own_trials *trials)
             !sg_find_own_node(guard, &slurmd))
             continue;
 
-        const char *name = sg_name_in_key(guard, marker->key);
         struct sg_own_trial trial = {
-            .name = name,
+            .name = sg_name_in_key(guard, marker->key),
             .marker_key = marker->key,
             .subject = sg_subject_of_trial(guard, marker),
-            .stage = marker->state == SG_MARKED_SOAKING ? SG_STAGE_SOAKING
-                     : sg_kind_of(name) == SG_REBOOT    ? SG_STAGE_DONE
-                                                        : SG_STAGE_WORKING,
+            .stage = marker->state == SG_MARKED_SOAKING ? SG_STAGE_SOAKING : SG_STAGE_DONE,
             .boot_id = "an earlier boot",
             .soak = marker->due > marker->since ? marker->due - marker->since : 0,
             .since = marker->since,
@@ -482,6 +488,8 @@ static void pick_up(struct slurmguard *guard, struct sg_own_trials *trials)
         SG_ADD(guard, &trial.versions, (&(struct sg_tried_version){marker->key, marker->updates}));
         if (is_undone(guard, &trial))
             enter(&trial, SG_STAGE_WITHDRAWN);
+        else if (!is_known_to_be_made(guard, &trial))
+            fail(&trial, NO_OUTCOME);
         SG_ADD(guard, trials, &trial);
     }
 }
