@@ -83,7 +83,7 @@ static bool is_closed_and_quiet(struct sg_run *run, const struct sg_action *acti
 {
     const struct sg_action *running = sg_find_running(&run->progress.plan);
 
-    if (run->driver == SG_CLEANUP || sg_is_forced(run))
+    if (sg_leaves_plan_to_runner(run))
         return sg_wait_for(wait, SG_CLEAR, "it is left to the runner");
     /* A forced restart may have been killed, and have left its plan behind running maintenance. */
     if (running)

@@ -113,6 +113,12 @@ static inline bool sg_is_forced(const struct sg_run *run)
     return run->typed.is_forced;
 }
 
+/* Any other command carries on a plan that it finds, under the same rules as the runner. */
+static inline bool sg_leaves_plan_to_runner(const struct sg_run *run)
+{
+    return run->driver == SG_CLEANUP || sg_is_forced(run);
+}
+
 static inline bool sg_gap_has_begun(const struct sg_run *run)
 {
     return run->progress.gap && run->gap_starts_at && run->gap_starts_at <= sg_wall_seconds();

@@ -393,6 +393,35 @@ CASE(a_reboot_that_was_never_made_does_not_pass)
     expect(first->booted_at < world.now - 2 * SG_HOUR && second->reboot_need);
 }
 
+static void kill_runner_behind_the_fence(struct node *node, const char *moment)
+{
+    const struct file *progress = find_file(node, STATE_DIR "/progress");
+
+    if (!current->is_runner || !progress ||
+        !memmem(progress->bytes, progress->size, "acting", strlen("acting")))
+        return;
+    world.interfere = NULL;
+    /* Otherwise the command does not stay until the controller has saved the fence. */
+    node->faults[CONTROLLER_SLOW] = EVERYTHING;
+    GIVE(node, restart, .service = SLURMD_OF(node));
+    kill_ours(current);
+}
+
+CASE(a_command_that_carries_on_the_runners_plan_does_not_skip_the_trial)
+{
+    struct node *first = soak_in_ten_minutes("");
+
+    scan_nodes(SG_HOUR);
+    world.offered++;
+    world.interfere = kill_runner_behind_the_fence;
+    start_scan(first);
+    sleep_for(SG_MINUTE);
+    first->faults[CONTROLLER_SLOW] = 0;
+    sleep_for(2 * SG_MINUTE);
+    scan_nodes(5 * SG_MINUTE);
+    expect(!world.interfere && count_with_driver(world.offered) == 1);
+}
+
 static void reject_driver(struct node *node, struct order *order)
 {
     const char *update = text_of("driver=%u", order->number);

@@ -411,7 +411,7 @@ static enum sg_readiness claim(struct sg_run *run, const struct sg_action *actio
     if (action->kind == SG_TASK && run->settings->maintenance.has_trials &&
         !sg_find_trial_need(&known, action->name))
         note_need(guard, &known, action->name, &(struct sg_trial_need){action->name, soak, ""});
-    if (run->driver != SG_RUNNER || !sg_find_trial_need(&known, action->name))
+    if (sg_leaves_plan_to_runner(run) || !sg_find_trial_need(&known, action->name))
         return SG_READY;
 
     const struct sg_request *request = sg_load_request(guard, action->name);
