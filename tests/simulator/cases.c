@@ -229,21 +229,28 @@ CASE(a_verify_program_that_systemd_does_not_start_has_not_failed)
     expect(slurmd->done_told_at && !slurmd->failure_told_at);
 }
 
-static void kill_runner_in_a_reload(struct node *on, const char *moment)
+static void kill_the_reload_command(struct node *on, const char *moment)
 {
     if (!slurmd->is_reloading)
         return;
     world.interfere = NULL;
+    kill_ours(current);
+}
+
+static void block_the_gate_and_kill_the_reload(struct node *on, const char *moment)
+{
+    if (!slurmd->is_reloading)
+        return;
     node->faults[STARTS_MUTE] = EVERYTHING;
     find_file(node, DPKG_LOCK)->writers[0] = spawn(node, "apt", 1, NULL, NULL)->pid;
-    kill_ours(current);
+    kill_the_reload_command(on, moment);
 }
 
 CASE(a_reload_that_a_killed_command_has_sent_is_verified_though_the_gate_now_refuses)
 {
     set_up(1, UNLINKED, "");
     world.reload_time = 5 * SG_SEC;
-    world.interfere = kill_runner_in_a_reload;
+    world.interfere = block_the_gate_and_kill_the_reload;
     GIVE_AND_WAIT(node, reload, .service = slurmd);
     sleep_for(10 * SG_SEC);
     expect(slurmd->instance_count == 2 && is_fenced(node));
@@ -272,14 +279,6 @@ static void lose_slurmd_in_a_call(struct node *on, const char *moment)
         return;
     world.interfere = NULL;
     lose_reloading_slurmd(node);
-}
-
-static void kill_the_reload_command(struct node *on, const char *moment)
-{
-    if (!slurmd->is_reloading)
-        return;
-    world.interfere = NULL;
-    kill_ours(current);
 }
 
 CASE(a_forced_restart_starts_a_slurmd_that_systemd_has_just_lost_in_a_reload)

@@ -106,12 +106,16 @@ static void check_trials(const struct node *node, unsigned kind, unsigned update
             check_trial(node, *trial);
 }
 
-bool progress_has(const struct node *node, const char *flag)
+bool progress_contains(const struct node *node, const char *text)
 {
     const struct file *progress = find_file(node, STATE_DIR "/progress");
-    const char *text = text_of("\"%s\":true", flag);
 
     return progress && memmem(progress->bytes, progress->size, text, strlen(text));
+}
+
+bool progress_has(const struct node *node, const char *flag)
+{
+    return progress_contains(node, text_of("\"%s\":true", flag));
 }
 
 bool is_closed_for_maintenance(const struct node *node)

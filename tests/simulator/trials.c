@@ -395,10 +395,7 @@ CASE(a_reboot_that_was_never_made_does_not_pass)
 
 static void kill_runner_behind_the_fence(struct node *node, const char *moment)
 {
-    const struct file *progress = find_file(node, STATE_DIR "/progress");
-
-    if (!current->is_runner || !progress ||
-        !memmem(progress->bytes, progress->size, "acting", strlen("acting")))
+    if (!current->is_runner || !progress_contains(node, "acting"))
         return;
     world.interfere = NULL;
     /* Otherwise the command does not stay until the controller has saved the fence. */

@@ -656,6 +656,7 @@ void note_crash(struct node *node);
 void accept_failure(struct node *node, struct maintenance *maintenance);
 /* A runner that is killed, or cannot sync, may have stored more than it has told. */
 bool progress_has(const struct node *node, const char *flag);
+bool progress_contains(const struct node *node, const char *text);
 /* Whether any is under way or has failed, or the node has not been well since. */
 bool is_closed_for_maintenance(const struct node *node);
 bool must_stay_closed(const struct node *node);
