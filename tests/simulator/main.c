@@ -79,7 +79,7 @@ static bool run_cases(const char *only)
             continue;
         if (!only)
             run(test, 1, true);
-        printf("%s: %s\n", test->name, findings.tally->broken_promise);
+        printf("case %s: %s\n", test->name, findings.tally->broken_promise);
         failed++;
     }
     printf("report: %zu of %zu cases pass\n", count - failed, count);

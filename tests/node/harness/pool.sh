@@ -54,6 +54,16 @@ pool_reap() {
     done
 }
 
+# cause_in LOG: what a scenario, Check, the simulator or a compiler has said of a failure,
+# each line after a line end. It is repeated at the end, as a CI service may cut a long log.
+cause_in() {
+    awk '/^-------- / { exit }
+        /^FAILED: / { is_cause = 1 }
+        (is_cause || /^(FAIL|ERROR): |:[0-9]+:[FE]:|^(case|seed) [^ ]+: |error: /) && ++lines <= 12 {
+            printf "\n        %.300s", $0
+        }' "$1"
+}
+
 pool_score() {
     local label=${task_label[$1]} seconds=$((SECONDS - task_start[$1])) log tally cost
     log=$(task_log "$label")
@@ -67,10 +77,8 @@ pool_score() {
         [[ -z ${pool_verbose:-} ]] || sed 's/^/      | /' "$log"
     else
         failed=$((failed + 1))
-        failures+=("$label")
+        failures+=("$label$(cause_in "$log")")
         echo "FAIL  $label ($cost)"
-        # The cause goes first, because a CI service may cut a long log.
-        awk '/^FAILED: / { shown = 1 } /^-------- / { exit } shown && ++lines <= 20 { print "        " $0 }' "$log"
         tail -n 250 "$log" | sed 's/^/      | /'
     fi
 }
