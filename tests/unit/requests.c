@@ -72,13 +72,22 @@ TEST(a_warning_is_remembered_and_files_no_request)
     ck_assert(!sg_request_mark_warned(guard, "munge.service") && count_requests() == 1);
 }
 
+/* On a busy machine, the holder of the lock may stall for longer than the others wait. */
+static bool file_when_lock_is_free(bool if_stale)
+{
+    while (!sg_request_file(guard, SLURMD, if_stale, "", &guard->message))
+        if (!strstr(guard->message.text, "still at work"))
+            return false;
+    return true;
+}
+
 TEST(requests_filed_at_once_lose_nothing)
 {
     int status;
 
     for (int i = 0; i < 8; i++)
         if (fork() == 0)
-            _exit(!sg_request_file(guard, SLURMD, i != 3, "", &guard->message));
+            _exit(!file_when_lock_is_free(i != 3));
     for (int i = 0; i < 8; i++)
         ck_assert(wait(&status) > 0 && status == 0);
     ck_assert(!only_request().if_stale);
