@@ -27,15 +27,24 @@ nothing_is_pending() { prints 0 guard_status '.pending | length'; }
 status_says() { grep -Eq -- "$1" <<<"$(slurmguard status 2>&1 || true)"; }
 
 runner_pid() { unit_pid slurmguard.service; }
-runner_is_gone() { prints 0 runner_pid; }
+
+# No runner runs, and systemd is not about to start one.
+runner_is_gone() {
+    [[ $(systemctl show --property=MainPID,Job --value slurmguard.service | xargs) == 0 ]]
+}
+
+# first_polled_file PID: fails unless the process sleeps in a call such as poll().
+first_polled_file() {
+    local list fd
+    grep -qs poll "/proc/$1/wchan" && read -r _ list _ <"/proc/$1/syscall" &&
+        fd=$(dd if="/proc/$1/mem" iflag=skip_bytes skip=$((list)) bs=4 count=1 | od -An -td4) &&
+        readlink "/proc/$1/fd/${fd// /}"
+} 2>/dev/null
 
 # The runner has looked at its requests and sleeps on events. After this, "it
-# did not restart slurmd" means something.
-runner_is_waiting() {
-    local pid
-    pid=$(runner_pid) && [[ $(cat "/proc/$pid/comm" 2>/dev/null) == slurmguard ]] &&
-        [[ $(readlink "/proc/$pid/fd/"*) != *turn.lock* ]] && grep -qs poll "/proc/$pid/wchan"
-}
+# did not restart slurmd" means something. It also polls while it waits for the
+# controller or for systemd, but then not on inotify.
+runner_is_waiting() { [[ $(first_polled_file "$(runner_pid)" || true) == anon_inode:inotify ]]; }
 
 guard_journal() {
     journalctl --sync

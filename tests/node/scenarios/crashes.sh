@@ -94,7 +94,7 @@ scenario_commands_take_turns_and_the_runner_inherits_their_work() {
     slurmguard restart &
     submit_behind_the_fence
     kill -KILL $!
-    wait_until not runner_is_gone
+    wait_until not prints 0 runner_pid
     systemctl kill --signal=KILL slurmguard.service
     open_start_gate
     expect_job_runs_in_the_end

@@ -161,7 +161,7 @@ scenario_a_long_wait_for_the_lock_is_no_storage_fault() {
     flock "$lock"
     make_stale
     slurmguard request --if-stale
-    wait_until not runner_is_gone
+    wait_until not prints 0 runner_pid
     # The runner waits 60 s at a time.
     wait_until seconds_have_passed 63 "$(uptime_ms)"
     expect request_is_pending

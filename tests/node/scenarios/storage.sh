@@ -142,7 +142,7 @@ scenario_progress_of_format_1_is_picked_up_in_every_stage() {
     systemctl restart --no-block slurmd
     wait_until slurmd_is_at_the_gate
     start_runner
-    wait_until not runner_is_gone
+    wait_until not prints 0 runner_pid
     job=$(submit_job)
     expect_job_is_kept_waiting "$job"
     open_start_gate
