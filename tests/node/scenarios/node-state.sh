@@ -130,6 +130,9 @@ come_back_from_reboot() {
     wait_until not node_has REBOOT_ISSUED
 }
 
+# With ReturnToService=2, a node that is down is resumed whenever it answers the controller.
+resumed_by_ping() { grep -c 'node_did_resp: node n1 returned' /var/log/slurm/slurmctld.log || true; }
+
 scenario_a_reboot_that_the_site_orders_during_a_restart_is_made() {
     needs suites=all
     allow_endless_starts
@@ -162,7 +165,20 @@ scenario_a_slurmd_that_claims_a_boot_does_not_swallow_the_reboot() {
     come_back_from_reboot
     expect_node_takes_jobs
 
+    resumed=$(resumed_by_ping)
     order_reboot_during_restart nextstate=DOWN reason='new disk'
     come_back_from_reboot
-    expect_match "$(node_state) $(node_reason)" '^DOWN.* new disk.*reboot complete$'
+    state="$(node_state) $(node_reason)"
+    (($(resumed_by_ping) > resumed)) || expect_match "$state" '^DOWN.* new disk.*reboot complete$'
+}
+
+scenario_slurm_alone_resumes_a_node_whose_next_state_was_down() {
+    needs suites=all product=no
+    edit_slurm_conf ReturnToService=2 SlurmdTimeout=15
+    allow_reboots :
+    scontrol reboot nextstate=DOWN reason='new disk' n1
+    wait_until prints 1 reboots_made
+    come_back_from_reboot
+    wait_until node_is_in_service
+    expect_equal "$(resumed_by_ping)" 1
 }
