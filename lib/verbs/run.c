@@ -137,15 +137,21 @@ static bool is_opening_saved(struct sg_run *run, struct sg_wait *wait)
     return !*look_at;
 }
 
-/* Before systemd 246 a path unit misses what is filed as its service ends. See wake.c. */
-static bool may_exit(struct slurmguard *guard)
+static bool have_files_changed(int inotify)
+{
+    return poll(&(struct pollfd){.fd = inotify, .events = POLLIN}, 1, 0) > 0;
+}
+
+/* Whoever wakes us before the note relies on us to look again. See wake.c. */
+static bool may_exit(struct slurmguard *guard, int inotify)
 {
     struct sg_requests requests;
 
     sg_requests_remove_strays(guard);
     sg_publish(guard, true);
     sg_waiting_save(guard, &(struct sg_waiting){.pid = (uint64_t)getpid(), .is_exiting = true});
-    if (sg_requests_list(guard, &requests, NULL) && requests.count == 0)
+    if (!have_files_changed(inotify) && sg_requests_list(guard, &requests, NULL) &&
+        requests.count == 0)
         return true;
     sg_waiting_save(guard, NULL);
     return false;
@@ -197,7 +203,7 @@ enum slurmguard_result slurmguard_run(struct slurmguard *guard)
             sleep_until_change(&run, inotify, &next.wait);
             continue;
         }
-        if (next.is_finished ? may_exit(guard) : needs_new_sandbox(&run, &next.wait))
+        if (next.is_finished ? may_exit(guard, inotify) : needs_new_sandbox(&run, &next.wait))
             break;
         if (next.is_finished)
             continue;

@@ -110,6 +110,24 @@ scenario_a_node_tells_its_state_from_stale_to_patched() {
     expect_equal "$(comment)" "$theirs"
 }
 
+runner_reads_the_comment() { pgrep --parent "$(runner_pid)" --full 'slurmguard-controller comment' >/dev/null; }
+
+scenario_a_change_just_before_the_runner_exits_is_published() {
+    write_config "${PUBLISH[@]}"
+    wait_until n1_is current
+    wait_until runner_is_gone
+    systemctl kill --signal=STOP slurmctld
+    systemctl start slurmguard.service
+    wait_until runner_reads_the_comment
+    runner=$(runner_pid)
+    kill -STOP "$runner"
+    systemctl kill --signal=CONT slurmctld
+    slurmguard hold
+    kill -CONT "$runner"
+    wait_until runner_is_gone
+    expect n1_says 'has set a hold'
+}
+
 scenario_a_node_that_lacks_a_reboot_or_updates_is_not_current() {
     write_config "${PUBLISH[@]}"
     wait_until n1_is current
