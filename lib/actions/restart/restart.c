@@ -296,6 +296,9 @@ static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
         sg_wait_for(wait, SG_UNIT_BUSY, "systemd is starting or stopping %s", unit->name);
         return SG_NOT_YET;
     }
+    /* The action that was to stop it may have been put off. */
+    if (action->down_at && was_stopped_by_another(run, action))
+        action->down_at = 0;
     if (!needs_effect(action, unit)) {
         action->state = SG_BEGUN;
         /* A process that was killed after the effect has not stored its time. */
