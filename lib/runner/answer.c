@@ -149,12 +149,29 @@ static struct sg_wait read_note(struct slurmguard *guard, const char *name,
     return SG_ONLY(noted.obstacle) & SEEN_BY_ALL ? (struct sg_wait){0} : noted;
 }
 
+/* A typed reboot that owed.c is going to take, after the running maintenance or as a cure. */
+static bool will_be_owed(const struct sg_entry *entry, const struct sg_progress *progress)
+{
+    if (entry->kind != SG_REBOOT || entry->request.if_stale || !progress->fence.is_for_maintenance)
+        return false;
+    SG_EACH (action, &progress->plan)
+        if (sg_is_maintenance(action->kind) &&
+            (action->state == SG_UNWELL || action->state == SG_RUN_FAILED))
+            return false;
+    return progress->phase == SG_FAILED || sg_find_running(&progress->plan);
+}
+
 struct sg_wait sg_wait_of(struct slurmguard *guard, const struct sg_request *request,
                           const struct sg_progress *progress)
 {
     struct sg_entry entry = sg_entry_of(guard, request, progress);
 
     entry.own = read_note(guard, request->name, progress);
+    if (will_be_owed(&entry, progress)) {
+        entry.skips |= SG_OWED_SKIPS;
+        if (entry.own.obstacle == SG_ACTION_FAILED)
+            entry.own = (struct sg_wait){0};
+    }
     sg_find_wait(guard, &entry);
     return entry.wait;
 }

@@ -124,6 +124,35 @@ CASE(a_slurmd_that_is_restarted_during_a_slow_gate_is_started_after_munge)
     expect(slurmd->administered_at && is_running(slurmd));
 }
 
+static void stop_slurmd_and_shut_the_gate(struct node *on, const char *moment)
+{
+    if (!sg_equal(moment, "a message to the controller"))
+        return;
+    world.interfere = NULL;
+    administer(slurmd, STOP);
+    node->faults[REPLIES_LOST] = 7;
+}
+
+static void kill_runner_once_it_acts(struct node *on, const char *moment)
+{
+    if (!sg_equal(moment, "a reset of the start count"))
+        return;
+    world.interfere = stop_slurmd_and_shut_the_gate;
+    kill_ours(current);
+}
+
+CASE(a_slurmd_that_is_stopped_stays_so_if_the_restart_of_munge_is_then_put_off)
+{
+    set_up(1, STOP_PROPAGATED, "");
+    world.interfere = kill_runner_once_it_acts;
+    GIVE_AND_WAIT(node, request_restart, .service = munge);
+    AWAIT(slurmd->administered_at);
+    sleep_for(SG_MINUTE);
+    expect(!munge->restarted_at);
+    finish();
+    expect(munge->done_told_at && slurmd->unit.state == INACTIVE && !slurmd->failure_told_at);
+}
+
 static void stop_reloading_slurmd(struct node *on, const char *moment)
 {
     if (slurmd->is_reloading)
@@ -566,6 +595,28 @@ CASE(a_node_that_fails_its_soak_with_slurmd_stopped_can_be_rebooted_later)
     GIVE_AND_WAIT(node, request_reboot, 0);
     GIVE_AND_WAIT(node, cancel_maintenance, 0);
     AWAIT(node->maintenance[REBOOT].done_told_at);
+}
+
+CASE(a_reboot_that_is_typed_on_a_failed_node_is_not_told_as_held)
+{
+    set_up(1, UNLINKED, "");
+    GIVE_AND_WAIT(node, request_task, .number = 1);
+    AWAIT(node->maintenance[0].is_under_way);
+    node->record.is_drained = true;
+    AWAIT(node->failed_at);
+    GIVE_AND_WAIT(node, hold, 0);
+    expect(strstr(GIVE_AND_WAIT(node, request_reboot, 0)->message, "reboot requested"));
+    AWAIT(node->record.is_reboot_ours);
+}
+
+CASE(nor_is_one_that_is_typed_during_a_task)
+{
+    set_up(1, UNLINKED, "");
+    GIVE_AND_WAIT(node, request_task, .number = 1);
+    AWAIT(node->maintenance[0].is_under_way);
+    GIVE_AND_WAIT(node, hold, 0);
+    expect(strstr(GIVE_AND_WAIT(node, request_reboot, 0)->message, "the task a is running"));
+    AWAIT(node->record.is_reboot_ours);
 }
 
 CASE(a_drain_that_comes_after_the_order_to_reboot_keeps_its_reason)

@@ -157,7 +157,9 @@ void begin_maintenance(struct node *node, unsigned kind, unsigned update)
             "began maintenance before the controller had saved the fence");
     promise(!predates_turn(node->upgrading_since), "began maintenance during an upgrade");
     promise(!has_known_script(node, node->health_check), "began maintenance during a health check");
-    check_hold(node, kind == REBOOT && completes_maintenance(node));
+    check_hold(node,
+               kind == REBOOT && (completes_maintenance(node) ||
+                                  (maintenance->is_asked && node->failed_at > node->closed_at)));
     check_slots(node, OUT_FOR_MAINTENANCE);
     if (kind == REBOOT) {
         check_reboot(node, maintenance);
