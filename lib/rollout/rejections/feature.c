@@ -149,9 +149,13 @@ static enum sg_answer review_reserving(struct slurmguard *guard, const struct sg
 void sg_look_for_rejections(struct slurmguard *guard)
 {
     struct sg_reservations list;
+    struct sg_progress progress;
     struct sg_slurmd slurmd;
 
-    if (sg_is_enabled() && sg_find_own_node(guard, &slurmd) && slurmd.pid &&
+    sg_progress_load(guard, &progress, NULL);
+    /* Other hosts run no slurmd, but neither may a node whose update has failed. */
+    if (sg_is_enabled() && sg_find_own_node(guard, &slurmd) &&
+        (slurmd.pid || progress.fence.may_exist) &&
         !sg_list_reservations(guard, &slurmd.address, SG_PEEK_RESERVATIONS, &list, NULL)) {
         poll_rejections(guard, &list);
         sg_requests_poke(guard);

@@ -4,6 +4,12 @@
 # trial_is STATE: that of the first one that this node makes.
 trial_is() { prints "$1" guard_status '.trials[0].state'; }
 
+# await_trial STATE: and until the runner has told the controller and the journal of it.
+await_trial() {
+    wait_until trial_is "$1"
+    wait_until runner_is_at_rest
+}
+
 # Sorted, and without their hashes.
 trial_markers() { reservations | sed -n 's/^slurmguard\.trial\.\(.*\)\.[^.]*$/\1/p' | sort -u | xargs; }
 

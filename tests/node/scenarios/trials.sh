@@ -45,7 +45,7 @@ scenario_a_trial_fails_if_the_node_gets_worse_or_is_drained() {
     private_service helper
     systemctl add-wants multi-user.target helper
     offer_version 4 good
-    wait_until trial_is soaking
+    await_trial soaking
     systemctl kill --signal=KILL helper
     set_soak 1s
     wait_until status_says 'driver=4 has failed its trial on this node: helper.service has failed'
@@ -64,7 +64,7 @@ scenario_a_trial_fails_if_the_node_gets_worse_or_is_drained() {
     rm /var/lib/slurmguard/{on-trial,trials}
     start_runner
     scan_now
-    wait_until trial_is soaking
+    await_trial soaking
     scontrol update NodeName=n1 State=DRAIN Reason=health
     wait_until status_says 'the task first has failed its trial on this node: the node is drained .health.'
     scontrol update NodeName=n1 State=RESUME
@@ -79,7 +79,7 @@ scenario_a_drained_node_leaves_the_trial_to_one_that_runs_jobs() {
     wait_until status_says 'waiting: the task first needs a trial, which a drained or down node cannot'
     expect_equal "$(trial_markers)" ''
     scontrol update NodeName=n1 State=RESUME
-    wait_until trial_is soaking
+    await_trial soaking
 }
 
 scenario_a_failed_upgrade_is_undone_by_hand_or_by_its_rejection() {
@@ -102,7 +102,9 @@ scenario_a_failed_upgrade_is_undone_by_hand_or_by_its_rejection() {
     apt-get clean
     slurmguard release
     scan_now
-    wait_until request_waits_for failure
+    # After this the runner has no reason of its own to ask the controller.
+    wait_until prints failed marker_field slurmguard-maintenance-1 state
+    wait_until runner_is_waiting
     slurmguard reject driver=3
     wait_until journal_says 'the node has gone back from driver=3'
     expect driver_is 1
