@@ -110,7 +110,7 @@ scenario_a_trial_outlives_its_reboot_and_the_controller_and_the_next_node_reboot
 
     on n1 offer_driver 2 'touch /run/reboot-required'
     boots_after n1 scan_now
-    on n1 wait_until trial_is soaking
+    on n1 await_trial soaking
     on n2 set_soak 2d
     on n2 wait_until status_says 'waiting: .* on trial on n1 until'
     on n2 wait_until not has_gap
@@ -135,7 +135,7 @@ scenario_a_trial_outlives_its_reboot_and_the_controller_and_the_next_node_reboot
     on n1 script_with /usr/local/sbin/verify 'test -e /run/old-kernel'
     on n1 guard_packages driver 'reboot = needed' 'soak = 0' '[restart]' 'verify = /usr/local/sbin/verify'
     boots_after n1 require_reboot linux-image-99.0
-    on n1 wait_until trial_is failed
+    on n1 await_trial failed
     on n2 require_reboot linux-image-99.0
     on n2 wait_until reboot_waits_for failed-trial 'the reboot into 99.0 has failed its trial on n1'
     on n2 slurmguard reject 99.0
@@ -158,7 +158,7 @@ scenario_a_node_that_is_gone_stops_the_others_only_without_a_good_start() {
     on ctl wait_until controller_answers
 
     on n1 request_task good
-    on n1 wait_until trial_is soaking
+    on n1 await_trial soaking
     on n1 request_task cut gated
     on n1 wait_until task_is_at_its_gate cut
     on n2 request_task good
@@ -178,7 +178,7 @@ scenario_disable_leaves_no_marker_of_a_soak_and_another_node_takes_over() {
     needs nodes=2
     on_each write_config '[maintenance]' 'soak = 1d'
     on n1 request_task good
-    on n1 wait_until trial_is soaking
+    on n1 await_trial soaking
     on n2 request_task good
     on n2 wait_until request_waits_for trial
     on n2 slurmguard hold
@@ -188,7 +188,7 @@ scenario_disable_leaves_no_marker_of_a_soak_and_another_node_takes_over() {
     on n2 slurmguard poll
     expect_equal "$(on ctl reservations)" ''
     on n2 slurmguard release
-    on n2 wait_until trial_is soaking
+    on n2 await_trial soaking
     expect_equal "$(on n2 task_runs)" good
 }
 
@@ -199,10 +199,10 @@ scenario_a_drained_silent_or_down_trial_node_stops_the_others_and_a_deleted_one_
     needs nodes=2
     on_each write_config '[maintenance]' 'soak = 1d'
     on n1 request_task drained
-    on n1 wait_until trial_is soaking
+    on n1 await_trial soaking
     on n2 request_task drained
     on ctl scontrol update NodeName=n1 State=DRAIN Reason=health
-    on n1 wait_until trial_is failed
+    on n1 await_trial failed
     reboot_node n1
     on ctl scontrol update NodeName=n1 State=RESUME
     on_each set_soak 1s
@@ -216,7 +216,7 @@ scenario_a_drained_silent_or_down_trial_node_stops_the_others_and_a_deleted_one_
 
     on_each set_soak 1d
     on n1 request_task first
-    on n1 wait_until trial_is soaking
+    on n1 await_trial soaking
     on n2 request_task first
     on n2 wait_until request_waits_for trial
 

@@ -14,6 +14,7 @@ submit_job_that_needs() { as_alice sbatch --parsable --wrap "$1"; }
 expect_task_leaves() {
     slurmguard request --task work -- /bin/sh -c "$2"
     wait_until task_has_failed work
+    wait_until runner_is_waiting
     expect_match "$(task_field work detail)" "not well after the task work: $1"
 }
 

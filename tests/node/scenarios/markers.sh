@@ -22,7 +22,7 @@ scenario_markers_keep_no_job_out_and_no_release_is_lost() {
     define_nodes 'n[2-14]'
     write_config '[maintenance]' 'soak = 1d'
     request_task first
-    wait_until trial_is soaking
+    await_trial soaking
     expect_match "$(record_of "$(reservations)")" '^slurmguard:v1; state: soaking; nodes: n1; since: .*; update: first$'
     slurmguard hold --all 'Reason=a, b; 100%'
     expect_node_takes_jobs $LONG
@@ -59,7 +59,7 @@ scenario_markers_keep_no_job_out_and_no_release_is_lost() {
 scenario_disable_leaves_only_the_marker_of_a_failure() {
     write_config '[maintenance]' 'soak = 1d' 'max_concurrent = 1'
     request_task good
-    wait_until trial_is soaking
+    await_trial soaking
     request_task long gated
     wait_until task_is_at_its_gate long
     expect_equal "$(count_reservations)" 4
@@ -71,7 +71,7 @@ scenario_disable_leaves_only_the_marker_of_a_failure() {
     wait_until has_no_reservation
     request_task bad gated
     end_task bad 1
-    wait_until trial_is failed
+    await_trial failed
     expect_status 0 slurmguard disable
     expect_output 'to accept it, run: slurmguard accept bad; to reject it'
     expect_equal "$(trial_markers) $(count_reservations)" 'bad.task 1'
@@ -108,7 +108,7 @@ scenario_the_markers_of_release_1_2_count_until_they_end() {
 
     # The node was upgraded during its own trial.
     request_task own
-    wait_until trial_is soaking
+    await_trial soaking
     stop_runner
     name=$(reservations | grep '\.own\.')
     scontrol delete ReservationName="$name"
@@ -134,7 +134,7 @@ scenario_markers_work_with_accounting_and_a_burst_buffer() {
     truncate --size=0 /var/log/slurm/{slurmctld,slurmdbd}.log
     write_config '[maintenance]' 'soak = 1d'
     request_task first
-    wait_until trial_is soaking
+    await_trial soaking
     slurmguard hold --all "it's 100, lua:fast:100"
     restart_slurm
 

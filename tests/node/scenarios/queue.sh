@@ -121,6 +121,7 @@ scenario_a_task_of_release_1_1_is_picked_up_while_it_runs_and_after_it_has_faile
     job=$(submit_job)
     end_task first 3
     wait_until task_has_failed first
+    wait_until runner_is_waiting
     stop_runner
     as_format_2 '.has_ended = true | .outcome = "unwell"'
     start_runner

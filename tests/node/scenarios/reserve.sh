@@ -283,6 +283,7 @@ scenario_a_gap_inside_a_sites_reservation() {
 
     expect_job_survives "$job"
     await_patched
+    wait_until not has_gap
     expect_status 0 "${long[@]}" --nodelist=n1
 }
 

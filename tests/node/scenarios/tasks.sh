@@ -55,6 +55,28 @@ scenario_tasks_wait_for_the_job_and_share_one_gap() {
     expect_no_unit_is_left
 }
 
+# start_task_unrecorded NAME: kills a runner at one store after another, until the task runs and
+# the progress does not say so. How many stores come before that one depends on the timing.
+start_task_unrecorded() {
+    local nth=1
+    for _ in {1..50}; do
+        request_task "$1" gated
+        run_until_call rename $nth
+        if [[ ! $(systemctl list-units --all --no-legend 'slurmguard-task-*') ]]; then
+            slurmguard cancel --task "$1"
+            nth=$((nth + 1))
+            continue
+        fi
+        wait_until task_is_at_its_gate "$1"
+        if grep -q '"outcome":"planned"' "$PROGRESS"; then return; fi
+        end_task "$1" 0
+        slurmguard run
+        sed -i '$d' "$TASKS/runs"
+        nth=$((nth - 1))
+    done
+    fail 'no runner was killed between the start and its store'
+}
+
 scenario_a_failed_task_keeps_the_node_closed_and_is_not_run_again() {
     write_config '[report]' "notify = $(notice_keeper)"
     request_task first gated
@@ -83,15 +105,7 @@ scenario_a_failed_task_keeps_the_node_closed_and_is_not_run_again() {
 
     # The runner dies before it has stored the start, and then someone stops the task.
     stop_runner
-    request_task stopped gated
-    for ((nth = 1; nth < 50; nth++)); do
-        run_until_call rename $nth
-        [[ ! $(systemctl list-units --all --no-legend 'slurmguard-task-*') ]] || break
-        slurmguard cancel --task stopped
-        request_task stopped gated
-    done
-    wait_until task_is_at_its_gate stopped
-    expect grep -q '"outcome":"planned"' "$PROGRESS"
+    start_task_unrecorded stopped
     systemctl stop 'slurmguard-task-stopped-*'
     start_runner
     wait_until task_has_failed stopped
