@@ -19,7 +19,9 @@ set_local_time() {
     {
         if (($# > 1)); then
             echo "Zone local $(as_hours $offset) - STD $(date --utc --date="@$at" '+%Y %b %-d %H:%Mu')"
-            echo "$(as_hours $offset) 1:00 DST"
+            # glibc misreads daylight saving that has no end, in the hours around New Year.
+            echo "$(as_hours $offset) 1:00 DST $(date --utc --date="@$((at + 30 * 86400))" '+%Y %b %-d')"
+            echo "$(as_hours $offset) - STD"
         else
             echo "Zone local $(as_hours $offset) - STD"
         fi
