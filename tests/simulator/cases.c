@@ -107,11 +107,13 @@ static void restart_slurmd_at_the_gate(struct node *on, const char *moment)
     sleep_for(2 * SG_SEC);
 }
 
+static void (*after_the_kill)(struct node *on, const char *moment);
+
 static void kill_runner_before_the_restart(struct node *on, const char *moment)
 {
     if (!sg_equal(moment, "a reset of the start count"))
         return;
-    world.interfere = restart_slurmd_at_the_gate;
+    world.interfere = after_the_kill;
     kill_ours(current);
 }
 
@@ -119,6 +121,7 @@ CASE(a_slurmd_that_is_restarted_during_a_slow_gate_is_started_after_munge)
 {
     set_up(1, STOP_PROPAGATED, "");
     world.interfere = kill_runner_before_the_restart;
+    after_the_kill = restart_slurmd_at_the_gate;
     GIVE_AND_WAIT(node, request_restart, .service = munge);
     AWAIT(munge->done_told_at);
     expect(slurmd->administered_at && is_running(slurmd));
@@ -133,18 +136,11 @@ static void stop_slurmd_and_shut_the_gate(struct node *on, const char *moment)
     node->faults[REPLIES_LOST] = 7;
 }
 
-static void kill_runner_once_it_acts(struct node *on, const char *moment)
-{
-    if (!sg_equal(moment, "a reset of the start count"))
-        return;
-    world.interfere = stop_slurmd_and_shut_the_gate;
-    kill_ours(current);
-}
-
 CASE(a_slurmd_that_is_stopped_stays_so_if_the_restart_of_munge_is_then_put_off)
 {
     set_up(1, STOP_PROPAGATED, "");
-    world.interfere = kill_runner_once_it_acts;
+    world.interfere = kill_runner_before_the_restart;
+    after_the_kill = stop_slurmd_and_shut_the_gate;
     GIVE_AND_WAIT(node, request_restart, .service = munge);
     AWAIT(slurmd->administered_at);
     sleep_for(SG_MINUTE);
