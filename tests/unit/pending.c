@@ -13,6 +13,16 @@
 #define UNDER_WAY "the restart of slurmd is under way"
 
 static const char *const refusals[] = {"fence", "slot", "allocation", "doubt"};
+static bool is_upgrading;
+
+/* Linked in place of the real one, which sees this machine's apt and any needrestart on it. */
+bool sg_upgrade_under_way(pid_t *pid, struct sg_error *error)
+{
+    *pid = 0;
+    if (is_upgrading)
+        sg_explain(error, "apt is running");
+    return is_upgrading;
+}
 
 static void assert_shown(enum sg_phase phase, const char *noted, const char *waits_for,
                          const char *detail)
@@ -45,6 +55,12 @@ TEST(a_refusal_is_still_shown_while_the_runner_tries_again)
         assert_shown(SG_CLOSING, *refusal, *refusal, "the cause");
         assert_shown(SG_OPENING, *refusal, *refusal, "the cause");
     }
+}
+
+TEST(an_upgrade_that_began_after_a_refusal_is_shown_instead)
+{
+    is_upgrading = true;
+    assert_shown(SG_CLOSING, "fence", "upgrade", "apt is running");
 }
 
 TEST(a_refusal_is_no_longer_shown_once_the_node_is_closed)
