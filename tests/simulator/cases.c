@@ -149,6 +149,26 @@ CASE(a_slurmd_that_is_stopped_stays_so_if_the_restart_of_munge_is_then_put_off)
     expect(munge->done_told_at && slurmd->unit.state == INACTIVE && !slurmd->failure_told_at);
 }
 
+static void crash_slurmd_at_the_gate(struct node *on, const char *moment)
+{
+    if (!sg_equal(moment, "a message to the controller"))
+        return;
+    world.interfere = NULL;
+    crash_service(slurmd);
+}
+
+CASE(a_slurmd_that_crashes_during_a_slow_gate_does_not_pass_for_stopped)
+{
+    set_up(1, UNLINKED, "");
+    world.interfere = kill_runner_before_the_restart;
+    after_the_kill = crash_slurmd_at_the_gate;
+    GIVE_AND_WAIT(node, request_restart, .service = slurmd);
+    sleep_for(SG_MINUTE);
+    expect(!world.interfere && slurmd->failure_told_at);
+    finish();
+    expect(is_running(slurmd) && slurmd->done_told_at);
+}
+
 static void stop_reloading_slurmd(struct node *on, const char *moment)
 {
     if (slurmd->is_reloading)

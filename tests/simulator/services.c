@@ -202,6 +202,13 @@ static void fail(struct service *service, const char *result)
     service->unit.result = result;
 }
 
+void crash_service(struct service *service)
+{
+    end_process(find_process(service->node, service->unit.pid), 0);
+    service->tried_at = world.now;
+    fail(service, "core-dump");
+}
+
 static void start(struct service *service)
 {
     struct node *node = service->node;

@@ -515,6 +515,7 @@ bool slurmd_answers(const struct node *node);
 void begin_job(struct service *service, enum unit_job job, bool is_ours);
 void cancel_job(struct service *service);
 void reload_slurmd(struct node *node);
+void crash_service(struct service *service);
 void lose_reloading_slurmd(struct node *node);
 void administer(struct service *service, enum unit_job job);
 /* Makes it one that has run for long. */

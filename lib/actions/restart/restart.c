@@ -319,15 +319,21 @@ static enum sg_readiness inspect(struct sg_run *run, struct sg_action *action,
     return may_settle && progress->acted_at > action->tried_at ? SG_NOT_YET : SG_PUT_OFF;
 }
 
-/* The gate may have taken long. After a no, inspect() adds what has come up meanwhile. */
-static bool reaches_only_expected(struct sg_run *run, const struct sg_unit *unit,
-                                  struct sg_wait *wait)
+/* The gate may have taken long. After a no, inspect() takes in what has changed meanwhile. */
+static bool is_as_inspected(struct sg_run *run, const struct sg_unit *inspected,
+                            struct sg_wait *wait)
 {
     struct sg_actions reached = {0};
+    struct sg_unit unit;
 
-    if (unit->state == SG_UNIT_RUNNING &&
-        !find_propagated(run, run->progress.slurmd, unit->name, &reached, &wait->cause))
+    if (inspected->state != SG_UNIT_RUNNING)
+        return true;
+    if (!find_propagated(run, run->progress.slurmd, inspected->name, &reached, &wait->cause) ||
+        !sg_unit_read(run->guard, inspected->name, &unit, &wait->cause))
         return sg_blocked(wait, SG_DOUBT);
+    /* If it has crashed, the reset of its start count would make that look like a stop. */
+    if (unit.state != SG_UNIT_RUNNING)
+        return sg_wait_for(wait, SG_UNIT_BUSY, "%s has just changed its state", unit.name);
     SG_EACH (action, &reached)
         if (!is_expected(run, action))
             return sg_wait_for(wait, SG_UNIT_BUSY, "%s has just changed its state", action->name);
@@ -337,7 +343,7 @@ static bool reaches_only_expected(struct sg_run *run, const struct sg_unit *unit
 static bool act(struct sg_run *run, struct sg_action *action, const union sg_target *target,
                 struct sg_wait *wait)
 {
-    return reaches_only_expected(run, &target->unit, wait) &&
+    return is_as_inspected(run, &target->unit, wait) &&
            count_starts(run, action, &target->unit, wait) &&
            (sg_unit_restart(run->guard, &target->unit, &wait->cause) || sg_blocked(wait, SG_DOUBT));
 }
