@@ -73,6 +73,21 @@ CASE(so_does_one_that_is_stopped_before_its_restart_if_munge_had_failed_earlier)
     expect(!world.interfere && slurmd->unit.state == INACTIVE && !slurmd->failure_told_at);
 }
 
+CASE(so_does_one_that_is_stopped_before_its_restart_if_munge_fails_next)
+{
+    set_up(1, REQUIRES, "");
+    start_step(node);
+    GIVE_AND_WAIT(node, request_restart, .service = munge);
+    GIVE_AND_WAIT(node, request_restart, .service = slurmd);
+    node->faults[STARTS_FAIL] = 1U << MUNGE;
+    world.interfere = stop_slurmd_in_closing;
+    set_phase(node, node->jobs, NO_JOB);
+    AWAIT(munge->failure_told_at);
+    node->faults[STARTS_FAIL] = 0;
+    sleep_for(SG_MINUTE);
+    expect(!world.interfere && is_running(munge) && slurmd->unit.state == INACTIVE);
+}
+
 static void drain_in_the_restart(struct node *on, const char *moment)
 {
     node->record.is_drained |= sg_equal(moment, "a restart");
@@ -167,6 +182,43 @@ CASE(a_slurmd_that_crashes_during_a_slow_gate_does_not_pass_for_stopped)
     expect(!world.interfere && slurmd->failure_told_at);
     finish();
     expect(is_running(slurmd) && slurmd->done_told_at);
+}
+
+static void cancel_the_job_of_slurmd(struct node *on, const char *moment)
+{
+    if (!is_fenced(node))
+        return;
+    world.interfere = NULL;
+    give_job(&slurmd->unit, NO_UNIT_JOB);
+}
+
+CASE(a_pending_reboot_counts_if_slurmd_joins_the_plan_behind_the_fence)
+{
+    set_up(1, REQUIRES, "");
+    node->record.reboot_pending_since = world.now;
+    give_job(&slurmd->unit, RESTART);
+    world.interfere = cancel_the_job_of_slurmd;
+    GIVE_AND_WAIT(node, request_restart, .service = munge);
+    sleep_for(SG_MINUTE);
+    expect(!world.interfere && !munge->restarted_at);
+}
+
+static void replace_library_after_the_start(struct node *on, const char *moment)
+{
+    if (!slurmd->restarted_at || !is_running(slurmd))
+        return;
+    world.interfere = NULL;
+    replace_library(node);
+}
+
+CASE(a_library_that_is_replaced_just_after_a_restart_with_no_hook_brings_another)
+{
+    set_up(1, UNLINKED, "");
+    replace_library(node);
+    world.interfere = replace_library_after_the_start;
+    await_end(node, call_hook(slurmd));
+    sleep_for(SG_MINUTE);
+    expect(!world.interfere && !is_stale(slurmd));
 }
 
 static void stop_reloading_slurmd(struct node *on, const char *moment)
@@ -301,6 +353,26 @@ CASE(a_reload_that_a_killed_command_has_sent_is_verified_though_the_gate_now_ref
     expect(slurmd->instance_count == 2 && is_fenced(node));
 }
 
+static void kill_the_reload_and_restart_slurmd(struct node *on, const char *moment)
+{
+    if (!sg_equal(moment, "a reload"))
+        return;
+    world.interfere = NULL;
+    administer(slurmd, RESTART);
+    kill_ours(current);
+}
+
+CASE(a_restart_that_meets_the_reload_of_a_killed_command_does_not_hang_at_once)
+{
+    world.intercepts = true;
+    set_up(1, UNLINKED, "intercept = yes\n");
+    sleep_for(SG_HOUR);
+    world.interfere = kill_the_reload_and_restart_slurmd;
+    GIVE_AND_WAIT(node, reload, .service = slurmd);
+    finish();
+    expect(!world.interfere && !slurmd->failure_told_at);
+}
+
 static void lose_the_answer_to_a_reload(struct node *on, const char *moment)
 {
     node->faults[SYSTEMD_AWAY] = sg_equal(moment, "a reload") ? EVERYTHING : 0;
@@ -359,6 +431,27 @@ CASE(a_slurmd_that_munge_keeps_down_is_not_taken_for_stopped_while_systemd_drops
 }
 
 /* Forcing */
+
+static void kill_the_forced_restart(struct node *on, const char *moment)
+{
+    if (!current->is_forced || !sg_equal(moment, "a reset of the start count"))
+        return;
+    world.interfere = NULL;
+    node->record.reboot_pending_since = world.now;
+    kill_ours(current);
+}
+
+CASE(a_restart_is_still_verified_if_a_forced_second_one_is_not_made)
+{
+    set_up(1, UNLINKED, "");
+    node->faults[STARTS_MUTE] = EVERYTHING;
+    GIVE_AND_WAIT(node, request_restart, .service = slurmd);
+    AWAIT(slurmd->instance_count == 2);
+    world.interfere = kill_the_forced_restart;
+    GIVE_AND_WAIT(node, restart, slurmd, .flags = SLURMGUARD_FORCE);
+    sleep_for(10 * SG_SEC);
+    expect(!world.interfere && slurmd->instance_count == 2 && is_fenced(node));
+}
 
 CASE(the_runner_does_not_make_a_forced_restart_under_a_task)
 {

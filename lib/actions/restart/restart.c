@@ -216,19 +216,20 @@ static void expect(struct sg_run *run, struct sg_action reached)
     if (sg_equal(reached.name, run->progress.slurmd)) {
         sg_await_next_second(sg_wall_seconds());
         run->progress.before.slurmd_started = 0;
+        run->closed_at = 0; /* the gate has more to check before a start of slurmd */
     }
     SG_ADD(run->guard, &run->progress.plan, &reached);
 }
 
-/* Whether a unit that the plan expects to stop has stopped before any action could reach it. */
+/* Whether a unit of the plan has stopped before any action could reach it. */
 static bool was_stopped_by_another(struct sg_run *run, const struct sg_action *action)
 {
     struct sg_links links;
     struct sg_unit unit;
     /* A retry finds its unit as the failure has left it. */
-    bool was_running = action->is_propagated || (action->down_at && !action->failures);
+    bool was_running = action->is_propagated || !action->failures;
 
-    if (action->state != SG_PLANNED || !was_running ||
+    if (action->kind != SG_RESTART || action->state != SG_PLANNED || !was_running ||
         !sg_unit_read(run->guard, action->name, &unit, NULL) || unit.state != SG_UNIT_STOPPED ||
         !sg_unit_links(run->guard, action->name, &links, NULL))
         return false;
@@ -267,7 +268,7 @@ static bool is_plan_whole(struct sg_run *run, const char *name, struct sg_wait *
     return is_whole;
 }
 
-/* What was not tried has not failed. An earlier failure stands, and is no news. */
+/* What was not tried has not failed. An earlier try is still verified, and its failure stands. */
 static void leave_untried(struct sg_action *action, const union sg_target *target)
 {
     const struct sg_unit *unit = &target->unit;
@@ -275,7 +276,10 @@ static void leave_untried(struct sg_action *action, const union sg_target *targe
     if (unit->state == SG_UNIT_RUNNING)
         action->down_at = 0; /* so a later stop is someone else's */
     if (!action->failures) {
-        action->state = unit->state == SG_UNIT_RUNNING ? SG_NOT_MADE : SG_BEGUN;
+        bool is_untouched =
+            unit->state == SG_UNIT_RUNNING && unit->started_at <= action->planned_at;
+
+        action->state = is_untouched ? SG_NOT_MADE : SG_BEGUN;
         return;
     }
     action->state = SG_UNWELL;

@@ -10,8 +10,6 @@
 
 /* Beyond its stop timeout, a start that takes longer than this counts as failed. */
 #define START_TIME (5 * SG_MINUTE)
-/* A process that is stale this soon after its start was stale from the start. */
-#define FRESH (5 * SG_SEC)
 
 static bool answers(struct slurmguard *guard, const struct sg_unit *unit)
 {
@@ -98,7 +96,8 @@ enum sg_condition sg_verify_unit(struct sg_run *run, struct sg_action *action,
 {
     if (unit->state == SG_UNIT_CHANGING) {
         sg_usec limit = START_TIME + sg_min(unit->stop_timeout, SG_HOUR);
-        bool hangs = sg_now() > sg_max(run->progress.acted_at, unit->started_at) + limit;
+        sg_usec since = sg_max(sg_max(run->progress.acted_at, action->tried_at), unit->started_at);
+        bool hangs = sg_now() > since + limit;
 
         sg_explain(cause, "systemd is %sstarting or stopping %s", hangs ? "still " : "",
                    unit->name);
@@ -151,7 +150,7 @@ static const char *conclude_new_process(struct sg_run *run, struct sg_action *ac
     action->stale_files = staleness->fingerprint;
     sg_unit_notes_load(guard, unit->name, &notes);
     /* An upgrade may have passed without a trace. One more restart tells. */
-    if (!notes.left_stale && sg_now() > sg_max(unit->active_at, unit->process_started_at) + FRESH)
+    if (!notes.left_stale)
         return sg_text(guard, "it is stale by now, in %s", staleness->file);
     action->state = SG_GIVEN_UP;
     action->meets_until = started_at;

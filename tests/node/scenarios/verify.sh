@@ -141,8 +141,8 @@ scenario_a_slurmd_that_starts_stale_is_reported_and_not_looped() {
     expect nothing_is_pending
     wait_until runner_is_gone
     expect has_no_reservation
-    # A runner that was slow to look makes one more restart, to be sure.
-    expect test "$(starts_of slurmd)" -le $((starts + 2))
+    # Only the second restart shows that no upgrade was the cause.
+    expect test "$(starts_of slurmd)" -eq $((starts + 2))
 
     # The next upgrade is another matter.
     make_stale
