@@ -165,6 +165,25 @@ static struct node *soak_in_ten_minutes(const char *more)
     return offer_bad_driver(text_of("soak = 10m\n%s", more));
 }
 
+static void drop_the_first_question_about_a_check(struct node *node, const char *moment)
+{
+    static bool has_started;
+    bool is_dropped = has_started && sg_starts_with(moment, "Get");
+
+    has_started = sg_equal(moment, "StartTransientUnit") || (has_started && !is_dropped);
+    node->faults[SYSTEMD_AWAY] = is_dropped ? EVERYTHING : 0;
+}
+
+CASE(a_question_that_systemd_drops_does_not_make_a_version_look_undone)
+{
+    struct node *first = soak_in_ten_minutes("");
+
+    world.bad_driver = 0;
+    world.interfere = drop_the_first_question_about_a_check;
+    sleep_for(10 * SG_MINUTE);
+    expect(first->reported_pass_at);
+}
+
 CASE(a_node_that_recovers_from_a_failed_trial_stays_closed)
 {
     world.has_verify_program = true;

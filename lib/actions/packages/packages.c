@@ -194,8 +194,8 @@ static struct sg_packages_answer ask(struct slurmguard *guard, bool is_sandboxed
     struct sg_error error = {""};
     const char *output = NULL;
     int status = (is_sandboxed ? sg_run_in_unit : sg_spawn)(guard, &command, &output, &error);
-    struct sg_packages_answer answer =
-        sg_parse_packages(guard, status >= 0 && output && *output ? output : error.text);
+    bool has_answered = output && (status == 0 || (status > 0 && *output));
+    struct sg_packages_answer answer = sg_parse_packages(guard, has_answered ? output : error.text);
 
     answer.status = status;
     return answer;
