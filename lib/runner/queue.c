@@ -58,6 +58,12 @@ bool sg_end_request(struct slurmguard *guard, const struct sg_request *request,
     return true;
 }
 
+/* Only its report notes that it has left the unit stale, which limits the tries to two. */
+static bool answers_for_now(const struct sg_action *action, const struct sg_request *request)
+{
+    return action->stale_files || (action->meets_until && action->meets_until >= request->last_at);
+}
+
 /*
  * A request that an action has met stays on file until the outcome is reported. A new request for
  * a reboot or restart that has ended is not in the plan, so it is made again.
@@ -68,7 +74,7 @@ static bool is_in_plan(const struct sg_actions *plan, const struct sg_request *r
 
     SG_EACH (action, plan)
         if (!sg_is_unfinished(action) && sg_equal(action->name, request->name) &&
-            action->meets_until && action->meets_until >= request->last_at)
+            answers_for_now(action, request))
             return true;
     return latest && !(sg_has_ended(latest) && sg_kinds[latest->kind].completes);
 }

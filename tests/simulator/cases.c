@@ -578,6 +578,24 @@ CASE(a_task_that_has_just_found_no_slot_can_be_cancelled)
     expect(!node->maintenance[0].began_at);
 }
 
+CASE(units_that_stay_stale_on_a_failed_node_are_not_restarted_without_end)
+{
+    world.stays_stale = true;
+    set_up(1, UNLINKED, "units = alpha\n");
+    GIVE_AND_WAIT(node, request_task, .number = 1);
+    AWAIT(node->maintenance[0].is_under_way);
+    reboot_node(node, 0);
+    AWAIT(node->maintenance[0].failure_told_at && node->boot_finished_at);
+    GIVE_AND_WAIT(node, request_restart, .service = munge);
+    GIVE_AND_WAIT(node, request_restart, .service = &node->services[ALPHA]);
+    size_t before = munge->instance_count;
+
+    administer(slurmd, STOP);
+    GIVE(node, cancel_maintenance, 0);
+    sleep_for(SG_MINUTE);
+    expect(munge->instance_count > before && munge->instance_count <= before + 2);
+}
+
 CASE(cancelling_an_old_failure_leaves_the_reboot_that_is_owed_to_the_runner)
 {
     set_up(1, UNLINKED, "[maintenance]\ntimeout = 2m\n");
