@@ -75,7 +75,7 @@ watch_patching() {
     await_idle
 }
 
-# compare SECONDS
+# compare SECONDS: they must allow for the start of the gap being rounded up to a minute.
 compare() {
     local drain reserve
     set_kill_mode control-group
@@ -90,16 +90,16 @@ compare() {
 }
 
 scenario_ten_second_jobs() {
-    make_queue 200 14 20 1 >/run/queue
-    compare 30
+    make_queue 300 14 20 1 >/run/queue
+    compare 90
 }
 
 scenario_mixed_limits() {
     make_queue 150 70 95 1 1 2 4 >/run/queue
-    compare 240
+    compare 300
 }
 
 scenario_mixed_limits_far_too_long() {
     make_queue 300 10 25 2 2 5 10 >/run/queue
-    compare 240
+    compare 420
 }
