@@ -132,11 +132,17 @@ static void kill_runner_before_the_restart(struct node *on, const char *moment)
     kill_ours(current);
 }
 
+/* The gate trusts a look that its runner has just taken, so a new runner must pass it. */
+static void interfere_at_the_gate(void (*interfere)(struct node *on, const char *moment))
+{
+    after_the_kill = interfere;
+    world.interfere = kill_runner_before_the_restart;
+}
+
 CASE(a_slurmd_that_is_restarted_during_a_slow_gate_is_started_after_munge)
 {
     set_up(1, STOP_PROPAGATED, "");
-    world.interfere = kill_runner_before_the_restart;
-    after_the_kill = restart_slurmd_at_the_gate;
+    interfere_at_the_gate(restart_slurmd_at_the_gate);
     GIVE_AND_WAIT(node, request_restart, .service = munge);
     AWAIT(munge->done_told_at);
     expect(slurmd->administered_at && is_running(slurmd));
@@ -154,8 +160,7 @@ static void stop_slurmd_and_shut_the_gate(struct node *on, const char *moment)
 CASE(a_slurmd_that_is_stopped_stays_so_if_the_restart_of_munge_is_then_put_off)
 {
     set_up(1, STOP_PROPAGATED, "");
-    world.interfere = kill_runner_before_the_restart;
-    after_the_kill = stop_slurmd_and_shut_the_gate;
+    interfere_at_the_gate(stop_slurmd_and_shut_the_gate);
     GIVE_AND_WAIT(node, request_restart, .service = munge);
     AWAIT(slurmd->administered_at);
     sleep_for(SG_MINUTE);
@@ -175,8 +180,7 @@ static void crash_slurmd_at_the_gate(struct node *on, const char *moment)
 CASE(a_slurmd_that_crashes_during_a_slow_gate_does_not_pass_for_stopped)
 {
     set_up(1, UNLINKED, "");
-    world.interfere = kill_runner_before_the_restart;
-    after_the_kill = crash_slurmd_at_the_gate;
+    interfere_at_the_gate(crash_slurmd_at_the_gate);
     GIVE_AND_WAIT(node, request_restart, .service = slurmd);
     sleep_for(SG_MINUTE);
     expect(!world.interfere && slurmd->failure_told_at);
